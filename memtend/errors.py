@@ -1,0 +1,21 @@
+"""The one exception tree. Foreign errors are translated where they enter."""
+
+
+class MemtendError(Exception):
+    """Something could not be read, checked, asked or applied."""
+
+    exit_code = 3
+
+
+class UsageError(MemtendError):
+    """Bad usage, configuration or input. The message names the cause and the fix."""
+
+    exit_code = 2
+
+
+class PassingFault(MemtendError):
+    """A fault that may be gone on the next try, and the only kind that is retried."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
