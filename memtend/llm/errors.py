@@ -1,0 +1,19 @@
+"""How a model call fails, sorted by what the caller should do next."""
+
+from memtend.errors import MemtendError, PassingFault
+
+
+class ModelDown(PassingFault):
+    """The server is busy, broken or slow. Try again, after `retry_after` seconds if it named a wait."""
+
+
+class ModelUnreachable(ModelDown):
+    """No connection could be made at all."""
+
+
+class ModelRefused(MemtendError):
+    """The key, model name, address or account is wrong, so no later call will work either."""
+
+
+class BadReply(MemtendError):
+    """This one exchange failed for good. Other prompts may still work."""

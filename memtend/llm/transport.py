@@ -1,0 +1,114 @@
+"""One bounded HTTP exchange, with httpx's errors translated."""
+
+import json
+import threading
+import time
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import httpx
+
+from memtend.llm.endpoint import Endpoint
+from memtend.llm.errors import BadReply, ModelDown, ModelRefused, ModelUnreachable
+from memtend.llm.quoting import quotable
+
+_MAX_REPLY_BYTES = 4 * 2**20
+_MAX_CONNECT_SECONDS = 10
+# The caller sets the concurrency. Idle connections are dropped before most servers would, at five seconds.
+_LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=3)
+_building_client = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    headers: httpx.Headers
+    text: str
+
+    def json(self) -> Any:
+        """The decoded body, or None if it is not JSON."""
+        try:
+            return json.loads(self.text)
+        except (ValueError, RecursionError):
+            return None
+
+
+def post(endpoint: Endpoint, key: str, body: dict[str, Any]) -> Response:
+    url = endpoint.chat_url
+    try:
+        return _send_in_time(_client(endpoint), _request(endpoint, key, body), endpoint.timeout_seconds)
+    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+        raise ModelUnreachable(
+            f"Cannot connect to {url} ({quotable(str(error), key)}). Start the server, or check the address."
+        ) from None
+    except (httpx.TimeoutException, TimeoutError):
+        raise ModelDown(f"{url} gave no complete reply within {endpoint.timeout_seconds:g} s.") from None
+    except httpx.TransportError as error:
+        raise ModelDown(f"The connection to {url} was dropped ({quotable(str(error), key)}).") from None
+    except httpx.DecodingError:
+        raise BadReply(f"{url} sent a reply that cannot be decompressed.") from None
+    except (httpx.InvalidURL, UnicodeError):
+        raise ModelRefused(f"{url} has no valid host name. Check the address.") from None
+
+
+def _request(endpoint: Endpoint, key: str, body: dict[str, Any]) -> httpx.Request:
+    headers = {"Content-Type": "application/json", "Accept-Encoding": "identity", "User-Agent": "memtend"}
+    if key:
+        headers["Authorization"] = f"Bearer {key}"
+    seconds = endpoint.timeout_seconds
+    timeout = httpx.Timeout(seconds, connect=min(seconds / 2, _MAX_CONNECT_SECONDS))
+    # Text read from a file that is not UTF-8 may hold lone surrogates, which servers reject.
+    content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
+    return httpx.Request(
+        "POST", endpoint.chat_url, headers=headers, content=content, extensions={"timeout": timeout.as_dict()}
+    )
+
+
+def _client(endpoint: Endpoint) -> httpx.Client:
+    try:
+        with _building_client:
+            return _shared_client(direct=endpoint.is_loopback)
+    except (ImportError, OSError, ValueError, httpx.InvalidURL):
+        raise ModelRefused(
+            "The environment's proxy or certificate settings cannot be used. "
+            "Check HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
+        ) from None
+
+
+@cache
+def _shared_client(*, direct: bool) -> httpx.Client:
+    # Given a transport, httpx ignores the environment's proxies but still trusts its certificates.
+    transport = httpx.HTTPTransport(limits=_LIMITS) if direct else None
+    return httpx.Client(transport=transport, limits=_LIMITS, follow_redirects=False)
+
+
+def _send_in_time(client: httpx.Client, request: httpx.Request, seconds: float) -> Response:
+    """httpx times each read, so a trickle never times out. Waiting on a thread bounds the whole."""
+    deadline = time.monotonic() + seconds
+    outcome: Future[Response] = Future()
+
+    def send() -> None:
+        try:
+            outcome.set_result(_send(client, request, deadline))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=send, name="memtend-llm", daemon=True).start()
+    return outcome.result(seconds)
+
+
+def _send(client: httpx.Client, request: httpx.Request, deadline: float) -> Response:
+    response = client.send(request, stream=True)
+    body = bytearray()
+    try:
+        for chunk in response.iter_bytes():
+            body += chunk
+            if len(body) > _MAX_REPLY_BYTES:
+                raise BadReply(f"{request.url} sent a reply of more than {_MAX_REPLY_BYTES >> 20} MiB.")
+            if time.monotonic() > deadline:
+                raise TimeoutError  # Hanging up tells the server to stop generating.
+    finally:
+        response.close()
+    return Response(response.status_code, response.headers, body.decode("utf-8-sig", errors="replace"))
