@@ -4,7 +4,8 @@ import re
 
 _TOKEN = re.compile(
     r"""
-      [A-Z]?[a-z]{1,4}  # A short word, or a slice of a long one.
+      (?<=\d)[A-Za-z]   # Hashes and base64 break into the smallest pieces.
+    | [A-Z]?[a-z]{1,4}  # A short word, or a slice of a long one.
     | [A-Z]{1,2}
     | [ ]{2,8}
     | [ ](?![A-Za-z])   # One space before a word is part of that word's token.

@@ -1,0 +1,91 @@
+"""Real llama.cpp and Ollama servers with a tiny model, from the folder that `.ci/install-tools` fills."""
+
+import os
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import pytest
+
+from memtend.llm import Endpoint
+
+MODEL = "smol"
+_START_SECONDS = 120
+
+
+@contextmanager
+def llama_server(context_tokens=2048):
+    tools, port = _tools(), _free_port()
+    command = [
+        tools / "env/bin/llama-server",
+        *("--model", tools / "smol-q8.gguf", "--alias", MODEL, "--offline"),
+        *("--host", "127.0.0.1", "--port", str(port)),
+        *("--ctx-size", str(context_tokens), "--parallel", "1", "--threads", "1"),
+        *("--override-kv", "tokenizer.ggml.pre=str:smollm"),  # Ollama's conversion leaves it out.
+    ]
+    with _serving(command, port, health_path="/health", settings={}) as base:
+        yield Endpoint(base, MODEL, context_tokens=context_tokens)
+
+
+@contextmanager
+def ollama(context_tokens=2048):
+    tools, port = _tools(), _free_port()
+    settings = {
+        "OLLAMA_HOST": f"127.0.0.1:{port}",
+        "OLLAMA_MODELS": str(tools / "models"),
+        "OLLAMA_CONTEXT_LENGTH": str(context_tokens),
+        "OLLAMA_NO_CLOUD": "1",
+        "OLLAMA_NOPRUNE": "1",  # Other servers may be reading the same models.
+    }
+    with _serving([tools / "oenv/bin/ollama", "serve"], port, health_path="/", settings=settings) as base:
+        yield Endpoint(base, MODEL, context_tokens=context_tokens)
+
+
+def _tools():
+    folder = os.environ.get("MEMTEND_TEST_TOOLS")
+    if not folder or not Path(folder, "smol-q8.gguf").is_file():
+        pytest.skip("no model servers: run `.ci/install-tools DIR` and set MEMTEND_TEST_TOOLS=DIR")
+    return Path(folder).resolve()
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as reserved:
+        return reserved.getsockname()[1]
+
+
+@contextmanager
+def _serving(command, port, health_path, settings):
+    address = f"http://127.0.0.1:{port}"
+    with tempfile.TemporaryDirectory() as home, Path(home, "log").open("w") as log:
+        environment = {"HOME": home, "PATH": os.environ["PATH"], **settings}
+        process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        try:
+            if not _becomes_healthy(process, address + health_path):
+                pytest.fail(f"{command[0]} did not start:\n{Path(log.name).read_text(errors='replace')}")
+            yield f"{address}/v1"
+        finally:
+            _stop(process)
+
+
+def _becomes_healthy(process, url):
+    deadline = time.monotonic() + _START_SECONDS
+    with httpx.Client(trust_env=False) as client:
+        while process.poll() is None and time.monotonic() < deadline:
+            with suppress(httpx.TransportError):
+                if client.get(url).is_success:
+                    return True
+            time.sleep(0.1)
+    return False
+
+
+def _stop(process):
+    process.terminate()  # Gives Ollama the chance to end its model runner.
+    try:
+        process.wait(15)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
