@@ -1,0 +1,102 @@
+"""Text files as people save them: read in any common encoding, written back the same way."""
+
+import codecs
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from memtend.errors import MemtendError
+
+MAX_FILE_BYTES = 8 * 1024 * 1024
+
+_MARKS = {"utf-8": codecs.BOM_UTF8, "utf-16-le": codecs.BOM_UTF16_LE, "utf-16-be": codecs.BOM_UTF16_BE}
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+
+
+class FileError(MemtendError):
+    """A file could not be read or written."""
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A file's text, line ends untouched, and what it takes to turn that back into its bytes."""
+
+    text: str
+    encoding: str = "utf-8"
+    marked: bool = False  # starts with a byte order mark
+
+    @classmethod
+    def read(cls, path: Path) -> "TextFile":
+        try:
+            if path.exists() and not path.is_file():
+                raise FileError(f"cannot read {path}: it is not a regular file")
+            with path.open("rb") as stream:
+                content = stream.read(MAX_FILE_BYTES + 1)
+        except OSError as error:
+            raise FileError(f"cannot read {path}: {error.strerror}") from error
+        if len(content) > MAX_FILE_BYTES:
+            raise FileError(f"cannot read {path}: it is larger than {MAX_FILE_BYTES >> 20} MiB")
+        try:
+            file = cls._decode(content)
+        except UnicodeDecodeError as error:
+            raise FileError(f"cannot read {path}: it is not UTF-8, UTF-16 or Windows-1252 text") from error
+        if "\0" in file.text:
+            raise FileError(f"cannot read {path}: it is binary, or UTF-16 with no byte order mark")
+        return file
+
+    @classmethod
+    def _decode(cls, content: bytes) -> "TextFile":
+        for encoding, mark in _MARKS.items():
+            if content.startswith(mark):
+                return cls(content[len(mark) :].decode(encoding), encoding, marked=True)
+        try:
+            return cls(content.decode("utf-8"))
+        except UnicodeDecodeError:
+            return cls(content.decode("cp1252"), "cp1252")
+
+    def to_bytes(self) -> bytes:
+        try:
+            return (_MARKS[self.encoding] if self.marked else b"") + self.text.encode(self.encoding)
+        except UnicodeEncodeError as error:
+            character = error.object[error.start]
+            raise FileError(f"{character!r} cannot be written in the file's encoding, {self.encoding}") from error
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines with their ends. Unlike `str.splitlines`, this breaks only where Markdown and git do."""
+    return _LINE.findall(text)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace the file in one step, keeping its mode, its owner and any link that leads to it."""
+    target = path.resolve()
+    draft = draft_of(target)
+    try:
+        draft.unlink(missing_ok=True)
+        try:
+            with open(draft, "xb", opener=partial(os.open, mode=0o600 if target.exists() else 0o666)) as stream:
+                stream.write(content)
+                stream.flush()
+                os.fsync(stream.fileno())
+            if target.exists():
+                _copy_access(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise FileError(f"cannot write {path}: {error.strerror}") from error
+
+
+def draft_of(path: Path) -> Path:
+    """Where a file's new contents are put together. It has a fixed name, so one left by a crash can be found."""
+    return path.with_name(f".{path.name[:200]}.memtend")
+
+
+def _copy_access(original: Path, copy: Path) -> None:
+    shutil.copymode(original, copy)
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        status = original.stat()
+        os.chown(copy, status.st_uid, status.st_gid)

@@ -1,0 +1,61 @@
+"""The folder that holds memtend's state, and the locks on it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock, Timeout
+
+from memtend.errors import MemtendError, UsageError
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def open(cls) -> "Home":
+        """The folder that MEMTEND_HOME names, else the user's data folder, made if need be."""
+        path = Path(os.environ.get("MEMTEND_HOME") or platformdirs.user_data_dir("memtend"))
+        path = path.expanduser().resolve()
+        try:
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"cannot keep state in {path}: {error.strerror}. Set MEMTEND_HOME.") from error
+        return cls(path)
+
+    @property
+    def ledger(self) -> Path:
+        return self.path / "ledger.sqlite"
+
+    @property
+    def prefect(self) -> Path:
+        return self.path / "prefect"
+
+    @property
+    def cache(self) -> Path:
+        return self.path / "cache"
+
+    def garden_lock(self) -> AbstractContextManager[None]:
+        """Held for a whole run, and never waited for."""
+        return self._lock("garden", 0, f"another garden is running in {self.path}")
+
+    def write_lock(self) -> AbstractContextManager[None]:
+        """Held briefly, to answer, ask, apply or undo, so those work during a long run."""
+        return self._lock("write", 120, f"another memtend is still writing in {self.path}")
+
+    @contextmanager
+    def _lock(self, name: str, seconds: float, refusal: str) -> Iterator[None]:
+        # One object a path, so that a thread which holds the lock can take it again.
+        lock = FileLock(self.path / f"{name}.lock", mode=0o600, is_singleton=True)
+        try:
+            lock.acquire(timeout=seconds)
+        except Timeout as error:
+            raise MemtendError(f"{refusal}; try again when it has finished") from error
+        try:
+            yield
+        finally:
+            lock.release()

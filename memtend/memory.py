@@ -1,0 +1,88 @@
+"""Memories, and edits to their text."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path, PurePosixPath
+
+
+def digest(*parts: object) -> str:
+    """A stable name for the given values."""
+    return hashlib.sha256(repr(parts).encode("utf-8", "backslashreplace")).hexdigest()[:32]
+
+
+class Form(StrEnum):
+    """How a memory is written, which decides how it is read and how it is removed."""
+
+    PARAGRAPH = "paragraph"
+    ITEM = "item"
+    ROW = "row"
+    HEADING = "heading"
+    DESCRIPTION = "description"  # the frontmatter field
+    LINE = "line"  # one line of a command list or another plain block
+    ENTRY = "entry"  # one entry of a tree diagram
+    CODE = "code"  # a whole block of source code
+
+
+@dataclass(frozen=True)
+class Memory:
+    """One unit that a person would keep or drop."""
+
+    id: str
+    store: str
+    source: str  # the file's absolute path
+    line: int
+    text: str
+    form: Form
+    repository: str | None = None  # the root of the worktree that it speaks of
+    headings: tuple[str, ...] = ()
+    lead: tuple[str, ...] = ()  # what introduces it, outermost first: a paragraph, parent items
+    folders: tuple[str, ...] = ()  # its parents in a diagram, or where a `cd` left a command list
+    written_at: float | None = None  # the store's timestamp, else the file's mtime
+
+    @property
+    def path_in_repository(self) -> PurePosixPath | None:
+        """The file's path from the repository's root; None if it is kept outside."""
+        if self.repository is None:
+            return None
+        inside = self.source.removeprefix(str(Path(self.repository, "x"))[:-1])
+        return None if inside == self.source else PurePosixPath(Path(inside).as_posix())
+
+    @property
+    def file(self) -> str:
+        return str(self.path_in_repository or self.source)
+
+    @property
+    def repo(self) -> str | None:
+        return Path(self.repository).name if self.repository else None
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
+
+    def line_at(self, offset: int) -> int:
+        return self.line + self.text.count("\n", 0, offset)
+
+
+@dataclass(frozen=True)
+class Edit:
+    """`find`, which stands at `start` in a memory's text, becomes `replace`."""
+
+    start: int
+    find: str
+    replace: str
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.find)
+
+
+def edited(text: str, edits: Iterable[Edit]) -> str:
+    """The text after the edits. Of two that overlap, the earlier is made."""
+    pieces, position = [], 0
+    for edit in sorted(edits, key=lambda edit: edit.start):
+        if edit.start >= position:
+            pieces += [text[position : edit.start], edit.replace]
+            position = edit.end
+    return "".join([*pieces, text[position:]])

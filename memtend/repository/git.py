@@ -1,0 +1,119 @@
+"""Runs git in a repository that is not trusted: no program of its choosing, no fetch, no write."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+
+from memtend.errors import MemtendError, PassingFault, UsageError
+
+_ENVIRONMENT = {
+    "GIT_ALLOW_PROTOCOL": "none",  # a partial clone would fetch missing blobs unasked
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_OPTIONAL_LOCKS": "0",  # `status` would rewrite the index
+    "GIT_TERMINAL_PROMPT": "0",
+}
+_CONFIGURATION = (
+    "core.fsmonitor=false",
+    f"core.hooksPath={os.devnull}",
+    "core.quotePath=false",
+    "color.ui=never",
+    "diff.relative=false",
+    "log.follow=false",
+    "log.showRoot=true",
+    "log.showSignature=false",
+)
+_UNFINISHED = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+_PASSING = ("index.lock", "Resource temporarily unavailable", "Stale file handle")
+
+
+class GitError(MemtendError):
+    """Git failed. This is never read as "nothing found"."""
+
+
+class Git:
+    def __init__(self, root: Path) -> None:
+        try:
+            from git.cmd import Git as Command  # GitPython looks for git as it is imported
+        except ImportError as error:
+            raise UsageError("git was not found; install it and put it on PATH") from error
+        self.root = root
+        self._command = Command(root)
+
+    @classmethod
+    def containing(cls, path: Path) -> "Git | None":
+        """The worktree that holds the path, if any."""
+        for folder in (path, *path.parents):
+            if os.path.lexists(folder / ".git"):
+                return cls(folder)
+        return None
+
+    def run(self, *arguments: str, feed: Iterable[str] | None = None, allow: tuple[int, ...] = ()) -> str:
+        """Git's output. `feed` goes to its standard input; `allow` lists exit codes that are no failure."""
+        options = [word for setting in _CONFIGURATION for word in ("-c", setting)]
+        with ExitStack() as stack:
+            source = None
+            if feed is not None:
+                source = stack.enter_context(tempfile.TemporaryFile())
+                source.write("".join(feed).encode("utf-8", "surrogateescape"))
+                source.seek(0)
+            status, output, complaint = self._command.execute(
+                ["git", *options, *arguments],
+                istream=source,
+                env=_ENVIRONMENT,
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+            )
+        if status == 0 or status in allow:
+            return str(output.decode("utf-8", "replace"))
+        message = f"git failed in {self.root}: {' '.join(complaint.split())[:400]}"
+        if status < 0 or any(sign in complaint for sign in _PASSING):
+            raise PassingFault(message)
+        raise GitError(message)
+
+    def records(self, *arguments: str, feed: Iterable[str] | None = None, allow: tuple[int, ...] = ()) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return [record for record in self.run(*arguments, feed=feed, allow=allow).split("\0") if record]
+
+    @cached_property
+    def without_filters(self) -> tuple[str, ...]:
+        """Options for any command that reads the working tree, where git would run filter programs."""
+        keys = self.records("config", "-z", "--name-only", "--get-regexp", r"^filter\.", allow=(1,))
+        if any("=" in key for key in keys):
+            raise GitError(f"{self.root} configures a git filter that cannot be switched off")
+        return tuple(word for key in keys for word in ("-c", f"{key}="))
+
+    def resolve(self, revision: str) -> str | None:
+        """The commit that a name stands for."""
+        return self.run("rev-parse", "--quiet", "--verify", f"{revision}^{{commit}}", allow=(1,)).strip() or None
+
+    def default_branch(self) -> str | None:
+        """The branch that work lands on. The local one is preferred, being the one the user sees."""
+        remote = self.run("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD", allow=(1,)).strip()
+        names = [remote.replace("refs/remotes/origin/", "refs/heads/"), remote] if remote else []
+        names += [f"refs/heads/{name}" for name in ("main", "master", "trunk")]
+        return next(filter(self.resolve, names), None)
+
+    def is_shallow(self) -> bool:
+        return self.run("rev-parse", "--is-shallow-repository").strip() == "true"
+
+    def unfinished_operation(self) -> str | None:
+        """A rebase or merge in progress, during which the working tree is nobody's truth."""
+        folder = Path(self.run("rev-parse", "--absolute-git-dir").strip())
+        return next((name for marker, name in _UNFINISHED.items() if (folder / marker).exists()), None)
+
+    def main_worktree(self) -> Path:
+        if (self.root / ".git").is_dir():
+            return self.root
+        common = (self.root / self.run("rev-parse", "--git-common-dir").strip()).resolve()
+        return common.parent if common.name == ".git" else self.root

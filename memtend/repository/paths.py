@@ -1,0 +1,66 @@
+"""A set of file paths that also answers for folders and for names."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+
+def parent(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+class PathSet:
+    def __init__(self, files: Iterable[str]) -> None:
+        self.files = frozenset(files)
+
+    def __contains__(self, path: str) -> bool:
+        return path in self.files or path in self.folders
+
+    @cached_property
+    def folders(self) -> frozenset[str]:
+        folders = {""}
+        for path in self.files:
+            while (path := parent(path)) not in folders:
+                folders.add(path)
+        return frozenset(folders)
+
+    def named(self, last_segment: str) -> list[str]:
+        """The files and folders of that name, anywhere."""
+        return self._by_name.get(last_segment, [])
+
+    def ending_in(self, tail: str) -> list[str]:
+        return [path for path in self.named(name(tail)) if f"/{path}".endswith(f"/{tail}")]
+
+    def children(self, folder: str) -> list[str]:
+        return self._by_parent.get(folder, [])
+
+    def under(self, folder: str) -> list[str]:
+        """Every file below the folder."""
+        found, pending = [], [folder]
+        while pending:
+            children = self.children(pending.pop())
+            found += [child for child in children if child in self.files]
+            pending += [child for child in children if child in self.folders]
+        return found
+
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted((self.files | self.folders) - {""})
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for path in self._sorted:
+            index[name(path)].append(path)
+        return index
+
+    @cached_property
+    def _by_parent(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for path in self._sorted:
+            index[parent(path)].append(path)
+        return index

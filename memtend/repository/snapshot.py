@@ -1,0 +1,151 @@
+"""One unchanging view of a repository: its working tree, or one commit."""
+
+import os
+from collections.abc import Iterable
+from functools import cached_property
+
+from memtend.files import FileError, TextFile
+from memtend.memory import digest
+from memtend.repository.git import Git, GitError
+from memtend.repository.history import History
+from memtend.repository.paths import PathSet, parent
+from memtend.repository.renames import Renames
+
+
+class Snapshot:
+    """The files of a commit, with the history that led to it. Each part is read once, when first needed."""
+
+    def __init__(self, git: Git, tip: str) -> None:
+        self.git = git
+        self.tip = tip
+        self._texts: dict[str, str] = {}
+
+    @cached_property
+    def history(self) -> History:
+        return History.read(self.git, self.tip)
+
+    @cached_property
+    def renames(self) -> Renames:
+        return Renames(self)
+
+    @cached_property
+    def paths(self) -> PathSet:
+        return self.committed
+
+    @cached_property
+    def committed(self) -> PathSet:
+        return PathSet(self._tree)
+
+    def exists(self, path: str) -> bool:
+        return path in self.paths
+
+    def in_submodule(self, path: str) -> bool:
+        """Whether the path leads into a submodule or through a link, where this history knows nothing."""
+        while path := parent(path):
+            if self._tree.get(path) in ("160000", "120000"):
+                return True
+        return False
+
+    def ignored(self, paths: Iterable[str]) -> set[str]:
+        """Those of the paths that git would ignore, as a file or as a folder."""
+        asked = [f"./{path}{end}\0" for path in paths for end in ("", "/") if self._can_ask_about(path)]
+        if not asked:
+            return set()
+        found = self.git.records("check-ignore", "--no-index", "-z", "--stdin", feed=asked, allow=(1,))
+        return {path.removeprefix("./").rstrip("/") for path in found}
+
+    def read(self, file: str) -> str:
+        """A file's text; empty if it is missing or is not text."""
+        if file not in self._texts:
+            self._texts[file] = self._read(file) if file in self.paths.files else ""
+        return self._texts[file]
+
+    def uncommitted_renames(self) -> dict[str, str]:
+        return {}
+
+    def _read(self, file: str) -> str:
+        return self.git.run("cat-file", "blob", f"{self.tip}:{file}")
+
+    def _can_ask_about(self, path: str) -> bool:
+        # check-ignore gives up on the whole list at a path that passes through a link.
+        real = os.path.realpath(self.git.root / path)
+        return real == str(self.git.root / path)
+
+    @cached_property
+    def _tree(self) -> dict[str, str]:
+        """Each committed path's mode."""
+        entries = (record.partition("\t") for record in self.git.records("ls-tree", "-r", "-z", self.tip))
+        return {path: details[:6] for details, _, path in entries}
+
+
+class WorkingTree(Snapshot):
+    """The files as they are on disk, so that uncommitted work counts."""
+
+    @classmethod
+    def of(cls, git: Git) -> "WorkingTree":
+        tip = git.resolve("HEAD")
+        if tip is None:
+            raise GitError(f"{git.root} has no commits, so there is no history to check against; commit first")
+        return cls(git, tip)
+
+    @cached_property
+    def paths(self) -> PathSet:
+        gone = {path for path in self._uncommitted if not os.path.lexists(self.git.root / path)}
+        return PathSet((self._tree.keys() | self._uncommitted) - gone)
+
+    def exists(self, path: str) -> bool:
+        if path in self.paths:
+            return True
+        # Ignored files count too, but not a deleted folder that lingers for the sake of a cache in it.
+        return os.path.lexists(self.git.root / path) and path not in self.history.paths.folders
+
+    def state(self) -> str:
+        """A digest of all that a check can see, taken without walking history."""
+        stamps = [(path, self._stamp(path)) for path in sorted(self._uncommitted)]
+        refs = self.git.run("for-each-ref", "refs/heads", "refs/remotes/origin/HEAD")
+        return digest(self.tip, refs, stamps, self.git.is_shallow())
+
+    def uncommitted_renames(self) -> dict[str, str]:
+        """Moves that git has been told of, and files moved unchanged that it has not."""
+        renames = self.renames.parse("diff-index", "--cached", self.tip).get("", {})
+        added = sorted(self.paths.files - self._tree.keys() - set(renames.values()))
+        for old in self._tree.keys() - self.paths.files - renames.keys():
+            alike = [new for new in added if self._moved_unchanged(old, new)]
+            if len(alike) == 1:
+                renames[old] = alike[0]
+        return renames
+
+    def _moved_unchanged(self, old: str, new: str) -> bool:
+        stamp = self._stamp(new)
+        if not stamp or not stamp[0] or stamp[0] != self._committed_sizes.get(old):
+            return False
+        return self.read(new) == super()._read(old)
+
+    def _read(self, file: str) -> str:
+        path = self.git.root / file
+        if not os.path.lexists(path):  # left out of a sparse checkout
+            return super()._read(file)
+        try:
+            return TextFile.read(path).text if path.resolve().is_relative_to(self.git.root) else ""
+        except FileError:
+            return ""
+
+    def _stamp(self, path: str) -> tuple[int, int] | None:
+        try:
+            status = (self.git.root / path).lstat()
+        except OSError:
+            return None
+        return status.st_size, status.st_mtime_ns
+
+    @cached_property
+    def _committed_sizes(self) -> dict[str, int]:
+        gone = [path for path in self._tree.keys() - self.paths.files if "\n" not in path]
+        asked = (f"{self.tip}:{path}\n" for path in gone)
+        sizes = self.git.run("cat-file", "--batch-check=%(objectsize)", feed=asked).split("\n")
+        return {path: int(size) for path, size in zip(gone, sizes, strict=False) if size.isdigit()}
+
+    @cached_property
+    def _uncommitted(self) -> frozenset[str]:
+        options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
+        records = self.git.records(*self.git.without_filters, "status", *options)
+        return frozenset(record[3:].rstrip("/") for record in records)

@@ -1,0 +1,127 @@
+"""A change to files, worked out in full before it is made, so that it can be journalled first."""
+
+import os
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from memtend.errors import MemtendError
+from memtend.files import FileError, TextFile, split_lines, write_atomically
+
+
+class Conflict(MemtendError):
+    """What was to be changed is no longer as it was."""
+
+
+@dataclass(frozen=True)
+class Patch:
+    """The lines of a file from `first` to before `end` become `lines`."""
+
+    path: str
+    before: TextFile
+    first: int
+    end: int
+    lines: tuple[str, ...]
+    creates: bool = False
+    deletes: bool = False
+
+    @property
+    def old_lines(self) -> tuple[str, ...]:
+        return tuple(split_lines(self.before.text)[self.first : self.end])
+
+    @property
+    def after(self) -> TextFile:
+        lines = split_lines(self.before.text)
+        lines[self.first : self.end] = self.lines
+        return replace(self.before, text="".join(lines))
+
+    def is_due(self) -> bool:
+        """Whether the file is exactly as the patch expects."""
+        return self._current() == (None if self.creates else self.before)
+
+    def is_made(self) -> bool:
+        """Whether the patch is in the file, even if the file has changed again since."""
+        current = self._current()
+        if current is None or self.creates or self.deletes:
+            return (current is None) == self.deletes
+        if current in (self.before, self.after):
+            return current == self.after
+        sign = self.old_lines or self.lines
+        growth = len(_places(sign, split_lines(current.text))) - len(_places(sign, split_lines(self.before.text)))
+        return growth < 0 if self.old_lines else growth > 0
+
+    def check_writable(self) -> None:
+        path = Path(self.path)
+        if path.resolve() != path:
+            raise Conflict(f"{path} has become a link to another file")
+        # Replacing a file needs no permission on the file itself, so ask.
+        if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+            raise FileError(f"cannot write {path}: it is read-only")
+        self.after.to_bytes()
+
+    def make(self) -> None:
+        if not self.is_due():
+            raise FileError(f"{self.path} changed just as it was to be written; try again")
+        if not self.deletes:
+            write_atomically(Path(self.path), self.after.to_bytes())
+            return
+        try:
+            Path(self.path).unlink()
+        except OSError as error:
+            raise FileError(f"cannot remove {self.path}: {error.strerror}") from error
+
+    def reversed(self) -> "Patch":
+        """The patch that undoes this one in the file as it is now, keeping all later changes."""
+        current = self._current()
+        if self.deletes:
+            if current is not None:
+                raise Conflict(f"{self.path} has been written again since")
+            return Patch(self.path, replace(self.before, text=""), 0, 0, self.old_lines, creates=True)
+        if current is None:
+            raise Conflict(f"{self.path} is gone")
+        now = split_lines(current.text)
+        first = self.first if current == self.after else self._find_in(now)
+        end = first + len(self.lines)
+        if current == self.after:
+            return Patch(self.path, current, first, end, self.old_lines)
+        return Patch(self.path, current, *_fitted(now, first, end, self.old_lines))
+
+    def _find_in(self, now: list[str]) -> int:
+        then = split_lines(self.after.text)
+        matches = SequenceMatcher(None, _bare(then), _bare(now), autojunk=False).get_matching_blocks()
+        moved = {old + step: new + step for old, new, size in matches for step in range(size)}
+        if not self.lines:
+            above = [moved[number] + 1 for number in range(self.first) if number in moved]
+            below = [moved[number] for number in range(self.first, len(then)) if number in moved]
+            return above[-1] if self.first - 1 in moved or (above and not below) else next(iter(below), 0)
+        places = _places(self.lines, now)
+        if moved.get(self.first) in places:
+            return moved[self.first]
+        if len(places) == 1 == len(_places(self.lines, then)):
+            return places[0]
+        raise Conflict(f"the memory in {self.path} has been changed since")
+
+    def _current(self) -> TextFile | None:
+        return TextFile.read(Path(self.path)) if os.path.lexists(self.path) else None
+
+
+def line_end(lines: list[str], near: int) -> str:
+    """The line end in use at that line of a file."""
+    ends = (line[len(line.rstrip("\r\n")) :] for line in [*lines[near : near + 1], *lines[:1]])
+    return next(filter(None, ends), "\n")
+
+
+def _fitted(now: list[str], first: int, end: int, lines: tuple[str, ...]) -> tuple[int, int, tuple[str, ...]]:
+    """Lines going back into a file that has changed take its line ends, and never join a neighbour."""
+    if first == len(now) > 0 and not now[-1].endswith(("\n", "\r")):
+        first, lines = first - 1, (now[-1], *lines)
+    return first, end, tuple(line + line_end(now, first) for line in _bare(lines))
+
+
+def _bare(lines: list[str] | tuple[str, ...]) -> list[str]:
+    return [line.rstrip("\r\n") for line in lines]
+
+
+def _places(part: tuple[str, ...], whole: list[str]) -> list[int]:
+    wanted, lines = _bare(part), _bare(whole)
+    return [number for number in range(len(lines)) if lines[number : number + len(wanted)] == wanted]

@@ -1,0 +1,76 @@
+"""One Markdown file and the memories in it."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from memtend.files import TextFile, split_lines
+from memtend.memory import Memory, digest
+from memtend.stores.markdown.blocks import Block
+from memtend.stores.markdown.frontmatter import Frontmatter, read_frontmatter
+from memtend.stores.markdown.splitting import split
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    file: TextFile
+    repository: str | None
+    modified: float | None = None
+
+    @classmethod
+    def read(cls, path: Path, repository: str | None) -> "Document":
+        return cls(path, TextFile.read(path), repository, path.stat().st_mtime)
+
+    def with_text(self, text: str) -> "Document":
+        return replace(self, file=replace(self.file, text=text))
+
+    @cached_property
+    def raw_lines(self) -> list[str]:
+        return split_lines(self.file.text)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return [line.rstrip("\r\n") for line in self.raw_lines]
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        return split(self.lines, self._frontmatter)
+
+    @cached_property
+    def memories(self) -> list[Memory]:
+        """One for each block, in the same order."""
+        keys = [(block.headings, block.folders, block.text) for block in self.blocks]
+        totals = Counter(keys)
+        seen: Counter[object] = Counter()
+        memories = []
+        for block, key in zip(self.blocks, keys, strict=True):
+            seen[key] += 1
+            # With the total in it, an id never passes to a twin when another twin comes or goes.
+            identity = digest(self.repository, str(self.path), *key, seen[key], totals[key])
+            memories.append(self._memory(identity, block))
+        return memories
+
+    def block_of(self, memory: Memory) -> Block | None:
+        pairs = zip(self.memories, self.blocks, strict=True)
+        return next((block for candidate, block in pairs if candidate.id == memory.id), None)
+
+    def _memory(self, identity: str, block: Block) -> Memory:
+        return Memory(
+            id=identity,
+            store="markdown",
+            source=str(self.path),
+            line=block.first + 1,
+            text=block.text,
+            form=block.form,
+            repository=self.repository,
+            headings=block.headings,
+            lead=block.lead,
+            folders=block.folders,
+            written_at=self._frontmatter.modified or self.modified,
+        )
+
+    @cached_property
+    def _frontmatter(self) -> Frontmatter:
+        return read_frontmatter(self.lines)

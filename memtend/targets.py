@@ -1,0 +1,52 @@
+"""What a run was pointed at."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from memtend.errors import UsageError
+from memtend.repository import Git
+from memtend.settings import Settings, load_settings
+
+
+@dataclass(frozen=True)
+class Target:
+    """A repository, a folder of notes or a file, with the repository that its memories speak of."""
+
+    path: Path
+    repository: Path | None
+    settings: Settings
+
+
+def resolve_targets(paths: Sequence[str | Path], repo: str | Path | None, flags: Mapping[str, object]) -> list[Target]:
+    named = _named_repository(Path(repo)) if repo else None
+    targets = []
+    for path in dict.fromkeys(_existing(Path(path)) for path in paths or [repo or "."]):
+        git = named or Git.containing(path)
+        settings = load_settings(flags, git.root if git else None)
+        if git is None and not settings.host_suffixes:
+            raise UsageError(
+                f"{path} is not in a git repository. For notes kept elsewhere, "
+                "name the repository that they speak of with --repo DIR."
+            )
+        targets.append(Target(path, git.root if git else None, settings))
+    return targets
+
+
+def _named_repository(path: Path) -> Git:
+    git = Git.containing(_existing(path))
+    if git is None:
+        raise UsageError(f"--repo {path} is not a git repository")
+    return git
+
+
+def _existing(path: Path) -> Path:
+    try:
+        return path.expanduser().resolve(strict=True)
+    except (OSError, RuntimeError) as error:
+        reason = "it does not exist" if isinstance(error, FileNotFoundError) else error
+        raise UsageError(f"cannot read {path}: {reason}") from error
+
+
+def settings_by_repository(targets: Sequence[Target]) -> dict[str | None, Settings]:
+    return {str(target.repository) if target.repository else None: target.settings for target in targets}

@@ -1,0 +1,25 @@
+"""Small pieces of the sentences that people read."""
+
+from datetime import UTC, datetime
+
+DAY = 24 * 60 * 60
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
+
+
+def day(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).date().isoformat()
+
+
+def age(seconds: float) -> str:
+    days = int(seconds // DAY)
+    for unit, length in (("year", 365), ("month", 30), ("week", 7)):
+        if days >= 2 * length:
+            return f"{count(days // length, unit)} ago"
+    return f"{count(days, 'day')} ago" if days > 0 else "today"
+
+
+def timestamp(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).isoformat(timespec="seconds")
