@@ -1,0 +1,1 @@
+"""Checks claims against git and DNS. Each kind of claim has a module."""

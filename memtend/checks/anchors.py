@@ -1,0 +1,74 @@
+"""When each claim was last known true."""
+
+import re
+import time
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+
+from memtend.findings import Anchor
+from memtend.memory import Memory
+from memtend.repository import Git, Snapshot
+from memtend.repository.blame import Authorship, blame
+from memtend.wording import DAY
+
+EVERY_CLAIM = ""
+
+# By memory id, then by claim or EVERY_CLAIM: what reviews and writes have established.
+Reviewed = Mapping[str, Mapping[str, Anchor]]
+
+HASH = re.compile(r"(?<![\w#/=.:-])[0-9a-f]{7,40}(?![\w/-]|\.\w)")
+_VERIFIED = re.compile(r"\bverified\W{0,4}(?:(?:live|on|at)\W{1,3}){0,2}(\d{4})[-/.](\d\d)[-/.](\d\d)", re.IGNORECASE)
+
+
+class Anchors:
+    def __init__(self, snapshot: Snapshot, reviewed: Reviewed) -> None:
+        self._snapshot = snapshot
+        self._reviewed = reviewed
+        self._blames: dict[str, dict[int, Authorship] | None] = {}
+
+    def of(self, memory: Memory, claim: str = EVERY_CLAIM) -> Anchor:
+        reviews = self._reviewed.get(memory.id, {})
+        return reviews.get(claim) or reviews.get(EVERY_CLAIM) or self._stated(memory) or self.written(memory)
+
+    def written(self, memory: Memory) -> Anchor:
+        """When the memory's text was last changed."""
+        lines = self._blame(memory.source)
+        numbers = range(memory.line, memory.line_at(len(memory.text)) + 1)
+        authorships = [lines[number] for number in numbers if number in lines] if lines else []
+        if not authorships:
+            return Anchor(memory.written_at or time.time())
+        newest = max(authorships, key=lambda authorship: (authorship.commit is None, authorship.time))
+        return Anchor(newest.time, newest.commit or self._snapshot.tip)
+
+    def position(self, anchor: Anchor) -> int:
+        """The anchor's place in the history: the commits above it are the ones that came later."""
+        history = self._snapshot.history
+        commit = history.find(anchor.commit) if anchor.commit else None
+        return commit.position if commit else history.position_at(anchor.time)
+
+    def commit(self, anchor: Anchor) -> str | None:
+        """The commit at the anchor; None if the anchor is older than the repository."""
+        commits, position = self._snapshot.history.commits, self.position(anchor)
+        return commits[position].sha if position < len(commits) else None
+
+    def _stated(self, memory: Memory) -> Anchor | None:
+        """The latest commit or "verified" date in the text. A date in the future is no evidence."""
+        commits = filter(None, (self._snapshot.history.find(cited) for cited in HASH.findall(memory.text)))
+        stated = [Anchor(commit.time, commit.sha) for commit in commits]
+        for year, month, day in _VERIFIED.findall(memory.text):
+            try:
+                moment = datetime(int(year), int(month), int(day), tzinfo=UTC).timestamp()
+            except ValueError:
+                continue
+            if moment < time.time() + DAY / 2:  # it may be tomorrow already where the author lives
+                stated.append(Anchor(moment))
+        return min(stated, key=lambda anchor: (self.position(anchor), -anchor.time), default=None)
+
+    def _blame(self, source: str) -> dict[int, Authorship] | None:
+        if source not in self._blames:
+            git = Git.containing(Path(source))  # notes may have a repository of their own
+            if git and git.root == self._snapshot.git.root:
+                git = self._snapshot.git
+            self._blames[source] = blame(git, Path(source)) if git else None
+        return self._blames[source]

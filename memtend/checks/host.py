@@ -1,0 +1,56 @@
+"""Claims that a host exists, under the suffixes that the user named."""
+
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from memtend.checks.base import Claim
+from memtend.findings import Checked, Status
+from memtend.reading import Reading, Stance, stance_at
+
+_NAME = re.compile(
+    r"(?<![\w.*>}$-])(?:[a-z0-9][a-z0-9-]{0,62}\.){1,10}[a-z][a-z0-9-]{0,62}(?![\w-]|\.\w)", re.IGNORECASE
+)
+_PLACEHOLDERS = frozenset(
+    {"app", "bar", "example", "foo", "guest", "host", "hostname", "myhost", "name", "node", "server", "service"}
+    | {"your-host", "xxx"}
+)
+
+
+@dataclass(frozen=True)
+class HostClaim(Claim):
+    suffix: str
+
+    @property
+    def host(self) -> str:
+        return self.text.lower()
+
+
+def host_claims(reading: Reading, suffixes: Sequence[str]) -> Iterator[HostClaim]:
+    for match in _NAME.finditer(reading.memory.text) if suffixes else ():
+        host = match[0].lower()
+        suffix = max((suffix for suffix in suffixes if host.endswith(f".{suffix}")), key=len, default=None)
+        is_real = suffix and host not in suffixes and host.partition(".")[0] not in _PLACEHOLDERS
+        if suffix and is_real and stance_at(reading, *match.span()) is not Stance.ABSENT:
+            yield HostClaim("host", reading.memory, match.start(), match[0], suffix)
+
+
+def check_hosts(claims: Sequence[HostClaim], nameserver: str | None) -> Checked:
+    if not claims:
+        return Checked()
+    from memtend.resolver import Resolver  # dnspython is slow to import, and most runs have no hosts
+
+    resolver = Resolver(nameserver)
+    suffixes = {claim.host: claim.suffix for claim in claims}
+    siblings = {suffix: [host for host in suffixes if suffixes[host] == suffix] for suffix in set(suffixes.values())}
+    with ThreadPoolExecutor(max_workers=8) as pool:
+        answers = pool.map(lambda host: resolver.look_up(host, suffixes[host], siblings[suffixes[host]]), suffixes)
+        lookups = dict(zip(suffixes, answers, strict=True))
+    gone = [claim for claim in claims if lookups[claim.host].outcome == "gone"]
+    unknown = {host: lookup for host, lookup in lookups.items() if lookup.outcome == "unknown"}
+    return Checked(
+        findings=tuple(claim.finding(Status.STALE, lookups[claim.host].detail) for claim in gone),
+        problems=tuple(f"could not check {host}: {lookup.detail}" for host, lookup in unknown.items()),
+        unchecked=tuple(claim.memory.id for claim in claims if claim.host in unknown),
+    )

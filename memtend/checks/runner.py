@@ -1,0 +1,141 @@
+"""Extracts every kind of claim, and runs each checker over its own."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import memtend
+from memtend.checks.anchors import Anchors, Reviewed
+from memtend.checks.base import Checker, Claim, Context
+from memtend.checks.commit import CommitChecker
+from memtend.checks.host import HostClaim, check_hosts, host_claims
+from memtend.checks.path import PathChecker
+from memtend.checks.plan import PlanChecker
+from memtend.checks.repository import RepositoryChecker
+from memtend.errors import MemtendError, UsageError
+from memtend.findings import Checked, Finding, Status
+from memtend.memory import Memory, digest
+from memtend.reading import Reading, is_record
+from memtend.repository import Git, Snapshot, WorkingTree
+from memtend.settings import Settings
+
+CHECKERS: tuple[Checker[Any], ...] = (PathChecker(), CommitChecker(), RepositoryChecker(), PlanChecker())
+_CHECKING_CODE = ("findings.py", "checks/**/*.py", "reading/*.py", "repository/*.py")
+
+
+class Claims:
+    """The claims about one repository, or about none. Like `Loaded`, it is closed to Prefect's search."""
+
+    def __init__(self, repository: str | None, settings: Settings) -> None:
+        self.repository = repository
+        self.settings = settings
+        self.memories: list[Memory] = []
+        self.for_git: list[Claim] = []
+        self.for_dns: list[HostClaim] = []
+
+    @property
+    def name(self) -> str:
+        return Path(self.repository).name if self.repository else "no repository"
+
+    @property
+    def total(self) -> int:
+        return len(self.for_git) + len(self.for_dns)
+
+    def key(self, *circumstances: str) -> str:
+        """A digest of these claims and of the code that checks them."""
+        package = Path(memtend.__file__).parent
+        code = [file.read_bytes() for part in _CHECKING_CODE for file in sorted(package.glob(part))]
+        return digest(code, self.repository, self.memories, self.settings.not_yet_days, circumstances)
+
+    def failed(self, error: Exception) -> Checked:
+        return Checked(problems=(str(error),), unchecked=tuple(memory.id for memory in self.memories))
+
+
+def extract(memories: Iterable[Memory], settings: Mapping[str | None, Settings]) -> list[Claims]:
+    groups = {repository: Claims(repository, chosen) for repository, chosen in settings.items()}
+    for memory in memories:
+        group, reading = groups[memory.repository], Reading(memory)
+        group.memories.append(memory)
+        if is_record(memory):
+            continue
+        group.for_dns += host_claims(reading, group.settings.host_suffixes)
+        if memory.repository:
+            group.for_git += (claim for checker in CHECKERS for claim in checker.extract(reading))
+    return list(groups.values())
+
+
+def claims_in(memory: Memory) -> set[str]:
+    reading = Reading(memory)
+    return {claim.text for checker in CHECKERS for claim in checker.extract(reading)}
+
+
+def check_all(claims: Claims, reviewed: Reviewed, *, stale_only: bool = False) -> Checked:
+    """Git and DNS, one after the other, with any failure as a problem."""
+    try:
+        checked = Checked()
+        if claims.repository:
+            checked = check_git(claims, WorkingTree.of(Git(Path(claims.repository))), reviewed, stale_only=stale_only)
+    except UsageError:
+        raise
+    except MemtendError as error:
+        checked = claims.failed(error)
+    return in_force(checked + check_hosts(claims.for_dns, claims.settings.nameserver))
+
+
+def check_git(claims: Claims, tree: WorkingTree, reviewed: Reviewed, *, stale_only: bool = False) -> Checked:
+    findings = _findings(claims.for_git, Context(tree, Anchors(tree, reviewed), claims.settings, stale_only))
+    problems: tuple[str, ...] = ()
+    if claims.for_git and tree.git.is_shallow():
+        problems = (
+            f"{tree.git.root} is a shallow clone, so older changes cannot be seen; run `git fetch --unshallow`",
+        )
+    return Checked(tuple(_false_on_default_branch_too(findings, claims, tree)), problems)
+
+
+def in_force(checked: Checked) -> Checked:
+    """The findings that count today, one for each claim on a line."""
+    merged: dict[tuple[str, str, int], Finding] = {}
+    now = time.time()
+    for finding in checked.findings:
+        if finding.due <= now:
+            key = (finding.memory_id, finding.subject, finding.line)
+            merged[key] = replace(merged[key], edits=merged[key].edits + finding.edits) if key in merged else finding
+    return replace(checked, findings=tuple(merged.values()))
+
+
+def _findings(claims: Iterable[Claim], context: Context) -> list[Finding]:
+    by_kind: dict[str, list[Claim]] = defaultdict(list)
+    for claim in claims:
+        by_kind[claim.kind].append(claim)
+    return [
+        finding
+        for checker in CHECKERS
+        if by_kind[checker.kind]
+        for finding in checker.check(by_kind[checker.kind], context)
+        if finding.status is Status.STALE or not context.stale_only
+    ]
+
+
+def _false_on_default_branch_too(findings: Sequence[Finding], claims: Claims, tree: WorkingTree) -> list[Finding]:
+    """A memory kept outside the repository serves every branch, so one branch's work cannot make it stale."""
+    outside = {memory.id for memory in claims.memories if memory.path_in_repository is None}
+    suspects = {finding.memory_id for finding in findings if finding.status is Status.STALE} & outside
+    if not suspects:
+        return list(findings)
+    tip = tree.git.resolve(tree.git.default_branch() or "HEAD") or tree.tip
+    branch = Snapshot(tree.git, tip)
+    if tip == tree.tip:
+        branch.history = tree.history
+    context = Context(branch, Anchors(branch, {}), claims.settings)
+    there = _findings((claim for claim in claims.for_git if claim.memory.id in suspects), context)
+    false_there = {(finding.memory_id, finding.claim) for finding in there if finding.status is not Status.DOUBTFUL}
+    return [
+        finding
+        for finding in findings
+        if finding.memory_id not in suspects
+        or finding.status is not Status.STALE
+        or (finding.memory_id, finding.claim) in false_there
+    ]

@@ -1,0 +1,87 @@
+"""The English that shows a mention to be forbidden, past, planned or only an example.
+
+All of it is matched against lower-case text in which @ stands for a mention, or a list of them.
+"""
+
+import re
+
+
+def _any(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns))
+
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DATE = (
+    rf"(?:(?<!\d)20\d\d[-_./][01]\d(?:[-_./][0-3]\d)?(?!\d)|(?<!\d)20\d\d[01]\d[0-3]\d(?!\d)"
+    rf"|\b{_MONTH} (?:\d\d?(?:st|nd|rd|th)?,? )?20\d\d|\b\d\d?[./]\d\d?[./]20\d\d)"
+)
+STILL_CURRENT = r"verified|updated|as of|current|checked|confirmed|since|reviewed"
+
+RECORD_FILE = _any(DATE, r"\b(?:change_?log|changes|history|journal|diary|dreams)\.")
+RECORD_HEADING = _any(
+    r"^\W*(?:(?:recent(?:ly)?|previous|past|latest|key|major) )?"
+    r"(?:changes|history|completed|done|removed|deleted|resolved|archived?|accomplishments|achievements|fixes|before)"
+    r"\W*(?:(?:work|tasks|features|files|items|issues|phases|milestones|log|made)\W*)?(?:\(.*)?$",
+    r"^\W*change ?log\b|\b(?:version|revision|session|decision|project|migration) (?:history|log)\b",
+    r"\bfiles (?:removed|deleted|changed|modified|created)|\((?:completed?|done|removed|historical|obsolete)\)",
+)
+_DONE = (
+    "added|created|implemented|fixed|updated|refactored|wrote|rewrote|built|introduced|completed|finished|changed"
+    "|modified|edited|enhanced|improved|resolved|cleaned|simplified|tried|ran|investigated|debugged|reverted"
+)
+RECORD_OPENING = _any(
+    rf"^[\W_]*(?:(?:on|in) )?{DATE}|^\[x\]",
+    # "Added a test", but not "Built with Vite" or "Changed files go in..."
+    rf"^[\W_]*(?:(?:we|i) (?:\w+ )?)?(?:{_DONE}) (?!(?:by|in|on|with|from|at|via|files?|code)\b)",
+    rf"\b(?:in|on) (?:{DATE}|{_MONTH}),? (?:we|i)\b|\b(?:yesterday|back in|last (?:week|month|year),? (?:we|i))\b",
+)
+
+# A few words may stand between a verb and its object, but none that makes the mention a place or a tool.
+_PLACING = "in|into|inside|to|at|under|by|via|with|using|through|see|use|run|but|then|because|so|when|if|unless"
+_FILLER = rf"(?:(?!(?:{_PLACING})\b)[\w'/-]+(?: |(?=:))){{0,6}}[:(]? ?"
+_NEGATION = r"(?:never|not|\w+n't|dont|avoid|no need to|no longer|stop|without)"
+_MAKING = r"(?:re-?)?(?:creat|add|introduc|us|mak|writ|nam|run|call|import|install|commit|generat|look|referenc)\w*"
+_LIKE = r"(?:like|such as|e\.?g\.?,?|named|called)"
+_DOER = r"(?:we|i|they|has|have|had|and|was|were|then|also|commit \w+|which|that)"
+UNDOING = (
+    "removed|deleted|dropped|renamed|moved|replaced|retired|purged|merged|split|extracted|migrated|consolidated"
+    "|superseded|decommissioned|eliminated|abandoned|inlined|folded|converted|deprecated|shut down"
+)
+
+ABSENT_BEFORE = _any(
+    # Forbidden: "never create @", "avoid names such as @", "there is no @"
+    rf"\b{_NEGATION} (?:\w+ )?{_MAKING} (?:for )?{_FILLER}(?:, )?(?:\(?{_LIKE} )?$",
+    rf"\bavoid {_FILLER}$|\b(?:{_NEGATION}|no)\b[^@]*\b{_LIKE} $",
+    r"\b(?:not|no|never|nor|without|instead of|rather than|unlike|in place of|successor to) (?:an? |the |any |in )?$",
+    rf"\b(?:there (?:is|are) no|there's no|has no|have no|no more|no longer (?:has|have|needs?)) {_FILLER}$",
+    r"^\W*(?:bad|wrong|incorrect|don't)\W*:|[❌🚫✗]",
+    # Past: "we removed @", "moved out of @", "the old @"
+    rf"(?:^\W*|: |\b{_DOER} (?:\w+ )?)(?:{UNDOING}) {_FILLER}$",
+    rf"\b(?:{UNDOING}|ported|switched|upgraded|copied|adapted)\b[^,]*\b(?:from|out of|off) {_FILLER}$",
+    r"\b(?:replaces|replacing|supersedes|removes?|deletes?|removal of|rename) (?:the |any |old )*$",
+    r"\b(?:old|former|previous|original|obsolete|removed|deleted|defunct) (?:[\w-]+ ){0,2}[:(]? ?$",
+    r"\b(?:formerly|previously|originally|(?<!is )(?<!are )used to|once lived|was|were)\b:? (?:\w+ ){0,3}$",
+    rf"^\W*(?:before|old|{UNDOING})\W*:",
+    # Still to be made: "create @", "will move to @"
+    rf"\b(?:create|creates|creating|generates?|produces?|emits?|outputs?|scaffolds?) {_FILLER}$",
+    rf"\b(?:add|write) (?:an?|new) {_FILLER}$",
+    r"\b(?:new file|saved? (?:\w+ ){0,3}(?:as|to)|(?:writes|written|output) to):? $",
+    r"\b(?:will|would|plan(?:ned|ning)? to|going to)\b (?:\w+ )?(?:be|live|move|go|add|become)\b[^,]*$",
+    r"^\W*(?:todo|planned|proposed|future)\W*:|^\[ \]",
+)
+
+_NOUN = r"^\W*(?:[\w-]+ ){0,2}"  # "the @ helper script was..."
+ABSENT_AFTER = _any(
+    # Past: "@ was removed", "@ (deleted)", "@ -> @"
+    rf"{_NOUN}(?:was|were|has|have|had|got|(?:is|are) now) (?:\w+ ){{0,2}}(?:{UNDOING}|gone)\b",
+    rf"{_NOUN}(?:is|are) (?:(?:long )?(?:gone|obsolete|deprecated|retired|dead|optional|banned|forbidden)\b|now @)",
+    rf"^\W*(?:now )?(?:{UNDOING}|gone|obsolete)(?:\s*(?:[^\w\s]|$)| (?:in|on|to|by|into|with|from|since)\b)",
+    rf"{_NOUN}(?:no longer|never existed|became|(?:does|do|did|must|should) ?n[o']t exist)\b|^ used to\b",
+    r"^ ?(?:→|->|=>) ?(?:@ ?$|renamed|moved)|\((?:deleted|removed|planned)\)",
+    # Optional or still to be made: "@ if it exists", "@ is generated"
+    r"^\W*(?:planned|optional|todo|future|proposed|to be \w+|not yet)\s*(?:[^\w\s]|$)",
+    rf"{_NOUN}(?:if|when) (?:it |they |one )?(?:exists?|present|available)|^ ?exists?\b(?=.*[,:])",
+    rf"{_NOUN}(?:is|are|gets?|will be) (?:auto-?\w* ?)?(?:created|generated|written)\b",
+)
+
+EXAMPLE = _any(r"\b(?:e\.?g\b|for instance|such as|examples?\b|like\b|say\b|sample\b)")
