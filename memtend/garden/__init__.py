@@ -1,0 +1,1 @@
+"""The rules of the loop: which findings become questions, and what an answer does."""

@@ -1,0 +1,1 @@
+"""A model's review of one memory against the evidence."""

@@ -1,0 +1,6 @@
+"""The SQLite file with proposals, decisions, reviews and the journal of writes."""
+
+from memtend.ledger.ledger import Ledger
+from memtend.ledger.records import Action, Decision, Entry, Proposal, State, Wait
+
+__all__ = ["Action", "Decision", "Entry", "Ledger", "Proposal", "State", "Wait"]

@@ -64,9 +64,7 @@ def _parse(base: str) -> SplitResult:
         usable = False
     if not usable or " " in base or not base.isprintable():
         # The address is not quoted, because a malformed one may hide a password.
-        raise UsageError(
-            "The model's address is not an http(s) URL. Give one like http://localhost:11434/v1."
-        )
+        raise UsageError("The model's address is not an http(s) URL. Give one like http://localhost:11434/v1.")
     return url
 
 

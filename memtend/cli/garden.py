@@ -1,0 +1,66 @@
+"""memtend garden"""
+
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from memtend.cli.options import output_format, what_to_check
+from memtend.cli.output import report_troubles, say, say_json, styled
+from memtend.cli.views import show_summary_of, show_write
+from memtend.wording import count
+
+if TYPE_CHECKING:
+    from memtend.garden.report import GardenReport
+
+
+@click.command()
+@what_to_check
+@click.option("--base", metavar="URL", help="An OpenAI-compatible server, to review doubtful memories.")
+@click.option("--model", metavar="NAME", help="The model to ask there.")
+@click.option("--dry-run", is_flag=True, help="Show what would be asked; apply and record nothing.")
+@output_format()
+def garden(paths: tuple[str, ...], repo: str | None, dry_run: bool, output: str, **flags: Any) -> None:
+    """Apply your decisions, check again, and open questions.
+
+    \b
+    memtend garden
+    memtend garden ~/code/shop --base http://localhost:11434/v1 --model gemma3
+    """
+    from memtend.cli.orchestration import prefect_in
+    from memtend.garden.run import Run
+
+    # Bad input and a second run are refused now, not after Prefect's slow start.
+    home = Run.prepare(paths, repo, flags, time.time()).home
+    absolute = [str(Path(path).expanduser().resolve()) for path in paths or [repo or "."]]
+    repo = repo and str(Path(repo).expanduser().resolve())
+    with home.garden_lock(), prefect_in(home, "Gardening"):
+        from memtend.flows.garden import garden as flow
+
+        report = flow(absolute, repo, dry_run=dry_run, **flags)
+    if output == "json":
+        say_json(report.to_json())
+    else:
+        _show(report)
+    report_troubles(report.problems, report.notices)
+    sys.exit(report.exit_code)
+
+
+def _show(report: "GardenReport") -> None:
+    if report.writes:
+        say("Written since the last report:")
+        for entry in report.writes:
+            show_write(entry)
+        say()
+    for proposal in report.proposals:
+        show_summary_of(proposal)
+        say()
+    counts = report.counts
+    figures = ", ".join(f"{counts[key]} {key}" for key in ("flagged", "judged", "proposed", "waiting", "applied"))
+    say(styled(f"{count(counts['memories'], 'memory', 'memories')}: {figures}.", bold=True))
+    if report.dry_run:
+        say("This was a dry run: nothing was applied or asked.")
+    elif counts["open"]:
+        say(f"{count(counts['open'], 'question')} open. To answer: `memtend review`.")

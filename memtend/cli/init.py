@@ -1,0 +1,25 @@
+"""memtend init"""
+
+from importlib.resources import files
+
+import click
+
+from memtend.cli.output import plain, say
+from memtend.errors import UsageError
+
+
+@click.command()
+def init() -> None:
+    """Write a commented memtend.toml in your configuration folder."""
+    from memtend.settings import FILE_NAME, user_file
+
+    path = user_file()
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as stream:
+            stream.write(files("memtend.data").joinpath(FILE_NAME).read_bytes())
+    except FileExistsError as error:
+        raise UsageError(f"{path} is already there, and was left as it is; edit it or move it aside") from error
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from error
+    say(f"Wrote {plain(path)}")

@@ -1,0 +1,57 @@
+"""memtend apply, history and undo"""
+
+import sys
+
+import click
+
+from memtend.cli.options import output_format
+from memtend.cli.output import report_troubles, say, say_json
+from memtend.cli.views import show_write
+from memtend.wording import count
+
+
+@click.command()
+@output_format()
+def apply(output: str) -> None:
+    """Carry out the decisions that you have recorded."""
+    from memtend.garden.applying import apply_decisions
+    from memtend.home import Home
+
+    applied = apply_decisions(Home.open())
+    if output == "json":
+        writes = [entry.to_json() for entry in applied.writes]
+        say_json({"applied": len(writes), "kept": len(applied.kept), "problems": applied.problems, "writes": writes})
+    else:
+        for entry in applied.writes:
+            show_write(entry)
+        reversal = " `memtend undo ID` reverses a write." if applied.writes else ""
+        say(f"{count(len(applied.writes), 'write')} made, {len(applied.kept)} kept.{reversal}")
+    report_troubles(applied.problems)
+    sys.exit(3 if applied.problems else 0)
+
+
+@click.command()
+@output_format()
+def history(output: str) -> None:
+    """List every write, with the text before and after."""
+    from memtend.garden.applying import journal
+    from memtend.home import Home
+
+    entries = journal(Home.open())
+    if output == "json":
+        say_json({"writes": [entry.to_json() for entry in entries]})
+        return
+    for entry in entries:
+        show_write(entry, in_full=True)
+    if not entries:
+        say("Nothing has been written.")
+
+
+@click.command()
+@click.argument("proposal_id", metavar="ID")
+def undo(proposal_id: str) -> None:
+    """Reverse the write made for a proposal, and keep the memory."""
+    from memtend.garden import applying
+    from memtend.home import Home
+
+    show_write(applying.undo(Home.open(), proposal_id), in_full=True)

@@ -1,0 +1,178 @@
+"""Turns cases and verdicts into questions, within the cap."""
+
+import itertools
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from memtend.checks.anchors import Anchors
+from memtend.errors import MemtendError
+from memtend.findings import Finding
+from memtend.garden.run import Run
+from memtend.garden.triage import Triage
+from memtend.judge.case import Case, Judgement
+from memtend.judge.evidence import describe_commits
+from memtend.ledger import Ledger, Proposal, State, Wait
+from memtend.llm import BadReply, ModelDown
+from memtend.memory import digest, edited
+from memtend.repository import Git, Snapshot
+from memtend.stores.markdown.loading import Loaded
+from memtend.wording import DAY, count, day
+
+IGNORED_AFTER = 14 * DAY  # an unanswered question then stops counting against the cap
+MODEL_DOWN_FOR = 3 * DAY  # is a problem
+
+# By memory id: the model's judgement, or why there is none.
+Reviews = Mapping[str, Judgement | MemtendError]
+
+
+@dataclass
+class Asked:
+    proposed: list[Proposal] = field(default_factory=list)
+    judged: int = 0
+    unsure: int = 0
+    waiting: int = 0
+    problems: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+
+def open_questions(run: Run, loaded: Loaded, triage: Triage, reviews: Reviews) -> Asked:
+    with Ledger.open(run.ledger) as ledger:
+        asker = _Asker(run, ledger, loaded)
+        for case in triage.cases:
+            asker.consider(case, reviews.get(case.memory.id))
+        asker.commit()
+    return asker.asked
+
+
+class _Asker:
+    """Works out every outcome first, git calls and all, and then records them under one short lock."""
+
+    def __init__(self, run: Run, ledger: Ledger, loaded: Loaded) -> None:
+        self.asked = Asked()
+        self._run, self._ledger, self._loaded = run, ledger, loaded
+        self._now = time.time()
+        self._queue = ledger.waiting()
+        self._reviewed = ledger.anchors()
+        self._anchors: dict[str, Anchors] = {}
+        self._waits: dict[str, Wait] = {}
+        self._confirmed: list[Case] = []
+        self._room = run.settings.max_open_questions - sum(
+            not proposal.suspended
+            and loaded.covers(proposal.memory)
+            and self._now - proposal.asked.time < IGNORED_AFTER
+            for proposal in ledger.proposals(State.OPEN)
+        )
+        self._over_cap = 0
+
+    def consider(self, case: Case, review: Judgement | MemtendError | None) -> None:
+        endpoint, bar = self._run.endpoint, self._run.settings.min_confidence
+        if edits := [edit for finding in case.stale for edit in finding.edits]:
+            return self._ask(case, case.stale, edited(case.memory.text, edits), None)
+        if case.stale and (endpoint is None or isinstance(review, BadReply)):
+            return self._ask(case, case.stale, None, None)
+        judgement = self._judgement(case, review)
+        if judgement is None:
+            self._wait(case, review)
+        elif judgement.holds("needs_update", "obsolete", at=bar):
+            self._ask(case, case.findings, judgement.replacement, judgement)
+        elif case.stale:
+            self._ask(case, case.stale, None, replace(judgement, replacement=None))
+        elif judgement.holds("still_true", at=bar):
+            self._confirmed.append(case)
+        else:
+            self.asked.unsure += 1
+        return None
+
+    def commit(self) -> None:
+        ledger = self._ledger
+        with self._run.home.write_lock(), ledger.transaction():
+            for proposal in self.asked.proposed:
+                ledger.save(proposal)
+            for case in self._confirmed:
+                ledger.settle(case.memory.id, (finding.fingerprint for finding in case.findings))
+                tip = self._run.tips[case.memory.repository]
+                ledger.anchor(case.memory.id, (finding.claim for finding in case.findings), tip)
+            for memory in self._loaded.memories:
+                if self._queue.get(memory.id) != self._waits.get(memory.id):
+                    ledger.set_waiting(memory.id, self._waits.get(memory.id))
+        self.asked.waiting = len(self._waits)
+        self._explain_waiting()
+
+    def _judgement(self, case: Case, review: Judgement | MemtendError | None) -> Judgement | None:
+        if self._run.endpoint is None:
+            return None
+        key = case.key(self._run.endpoint)
+        if isinstance(review, Judgement):
+            self.asked.judged += 1
+            self._ledger.remember(case.memory.id, key, review)
+        return self._ledger.judgement(case.memory.id, key)
+
+    def _wait(self, case: Case, review: Judgement | MemtendError | None) -> None:
+        wait = self._queue.get(case.memory.id, Wait(self._now))
+        if isinstance(review, MemtendError):
+            down_since = (wait.model_down_since or self._now) if isinstance(review, ModelDown) else None
+            wait = Wait(wait.since, self._now, down_since)
+            if down_since is None:
+                place = f"{case.memory.place}: " if isinstance(review, BadReply) else ""
+                self._say(self.asked.problems, f"{place}{review}")
+            elif self._now - down_since > MODEL_DOWN_FOR:
+                self._say(self.asked.problems, f"the model has been down since {day(down_since)}: {review}")
+            else:
+                self._say(self.asked.notices, f"the model is down, so what needs it waits for the next run: {review}")
+        self._waits[case.memory.id] = wait
+
+    def _ask(
+        self, case: Case, findings: tuple[Finding, ...], replacement: str | None, judgement: Judgement | None
+    ) -> None:
+        if len(self.asked.proposed) >= self._room:
+            self._over_cap += 1
+            return self._wait(case, None)
+        memory, tip = case.memory, self._run.tips[case.memory.repository]
+        anchors, evidence = self._anchors_in(memory.repository), judgement.evidence if judgement else ""
+        if memory.repository and not evidence:
+            commits = (commit for finding in findings for commit in finding.commits)
+            evidence = "\n".join(describe_commits(Git(Path(memory.repository)), commits))
+        settings = next(t.settings for t in self._run.targets if str(t.repository or "") == (memory.repository or ""))
+        proposal = Proposal(
+            id=self._new_id(memory.id),
+            memory=memory,
+            findings=findings,
+            replacement=replacement,
+            judgement=judgement and replace(judgement, evidence=""),
+            evidence=evidence,
+            written_at=anchors.written(memory).time if anchors else memory.written_at,
+            anchor=anchors.of(memory) if anchors else None,
+            asked=tip,
+            checks=settings.model_dump(mode="json", include={"host_suffixes", "nameserver", "not_yet_days"}),
+        )
+        return self.asked.proposed.append(proposal)
+
+    def _anchors_in(self, repository: str | None) -> Anchors | None:
+        tip = self._run.tips[repository].commit
+        if repository is None or tip is None:
+            return None
+        if repository not in self._anchors:
+            self._anchors[repository] = Anchors(Snapshot(Git(Path(repository)), tip), self._reviewed)
+        return self._anchors[repository]
+
+    def _new_id(self, memory_id: str) -> str:
+        taken = {proposal.id for proposal in self.asked.proposed}
+        candidates = (digest(memory_id, attempt)[:6] for attempt in itertools.count())
+        return next(name for name in candidates if name not in taken and not self._ledger.has_proposal(name))
+
+    def _explain_waiting(self) -> None:
+        if self._over_cap:
+            cap = self._run.settings.max_open_questions
+            self.asked.notices.append(
+                f"{self._over_cap} more will be asked as these are answered (max_open_questions is {cap})"
+            )
+        if self._run.endpoint is None and (doubtful := len(self._waits) - self._over_cap):
+            memories = count(doubtful, "doubtful memory", "doubtful memories")
+            self.asked.notices.append(f"{memories} left for a model to review; name one with --base and --model")
+
+    @staticmethod
+    def _say(messages: list[str], message: str) -> None:
+        if message not in messages:
+            messages.append(message)

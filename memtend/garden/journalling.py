@@ -1,0 +1,69 @@
+"""Makes a write so that a crash at any point leaves it either done and recorded, or still to do."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from memtend.checks.anchors import EVERY_CLAIM
+from memtend.checks.runner import claims_in
+from memtend.errors import MemtendError
+from memtend.findings import Finding
+from memtend.ledger import Action, Entry, Ledger, Proposal, State
+from memtend.memory import Memory
+
+
+def make(ledger: Ledger, entry: Entry) -> Entry:
+    """Call with the write lock held."""
+    entry = ledger.begin(entry)
+    try:
+        entry.write.make()
+    except MemtendError:
+        if not any(patch.is_made() for patch in entry.write.patches):
+            ledger.abandon(entry)
+        raise
+    _record(ledger, entry)
+    return entry
+
+
+def recover(ledger: Ledger) -> tuple[list[Entry], list[str]]:
+    """Finish or drop the writes that were interrupted. Gives those finished, and any problems."""
+    finished, problems = [], []
+    for entry in ledger.interrupted():
+        try:
+            if entry.write.resume():
+                _record(ledger, entry)
+                finished.append(entry)
+            else:
+                ledger.abandon(entry)
+        except MemtendError as error:
+            problems.append(f"the write for {entry.proposal_id} was interrupted and cannot be finished yet: {error}")
+    return finished, problems
+
+
+def keep(ledger: Ledger, proposal: Proposal, memory: Memory) -> None:
+    _vouch(ledger, proposal, memory, proposal.findings)
+
+
+def _record(ledger: Ledger, entry: Entry) -> None:
+    proposal, result = ledger.proposal(entry.proposal_id), entry.write.result
+    with ledger.transaction():
+        ledger.finish(entry)
+        ledger.save(replace(proposal, state=State.UNDONE if entry.action is Action.UNDO else State.WRITTEN))
+        ledger.follow(entry.write.moved)
+        if result is None:
+            return
+        ledger.inherit(proposal.memory.id, result.id)
+        if entry.action is Action.UNDO:
+            keep(ledger, proposal, result)
+            return
+        # Blame will date the whole memory from this write, which vouches for only some of it.
+        if proposal.anchor:
+            ledger.anchor(result.id, [EVERY_CLAIM], proposal.anchor)
+        ledger.anchor(result.id, claims_in(result) - claims_in(proposal.memory), proposal.asked)
+        by_git = entry.action is Action.APPLY and proposal.judgement is None
+        _vouch(ledger, proposal, result, [found for found in proposal.findings if found.edits or not by_git])
+
+
+def _vouch(ledger: Ledger, proposal: Proposal, memory: Memory, findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        ledger.settle(memory.id, [finding.fingerprint])
+        ledger.anchor(memory.id, [finding.claim], proposal.asked)

@@ -1,0 +1,95 @@
+"""Sorts what the checks found: already asked, already answered, for the model, or for a person."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
+from memtend.findings import Checked, Finding, Status
+from memtend.garden.run import Run
+from memtend.judge.case import Case
+from memtend.ledger import Ledger, Proposal, State, Wait
+from memtend.stores.markdown.loading import Loaded
+
+
+class Triage:
+    """Like `Loaded`, it is closed to Prefect's search."""
+
+    def __init__(self, flagged: int, cases: list[Case], for_model: list[Case], problems: tuple[str, ...]) -> None:
+        self.flagged = flagged
+        self.cases = cases  # flagged, and with no question yet; longest waiting first
+        self.for_model = for_model  # this run's share of those
+        self.problems = problems
+
+
+def triage(run: Run, loaded: Loaded, checked: Checked) -> Triage:
+    findings = by_memory(checked.findings)
+    with run.home.write_lock(), Ledger.open(run.ledger) as ledger, ledger.transaction():
+        asked = _reconcile(ledger, run, loaded, findings, set(checked.unchecked))
+        flagged = _unsettled(ledger.settled(), loaded, findings)
+        queue, now = ledger.waiting(), time.time()
+        cases = [case for case in flagged if case.memory.id not in asked]
+        cases.sort(key=lambda case: (queue.get(case.memory.id, Wait(now)).since, not case.stale))
+        unjudged = [case for case in cases if _needs_model(case, run, ledger)]
+    # One that was tried and failed goes to the back, so that it cannot hold up the rest for ever.
+    unjudged.sort(key=lambda case: _turn(queue.get(case.memory.id, Wait(now))))
+    return Triage(len(flagged), cases, unjudged[: run.settings.max_judgements], checked.problems)
+
+
+def by_memory(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
+    grouped = defaultdict(list)
+    for finding in findings:
+        if finding.status is not Status.UNVERIFIED:
+            grouped[finding.memory_id].append(finding)
+    return grouped
+
+
+def stands(proposal: Proposal, findings: Iterable[Finding]) -> bool:
+    return {finding.subject for finding in proposal.findings} <= {finding.subject for finding in findings}
+
+
+def _turn(wait: Wait) -> float:
+    return max(wait.since, wait.last_tried + 1)
+
+
+def _unsettled(settled: set[tuple[str, str]], loaded: Loaded, findings: dict[str, list[Finding]]) -> list[Case]:
+    cases = (
+        Case(memory, tuple(found for found in findings[memory.id] if (memory.id, found.fingerprint) not in settled))
+        for memory in loaded.memories
+        if memory.id in findings
+    )
+    return [case for case in cases if case.findings]
+
+
+def _needs_model(case: Case, run: Run, ledger: Ledger) -> bool:
+    if run.endpoint is None or any(finding.edits for finding in case.stale):
+        return False
+    return ledger.judgement(case.memory.id, case.key(run.endpoint)) is None
+
+
+def _reconcile(
+    ledger: Ledger, run: Run, loaded: Loaded, findings: dict[str, list[Finding]], unchecked: set[str]
+) -> set[str]:
+    """Suspend the questions that no longer stand and revive those that do. Gives the memories that have one."""
+    present = {memory.id: memory for memory in loaded.memories}
+    asked: set[str] = set()
+    # A memory has one question at a time: a decided one if there is one, else the newest.
+    for proposal in [*ledger.proposals(State.DECIDED), *reversed(ledger.proposals(State.OPEN))]:
+        memory_id = proposal.memory.id
+        if not loaded.covers(proposal.memory):
+            continue
+        if memory_id in present and (memory_id in unchecked or _has_unwatched_host(proposal, run)):
+            standing = not proposal.suspended
+        else:
+            standing = memory_id not in asked and stands(proposal, findings.get(memory_id, ()))
+        if standing:
+            asked.add(memory_id)
+        updated = replace(proposal.about(present.get(memory_id, proposal.memory)), suspended=not standing)
+        if updated != proposal:
+            ledger.save(updated)
+    return asked
+
+
+def _has_unwatched_host(proposal: Proposal, run: Run) -> bool:
+    suffixes = tuple(f".{suffix}" for suffix in run.settings.host_suffixes)
+    return any(found.kind == "host" and not found.claim.lower().endswith(suffixes) for found in proposal.findings)

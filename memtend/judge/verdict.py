@@ -1,0 +1,105 @@
+"""The model's reply, and the checks that its edits must pass."""
+
+import itertools
+import re
+
+from pydantic import BaseModel, ValidationError, field_validator
+
+from memtend.judge.case import Judgement, Outcome
+from memtend.llm import BadReply, Reply
+from memtend.memory import Edit, edited
+from memtend.settings import Confidence
+
+MAX_EDITS = 8
+
+# Written out flat, since not every server follows the references in a generated schema.
+SCHEMA = {
+    "type": "object",
+    "additionalProperties": False,
+    "required": ["verdict", "confidence", "reason", "edits"],
+    "properties": {
+        "verdict": {"type": "string", "enum": ["still_true", "needs_update", "obsolete", "unsure"]},
+        "confidence": {"type": "string", "enum": ["low", "medium", "high"]},
+        "reason": {"type": "string"},
+        "edits": {
+            "type": "array",
+            "maxItems": MAX_EDITS,
+            "items": {
+                "type": "object",
+                "additionalProperties": False,
+                "required": ["find", "replace"],
+                "properties": {"find": {"type": "string"}, "replace": {"type": "string"}},
+            },
+        },
+    },
+}
+
+_WORD = re.compile(r"[\w./:@-]*\w")
+_LOOKS_LIKE_CODE = re.compile(r"\w[/_]|[/_]\w|\w{2}\.[A-Za-z]|::|[a-z][A-Z]|^--?[a-z]")
+
+
+class _Edit(BaseModel):
+    find: str
+    replace: str
+
+
+class _Verdict(BaseModel):
+    verdict: Outcome
+    confidence: Confidence = "low"
+    reason: str = ""
+    edits: list[_Edit] | None = None
+
+    @field_validator("confidence", mode="before")
+    @classmethod
+    def _unknown_is_low(cls, value: object) -> object:
+        return str(value).lower() if str(value).lower() in ("medium", "high") else "low"
+
+
+class _Unusable(Exception):
+    pass
+
+
+def read_verdict(reply: Reply, memory_text: str, evidence: str, known: str) -> Judgement:
+    """`known` is all that the model was shown: the only source allowed for a new path or symbol."""
+    try:
+        verdict = _Verdict.model_validate_json(reply.text[reply.text.find("{") : reply.text.rfind("}") + 1])
+    except ValidationError as error:
+        raise BadReply(f"{reply.model} did not answer with a verdict: {error.errors()[0]['msg']}") from None
+    reason, replacement = verdict.reason.strip()[:1000], None
+    if verdict.verdict == "needs_update":
+        try:
+            replacement = _replacement(memory_text, verdict.edits or [], known)
+        except _Unusable as fault:
+            return Judgement("unsure", "low", f"{reason} (Its edit was refused: {fault}.)", reply.model, None, evidence)
+    return Judgement(verdict.verdict, verdict.confidence, reason, reply.model, replacement, evidence)
+
+
+def _replacement(text: str, proposed: list[_Edit], known: str) -> str:
+    if not 1 <= len(proposed) <= MAX_EDITS:
+        raise _Unusable(f"it gave {len(proposed)} edits")
+    edits = sorted((_placed(text, edit) for edit in proposed), key=lambda edit: edit.start)
+    if any(earlier.end > later.start for earlier, later in itertools.pairwise(edits)):
+        raise _Unusable("two edits overlap")
+    replacement = edited(text, edits).strip()
+    if not replacement or replacement == text:
+        raise _Unusable("it leaves the memory empty or as it was")
+    if re.search(r"[\x00-\x08\x0b-\x1f\x7f]", "".join(edit.replace for edit in edits)):
+        raise _Unusable("it brings in a control character")
+    for word in sorted(_names(replacement) - _names(text)):
+        bare = word.removeprefix("./")
+        if not re.search(rf"(?<!\w)(?<!\w-){re.escape(bare)}(?!\w)", known):
+            raise _Unusable(f"{word} is not in the evidence")
+    return replacement
+
+
+def _placed(text: str, edit: _Edit) -> Edit:
+    start = text.find(edit.find)
+    if not edit.find.strip() or start < 0 or start != text.rfind(edit.find):
+        raise _Unusable(f"{edit.find!r} does not occur exactly once in the memory")
+    return Edit(start, edit.find, edit.replace)
+
+
+def _names(text: str) -> set[str]:
+    """The paths and symbols in a text: whatever is in a code span, is called, or is spelt like code."""
+    quoted = " ".join(re.findall(r"`([^`]*)`", text) + re.findall(r"(\w+)\(\)", text))
+    return {*_WORD.findall(quoted), *filter(_LOOKS_LIKE_CODE.search, _WORD.findall(text))}

@@ -1,0 +1,180 @@
+"""Reads and writes the ledger. Each change is on disk when its call or transaction returns."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import astuple, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from memtend.errors import MemtendError, PassingFault, UsageError
+from memtend.findings import Anchor
+from memtend.judge.case import Judgement
+from memtend.ledger import schema
+from memtend.ledger.records import Entry, Proposal, State, Wait
+from memtend.memory import Memory
+
+_PROPOSAL, _ENTRY, _JUDGEMENT = TypeAdapter(Proposal), TypeAdapter(Entry), TypeAdapter(Judgement)
+
+
+class Ledger:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    @classmethod
+    @contextmanager
+    def open(cls, path: Path) -> Iterator["Ledger"]:
+        try:
+            path.touch(mode=0o600)
+        except OSError as error:
+            raise MemtendError(f"cannot open the ledger {path}: {error.strerror}") from error
+        try:
+            with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as connection:
+                ledger = cls(connection)
+                if not schema.is_current(connection):
+                    with ledger.transaction():
+                        schema.migrate(connection, str(path))
+                yield ledger
+        except sqlite3.OperationalError as error:
+            fault = PassingFault if error.sqlite_errorcode == sqlite3.SQLITE_BUSY else MemtendError
+            raise fault(f"cannot use the ledger {path}: {error}") from error
+        except (sqlite3.DatabaseError, ValidationError) as error:
+            cause = str(error).partition("\n")[0]
+            raise MemtendError(
+                f"the ledger {path} is damaged ({cause}). Restore it from a backup, or move it aside "
+                "to start afresh; your memories are not in it and are untouched."
+            ) from error
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._connection.execute("BEGIN IMMEDIATE")
+        with self._connection:
+            yield
+
+    def copy_to(self, path: Path) -> None:
+        with closing(sqlite3.connect(path)) as copy:
+            self._connection.backup(copy)
+
+    @property
+    def identity(self) -> str:
+        return str(self._rows("SELECT id FROM identity")[0][0])
+
+    # Proposals
+
+    def proposals(self, *states: State) -> list[Proposal]:
+        """Oldest first."""
+        query = f"SELECT body FROM proposals WHERE state IN ({', '.join('?' * len(states))}) ORDER BY rowid"
+        return [_PROPOSAL.validate_json(body) for (body,) in self._rows(query, *states)]
+
+    def proposal(self, proposal_id: str) -> Proposal:
+        rows = self._rows("SELECT body FROM proposals WHERE id = ?", proposal_id.strip().lower())
+        if not rows:
+            raise UsageError(
+                f"there is no proposal {proposal_id}; `memtend review list` and `memtend history` give ids"
+            )
+        return _PROPOSAL.validate_json(rows[0][0])
+
+    def has_proposal(self, proposal_id: str) -> bool:
+        return bool(self._rows("SELECT 1 FROM proposals WHERE id = ?", proposal_id))
+
+    def save(self, proposal: Proposal) -> None:
+        self._rows(
+            "INSERT INTO proposals VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
+            "SET memory_id = excluded.memory_id, state = excluded.state, body = excluded.body",
+            *(proposal.id, proposal.memory.id, proposal.state, _PROPOSAL.dump_json(proposal).decode()),
+        )
+
+    # Reviews
+
+    def settled(self) -> set[tuple[str, str]]:
+        """Memory ids, each with the fingerprint of a finding that has had its answer."""
+        return set(self._rows("SELECT memory_id, fingerprint FROM settled"))
+
+    def settle(self, memory_id: str, fingerprints: Iterable[str]) -> None:
+        for fingerprint in fingerprints:
+            self._rows("INSERT OR IGNORE INTO settled VALUES (?, ?)", memory_id, fingerprint)
+
+    def anchors(self) -> dict[str, dict[str, Anchor]]:
+        anchors: dict[str, dict[str, Anchor]] = defaultdict(dict)
+        for memory_id, claim, time, sha in self._rows("SELECT * FROM anchors"):
+            anchors[memory_id][claim] = Anchor(time, sha)
+        return dict(anchors)
+
+    def anchor(self, memory_id: str, claims: Iterable[str], anchor: Anchor) -> None:
+        for claim in claims:
+            self._rows("INSERT OR REPLACE INTO anchors VALUES (?, ?, ?, ?)", memory_id, claim, *astuple(anchor))
+
+    def judgement(self, memory_id: str, key: str) -> Judgement | None:
+        rows = self._rows("SELECT body FROM judgements WHERE memory_id = ? AND key = ?", memory_id, key)
+        return _JUDGEMENT.validate_json(rows[0][0]) if rows else None
+
+    def remember(self, memory_id: str, key: str, judgement: Judgement) -> None:
+        body = _JUDGEMENT.dump_json(judgement).decode()
+        self._rows("INSERT OR REPLACE INTO judgements VALUES (?, ?, ?)", memory_id, key, body)
+
+    def inherit(self, old_id: str, new_id: str) -> None:
+        """Give a memory the reviews that it had under another id."""
+        self._rows(
+            "INSERT OR IGNORE INTO settled SELECT ?, fingerprint FROM settled WHERE memory_id = ?", new_id, old_id
+        )
+        self._rows(
+            "INSERT OR REPLACE INTO anchors SELECT ?, claim, time, sha FROM anchors WHERE memory_id = ?", new_id, old_id
+        )
+
+    def follow(self, moved: Mapping[str, Memory]) -> None:
+        """Carry questions and reviews over to the ids that one of our own writes gave their memories."""
+        for proposal in self.proposals(State.OPEN, State.DECIDED) if moved else ():
+            if memory := moved.get(proposal.memory.id):
+                self.save(proposal.about(memory))
+        for old_id, memory in moved.items():
+            self.inherit(old_id, memory.id)
+
+    # The queue
+
+    def waiting(self) -> dict[str, Wait]:
+        return {memory_id: Wait(*fields) for memory_id, *fields in self._rows("SELECT * FROM waiting")}
+
+    def set_waiting(self, memory_id: str, wait: Wait | None) -> None:
+        if wait is None:
+            self._rows("DELETE FROM waiting WHERE memory_id = ?", memory_id)
+        else:
+            self._rows("INSERT OR REPLACE INTO waiting VALUES (?, ?, ?, ?)", memory_id, *astuple(wait))
+
+    # The journal
+
+    def begin(self, entry: Entry) -> Entry:
+        body = _ENTRY.dump_json(entry).decode()
+        cursor = self._connection.execute(
+            "INSERT INTO journal (proposal_id, body) VALUES (?, ?)", (entry.proposal_id, body)
+        )
+        return replace(entry, number=cursor.lastrowid or 0)
+
+    def finish(self, entry: Entry) -> None:
+        self._rows("UPDATE journal SET done = 1 WHERE number = ?", entry.number)
+
+    def abandon(self, entry: Entry) -> None:
+        self._rows("DELETE FROM journal WHERE number = ? AND NOT done", entry.number)
+
+    def journal(self, proposal_id: str | None = None) -> list[Entry]:
+        """The writes that were made, oldest first."""
+        return self._entries("done AND proposal_id = coalesce(?, proposal_id)", proposal_id)
+
+    def interrupted(self) -> list[Entry]:
+        return self._entries("NOT done")
+
+    def unreported(self) -> list[Entry]:
+        return self._entries("done AND NOT reported")
+
+    def mark_reported(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            self._rows("UPDATE journal SET reported = 1 WHERE number = ?", entry.number)
+
+    def _entries(self, condition: str, *values: object) -> list[Entry]:
+        rows = self._rows(f"SELECT number, body FROM journal WHERE {condition} ORDER BY number", *values)
+        return [replace(_ENTRY.validate_json(body), number=number) for number, body in rows]
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        return self._connection.execute(query, values).fetchall()

@@ -1,0 +1,121 @@
+"""What the ledger keeps. These are stored as JSON, so a new field needs a default."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+from memtend.findings import Anchor, Finding
+from memtend.judge.case import Judgement
+from memtend.memory import Memory
+from memtend.stores.markdown.writing import Write
+from memtend.wording import timestamp
+
+
+class Action(StrEnum):
+    APPLY = "apply"
+    FORGET = "forget"
+    KEEP = "keep"
+    TEXT = "text"  # the person's own words
+    UNDO = "undo"  # in the journal only
+
+
+class State(StrEnum):
+    OPEN = "open"
+    DECIDED = "decided"
+    WRITTEN = "written"
+    KEPT = "kept"
+    UNDONE = "undone"
+
+
+@dataclass(frozen=True)
+class Decision:
+    action: Action
+    text: str | None
+    by: str
+    at: float
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """One memory's findings and replacement, put to a person as one question."""
+
+    id: str
+    memory: Memory
+    findings: tuple[Finding, ...]
+    replacement: str | None
+    judgement: Judgement | None
+    evidence: str
+    written_at: float | None
+    anchor: Anchor | None  # the memory's own, which a write passes on to the claims that it does not settle
+    asked: Anchor  # the repository as the person was shown it
+    checks: dict[str, Any]  # the settings under which the findings are checked again
+    state: State = State.OPEN
+    suspended: bool = False  # its memory or its findings are gone, for now
+    decision: Decision | None = None
+
+    @property
+    def new_text(self) -> str | None:
+        """What the decision makes of the memory; None to forget it."""
+        if self.decision is None or self.decision.action is Action.FORGET:
+            return None
+        return self.replacement if self.decision.action is Action.APPLY else self.decision.text
+
+    def about(self, memory: Memory) -> "Proposal":
+        """The same question, for the same text where it stands now."""
+        shift = memory.line - self.memory.line
+        findings = tuple(replace(found, memory_id=memory.id, line=found.line + shift) for found in self.findings)
+        return replace(self, memory=memory, findings=findings)
+
+    def to_json(self) -> dict[str, object]:
+        memory, judgement = self.memory, self.judgement
+        return {
+            "id": self.id,
+            "store": memory.store,
+            "repo": memory.repo,
+            "file": memory.file,
+            "line": memory.line,
+            "text": memory.text,
+            "replacement": self.replacement,
+            "findings": [finding.to_json(memory) for finding in self.findings],
+            "verdict": judgement
+            and {key: getattr(judgement, key) for key in ("verdict", "confidence", "reason", "model")},
+            "asked_at": timestamp(self.asked.time),
+        }
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A line of the journal. It is recorded before its write is made, and marked done after."""
+
+    proposal_id: str
+    action: Action
+    memory: Memory  # as it was asked about
+    before: str | None
+    after: str | None
+    by: str
+    at: float
+    write: Write
+    number: int = 0
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "id": self.proposal_id,
+            "action": self.action.value,
+            "store": self.memory.store,
+            "repo": self.memory.repo,
+            "file": self.memory.file,
+            "line": self.memory.line,
+            "before": self.before,
+            "after": self.after,
+            "by": self.by,
+            "at": timestamp(self.at),
+        }
+
+
+@dataclass(frozen=True)
+class Wait:
+    """A memory's place in the queue for a model or a question."""
+
+    since: float
+    last_tried: float = 0
+    model_down_since: float | None = None

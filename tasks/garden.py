@@ -1,0 +1,101 @@
+"""The steps of the garden flow."""
+
+from functools import cache, partial
+from pathlib import Path
+
+from prefect import task
+
+from memtend.checks import host, runner
+from memtend.checks.anchors import Reviewed
+from memtend.checks.runner import Claims
+from memtend.errors import MemtendError
+from memtend.findings import Checked
+from memtend.garden import applying, asking, triage
+from memtend.garden.report import GardenReport, make_report
+from memtend.garden.run import Run
+from memtend.judge.case import Case, Judgement
+from memtend.judge.review import review
+from memtend.ledger import Ledger
+from memtend.llm import Endpoint, ModelRefused, ModelUnreachable
+from memtend.progress import progress
+from memtend.repository import Git, WorkingTree
+from memtend.stores.markdown.loading import Loaded, load
+from memtend.targets import settings_by_repository
+from memtend.tasks.policies import CACHED, FRESH, RETRIED, result_or_fault
+
+
+@task(name="apply-decisions", **FRESH)
+def apply_decisions(run: Run) -> applying.Applied:
+    if run.dry:
+        return applying.Applied()
+    loaded = cache(partial(load, run.targets))  # read only if there is a decision to place
+    return applying.apply_decisions(run.home, within=lambda memory: loaded().covers(memory))
+
+
+@task(name="load-memories", **FRESH, **RETRIED)
+def load_memories(run: Run, after: applying.Applied) -> Loaded:
+    return load(run.targets)
+
+
+@task(name="extract-claims", **FRESH)
+def extract_claims(run: Run, loaded: Loaded) -> list[Claims]:
+    return runner.extract(loaded.memories, settings_by_repository(run.targets))
+
+
+@task(name="check-git", task_run_name="check git: {claims.name}", **FRESH, **RETRIED)
+def check_git(run: Run, claims: Claims) -> Checked:
+    if claims.repository is None:
+        return Checked()
+    with Ledger.open(run.ledger) as ledger:
+        reviewed, identity = ledger.anchors(), ledger.identity
+    tree = WorkingTree.of(Git(Path(claims.repository)))
+    # Reviews are left out of the key. Each comes with the findings that it settles, so a result from
+    # before it is as good, and a run that only confirmed memories does not cost the next a walk.
+    return _read_history(claims, tree, reviewed, key=claims.key(identity, tree.state()))
+
+
+@task(name="read-history", task_run_name="read history: {claims.name}", **CACHED)
+def _read_history(claims: Claims, tree: WorkingTree, reviewed: Reviewed, key: str) -> Checked:
+    return runner.check_git(claims, tree, reviewed)
+
+
+@task(name="check-dns", **FRESH)
+def check_dns(run: Run, groups: list[Claims]) -> Checked:
+    return host.check_hosts([claim for claims in groups for claim in claims.for_dns], run.settings.nameserver)
+
+
+@task(name="triage", **FRESH, **RETRIED)
+def sort_findings(run: Run, loaded: Loaded, checked: Checked) -> triage.Triage:
+    return triage.triage(run, loaded, checked)
+
+
+@task(name="review-memory", task_run_name="review {case.memory.place}", **CACHED, **RETRIED)
+def review_memory(case: Case, endpoint: Endpoint, key: str) -> Judgement:
+    return review(case, endpoint)
+
+
+def review_memories(run: Run, cases: list[Case]) -> asking.Reviews:
+    """One at a time, since a local model has one pair of hands."""
+    reviews: dict[str, Judgement | MemtendError] = {}
+    if run.endpoint is None:
+        return reviews
+    with progress("Reviewing memories", len(cases)) as advance:
+        for case in cases:
+            outcome = result_or_fault(partial(review_memory, case, run.endpoint, key=case.key(run.endpoint)))
+            reviews[case.memory.id] = outcome
+            advance()
+            if isinstance(outcome, ModelUnreachable | ModelRefused):  # the rest would fare no better
+                return {case.memory.id: outcome for case in cases} | reviews
+    return reviews
+
+
+@task(name="open-questions", **FRESH, **RETRIED)
+def open_questions(run: Run, loaded: Loaded, sorted_out: triage.Triage, reviews: asking.Reviews) -> asking.Asked:
+    return asking.open_questions(run, loaded, sorted_out, reviews)
+
+
+@task(name="report", **FRESH, **RETRIED)
+def report(
+    run: Run, applied: applying.Applied, loaded: Loaded, sorted_out: triage.Triage, asked: asking.Asked
+) -> GardenReport:
+    return make_report(run, applied, loaded, sorted_out, asked)

@@ -1,0 +1,38 @@
+"""Makes sure that a run's tasks reach Prefect's database before a temporary server is stopped."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from prefect import get_client, task
+from prefect.exceptions import ObjectNotFound
+from prefect.settings import get_current_settings
+
+from memtend.tasks.policies import FRESH
+
+_PATIENCE_SECONDS = 60
+
+
+@task(name="record-history", **FRESH)
+def _marker() -> None:
+    """Task states reach the server as a queue of events, so once this one is stored, all are."""
+
+
+@contextmanager
+def recorded_history() -> Iterator[None]:
+    try:
+        yield
+    finally:
+        if not get_current_settings().api.url:  # a lasting server catches up by itself
+            _wait_for_marker()
+
+
+def _wait_for_marker() -> None:
+    run_id = _marker(return_state=True).state_details.task_run_id
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    with get_client(sync_client=True) as client:
+        while run_id and time.monotonic() < deadline:
+            with suppress(ObjectNotFound):
+                if client.read_task_run(run_id).state_type == "COMPLETED":
+                    return
+            time.sleep(0.1)

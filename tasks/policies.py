@@ -1,0 +1,46 @@
+"""How tasks are retried and cached."""
+
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from prefect import Task
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas import State, TaskRun
+from prefect.context import TaskRunContext
+
+from memtend.errors import MemtendError, PassingFault
+
+MAX_RETRY_AFTER_SECONDS = 60
+
+Result = TypeVar("Result")
+
+
+def _is_passing(task: Task[..., Any], run: TaskRun, state: State[Any]) -> bool:
+    fault = state.data
+    if not isinstance(fault, PassingFault):
+        return False
+    time.sleep(min(fault.retry_after or 0, MAX_RETRY_AFTER_SECONDS))
+    return True
+
+
+def _key(context: TaskRunContext, parameters: dict[str, Any]) -> str:
+    return f"{context.task.name}-{parameters['key']}"
+
+
+RETRIED: dict[str, Any] = {"retries": 3, "retry_delay_seconds": [0.5, 1, 2], "retry_condition_fn": _is_passing}
+
+# For writes, DNS answers and whatever reads the ledger: these must happen afresh on every run.
+FRESH: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False}
+
+# The task takes a `key`, a digest of all that its result depends on. Prefect's own keys see a file's
+# name and not its contents. JSON, unlike pickle, recomputes a result whose shape has since changed.
+CACHED: dict[str, Any] = {"cache_key_fn": _key, "persist_result": True, "result_serializer": "json"}
+
+
+def result_or_fault(result: Callable[[], Result]) -> Result | MemtendError:
+    """A task raises, so that Prefect retries it and caches nothing. To the flow its failure is a value."""
+    try:
+        return result()
+    except MemtendError as fault:
+        return fault
