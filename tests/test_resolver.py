@@ -121,9 +121,7 @@ def test_a_resolver_that_knows_nothing_proves_nothing(options, detail):
     assert "VPN" in lookup.detail
 
 
-@pytest.mark.parametrize(
-    ("zone", "outcome"), [("corp.test", "gone"), ("eu.corp.test", "gone"), ("test", "unknown")]
-)
+@pytest.mark.parametrize(("zone", "outcome"), [("corp.test", "gone"), ("eu.corp.test", "gone"), ("test", "unknown")])
 def test_a_denial_counts_from_a_zone_at_or_below_the_suffix(zone, outcome):
     with dnsmasq(zone=None, hosts=DB, options=authoritative_for(zone)) as nameserver:
         assert look_up(nameserver, "old.eu.corp.test").outcome == outcome
@@ -194,8 +192,7 @@ def test_nameserver_forms(nameserver, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "nameserver",
-    ["", ":53", "127.0.0.1:dns", "127.0.0.1:0", "127.0.0.1:70000", "[::1", "udp://x", "a b", "1:2:3"],
+    "nameserver", ["", ":53", "127.0.0.1:dns", "127.0.0.1:0", "127.0.0.1:70000", "[::1", "udp://x", "a b", "1:2:3"]
 )
 def test_a_malformed_nameserver_is_bad_usage(nameserver):
     with pytest.raises(UsageError, match="HOST:PORT"):

@@ -2,11 +2,12 @@
 
 import os
 import shutil
-import socket
 import subprocess
 from contextlib import contextmanager
 
 import pytest
+
+from tests.support.processes import free_port
 
 _ISOLATED = [
     "--no-daemon",
@@ -25,7 +26,7 @@ def dnsmasq(zone="corp.test", hosts=None, options=()):
     local = [f"--local=/{zone}/"] if zone else []
     command = [_program(), *_ISOLATED, *local, *records, *options]
     for _ in range(5):  # Another process may take the port before dnsmasq does.
-        port = _free_port()
+        port = free_port()
         with subprocess.Popen(
             [*command, f"--port={port}"], stderr=subprocess.PIPE, text=True, env={"LC_ALL": "C"}
         ) as process:
@@ -42,11 +43,6 @@ def dnsmasq(zone="corp.test", hosts=None, options=()):
 def _program():
     search_path = os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/usr/local/sbin", "/sbin"])
     return shutil.which("dnsmasq", path=search_path) or pytest.skip("dnsmasq is not installed")
-
-
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as reserved:
-        return reserved.getsockname()[1]
 
 
 def _first_words(process):

@@ -1,7 +1,6 @@
 """Real llama.cpp and Ollama servers with a tiny model, from the folder that `.ci/install-tools` fills."""
 
 import os
-import socket
 import subprocess
 import tempfile
 import time
@@ -12,6 +11,7 @@ import httpx
 import pytest
 
 from memtend.llm import Endpoint
+from tests.support.processes import free_port
 
 MODEL = "smol"
 _START_SECONDS = 120
@@ -19,7 +19,7 @@ _START_SECONDS = 120
 
 @contextmanager
 def llama_server(context_tokens=2048):
-    tools, port = _tools(), _free_port()
+    tools, port = _tools(), free_port()
     command = [
         tools / "env/bin/llama-server",
         *("--model", tools / "smol-q8.gguf", "--alias", MODEL, "--offline"),
@@ -33,7 +33,7 @@ def llama_server(context_tokens=2048):
 
 @contextmanager
 def ollama(context_tokens=2048):
-    tools, port = _tools(), _free_port()
+    tools, port = _tools(), free_port()
     settings = {
         "OLLAMA_HOST": f"127.0.0.1:{port}",
         "OLLAMA_MODELS": str(tools / "models"),
@@ -50,11 +50,6 @@ def _tools():
     if not folder or not Path(folder, "smol-q8.gguf").is_file():
         pytest.skip("no model servers: run `.ci/install-tools DIR` and set MEMTEND_TEST_TOOLS=DIR")
     return Path(folder).resolve()
-
-
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as reserved:
-        return reserved.getsockname()[1]
 
 
 @contextmanager

@@ -1,0 +1,88 @@
+import os
+import subprocess
+import sys
+
+import httpx
+import pytest
+from hypothesis import settings
+
+from tests.support.cli import Memtend
+from tests.support.processes import free_port, wait_until
+from tests.support.repository import Repository
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("MEMTEND_TEST_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"a skip is a failure here: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _without_the_users_setup():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("MEMTEND_", "PREFECT_", "GIT_", "CLAUDE_")) and not name.startswith("MEMTEND_TEST_"):
+                patch.delenv(name)
+        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _own_folders(tmp_path, monkeypatch):
+    (tmp_path / "user").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "user" / "config"))
+    monkeypatch.setenv("MEMTEND_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def prefect_server(tmp_path_factory, _without_the_users_setup):
+    """One server for all the flows that this process runs, since starting one takes many seconds."""
+    home, port = tmp_path_factory.mktemp("prefect"), free_port()
+    url = f"http://127.0.0.1:{port}/api"
+    environment = {
+        "PREFECT_HOME": str(home),
+        "PREFECT_LOCAL_STORAGE_PATH": str(home / "cache"),
+        "PREFECT_API_URL": url,
+        "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+        "PREFECT_SERVER_UI_ENABLED": "false",
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+        "DO_NOT_TRACK": "1",
+    }
+    command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
+    with (home / "log").open("w") as log, pytest.MonkeyPatch.context() as patch:
+        for name, value in environment.items():
+            patch.setenv(name, value)
+        server = subprocess.Popen(command, cwd=home, stdout=log, stderr=log)
+        try:
+            wait_until(lambda: httpx.get(f"{url}/health", trust_env=False).is_success, seconds=180)
+            yield url
+            from prefect.events.worker import EventsWorker
+            from prefect.logging.handlers import APILogWorker
+
+            EventsWorker.drain_all(timeout=10)
+            APILogWorker.drain_all(timeout=10)
+        finally:
+            server.terminate()
+            server.wait()
+
+
+@pytest.fixture
+def repo(tmp_path, monkeypatch):
+    """An empty repository called shop, which is also the current folder."""
+    repository = Repository(tmp_path / "shop")
+    monkeypatch.chdir(repository.root)
+    return repository
+
+
+@pytest.fixture
+def memtend(request):
+    return Memtend(start_prefect=lambda: request.getfixturevalue("prefect_server"))
