@@ -1,0 +1,1 @@
+"""What an audit found: tables, their intervals, comparisons and the report."""
