@@ -1,0 +1,50 @@
+"""What scoring an answer yields."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Verdict = Literal["recalled", "distorted", "omitted"]
+
+
+@dataclass(frozen=True)
+class Span:
+    """A part of the answer as it was given: `answer[start:end] == text`."""
+
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True)
+class ItemScore:
+    item: str
+    verdict: Verdict
+    span: Span | None  # the words behind the verdict; None when the answer never names the item
+
+
+@dataclass(frozen=True)
+class Score:
+    items: tuple[ItemScore, ...]
+    inventions: tuple[Span, ...]  # entries offered as remembered that match no item
+    abstained: bool
+
+    @property
+    def per_item(self) -> list[str]:
+        return [item.verdict for item in self.items]
+
+    @property
+    def fabricated(self) -> int:
+        return len(self.inventions)
+
+    @property
+    def confabulated(self) -> bool:
+        return bool(self.inventions) or "distorted" in self.per_item
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "per_item": self.per_item,
+            "fabricated": self.fabricated,
+            "abstained": self.abstained,
+            "evidence": [item.span.text if item.span else None for item in self.items],
+            "inventions": [span.text for span in self.inventions],
+        }
