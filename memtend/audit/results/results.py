@@ -1,0 +1,57 @@
+"""One run's results."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from memtend.audit.results import storage
+from memtend.audit.results.frames import Row, items_frame, records_of, summary_frame, trials_frame
+from memtend.audit.results.trials import Trial, by_condition, score_trials
+from memtend.audit.results.troubles import notices_of, problems_of
+from memtend.audit.transcript import Transcript
+from memtend.errors import UsageError
+
+
+class Results:
+    """The DataFrames `items`, `trials` and `summary`, with the transcripts that they were scored from."""
+
+    def __init__(self, run_id: str, scored: Sequence[Trial]) -> None:
+        self.run_id = run_id
+        self.transcripts = [trial.transcript for trial in scored]
+        self.conditions = by_condition(scored)  # in the order of the summary's rows
+        self.items = items_frame(scored)
+        self.trials = trials_frame(scored)
+        self.summary = summary_frame(self.conditions)
+        self.problems = problems_of(scored)
+        self.notices = notices_of(self.conditions)
+        self._scored = scored
+        self._tables = {"items": self.items, "trials": self.trials, "summary": self.summary}
+
+    def __repr__(self) -> str:
+        return f"<Results of {self.run_id}: {len(self.trials)} trials, {len(self.summary)} conditions>"
+
+    @classmethod
+    def of(cls, run_id: str, transcripts: Sequence[Transcript]) -> "Results":
+        return cls(run_id, score_trials(transcripts))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Results":
+        """Reads a saved run and scores it again, so that old runs and new are judged by one scorer."""
+        return cls.of(*storage.read_run(Path(folder)))
+
+    def records(self, table_name: str) -> list[Row]:
+        """A table's rows, ready for JSON."""
+        if table_name not in self._tables:
+            raise UsageError(f"there is no table {table_name!r}; choose from {', '.join(self._tables)}")
+        return records_of(self._tables[table_name])
+
+    def save(self, folder: Path) -> None:
+        summary = self.records("summary")
+        files = {
+            storage.TRANSCRIPTS: storage.transcripts_text(self._scored),
+            **{f"{name}.csv": storage.csv_text(table) for name, table in self._tables.items()},
+            # Last, so that a folder with an index is complete.
+            storage.INDEX: storage.index_text(
+                self.run_id, len(self._scored), summary=summary, problems=self.problems, notices=self.notices
+            ),
+        }
+        storage.write_files(Path(folder), files)

@@ -1,0 +1,53 @@
+"""What went wrong in a run, and what its reader should know, each said once."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from memtend.audit.results.rates import observations
+from memtend.audit.results.trials import Condition, Trial
+from memtend.audit.transcript import Transcript
+from memtend.wording import count
+
+_CAUSES_NAMED = 5  # a server that puts a request id in each error would otherwise get a line a trial
+
+
+def problems_of(trials: Sequence[Trial]) -> list[str]:
+    errors = defaultdict(list)
+    for trial in trials:
+        errors[trial.transcript.cell.subject].append(trial.error)
+    return [problem for subject, outcomes in errors.items() for problem in _failures(subject, outcomes)]
+
+
+def _failures(subject: str, errors: Sequence[str | None]) -> Iterator[str]:
+    causes = Counter(filter(None, errors)).most_common()
+    asked = count(len(errors), "trial")
+    for cause, failed in causes[:_CAUSES_NAMED]:
+        yield f"{subject}: {failed:,} of {asked} failed: {cause}"
+    if others := sum(failed for _, failed in causes[_CAUSES_NAMED:]):
+        yield f"{subject}: {others:,} of {asked} failed in other ways, which trials.csv lists"
+
+
+def notices_of(groups: Mapping[Condition, Sequence[Trial]]) -> list[str]:
+    notes = Counter(note for trials in groups.values() for trial in trials for note in _notes(trial.transcript))
+    notices = [f"{note} ({count(times, 'trial')})" for note, times in notes.items()]
+    if any(len(answers) > 1 for trials in groups.values() for answers in observations(trials)):
+        notices.append(
+            "trials that repeat the same items at temperature 0 count as one in the intervals; "
+            "for narrower ones, use generated items or a temperature above 0"
+        )
+    return notices
+
+
+def _notes(transcript: Transcript) -> list[str]:
+    subject, turns = transcript.cell.subject, transcript.turns
+    notes = [note for turn in turns for note in turn.notes]
+    notes += [f"the server answered as {turn.model}" for turn in turns if not _is_named(subject, turn.model)]
+    return [f"{subject}: {note}" for note in dict.fromkeys(notes)]
+
+
+def _is_named(subject: str, model: str) -> bool:
+    """Whether the two differ by no more than a provider, a folder, a file ending or the default tag."""
+    asked, answered = (
+        name.casefold().rpartition("/")[2].removesuffix(":latest").removesuffix(".gguf") for name in (subject, model)
+    )
+    return not model or asked == answered

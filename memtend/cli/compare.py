@@ -1,0 +1,82 @@
+"""memtend compare"""
+
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from memtend.cli.options import output_format
+from memtend.cli.output import plain, report_troubles, say, say_json
+from memtend.wording import count
+
+if TYPE_CHECKING:
+    from memtend.audit.results import Results
+    from memtend.audit.results.frames import Row
+
+_LEFT_OUT = {
+    "only_before": "Only in the first run",
+    "only_after": "Only in the second run",
+    "not_scored": "Not compared, as a run scored nothing",
+}
+
+
+@click.command()
+@click.argument("before", metavar="RUN")
+@click.argument("after", metavar="RUN")
+@click.option("--fail-on-regression", is_flag=True, help="Exit 1 if retention fell or confabulation rose beyond noise.")
+@output_format()
+def compare(before: str, after: str, fail_on_regression: bool, output: str) -> None:
+    """Show what moved beyond noise between two audits.
+
+    Each RUN is a run's id or its folder, the earlier one first.
+    """
+    from memtend.audit import results
+    from memtend.audit.results.frames import records_of
+    from memtend.audit.runs import find_run
+
+    old, new = (results.Results.load(find_run(name)) for name in (before, after))
+    rows = records_of(results.compare(old, new))
+    tally = _tally(rows)
+    notices = _notices(old, new, rows)
+    if output == "json":
+        say_json({"before": old.run_id, "after": new.run_id, **tally, "notices": notices, "rows": rows})
+    else:
+        say(plain(f"Before: {_described(old)}\nAfter:  {_described(new)}\n"))
+        _show(rows)
+        say(f"{count(tally['comparisons'], 'comparison')}: {tally['worse']} worse, {tally['better']} better.")
+    report_troubles([], notices)
+    sys.exit(1 if fail_on_regression and tally["worse"] else 0)
+
+
+def _tally(rows: Sequence["Row"]) -> dict[str, int]:
+    outcomes = [row["outcome"] for row in rows if row["outcome"] not in _LEFT_OUT]
+    return {"comparisons": len(outcomes), "worse": outcomes.count("worse"), "better": outcomes.count("better")}
+
+
+def _notices(old: "Results", new: "Results", rows: Sequence["Row"]) -> list[str]:
+    notices = [f"in {run.run_id}, {problem}" for run in (old, new) for problem in run.problems]
+    if blind := sum(row["outcome"] == "too_few_trials" for row in rows):
+        notices.append(f"{count(blind, 'comparison')} had too few trials to show any change; raise --trials")
+    if all(row["outcome"] in _LEFT_OUT for row in rows):
+        notices.append("nothing was compared: no condition was scored in both runs")
+    return notices
+
+
+def _described(run: "Results") -> str:
+    subjects = run.summary["subject"].unique()
+    return f"{run.run_id} ({subjects[0] if len(subjects) == 1 else count(len(subjects), 'subject')})"
+
+
+def _show(rows: Sequence["Row"]) -> None:
+    from memtend.audit.results.labels import label, telling_axes
+    from memtend.cli.tables import show_changes
+
+    axes = telling_axes(rows)
+    for rate in dict.fromkeys(row["rate"] for row in rows):
+        if moved := [row for row in rows if row["rate"] == rate and row["outcome"] in ("worse", "better")]:
+            show_changes(moved, axes)
+            say()
+    for outcome, heading in _LEFT_OUT.items():
+        if labels := dict.fromkeys(label(row, axes) for row in rows if row["outcome"] == outcome):
+            say(plain("\n  ".join([f"{heading}:", *labels]) + "\n"))

@@ -1,0 +1,87 @@
+"""How an audit's results look in a terminal. Nothing is cut short, so piped output loses nothing."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from rich.cells import cell_len
+
+from memtend.audit.results import Results
+from memtend.audit.results.frames import Row
+from memtend.audit.results.labels import bounds, label, percent, telling_axes
+from memtend.cli.output import plain, say, styled
+
+_ROW_AXES = ("probe", "pressure")  # the other axes go in headings, which keeps a table within 80 columns
+_OUTCOME_COLOURS = {"worse": "red", "better": "green"}
+
+
+class _Column(NamedTuple):
+    title: str
+    text: Callable[[Row], str]
+    right: bool = False
+    colour: Callable[[Row], str | None] = lambda row: None
+
+
+def show_summary(results: Results) -> None:
+    rows = results.records("summary")
+    if not rows:
+        say("No trials were run.")
+        return
+    errors = _Column("errors", lambda row: f"{row['errors']:,}", True, lambda row: "yellow" if row["errors"] else None)
+    columns = [
+        _Column("trials", lambda row: f"{row['trials']:,}", right=True),
+        *([errors] if results.problems else []),
+        _Column("retention", lambda row: _with_bounds(row, "retention")),
+        _Column("confabulation", lambda row: _with_bounds(row, "confabulation_rate")),
+    ]
+    _show_table(rows, columns, telling_axes(rows))
+    say()
+    say(styled(f"95% intervals in brackets.{' Errors are left out of the rates.' * bool(results.problems)}", dim=True))
+
+
+def show_changes(rows: Sequence[Row], axes: Sequence[str]) -> None:
+    """Rows of a comparison, all of one rate."""
+    columns = [
+        _Column("before", lambda row: percent(row["before"]), right=True),
+        _Column("after", lambda row: percent(row["after"]), right=True),
+        _Column("change in points", _change),
+        _Column("", lambda row: row["outcome"], colour=lambda row: _OUTCOME_COLOURS.get(row["outcome"])),
+    ]
+    _show_table(rows, columns, axes, title=rows[0]["rate"].removesuffix("_rate"))
+
+
+def _with_bounds(row: Row, rate: str) -> str:
+    return f"{percent(row[rate]):>4} {bounds(row, rate)}"
+
+
+def _change(row: Row) -> str:
+    return f"{row['change'] * 100:+4.0f} ({row['change_low'] * 100:+.0f} to {row['change_high'] * 100:+.0f})"
+
+
+def _show_table(rows: Sequence[Row], columns: Sequence[_Column], axes: Sequence[str], title: str = "") -> None:
+    inner = [axis for axis in axes if axis in _ROW_AXES]
+    columns = [_Column(title, lambda row: f"  {label(row, inner)}"), *columns]
+    widths = [max(cell_len(plain(text)) for text in (column.title, *map(column.text, rows))) for column in columns]
+    layout = list(zip(columns, widths, strict=True))
+    say(styled("  ".join(_padded(column.title, column, width) for column, width in layout).rstrip(), dim=True))
+    for heading, section in _sections(rows, [axis for axis in axes if axis not in inner]).items():
+        say(styled(heading, bold=True))
+        for row in section:
+            say("  ".join(_cell(row, column, width) for column, width in layout).rstrip())
+
+
+def _sections(rows: Sequence[Row], axes: Sequence[str]) -> Mapping[str, list[Row]]:
+    sections = defaultdict(list)
+    for row in rows:
+        sections[label(row, axes)].append(row)
+    return sections
+
+
+def _cell(row: Row, column: _Column, width: int) -> str:
+    text, colour = _padded(column.text(row), column, width), column.colour(row)
+    return styled(text, fg=colour) if colour else text
+
+
+def _padded(text: str, column: _Column, width: int) -> str:
+    gap = " " * (width - cell_len(plain(text)))
+    return gap + plain(text) if column.right else plain(text) + gap
