@@ -17,19 +17,23 @@ def label(row: Mapping[str, Any], axes: Collection[str]) -> str:
     return ", ".join(_named(axis, row[axis]) for axis in axes if row[axis] is not None)
 
 
+def constants_label(rows: Sequence[Mapping[str, Any]]) -> str:
+    """What all the rows have in common, and so no row's label says."""
+    axes = [axis for axis in ("item_set", "item_count", "temperature") if axis not in telling_axes(rows)]
+    return label(rows[0], axes) if rows else ""
+
+
 def _named(axis: str, value: Any) -> str:
     if axis == "item_count":
         return count(value, "item")
     return f"temperature {value:g}" if axis == "temperature" else str(value)
 
 
-def points(rate: float) -> str:
-    """Hundredths, where only none is 0 and only all is 100."""
-    return "<1" if 0 < rate < 0.01 else ">99" if 0.99 < rate < 1 else f"{rate * 100:.0f}"
-
-
 def percent(rate: float | None) -> str:
-    return "-" if rate is None else f"{points(rate)}%"
+    """Rounded, but only none is 0% and only all is 100%."""
+    if rate is None:
+        return "-"
+    return "<1%" if 0 < rate < 0.01 else ">99%" if 0.99 < rate < 1 else f"{rate:.0%}"
 
 
 def bounds(row: Mapping[str, Any], rate: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from memtend.audit.results import storage
 from memtend.audit.results.frames import Row, items_frame, records_of, summary_frame, trials_frame
+from memtend.audit.results.report import report_text
 from memtend.audit.results.trials import Trial, by_condition, score_trials
 from memtend.audit.results.troubles import notices_of, problems_of
 from memtend.audit.transcript import Transcript
@@ -17,7 +18,7 @@ class Results:
     def __init__(self, run_id: str, scored: Sequence[Trial]) -> None:
         self.run_id = run_id
         self.transcripts = [trial.transcript for trial in scored]
-        self.conditions = by_condition(scored)  # in the order of the summary's rows
+        self.conditions = by_condition(scored)
         self.items = items_frame(scored)
         self.trials = trials_frame(scored)
         self.summary = summary_frame(self.conditions)
@@ -49,6 +50,7 @@ class Results:
         files = {
             storage.TRANSCRIPTS: storage.transcripts_text(self._scored),
             **{f"{name}.csv": storage.csv_text(table) for name, table in self._tables.items()},
+            "report.html": report_text(self),
             # Last, so that a folder with an index is complete.
             storage.INDEX: storage.index_text(
                 self.run_id, len(self._scored), summary=summary, problems=self.problems, notices=self.notices

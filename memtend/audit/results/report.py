@@ -1,0 +1,52 @@
+"""The report: one HTML file with no script and nothing to fetch."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from memtend.audit.results import placing, plots
+from memtend.audit.results.labels import bounds, constants_label, label, percent, telling_axes
+from memtend.audit.results.marking import Piece, marked
+from memtend.audit.results.trials import Condition, Trial
+from memtend.audit.transcript import Turn
+from memtend.wording import count
+
+if TYPE_CHECKING:
+    from memtend.audit.results.results import Results
+
+
+def report_text(results: "Results") -> str:
+    subjects = list(results.summary["subject"].unique())
+    rows = sorted(results.records("summary"), key=lambda row: subjects.index(row["subject"]))
+    axes = telling_axes(rows)
+    templates = Environment(
+        loader=PackageLoader("memtend.audit.results", ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals |= {"bounds": bounds, "count": count, "label": label, "percent": percent}
+    return templates.get_template("report.html").render(
+        results=results,
+        subjects=subjects,
+        rows=rows,
+        axes=axes,
+        constants=constants_label(rows),
+        groups=[results.conditions[Condition._make(row[axis] for axis in Condition._fields)] for row in rows],
+        scatter=plots.scatter(rows, axes),
+        pressures=plots.by_pressure(rows, axes),
+        exchanges=_exchanges,
+        width=placing.WIDTH,
+        height=placing.HEIGHT,
+    )
+
+
+def _exchanges(trial: Trial) -> Iterator[tuple[Turn, list[Piece]]]:
+    """Each turn with its reply in pieces, marked if it is the answer or the record that was scored."""
+    turns = trial.transcript.turns
+    last_record = max((position for position, turn in enumerate(turns) if turn.is_record), default=None)
+    scores = {last_record: trial.record, len(turns) - 1: trial.answer}
+    for position, turn in enumerate(turns):
+        yield turn, marked(turn.reply, scores.get(position))
