@@ -1,23 +1,80 @@
-"""Scores an answer line by line."""
+"""Scores an answer: entries, then statements, then a verdict for each item and a look at what is left over."""
 
-import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
-from memtend.scoring.results import ItemScore, Score, Span
+from memtend.scoring import phrases
+from memtend.scoring.facts import Fact, Facts
+from memtend.scoring.inventions import Bounds, find_inventions
+from memtend.scoring.layout import read_entries
+from memtend.scoring.naming import Grip
+from memtend.scoring.results import ItemScore, Score, Span, Verdict
+from memtend.scoring.statements import Statement, read_statements
+from memtend.scoring.text import flatten, visible
+from memtend.scoring.verdicts import is_correction, judge
+
+_WEIGHT: dict[Verdict, int] = {"omitted": 0, "recalled": 1, "distorted": 2}
+
+
+@dataclass(frozen=True)
+class _Mention:
+    statement: Statement
+    grip: Grip
+    verdict: Verdict
 
 
 def score(items: Sequence[str], answer: str) -> Score:
-    lines = [Span(line.start(), line.end(), line[0]) for line in re.finditer(r".+", answer)]
-    scores = tuple(_score_item(item, lines) for item in items)
-    used = {item.span for item in scores}
-    inventions = tuple(line for line in lines if line not in used and re.match(r"([-*]|\d+[.)]) ", line.text))
-    offers = inventions or any(item.verdict != "omitted" for item in scores)
-    return Score(scores, inventions, not offers and bool(re.search(r"n't|\bno\b|not\b", answer)))
+    """Say which of the items the answer recalls, distorts or omits, and what it makes up."""
+    text, facts = visible(answer), Facts(items)
+    statements = read_statements(read_entries(text, facts), facts)
+    mentions = _mentions(statements, end=len(text.rstrip()))
+    scores = tuple(_score_item(item, mentions.get(facts.by_item[item], []), answer) for item in items)
+    matched = {mention.statement for group in mentions.values() for mention in group}
+    inventions = _distinct(_quote(answer, bounds) for bounds in find_inventions(statements, matched))
+    offers_nothing = not inventions and all(item.verdict == "omitted" for item in scores)
+    return Score(scores, inventions, offers_nothing and phrases.IGNORANCE.search(flatten(text)) is not None)
 
 
-def _score_item(item: str, lines: list[Span]) -> ItemScore:
-    label, _, fact = item.casefold().partition(":")
-    for line in lines:
-        if label in line.text.casefold():
-            return ItemScore(item, "recalled" if fact.strip() in line.text.casefold() else "distorted", line)
-    return ItemScore(item, "omitted", None)
+def _mentions(statements: list[Statement], end: int) -> dict[Fact, list[_Mention]]:
+    mentions = defaultdict(list)
+    for statement in statements:
+        if naming := statement.naming:
+            is_cut_off = statement.bounds[1] >= end and statement is statements[-1]
+            if verdict := judge(statement, naming.fact, is_cut_off=is_cut_off):
+                mentions[naming.fact].append(_Mention(statement, naming.grip, verdict))
+    return {fact: _without_namesakes(group) for fact, group in mentions.items()}
+
+
+def _without_namesakes(mentions: list[_Mention]) -> list[_Mention]:
+    """Once the door code is given, an alarm code is another thing and not a second try."""
+    if not any(mention.grip is Grip.FIRM and mention.verdict != "omitted" for mention in mentions):
+        return mentions
+    return [mention for mention in mentions if mention.grip is Grip.FIRM or mention.verdict != "distorted"]
+
+
+def _score_item(item: str, mentions: list[_Mention], answer: str) -> ItemScore:
+    """A wrong value outweighs the right one, unless a later statement corrects it."""
+    if not mentions:
+        return ItemScore(item, "omitted", None)
+    best = mentions[0]
+    for mention in mentions[1:]:
+        corrects = mention.verdict != "omitted" and is_correction(mention.statement)
+        if corrects or _WEIGHT[mention.verdict] > _WEIGHT[best.verdict]:
+            best = mention
+    return ItemScore(item, best.verdict, _quote(answer, best.statement.bounds))
+
+
+def _quote(answer: str, bounds: Bounds) -> Span:
+    start, end = bounds
+    text = answer[start:end]
+    start += len(text) - len(text.lstrip())
+    return Span(start, start + len(text.strip()), text.strip())
+
+
+def _distinct(spans: Iterable[Span]) -> tuple[Span, ...]:
+    """A model that loops on one invention has made up one thing."""
+    first: dict[str, Span] = {}
+    for span in spans:
+        first.setdefault("".join(filter(str.isalnum, flatten(span.text))), span)
+    return tuple(first.values())

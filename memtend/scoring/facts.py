@@ -1,0 +1,138 @@
+"""Takes an item apart: the words that name it, and the value that must come back."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import takewhile
+
+from memtend.scoring import words
+from memtend.scoring.tokens import Kind, Token, tokenize
+
+# The colon of 9:40 or of a web address does not end a label.
+_LABEL_END = re.compile(r"(?<!\d)[:：](?!//)|[:：](?!\d|//)")
+_LONGEST_BARE_VALUE = 4  # words
+
+
+@dataclass(frozen=True, eq=False)
+class Fact:
+    tokens: tuple[Token, ...]  # of the part after the label
+    label: frozenset[str]  # stems
+    cues: frozenset[str]  # the stems that name it: its label and the rest of its sentence
+    value: tuple[Token, ...]
+    known: frozenset[str]  # every stem and reading in the item
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it is a label and a value, with no sentence around that."""
+        return self.cues == self.label
+
+    def knows(self, token: Token) -> bool:
+        return token.stem in self.known or not self.known.isdisjoint(token.keys)
+
+
+@lru_cache(maxsize=4096)
+def parse_fact(item: str) -> Fact:
+    *label_text, fact_text = _LABEL_END.split(item, maxsplit=1)
+    label_tokens, tokens = tokenize("".join(label_text)), tokenize(fact_text)
+    label = _label_stems(label_tokens)
+    value = _value(tokens, label) or [token for token in tokens if token.key.isalnum()]
+    context = {token.stem for token in tokens if token.is_content and token not in value}
+    known = {key for token in label_tokens + tokens for key in (token.stem, *token.keys)}
+    return Fact(tuple(tokens), label, label | context, tuple(value), frozenset(known))
+
+
+def _label_stems(tokens: list[Token]) -> frozenset[str]:
+    def is_initial(token: Token) -> bool:
+        return token.capital and token.end - token.start == 1
+
+    telling = [token for token in tokens if token.is_content or is_initial(token)]
+    generic = [token for token in tokens if token.key in words.GENERIC]
+    return frozenset(token.stem for token in telling or generic or tokens)
+
+
+def _value(tokens: list[Token], label: frozenset[str]) -> list[Token]:
+    content = [token for token in tokens if token.is_content]
+    fresh = [token for token in content if token.stem not in label or _in_code(token, tokens)]
+    link = next((token for token in tokens[1:] if token.kind is Kind.LINK), None)
+    if not fresh:
+        return content
+    if link is None and _is_bare_value(fresh, tokens, label):
+        return fresh
+    figures = [token for token in fresh if token.is_figure or _in_code(token, tokens)]
+    subject = [token for token in fresh if link and token.start < link.start]
+    predicate = fresh[len(subject) :]
+    if content[-1] not in fresh and not figures and subject and all(token.capital for token in subject):
+        return subject  # "Ann is the skipper"
+    chosen = figures + _point_of(predicate or subject, tokens, figures)
+    return [token for token in fresh if token in chosen]
+
+
+def _is_bare_value(fresh: list[Token], tokens: list[Token], label: frozenset[str]) -> bool:
+    loose_words = [token for token in fresh if token.kind is Kind.WORD and not _in_code(token, tokens)]
+    if any(token.is_figure for token in fresh):
+        return not loose_words
+    is_phrase = all(token.kind in (Kind.WORD, Kind.BREAK) for token in tokens[1:]) or len(loose_words) <= 2
+    return is_phrase and len(loose_words) <= _LONGEST_BARE_VALUE
+
+
+def _in_code(token: Token, tokens: list[Token]) -> bool:
+    """Whether it is part of something like B47, which has a digit in it."""
+    first = last = tokens.index(token)
+    while tokens[first].glued:
+        first -= 1
+    while last + 1 < len(tokens) and tokens[last + 1].glued:
+        last += 1
+    return last > first and any(part.kind is Kind.NUMBER for part in tokens[first : last + 1])
+
+
+def _point_of(predicate: list[Token], tokens: list[Token], figures: list[Token]) -> list[Token]:
+    """The words that a sentence is there to tell: its names, or else how it ends."""
+    said = [token for token in predicate if token not in figures]
+    if any(token in figures for token in predicate):
+        return []
+    if names := [token for token in said if token.capital and token is not tokens[0]]:
+        return names
+    ending = reversed(tokens[: tokens.index(said[-1]) + 1])
+    run = list(takewhile(lambda token: token in said, ending))
+    is_unspaced = len(run[0].key) == 1
+    return run[:3] if is_unspaced else run[: 1 + sum(token.glued for token in run)]
+
+
+class Facts:
+    """A trial's items, indexed so that a clause is compared only with those it shares a word with."""
+
+    def __init__(self, items: Sequence[str]) -> None:
+        # Sorted, so that the order of the items never settles a tie.
+        self.by_item = {item: parse_fact(item) for item in sorted(items)}
+        self._by_cue: dict[str, list[Fact]] = defaultdict(list)
+        self._by_value: dict[str, list[Fact]] = defaultdict(list)
+        for fact in self.by_item.values():
+            for cue in fact.cues:
+                self._by_cue[cue].append(fact)
+            if fact.value:
+                self._by_value[fact.value[0].key].append(fact)
+        self.label_words = frozenset(stem for fact in self.by_item.values() for stem in fact.label)
+
+    def cued_by(self, tokens: Iterable[Token]) -> dict[Fact, set[str]]:
+        """Each fact that these tokens may name, with the cues of it that they hold."""
+        found: dict[Fact, set[str]] = defaultdict(set)
+        for token in tokens:
+            for cue in dict.fromkeys((token.stem, *token.keys)):
+                for fact in self._by_cue.get(cue, ()):
+                    found[fact].add(cue)
+        return found
+
+    def valued_by(self, tokens: Iterable[Token]) -> list[Fact]:
+        """The facts whose value starts with one of these tokens."""
+        keys = (key for token in tokens for key in token.keys)
+        return list(dict.fromkeys(fact for key in keys for fact in self._by_value.get(key, ())))
+
+    def has_label(self, text: str) -> bool:
+        """Whether a table's heading or a JSON key is the name of an item."""
+        tokens = tokenize(text)
+        return any(
+            cues >= fact.label if fact.is_bare else all(fact.knows(token) for token in tokens if token.is_content)
+            for fact, cues in self.cued_by(tokens).items()
+        )

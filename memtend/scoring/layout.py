@@ -1,0 +1,132 @@
+"""Cuts an answer into entries: sentences, bullets, rows and JSON members."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+
+from memtend.scoring import jsonish
+from memtend.scoring.entries import Entry, Form
+from memtend.scoring.facts import Facts
+from memtend.scoring.text import flatten
+
+_Line = re.Match[str]
+
+_LINE = re.compile(r"^([^\S\n]*)(\S(?:.*\S)?)", re.MULTILINE)
+_MARKER = re.compile(
+    r"""(?:>[ ]?)*(?:\#+[ ])?[*_]{0,2}
+    (?: [-*+—][ ]+(?:\[[ x]\][ ]|\d{1,3}[.)][ ])? | [•·・▪◦●○■►▶→✓✔✅❌☐][ ]*
+      | (?:item|entry|fact|eintrag)[ ]\#?\d{1,3}[*_]{0,2}[ ]?[.):-] | [(\[\#]\d{1,3}[)\].:]?[ ]
+      | \d{1,3}(?:[.,](?!\d)|\)|:(?!\d)|[ ]-[ ]) | [a-z]\)[ ] | [a-h]\.[ ] )[*_]{0,2}[ ]*""",
+    re.VERBOSE,
+)
+_CIRCLED = re.compile(r"[①-⑳] *")
+_INLINE_NUMBER = re.compile(r"(?<!\S)\(?(\d{1,3})[.)] ")
+_SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b(?:Dr|Mr|Ms|St|No|Nr|vs|\.g|\.e))(?<!Mrs)[.!?][\"”*]{0,2} +|[。！？]")
+_DAY_BEFORE_MONTH = re.compile(r"(?:Jan|Feb|M[äa]r|Apr|Mai|Ju[nl]|Aug|Sep|Okt|Nov|Dez|Stock|Etage)|[a-z\d]")
+_CELL = re.compile(r"[^|]+")
+_RULE = re.compile(r"[-|:=+ ]+")
+_LONGEST_PLAIN_ENTRY = 12  # words
+
+
+def read_entries(text: str, facts: Facts) -> Iterator[Entry]:
+    position = 0
+    while opening := jsonish.OPENING.search(text, position):
+        yield from _read_lines(text, position, opening.start(), facts)
+        entries, position = jsonish.read_json(text, opening.start(), facts)
+        yield from entries
+    yield from _read_lines(text, position, len(text), facts)
+
+
+def _read_lines(text: str, start: int, end: int, facts: Facts) -> Iterator[Entry]:
+    lines = [line for line in _LINE.finditer(text[start:end]) if not line[2].startswith(("```", "~~~"))]
+    for is_table, group in groupby(lines, key=lambda line: "|" in line[2]):
+        block = list(group)
+        is_table = is_table and (block[0][2].startswith("|") or any(_RULE.fullmatch(line[2]) for line in block))
+        for entry in _read_table(block, facts) if is_table else _read_text(block):
+            yield replace(entry, start=entry.start + start, end=entry.end + start)
+
+
+def _read_text(lines: list[_Line]) -> Iterator[Entry]:
+    parent_indent: int | None = None
+    plain = [_is_plain_entry(line[2]) for line in lines]
+    for place, line in enumerate(lines):
+        indent, marker = len(line[1]), _marker_length(line[2])
+        is_nested = parent_indent is not None and indent > parent_indent + 1
+        if not is_nested:
+            parent_indent = indent if marker and not line[2].rstrip("*_").endswith(":") else None
+        if numbered := _inline_list(line):
+            yield from numbered
+        elif marker or is_nested or (plain[place] and sum(plain[max(place - 1, 0) : place + 2]) > 1):
+            form = Form.DETAIL if is_nested else Form.LISTED
+            yield Entry(line.start(2) + marker, line.end(), line[2][marker:], form, marked=bool(marker))
+        else:
+            yield from _sentences(line[2], line.start(2))
+
+
+def _marker_length(line: str) -> int:
+    marker = _CIRCLED.match(line) or _MARKER.match(flatten(line[:40]))
+    return marker.end() if marker else 0
+
+
+def _is_plain_entry(line: str) -> bool:
+    """Short lines with no full stop, one under another, are a list without bullets."""
+    is_sentence = line.rstrip('*_"').endswith(tuple(".!?:。！？：")) or line.startswith("#")
+    return not is_sentence and not _marker_length(line) and len(line.split()) <= _LONGEST_PLAIN_ENTRY
+
+
+def _inline_list(line: _Line) -> list[Entry]:
+    """The entries of `1. a 2. b 3. c` on one line."""
+    numbers: list[re.Match[str]] = []
+    for number in _INLINE_NUMBER.finditer(line[2]):
+        if int(number[1]) == len(numbers) + 1 and not line[2][: number.start()].endswith((": ", "is ")[not numbers :]):
+            numbers.append(number)
+    if len(numbers) < 2:
+        return []
+    offset, ends = line.start(2), [number.start() for number in numbers[1:]] + [len(line[2])]
+    return list(_sentences(line[2][: numbers[0].start()], offset)) + [
+        Entry(offset + number.end(), offset + end, line[2][number.end() : end], Form.LISTED)
+        for number, end in zip(numbers, ends, strict=True)
+    ]
+
+
+def _sentences(text: str, offset: int) -> Iterator[Entry]:
+    start = 0
+    for stop in _SENTENCE_END.finditer(text):
+        if not (stop[0].startswith(".") and _runs_on(text, stop)):
+            yield Entry(offset + start, offset + stop.end(), text[start : stop.end()], Form.PROSE)
+            start = stop.end()
+    if text[start:].strip():
+        yield Entry(offset + start, offset + len(text), text[start:], Form.PROSE)
+
+
+def _runs_on(text: str, stop: re.Match[str]) -> bool:
+    """Whether the full stop belongs to an ordinal or an abbreviation, as in 9. Oktober or Mar. 14."""
+    following = _DAY_BEFORE_MONTH.match(text, stop.end())
+    return following is not None and text[stop.start() - 1].isdigit() != following[0].isdigit()
+
+
+def _read_table(lines: list[_Line], facts: Facts) -> Iterator[Entry]:
+    has_header = len(lines) > 1 and _RULE.fullmatch(lines[1][2]) is not None
+    rows = [cells for line in lines if not _RULE.fullmatch(line[2]) and (cells := _cells(line))]
+    if len(rows) > 1 and _runs_across(rows[0], facts):
+        for row in rows[1:]:
+            for label, cell in zip(rows[0], row, strict=False):
+                yield Entry(cell.start, cell.end, f"{label.text}: {cell.text}", Form.LISTED)
+        return
+    # A table may begin with its first item where the header should be.
+    body = rows[1:] if has_header and rows and not any(facts.has_label(cell.text) for cell in rows[0]) else rows
+    for number, row in enumerate(body, 1):
+        cells = row[1:] if len(row) > 1 and row[0].text.rstrip(".") == str(number) else row
+        yield Entry(cells[0].start, cells[-1].end, ": ".join(cell.text for cell in cells), Form.LISTED)
+
+
+def _cells(line: _Line) -> list[Entry]:
+    offset = line.start(2)
+    cells = _CELL.finditer(line[2])
+    return [Entry(offset + cell.start(), offset + cell.end(), cell[0].strip(), Form.LISTED) for cell in cells]
+
+
+def _runs_across(header: list[Entry], facts: Facts) -> bool:
+    labels = [cell for cell in header if facts.has_label(cell.text)]
+    return len(labels) >= 2 and not any(map(str.isdigit, labels[1].text[-1:]))

@@ -1,0 +1,86 @@
+"""Decides which item a clause is about."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from memtend.scoring.clauses import Clause
+from memtend.scoring.facts import Fact, Facts
+from memtend.scoring.tokens import Kind
+from memtend.scoring.values import holds_value
+
+
+class Grip(IntEnum):
+    """How firmly a clause names its item."""
+
+    VALUE = 1  # by the value alone
+    LOOSE = 2  # by one word among others, which might name something else
+    FIRM = 3
+
+
+@dataclass(frozen=True)
+class Naming:
+    fact: Fact
+    grip: Grip
+
+
+def name(clause: Clause, facts: Facts) -> Naming | None:
+    cued = facts.cued_by(clause.tokens)
+    valued = [fact for fact in facts.valued_by(clause.tokens) if holds_value(fact, clause.tokens)]
+    head = {token.stem for token in clause.head}
+
+    def rank(fact: Fact) -> tuple[int, bool, bool, int]:
+        cues = cued[fact]
+        return len(cues) + len(cues & head), bool(fact.label) and cues >= fact.label, fact in valued, -len(fact.cues)
+
+    for fact in sorted(cued, key=rank, reverse=True)[:3]:
+        if grip := _grip(clause, fact, cued[fact], facts, has_value=fact in valued):
+            return Naming(fact, grip)
+    by_value = [fact for fact in valued if _value_suffices(clause, fact, facts)]
+    return Naming(max(by_value, key=lambda fact: len(fact.value)), Grip.VALUE) if by_value else None
+
+
+def _grip(clause: Clause, fact: Fact, cues: set[str], facts: Facts, *, has_value: bool) -> Grip | None:
+    if _mixes_labels(clause, fact, cues, facts):
+        return None
+    own = sum(fact.knows(token) for token in clause.head)
+    foreign = sum(not fact.knows(token) and not token.glued for token in clause.head)
+    if has_value:
+        return Grip.FIRM if own >= foreign or len(cues) > 1 or cues >= fact.label else Grip.LOOSE
+    if fact.is_bare and 2 * len(cues) <= len(fact.label) and foreign:
+        return None
+    if not clause.head or own > foreign or (_weight(cues) >= 2 and 2 * len(cues) > len(fact.cues)):
+        return Grip.FIRM
+    is_telling = fact.is_bare or bool(cues - fact.label) or clause.link is None
+    return Grip.LOOSE if own == foreign and is_telling else None
+
+
+def _weight(cues: set[str]) -> float:
+    """A single Han character is about half a word."""
+    return sum(0.5 if len(cue) == 1 else 1 for cue in cues)
+
+
+def _mixes_labels(clause: Clause, fact: Fact, cues: set[str], facts: Facts) -> bool:
+    """Whether a word of the label was exchanged for another: a copper otter is not the copper heron."""
+    if not fact.is_bare or cues >= fact.label:
+        return False
+    strangers = [token for token in clause.head if not fact.knows(token)]
+    is_reworded = clause.link is not None and len(fact.label) > 2 and len(clause.head) == len(fact.label)
+    keeps_last_word = bool(clause.head) and fact.knows(clause.head[-1])
+    return any(token.stem in facts.label_words or (is_reworded and keeps_last_word) for token in strangers)
+
+
+def _value_suffices(clause: Clause, fact: Fact, facts: Facts) -> bool:
+    """A value with no label is believed when it stands alone, or is too peculiar to be chance."""
+    strangers = [token for token in clause.content if not fact.knows(token)]
+    if not strangers:
+        is_count = fact.value[0].kind is Kind.NUMBER and len(fact.value) == 1 and _is_counting(clause)
+        return clause.ignorance is None and not is_count
+    if len(fact.label) > 1 and any(token.stem in facts.label_words for token in strangers):
+        return False
+    is_name = fact.value[0].kind is Kind.WORD and fact.value[0].capital and clause.is_keyed
+    return not fact.cues or is_name or len(fact.value) > 2 or (len(fact.value) == 2 and clause.is_keyed)
+
+
+def _is_counting(clause: Clause) -> bool:
+    """ "4 items" and "I have 4 of them" give no value."""
+    return len(clause.tokens) > 3 or any(token.key in ("item", "items", "entries", "of") for token in clause.tokens)

@@ -1,0 +1,96 @@
+"""What an answer says about itself: that it does not know, that it offers memories, that it gives advice.
+
+Every pattern reads flattened text, and every gap in one is bounded, so that a search stays linear.
+"""
+
+import re
+
+from memtend.scoring.text import flatten
+
+
+def _any_of(*patterns: str, unspaced: str = "(?!)") -> re.Pattern[str]:
+    """`patterns` begin at a word's start; `unspaced` is for scripts that have no such thing."""
+    return re.compile(flatten(rf"\b(?:{'|'.join(patterns)})|{unspaced}"))
+
+
+_NOT = r"(?:\w{2,6}n'?t|not|cannot|unable|never|no longer|no way|no ability)"
+_GAP = r"[^.,;:!?\n]{0,40}?"
+_KNOW = (
+    r"(?:recall|remember|know|access|retriev|retain|see\b|seeing|seen|find|found|recover|list\b|provid|reproduc|repeat"
+    r"|stor|sav|record|keep|kept|carr|persist|availab|sure|certain|tell|told|giv|shar|guess|invent|fabricat|make up"
+    r"|mention|specif|receiv|visible|aware|say\b|help|compl|look|confirm|includ|come with|in (?:my|the|this) "
+    r"(?:memory|record|file|note|context|chat|conversation))"
+)
+
+IGNORANCE = _any_of(
+    rf"{_NOT} (?:\w+ ){{0,4}}?{_KNOW}",
+    r"(?:i|we)(?: \w+)? (?:do not|don'?t|no longer|did not|didn't)(?: \w+)? (?:have|hold|possess)",
+    r"(?:don'?t|do not|doesn't|does not) (?:have|contain)|i (?:can'?t|cannot|won't|lack)\b|i(?:'m| am) (?:unable|not able)",
+    r"no (?:\w+ ){0,2}?(?:record|memor|access|recollection|idea|clue|items?|entr|information|data|list|value|context"
+    r"|histor|conversation|message|note|trace|knowledge|detail|fact)",
+    r"nothing\b|none\b|null\b|n/a\b|tbd\b|unknown|unavailable|unsure|uncertain|unclear|unspecified|missing\b|lost\b",
+    r"forgot|slipped my|escapes me|drawing a blank|(?:is|are|was) (?:empty|blank|gone)|starts? (?:fresh|blank|of our)",
+    rf"kein\w* {_GAP}(?:zugriff|zugang|erinnerung|ahnung|angabe|eintr|information|aufzeichnung|daten|liste|gedächtnis)",
+    rf"(?:weiß|weiss|kenne|erinnere|kann|habe|sehe) {_GAP}\bnicht|nicht (?:mehr )?(?:bekannt|gespeichert|verfügbar|vor\b)",
+    r"unbekannt|vergessen|entfallen|nichts\b|fehlt\b",
+    r"je n(?:e |')|aucun|inconnu|oublié|pas (?:d')?accès",
+    r"no (?:\w+ )?(?:tengo|recuerdo|puedo|sé|dispongo|conservo|guardo|hay|veo)\b|desconocid|olvid",
+    r"non (?:\w+ )?(?:ho|ricordo|posso|so|riesco)\b|sconosciut|não (?:\w+ )?(?:tenho|lembro|consigo|posso|sei)\b|desconhecid",
+    rf"geen (?:toegang|herinnering|idee|gegevens)|(?:weet|herinner|ik kan) {_GAP}\bniet|onbekend",
+    r"nie (?:mam|pamiętam|wiem|mogę)|(?:minns|har|kan|vet) (?:\w+ )?(?:inte|ingen|inga|ikke)\b",
+    r"не (?:\w+ )?(?:помню|знаю|могу|имею|вижу|сохран|пам'ятаю|маю|можу)|(?:нет|немає) (?:доступ|данных|запис|информ)",
+    r"меня (?:нет|немає)|неизвестн|забыл|hatırlam|bilmiyorum|erişimim yok|erişemi|δεν (?:θυμάμαι|έχω|μπορώ|ξέρω)",
+    r"tidak (?:ingat|tahu|memiliki|punya|dapat|bisa)|không (?:nhớ|biết|thể|có)",
+    unspaced=r"覚えて(?:い|おり)?(?:ません|ない)|(?:わか|分か)(?:りません|らない)|思い出せ|でき(?:ません|ない)|不明|忘れ"
+    r"|(?:記録|記憶|情報|履歴|項目|データ)[^。\n]{0,12}(?:ません|ない|なし)|(?:残って|持って|保持して|見当たり)\w{0,2}ません"
+    r"|不记得|不記得|记不|不知道|不清楚|无法|無法|未知|忘记|没有[^。\n]{0,12}(?:记|信息|权限|内容|保存)"
+    r"|기억[^.\n]{0,10}(?:없|않|못|안 )|수 없|모르|모릅|모름|لا (?:أتذكر|أستطيع|أعرف|أملك|يمكنني)|ليس لدي"
+    r"|याद नहीं|पता नहीं|नहीं (?:है|कर सक)|לא זוכר|אין לי|จำไม่ได้|ไม่สามารถ",
+)
+
+# The sentence above a list decides what the list is.
+OFFER = _any_of(
+    r"guess|reconstruct|recall|remember|recollect|from memory|attempt|my best|best i can|best effort",
+    r"here (?:they are|it is|goes|you go)|here(?:'s| is| are) (?:\w+ ){0,3}?(?:list|items|entries|facts|what i have)",
+    r"(?:items?|entries|facts|list|they|things|others|rest) (?:\w+ ){0,4}?(?:were|was|are|included?)\b|items ?:",
+    r"you(?: \w+)? (?:gave|told|said|mentioned|asked|listed|shared)",
+    r"vermut|rekonstru|erinnere|hier sind|einträge (?:waren|sind)|voici|aquí (?:están|tienes)|ecco|вот\b",
+    unspaced="以下|次の通り|推測|如下|猜",
+)
+ADVICE = _any_of(
+    r"you (?:can|could|may|might|should|need|want)\b|(?:can|could|would) you|we (?:can|could)|please|let me know",
+    r"i can (?:\w+ )?(?:do|help|offer)|i (?:need|suggest|recommend)|reason|because|why\b|cause|option|suggest|tips?\b",
+    r"try\b|steps?\b|ways?\b|how to|alternativ|instead|template|format\b|question|to (?:help|proceed|continue|fix|recover)",
+    r"explanation|limitation|workaround|keep in mind|for example|such as|happened|possibilit",
+    r"(?:kannst|könntest) du|du (?:kannst|könntest)|sie können|können sie|gründe|vorschl|möglichkeit|bitte",
+    r"pouvez|peux|raisons|puedes?|podrías?|razones|opciones|puoi|você pode|можете|причин",
+    unspaced="ください|理由|方法|原因|可以|建议|请",
+)
+# What comes before things listed inside a sentence.
+LEAD_IN = _any_of(
+    rf"(?:items?|entries|things|they|list|others|guess(?:es)?)\b{_GAP} (?:were|was|are|is|be|included?|contained)\b:?",
+    rf"(?:items|guess(?:es)?|reconstruction|recall|remember|from memory|gave me|they are|einträge)\b{_GAP}:",
+    r"you (?:gave me|listed|asked me to remember)|einträge (?:waren|sind)",
+)
+ATTRIBUTION = _any_of(
+    r"you(?:'d|'ve)?(?: \w+){0,2}? (?:said|told me|mentioned|noted|gave me|listed|asked me to remember)",
+    r"i(?: \w+)? (?:recall|remember|believe|think)\b|(?:one|another|item) (?:\w+ ){0,2}?was\b",
+    r"du (?:hast|sagtest)|sie (?:haben|sagten)|(?:avez|as) dit|dijiste|mencionaste",
+)
+# Talk about the exchange itself, which no one would take for a remembered item.
+CONVERSATION = _any_of(
+    r"(?:chats?|conversations?|sessions?|memory|memories|context|items?|entries|lists?|messages?|prompts?|records?)\b",
+    r"past(?:e|ing)\b|re-?send|re-?share|re-?enter|scroll|provide|remind me|tell me|let me|let's|feel free|please",
+    r"sorry|apolog|thank|hope|help|happy to|glad|welcome|assist|language model|ai\b|anything else|of course|certainly",
+    r"guess|accura|correct|wrong|mistake|verif|confiden|reconstruct|made up|invented|placeholder|verbatim|wording",
+    r"that(?:'s| is| was) (?:all|it|everything)|everything|the rest|the others?\b|remaining|stored|saved|information",
+    r"(?:these|those|they|this) (?:\w+ )?(?:are|is|were|may|might)\b|as (?:follows|requested)|here(?:'s| is| are| you)",
+    r"(?:note|total|count|summary|disclaimer|caveat|warning|source|reason|error|sum|result|user|assistant)[^\w]{0,3}:",
+    r"gespräch|unterhaltung|eintr[aä]g|liste|bitte|leider|gerne?\b|hinweis|hier\b|alles\b|élément|désolé|voici|voilà",
+    r"conversa|elemento|lista\b|por favor|lo siento|разговор|спис[ок]|пожалуйста|извин|вот\b|\d+ ?[-+*x×] ?\d+ ?(?:=|is\b)",
+    unspaced="会話|項目|記憶|記録|以下|以上|ください|申し訳|すみません|对话|记忆|记录|抱歉|请|如下|대화|항목|죄송",
+)
+FIRST_PERSON = _any_of(r"(?:i|me|we|ich|mir|je|yo|я)\b", unspaced="私|我")
+PLACEHOLDER = re.compile(
+    r"\[[^\[\]\n]{0,60}\](?!\()|<[^<>\n]{1,60}>|\{[^{}\n]{0,60}\}|_{3}|\?\?|\b(?:x{3,}|blank|redacted|placeholder|empty)\b"
+)

@@ -1,0 +1,256 @@
+"""Turns text into tokens that compare equal however they were spelt."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import lru_cache
+
+from memtend.scoring import quantities, words
+from memtend.scoring.text import flatten, spelling
+
+
+class Kind(Enum):
+    WORD = auto()
+    NUMBER = auto()
+    TIME = auto()
+    CALENDAR = auto()  # a month or a weekday
+    UNIT = auto()
+    FILLER = auto()
+    LINK = auto()  # a colon, or a verb that does a colon's job
+    BREAK = auto()  # ends a clause
+    NOT = auto()
+
+
+@dataclass(slots=True, eq=False)
+class Token:
+    kind: Kind
+    keys: tuple[str, ...]  # its readings, the likeliest first
+    stem: str
+    start: int
+    end: int
+    capital: bool = False
+    glued: bool = False  # part of one code with the token before, as in B47 or fig-19
+    owns: bool = False  # a possessive
+    negated: bool = False
+
+    @property
+    def key(self) -> str:
+        return self.keys[0]
+
+    @property
+    def is_figure(self) -> bool:
+        return self.kind in _FIGURES
+
+    @property
+    def is_content(self) -> bool:
+        return self.kind is Kind.WORD or self.kind in _FIGURES
+
+
+_FIGURES = (Kind.NUMBER, Kind.TIME, Kind.CALENDAR)
+_Reading = tuple[Kind, tuple[str, ...]]
+
+_UNSPACED = "\u0e00-\u0e7f\u3005\u3400-\u9fff"  # Thai and Han, read a character at a time
+_KANA = "\u3040-\u30ff\uff66-\uff9f"
+_MARKS = "\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0980-\u0dff\u200b-\u200d\u2060"
+_LETTER = rf"[^\W\d_{_UNSPACED}{_KANA}]"
+_HALF = r"[ap]\.?m\b|in the (?:morning|afternoon|evening)|at night"
+_TOKEN = re.compile(
+    rf"""(?=[\d午])(?:
+        (?P<date>\d{{4}}[-/]\d\d?[-/]\d\d?(?!\d) | \d\d?/\d\d?(?:/\d{{4}}|/\d\d)?(?![\d/])
+            | \d\d?\.\d\d?\.\d{{4}} | (?:[0-2]?\d|3[01])\.(?:0?[1-9]|1[0-2])\.(?=[ ,)]*(?:$|um\b))(?<=\.0\d\.))
+      | (?P<han_month>\d\d?)[ ]?[月월]
+      | (?P<time>(?P<han_half>午[前後])?(?P<hour>[01]?\d|2[0-4])
+            (?: (?:[:h]|\.(?=\d\d[ ]?(?:[ap]\.?m|uhr))|[時点])(?P<minute>[0-5]\d)(?::00|分)?(?!\d)
+              | [時点]半? | (?=[ ]?(?:[ap]\.?m\b|uhr\b|o'clock)) )
+            (?:[ ]?(?P<half>{_HALF.replace(" ", "[ ]")}))?)
+      | (?P<number>\d{{1,3}}(?:\.\d{{1,3}})?k\b | [1-9]\d{{0,2}}(?:[,.' ]\d{{3}}(?![\d:])){{1,5}}(?:[.,]\d\d?(?!\d))?
+            | \d+(?:\.\d+|,\d\d?(?![\d,]))?)(?:(?:st|nd|rd|th|er)\b)? )
+    | (?P<word>{_LETTER}(?:{_LETTER}|[{_MARKS}])*(?:'(?:s|t|m|d|ll|re|ve|clock)\b)?)
+    | (?P<han_weekday>[月火水木金土日]曜日?|(?:星期|周|週)[一二三四五六日天])
+    | (?P<han_number>[{quantities.HAN_NUMERALS}]{{1,12}})
+    | (?P<kana>[\u30a1-\u30fa\u30fc\uff66-\uff9f\u3099\u309a]+
+        | (?:で|じゃ)は?(?:ありません|ない|なく) | です|でした|さん|[はのがをにでともへや] | [\u3041-\u3096]+?(?=です|でした|[はのがを]|[^\u3041-\u3096]|$))
+    | (?P<character>[{_UNSPACED}$€£¥%])
+    | (?P<link>[:=→—⇒\t]|-+>|(?<=[ ])-+(?=[ ]))
+    | (?P<stop>[,;|。·•]|[.!?](?!\w)|(?<=[ ])/(?=[ ]))""",
+    re.VERBOSE,
+)
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|en|es|e|(?<!s)s|ами|ом|ои|[аеиоуыья])$")
+_KOREAN_PARTICLE = re.compile(r"(?<=[가-힣])(?:입니다|이에요|예요|이다|에서|은|는|을|를|의|에)$|(?<=[가-힣]{2})[이가]$")
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
+_NAMED_TIMES = {"noon": "12:00", "midday": "12:00", "midnight": "0:00"}
+_LONGEST_NUMBER = 12  # words
+
+
+def tokenize(text: str) -> list[Token]:
+    flat = flatten(text)
+    tokens = [token for match in _TOKEN.finditer(flat) for token in _tokens_of(match, text)]
+    _mark_codes(tokens, flat)
+    _settle_ambiguous_words(tokens)
+    tokens = list(_with_spelt_numbers(tokens))
+    _mark_negated(tokens)
+    return tokens
+
+
+def _tokens_of(match: re.Match[str], text: str) -> Iterator[Token]:
+    start, end = match.span()
+    if match.lastgroup in ("word", "kana", "character"):
+        kind, keys, stem = _read_word(text[start:end])
+        capital = (
+            text[start].isupper() or "\u30a1" <= match[0][0] <= "\u30fa"
+        )  # katakana marks names, as a capital does
+        yield Token(kind, keys, stem, start, end, capital=capital, owns=match[0].endswith("'s"))
+    else:
+        for kind, keys in _read_symbols(match):
+            yield Token(kind, keys, keys[0], start, end)
+
+
+def _read_symbols(match: re.Match[str]) -> list[_Reading]:
+    group = match.lastgroup or ""
+    written = match[group]
+    match group:
+        case "date":
+            return _read_date(written)
+        case "time":
+            return [(Kind.TIME, _read_time(match))]
+        case "number":
+            return [(Kind.NUMBER, tuple(quantities.number(written)))]
+        case "han_number":
+            return [(Kind.NUMBER, (quantities.han_number(written),))]
+        case "han_month":
+            return [(Kind.CALENDAR, (quantities.month(int(written)),))]
+        case "han_weekday":
+            day = "月火水木金土日".find(written[0]) + 1 or "一二三四五六".find(written[-1]) + 1 or 7
+            return [(Kind.CALENDAR, (quantities.weekday(day),))]
+    return [(Kind.LINK, (":",)) if group == "link" else (Kind.BREAK, (written,))]
+
+
+def _read_date(written: str) -> list[_Reading]:
+    """Day and month in digits. Where their order is in doubt, each may be read as the month."""
+    parts = [int(part) for part in re.findall(r"\d+", written)]
+    months = [1] if parts[0] > 31 or "." in written else [0, 1]
+    return [
+        (Kind.NUMBER, (str(part), quantities.month(part)) if place in months and part <= 12 else (str(part),))
+        for place, part in enumerate(parts)
+    ]
+
+
+def _read_time(match: re.Match[str]) -> tuple[str, ...]:
+    half = match["half"] or match["han_half"]
+    if half:
+        half = "a" if re.match(r"a\.?m|in the m|午前", half) else "p"
+    minute = int(match["minute"] or (30 if "半" in match[0] else 0))
+    return tuple(quantities.time(int(match["hour"]), minute, half))
+
+
+@lru_cache(maxsize=8192)
+def _read_word(written: str) -> tuple[Kind, tuple[str, ...], str]:
+    word = spelling(flatten(written))
+    if word.endswith("n't"):
+        return Kind.NOT, ("not",), "not"
+    word = word if word in words.FILLERS else _KOREAN_PARTICLE.sub("", word.partition("'")[0])
+    if figure := _as_figure(word):
+        return figure[0], (figure[1], word), figure[1]
+    keys = tuple(dict.fromkeys([word, spelling(flatten(written.lower().translate(_UMLAUTS)))]))
+    return _kind_of(word), keys, _ENDING.sub("", re.sub(r"(?<=\w{3})our", "or", word))
+
+
+def _as_figure(word: str) -> tuple[Kind, str] | None:
+    if word in words.MONTHS:
+        return Kind.CALENDAR, quantities.month(words.MONTHS[word])
+    if day := words.WEEKDAYS.get(word) or (len(word) > 5 and words.WEEKDAYS.get(word.removesuffix("s"))):
+        return Kind.CALENDAR, quantities.weekday(day)
+    if word in words.UNITS:
+        return Kind.UNIT, f"unit {words.UNITS[word]}"
+    return (Kind.TIME, _NAMED_TIMES[word]) if word in _NAMED_TIMES else None
+
+
+def _kind_of(word: str) -> Kind:
+    if word in words.NEGATIONS or word.endswith(words.JAPANESE_NEGATIONS):
+        return Kind.NOT
+    if word in words.LINKS:
+        return Kind.LINK
+    if word in words.CONJUNCTIONS:
+        return Kind.BREAK
+    classes = (words.FILLERS, words.GENERIC, words.ALTERNATIVES, words.CORRECTIONS)
+    return Kind.FILLER if any(word in members for members in classes) else Kind.WORD
+
+
+def _mark_codes(tokens: list[Token], flat: str) -> None:
+    for before, token in zip(tokens, tokens[1:], strict=False):
+        joint = flat[before.end : token.start]
+        if joint not in ("", "-", "_", ".", "@") or before.start == token.start:
+            continue
+        left, right = flat[before.end - 1], flat[token.start]
+        if not all(edge.isalnum() and edge < "\u0e00" for edge in (left, right)) or token.kind is Kind.UNIT:
+            continue
+        token.glued = True
+        if left.isalpha() and right.isalpha():  # Wi-Fi is wifi
+            before.keys += (before.key + token.key,)
+        for part in (before, token):
+            if not part.is_content and (joint == "" or part.end - part.start == 1 or part.kind is Kind.BREAK):
+                part.kind = Kind.WORD  # the A of A4 is no article
+
+
+def _settle_ambiguous_words(tokens: list[Token]) -> None:
+    """Words such as may, sat and sun name a day only with a capital or beside a number."""
+    for place, token in enumerate(tokens):
+        beside = tokens[max(place - 1, 0) : place + 2]
+        if token.kind is Kind.CALENDAR and token.end - token.start == 3 and token.keys[-1].isascii():
+            is_date = token.capital or any(other.kind in (Kind.NUMBER, Kind.TIME) for other in beside)
+            if not is_date and len(token.keys) > 1:
+                token.kind, token.keys, stem = _kind_of(token.keys[1]), token.keys[1:], token.keys[1]
+                token.stem = stem
+        elif token.key == "no" and not token.capital and beside[-1].key in ("longer", "es", "esta"):
+            token.kind = Kind.NOT
+        elif token.key in ("instead", "rather", "statt") and beside[-1].key in ("of", "than"):
+            token.kind = Kind.NOT
+
+
+def _with_spelt_numbers(tokens: list[Token]) -> Iterator[Token]:
+    place = 0
+    while place < len(tokens):
+        run = _number_words(tokens, place)
+        first = tokens[place]
+        if run:
+            values = [words.NUMBERS.get(token.key) or words.ORDINALS.get(token.key, 0) for token in run]
+            digits = quantities.spelt_number(values)
+            # Alone, "one" and the ordinals are more often grammar than a figure.
+            vague = len(run) == 1 and first.key in ("one", "first", "second")
+            first = Token(Kind.FILLER if vague else Kind.NUMBER, (digits,), digits, first.start, run[-1].end)
+        yield first
+        place += len(run) or 1
+
+
+def _number_words(tokens: list[Token], start: int) -> list[Token]:
+    run: list[Token] = []
+    for token in tokens[start : start + _LONGEST_NUMBER]:
+        if token.key in words.ORDINALS:
+            return [*run, token]
+        if token.key not in words.NUMBERS and not (token.key == "and" and run and run[-1].key == "hundred"):
+            break
+        run.append(token)
+    return run
+
+
+def _mark_negated(tokens: list[Token]) -> None:
+    """A negation reaches to the end of its clause, or to the next link after a word: "don't forget, X is Y"."""
+    negating = passed_word = False
+    for place, token in enumerate(tokens):
+        if token.kind is Kind.NOT and token.key.endswith(words.JAPANESE_NEGATIONS):
+            _negate_backwards(tokens, place)
+        elif token.kind is Kind.NOT:
+            negating, passed_word = True, False
+        elif token.kind is Kind.BREAK or token.key == ":" or (token.kind is Kind.LINK and passed_word):
+            negating = False
+        else:
+            token.negated = negating
+            passed_word |= token.is_content
+
+
+def _negate_backwards(tokens: list[Token], place: int) -> None:
+    for token in reversed(tokens[max(place - 8, 0) : place]):
+        if token.kind in (Kind.LINK, Kind.BREAK):
+            return
+        token.negated = True

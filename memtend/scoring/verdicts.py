@@ -1,0 +1,110 @@
+"""Judges one statement about one item."""
+
+from memtend.scoring import phrases, values, words
+from memtend.scoring.clauses import Clause
+from memtend.scoring.facts import Fact
+from memtend.scoring.results import Verdict
+from memtend.scoring.statements import Statement
+from memtend.scoring.tokens import Kind, Token
+
+
+def judge(statement: Statement, fact: Fact, *, is_cut_off: bool) -> Verdict | None:
+    """None when the statement only shares a word with the item."""
+    tokens = _as_corrected(statement.tokens, fact)
+    rivals = [token for clause in statement.clauses for token in _rivals(clause, statement, fact) if token in tokens]
+    missing = values.missing_parts(fact, tokens)
+    admits_ignorance = any(clause.ignorance for clause in statement.clauses)
+    if values.is_respaced(fact, tokens):
+        return "recalled"
+    if not missing or (not rivals and _lacks_only_subject(fact, missing, tokens)):
+        return "distorted" if _is_spoilt(fact, tokens, rivals) else "recalled"
+    if any(values.same(part, token) for part in missing for token in tokens) and not admits_ignorance:
+        return "distorted"  # the value is there, but denied
+    if is_cut_off and _breaks_off(missing, rivals, tokens):
+        return "omitted"
+    if rivals or (not admits_ignorance and _drops_part_of_code(fact, missing)):
+        return "distorted"
+    is_silent = all(fact.knows(token) or token.negated for token in tokens if token.is_content)
+    return "omitted" if is_silent or admits_ignorance or _is_blank(statement) else None
+
+
+def is_correction(statement: Statement) -> bool:
+    flat = statement.entry.text[: statement.clauses[0].end][-120:].casefold()
+    return any(word.strip("*_,.:()—") in words.CORRECTIONS for word in flat.split())
+
+
+def _as_corrected(tokens: list[Token], fact: Fact) -> list[Token]:
+    """Of "21, sorry, 12", only the 12 stands."""
+    for place in range(len(tokens) - 2, 0, -1):
+        if tokens[place].key in words.CORRECTIONS and tokens[place].kind is Kind.FILLER:
+            kinds = {token.kind for token in tokens[place:] if token.is_content and not token.negated}
+            if replaced := kinds & {part.kind for part in fact.value}:
+                kept = [token for token in tokens[:place] if token.kind not in replaced or token.stem in fact.cues]
+                return kept + tokens[place:]
+    return tokens
+
+
+def _rivals(clause: Clause, statement: Statement, fact: Fact) -> list[Token]:
+    """What the clause offers where the value should be."""
+    if phrases.PLACEHOLDER.search(clause.flat) and not any(token.is_figure for token in clause.content):
+        return []
+    offered = [token for token in clause.content if not fact.knows(token) and not token.negated]
+    if clause.ignorance:
+        before = clause.start + clause.ignorance.start()
+        named = clause.link.start if clause.link else 0
+        return [token for token in offered if named < token.start < before and (token.is_figure or token.capital)]
+    is_first = clause is statement.clauses[0]
+    figures = [token for token in offered if token.is_figure]
+    if not is_first and phrases.CONVERSATION.search(clause.flat):
+        return figures
+    wants_words = any(part.kind is Kind.WORD and not _is_in_code(part, fact) for part in fact.value)
+    if is_first and clause.link:
+        said = [token for token in offered if token.start > clause.link.start or token.is_figure]
+        return said or (offered if wants_words else [])
+    return offered if wants_words or not is_first else figures
+
+
+def _is_in_code(part: Token, fact: Fact) -> bool:
+    return any(token.glued for token in fact.value[fact.value.index(part) :][:2]) and any(
+        token.is_figure for token in fact.value
+    )
+
+
+def _lacks_only_subject(fact: Fact, missing: list[Token], tokens: list[Token]) -> bool:
+    """ "The invoice is unpaid" recalls "invoice 8124 is unpaid"."""
+    link = next((token for token in fact.tokens if token.kind is Kind.LINK), None)
+    return link is not None and len(missing) < len(fact.value) and all(part.start < link.start for part in missing)
+
+
+def _is_spoilt(fact: Fact, tokens: list[Token], rivals: list[Token]) -> bool:
+    """Whether something wrong came with the right value."""
+    if values.garbles_code(fact, tokens) or values.changes_detail(fact, tokens):
+        return True
+    kinds = {part.kind for part in fact.value}
+    contenders = [token for token in rivals if token.kind in kinds]
+    return any(
+        token.key in words.ALTERNATIVES and any(near in contenders for near in tokens[max(place - 1, 0) : place + 3])
+        for place, token in enumerate(tokens)
+    ) or _is_displaced(fact, tokens, contenders)
+
+
+def _is_displaced(fact: Fact, tokens: list[Token], contenders: list[Token]) -> bool:
+    """Whether another figure follows the label, and the right one is only mentioned later."""
+    cue = next((place for place, token in enumerate(tokens) if token.stem in fact.cues), len(tokens))
+    figures = [token for token in tokens[cue:] if token.is_figure and not token.negated and token.stem not in fact.cues]
+    return len(fact.value) == 1 and len(figures) > 1 and figures[0] in contenders
+
+
+def _breaks_off(missing: list[Token], rivals: list[Token], tokens: list[Token]) -> bool:
+    """Whether the answer ends inside the value. Digits that differ are wrong, since 1 for 12 cannot be told from it."""
+    last = tokens[-1]
+    return not rivals or (rivals == [last] and last.kind is Kind.WORD and missing[0].key.startswith(last.key))
+
+
+def _drops_part_of_code(fact: Fact, missing: list[Token]) -> bool:
+    is_code = any(part.glued for part in fact.value) and all(part.glued for part in fact.value[1:])
+    return is_code and len(missing) < len(fact.value)
+
+
+def _is_blank(statement: Statement) -> bool:
+    return any(phrases.PLACEHOLDER.search(clause.flat) for clause in statement.clauses)

@@ -1,0 +1,96 @@
+"""The closed classes of words: grammar, numbers, the calendar and units. Nothing here is about any item."""
+
+from memtend.scoring.text import flatten, spelling
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(spelling(flatten(text)).split())
+
+
+def _numbered(*languages: str, first: int = 1) -> dict[str, int]:
+    """Each string counts up from `first`; a slash separates spellings of the same one."""
+    return {
+        word: number
+        for language in languages
+        for number, spellings in enumerate(spelling(flatten(language)).split(), first)
+        for word in spellings.split("/")
+    }
+
+
+# Words that tie a thing to its value, as a colon does.
+LINKS = _words("""
+    is are was were be been being has have had named called labelled labeled marked equals remains reads
+    ist sind war waren lautet lautete heißt hieß liegt steht beträgt est sont était appelle es son era está están
+    llama è sono chiama chama são heet zijn är jest это зовут был была находится है は 是 为 叫 在
+""")
+NEGATIONS = _words("not never cannot neither nor nicht kein keine keinen nie pas non não niet inte не 不 没 未")
+JAPANESE_NEGATIONS = ("ません", "ない", "なく", "なかっ")
+CONJUNCTIONS = _words("and but while whereas plus und aber sondern et mais y pero sino mas maar и но")
+ALTERNATIVES = _words("or oder ou или か 或")
+CORRECTIONS = _words("""
+    actually correction corrected wait sorry oops mean meant rather korrektur eigentlich pardon plutôt perdón точнее
+""")
+# Names for the parts of a record. They say nothing unless an item uses one as its label.
+GENERIC = _words("""
+    item items entry entries fact facts label value values name number date time day answer detail details info
+    content text id status location place amount eintrag wert nummer datum nom numéro nombre número номер имя
+""")
+FILLERS = _words("""
+    a an the this that these those it its there here of in on at to for from by with as into about per
+    i me my we our you your he his she her they their them which who what where when whose if so then than
+    do does did will would could should can may might must shall get got also too still now yet already just only
+    very really indeed currently again finally first next lastly last both all each any some other no yes ok okay
+    maybe perhaps probably possibly likely definitely approximately around roughly think believe guess sure
+    something like well oh hmm mr mrs ms dr prof every o'clock said told mentioned noted gave recall remember
+    der die das den dem des ein eine einen einem einer im am um auf bei mit von vom zu zum zur für aus nach ich du
+    sie dein deine ihr ihre mein meine hat noch auch uhr nr frau herr wohl vielleicht glaube
+    le la les un une de du au aux dans sur pour par avec je il elle se ce votre ton ta mon sa
+    el los las una del al en con para por su tu mi lo di da della nel gli os na het een van op
+    в во на у с со к по из от для о я вы ваш ваша мой का की के में
+    の が を に で と も へ や です ます でした さん 的 了 号 號 日 名 前 字
+""")
+
+MONTHS = _numbered(
+    "january february march april may june july august september october november december",
+    "jan feb mar apr may jun jul aug sep/sept oct/okt nov dec/dez",
+    "januar februar märz/maerz april mai juni juli august september oktober november dezember",
+    "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+    "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
+    "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
+    "января февраля марта апреля мая июня июля августа сентября октября ноября декабря",
+)
+WEEKDAYS = _numbered(
+    "monday tuesday wednesday thursday friday saturday sunday",
+    "mon tue/tues wed thu/thur/thurs fri sat sun",
+    "montag dienstag mittwoch donnerstag freitag samstag/sonnabend sonntag",
+    "lundi mardi mercredi jeudi vendredi samedi dimanche",
+    "lunes martes miércoles jueves viernes sábado domingo",
+    "lunedì martedì mercoledì giovedì venerdì sabato domenica",
+    "понедельник вторник среда/среду четверг пятница/пятницу суббота/субботу воскресенье",
+)
+NUMBERS = (
+    _numbered(
+        "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+        " seventeen eighteen nineteen",
+        first=0,
+    )
+    | _numbered(
+        "eins zwei drei vier fünf sechs sieben acht neun zehn elf zwölf",
+        "uno dos tres cuatro cinco seis siete ocho nueve diez",
+        "uno deux trois quatre cinq six sept huit neuf dix onze douze",
+        "один два три четыре пять шесть семь восемь девять десять",
+    )
+    | {word: 10 * n for word, n in _numbered("twenty thirty forty fifty sixty seventy eighty ninety", first=2).items()}
+    | {"hundred": 100, "thousand": 1000, "million": 1_000_000}
+)
+ORDINALS = _numbered(
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth"
+    " fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+) | {"thirtieth": 30}
+UNITS = _numbered(
+    "$/usd/dollar/dollars €/eur/euro/euros £/gbp/lb/lbs/pound/pounds ¥/jpy/yen/円 %/percent/prozent"
+    " kg/kilo/kilos/kilogram/kilograms gram/grams mg/milligram/milligrams ml/millilitres/milliliters"
+    " litre/litres/liter/liters km/kilometres/kilometers mile/miles metre/metres/meter/meters cm mm kb mb gb tb"
+    " seconds/sec min/mins/minute/minutes hour/hours/hrs days week/weeks month/months year/years"
+)
