@@ -13,6 +13,8 @@ from memtend.repository.blame import Authorship, blame
 from memtend.wording import DAY
 
 EVERY_CLAIM = ""
+# A file's mtime moves with every write to it, so the earliest at which a memory was seen is kept.
+FIRST_SEEN = " "
 
 # By memory id, then by claim or EVERY_CLAIM: what reviews and writes have established.
 Reviewed = Mapping[str, Mapping[str, Anchor]]
@@ -37,7 +39,7 @@ class Anchors:
         numbers = range(memory.line, memory.line_at(len(memory.text)) + 1)
         authorships = [lines[number] for number in numbers if number in lines] if lines else []
         if not authorships:
-            return Anchor(memory.written_at or time.time())
+            return self._reviewed.get(memory.id, {}).get(FIRST_SEEN) or Anchor(memory.written_at or time.time())
         newest = max(authorships, key=lambda authorship: (authorship.commit is None, authorship.time))
         return Anchor(newest.time, newest.commit or self._snapshot.tip)
 

@@ -1,13 +1,14 @@
 """Lists the open questions and records a person's answers."""
 
 import getpass
+import re
 import time
 from dataclasses import replace
 
 from memtend.errors import MemtendError, UsageError
 from memtend.home import Home
 from memtend.ledger import Action, Decision, Ledger, Proposal, State
-from memtend.stores.markdown.rewriting import Unwritable
+from memtend.stores.markdown.changes import Unwritable
 from memtend.stores.markdown.writing import locate, plan_write
 
 
@@ -37,11 +38,12 @@ def answer(home: Home, proposal_id: str, action: Action, text: str | None = None
             raise UsageError(f"{proposal.id} has no replacement to apply; answer --forget, --keep or --text TEXT")
         if action is Action.TEXT:
             text = (text or "").strip()
-            if not text or "\0" in text:
+            if not text or re.search("[\0\ud800-\udfff]", text):
                 raise UsageError("the text is empty or is not text; to drop the memory, answer --forget")
             if text == proposal.memory.text:
                 action, text = Action.KEEP, None
-        proposal = replace(proposal, state=State.DECIDED, decision=Decision(action, text, user(), time.time()))
+        decision = Decision(action, text, user(), time.time())
+        proposal = replace(proposal, state=State.DECIDED, decision=decision, suspended=False)
         if action is not Action.KEEP:
             _refuse_if_unwritable(proposal)
         ledger.save(proposal)

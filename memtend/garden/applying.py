@@ -1,5 +1,6 @@
 """Carries out decisions, and reverses them."""
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -58,7 +59,11 @@ def undo(home: Home, proposal_id: str) -> Entry:
         try:
             write = plan_undo(made.write, made.memory)
         except Conflict as error:
-            raise Conflict(f"cannot undo {proposal.id}: {error}. `memtend history` shows the earlier text.") from error
+            later = [e for e in ledger.journal() if e.number > made.number and e.memory.source == made.memory.source]
+            hint = f"Later writes to the file: {', '.join(e.proposal_id for e in later)}. " if later else ""
+            raise Conflict(
+                f"cannot undo {proposal.id}: {error}. {hint}`memtend history` has the earlier text."
+            ) from error
         entry = Entry(proposal.id, Action.UNDO, made.memory, made.after, made.before, user(), time.time(), write)
         return journalling.make(ledger, entry)
 
@@ -76,7 +81,7 @@ def _circumstances(proposal: Proposal) -> tuple[str, str]:
 def _apply_batch(home: Home, ledger: Ledger, batch: list[Proposal], applied: Applied) -> None:
     """The proposals share a repository and settings, so their findings are checked again together."""
     to_write = [p for p in batch if p.decision and p.decision.action is not Action.KEEP]
-    present = locate(proposal.memory for proposal in to_write)
+    present = locate(proposal.memory for proposal in to_write if not _missing_place(proposal.memory))
     checked = _check_again(
         ledger, batch[0], {p.memory.id: present[p.memory.id] for p in to_write if p.memory.id in present}
     )
@@ -90,7 +95,8 @@ def _apply_batch(home: Home, ledger: Ledger, batch: list[Proposal], applied: App
                 if proposal not in to_write:
                     _keep(ledger, latest, applied)
                 elif proposal.memory.id not in present:
-                    raise Conflict("the memory is no longer the text that was asked about")
+                    missing = _missing_place(proposal.memory)
+                    raise Conflict(f"{missing} is gone" if missing else "it is no longer the text that was asked about")
                 elif stands(proposal, findings[proposal.memory.id]):
                     applied.writes.append(_write(ledger, latest))
                 elif proposal.memory.id in checked.unchecked:
@@ -107,14 +113,16 @@ def _apply_batch(home: Home, ledger: Ledger, batch: list[Proposal], applied: App
                 applied.problems.append(_not_applied(proposal, error))
 
 
+def _missing_place(memory: Memory) -> str | None:
+    return next((path for path in (memory.repository, memory.source) if path and not os.path.lexists(path)), None)
+
+
 def _check_again(ledger: Ledger, example: Proposal, memories: dict[str, Memory]) -> Checked:
     if not memories:
         return Checked()
     repository = example.memory.repository
     (claims,) = extract(memories.values(), {repository: Settings(**example.checks)})
     try:
-        if repository and not Path(repository).is_dir():
-            raise MemtendError(f"{repository} is no longer there")
         if repository:
             require_settled(Git(Path(repository)))
     except MemtendError as error:

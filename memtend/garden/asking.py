@@ -71,6 +71,8 @@ class _Asker:
         if edits := [edit for finding in case.stale for edit in finding.edits]:
             return self._ask(case, case.stale, edited(case.memory.text, edits), None)
         if case.stale and (endpoint is None or isinstance(review, BadReply)):
+            if review:
+                self.asked.notices.append(f"{case.memory.place} is asked about without the model's help: {review}")
             return self._ask(case, case.stale, None, None)
         judgement = self._judgement(case, review)
         if judgement is None:

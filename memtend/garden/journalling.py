@@ -6,7 +6,7 @@ from dataclasses import replace
 from memtend.checks.anchors import EVERY_CLAIM
 from memtend.checks.runner import claims_in
 from memtend.errors import MemtendError
-from memtend.findings import Finding
+from memtend.findings import Finding, Status
 from memtend.ledger import Action, Entry, Ledger, Proposal, State
 from memtend.memory import Memory
 
@@ -52,15 +52,13 @@ def _record(ledger: Ledger, entry: Entry) -> None:
         if result is None:
             return
         ledger.inherit(proposal.memory.id, result.id)
-        if entry.action is Action.UNDO:
-            keep(ledger, proposal, result)
-            return
         # Blame will date the whole memory from this write, which vouches for only some of it.
         if proposal.anchor:
             ledger.anchor(result.id, [EVERY_CLAIM], proposal.anchor)
         ledger.anchor(result.id, claims_in(result) - claims_in(proposal.memory), proposal.asked)
-        by_git = entry.action is Action.APPLY and proposal.judgement is None
-        _vouch(ledger, proposal, result, [found for found in proposal.findings if found.edits or not by_git])
+        # A replacement of ours that leaves a stale claim in place has not settled it. A person's word has.
+        is_ours = entry.action is Action.APPLY
+        _vouch(ledger, proposal, result, [f for f in proposal.findings if not (is_ours and f.status is Status.STALE)])
 
 
 def _vouch(ledger: Ledger, proposal: Proposal, memory: Memory, findings: Iterable[Finding]) -> None:

@@ -4,11 +4,12 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from operator import attrgetter
 
 from memtend.findings import Checked, Finding, Status
 from memtend.garden.run import Run
 from memtend.judge.case import Case
-from memtend.ledger import Ledger, Proposal, State, Wait
+from memtend.ledger import Action, Ledger, Proposal, State, Wait
 from memtend.stores.markdown.loading import Loaded
 
 
@@ -26,6 +27,7 @@ def triage(run: Run, loaded: Loaded, checked: Checked) -> Triage:
     findings = by_memory(checked.findings)
     with run.home.write_lock(), Ledger.open(run.ledger) as ledger, ledger.transaction():
         asked = _reconcile(ledger, run, loaded, findings, set(checked.unchecked))
+        ledger.note_first_sight(loaded.memories)
         flagged = _unsettled(ledger.settled(), loaded, findings)
         queue, now = ledger.waiting(), time.time()
         cases = [case for case in flagged if case.memory.id not in asked]
@@ -45,7 +47,10 @@ def by_memory(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
 
 
 def stands(proposal: Proposal, findings: Iterable[Finding]) -> bool:
-    return {finding.subject for finding in proposal.findings} <= {finding.subject for finding in findings}
+    # A model's replacement is only as good as the commits that it saw.
+    drafted = proposal.judgement and (proposal.decision is None or proposal.decision.action is Action.APPLY)
+    key = attrgetter("fingerprint" if drafted else "subject")
+    return set(map(key, proposal.findings)) <= set(map(key, findings))
 
 
 def _turn(wait: Wait) -> float:

@@ -8,6 +8,7 @@ from pathlib import Path
 from memtend.findings import Finding, Status
 from memtend.judge.case import Case
 from memtend.llm import estimate_tokens
+from memtend.masking import masked
 from memtend.repository import Git, GitError
 from memtend.repository.paths import name, parent
 
@@ -49,8 +50,8 @@ def fit(exhibits: Sequence[Exhibit], tokens: int) -> str:
 def describe_commits(git: Git, commits: Iterable[str]) -> list[str]:
     if not (commits := list(dict.fromkeys(commits))):
         return []
-    listing = git.run("show", "--no-patch", "--abbrev=7", "--format=%h %as %s", *commits, "--")
-    return [line[:_LINE_WIDTH] for line in listing.splitlines()]
+    listing = git.run("show", "--no-patch", "--no-renames", "--abbrev=7", "--format=%h %as %s", *commits, "--")
+    return [line[:_LINE_WIDTH] for line in masked(listing).splitlines()]
 
 
 def _shown(exhibit: Exhibit, parts: list[str]) -> str:
@@ -96,7 +97,7 @@ def _hunks(git: Git, start: str, end: str, *paths: str) -> list[str]:
     except GitError:
         return ["(this clone lacks the old contents, so there is no diff)"]
     hunks: list[str] = []
-    for section in re.split(r"^diff --git .*\n", diff[:_MAX_DIFF_CHARACTERS], flags=re.MULTILINE)[1:]:
+    for section in re.split(r"^diff --git .*\n", masked(diff[:_MAX_DIFF_CHARACTERS]), flags=re.MULTILINE)[1:]:
         header, *bodies = re.split(r"^@@.*?@@", section, flags=re.MULTILINE)
         names = re.findall(r"^(?:---|\+\+\+) (?!/dev/null)(.*)", header, re.MULTILINE)
         for body in bodies:

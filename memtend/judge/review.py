@@ -4,6 +4,7 @@ from memtend.judge.case import Case, Judgement
 from memtend.judge.evidence import fit, gather
 from memtend.judge.verdict import SCHEMA, read_verdict
 from memtend.llm import Endpoint, Message, chat, estimate_tokens
+from memtend.masking import masked
 
 INSTRUCTIONS = """\
 You check one note from an AI agent's memory against evidence from its repository.
@@ -48,7 +49,7 @@ def _brief(case: Case, marker: str) -> str:
         f"- {finding.claim} ({finding.status}): {finding.detail}" for finding in case.findings[:_MAX_FINDINGS_SHOWN]
     )
     sections = {"where the note stands": above, "note": memory.text, "findings": "\n".join(findings)}
-    return "\n\n".join(_marked(title, text, marker) for title, text in sections.items())
+    return "\n\n".join(_marked(title, masked(text), marker) for title, text in sections.items())
 
 
 def _marked(title: str, text: str, marker: str) -> str:

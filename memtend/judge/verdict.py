@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError, field_validator
 
 from memtend.judge.case import Judgement, Outcome
 from memtend.llm import BadReply, Reply
+from memtend.masking import MASK
 from memtend.memory import Edit, edited
 from memtend.settings import Confidence
 
@@ -85,6 +86,8 @@ def _replacement(text: str, proposed: list[_Edit], known: str) -> str:
         raise _Unusable("it leaves the memory empty or as it was")
     if re.search(r"[\x00-\x08\x0b-\x1f\x7f]", "".join(edit.replace for edit in edits)):
         raise _Unusable("it brings in a control character")
+    if replacement.count(MASK) > text.count(MASK):
+        raise _Unusable("it brings in the mask of a secret")
     for word in sorted(_names(replacement) - _names(text)):
         bare = word.removeprefix("./")
         if not re.search(rf"(?<!\w)(?<!\w-){re.escape(bare)}(?!\w)", known):

@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from memtend.checks.anchors import FIRST_SEEN
 from memtend.errors import MemtendError, PassingFault, UsageError
 from memtend.findings import Anchor
 from memtend.judge.case import Judgement
@@ -106,6 +107,10 @@ class Ledger:
     def anchor(self, memory_id: str, claims: Iterable[str], anchor: Anchor) -> None:
         for claim in claims:
             self._rows("INSERT OR REPLACE INTO anchors VALUES (?, ?, ?, ?)", memory_id, claim, *astuple(anchor))
+
+    def note_first_sight(self, memories: Iterable[Memory]) -> None:
+        rows = ((memory.id, FIRST_SEEN, memory.written_at) for memory in memories if memory.written_at)
+        self._connection.executemany("INSERT OR IGNORE INTO anchors VALUES (?, ?, ?, NULL)", rows)
 
     def judgement(self, memory_id: str, key: str) -> Judgement | None:
         rows = self._rows("SELECT body FROM judgements WHERE memory_id = ? AND key = ?", memory_id, key)

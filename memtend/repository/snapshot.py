@@ -1,15 +1,22 @@
 """One unchanging view of a repository: its working tree, or one commit."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
+from typing import NamedTuple
 
-from memtend.files import FileError, TextFile
+from memtend.files import MAX_FILE_BYTES, FileError, TextFile
 from memtend.memory import digest
 from memtend.repository.git import Git, GitError
 from memtend.repository.history import History
 from memtend.repository.paths import PathSet, parent
 from memtend.repository.renames import Renames
+
+
+class _Entry(NamedTuple):
+    mode: str
+    blob: str
 
 
 class Snapshot:
@@ -42,7 +49,7 @@ class Snapshot:
     def in_submodule(self, path: str) -> bool:
         """Whether the path leads into a submodule or through a link, where this history knows nothing."""
         while path := parent(path):
-            if self._tree.get(path) in ("160000", "120000"):
+            if path in self._tree and self._tree[path].mode in ("160000", "120000"):
                 return True
         return False
 
@@ -72,10 +79,9 @@ class Snapshot:
         return real == str(self.git.root / path)
 
     @cached_property
-    def _tree(self) -> dict[str, str]:
-        """Each committed path's mode."""
+    def _tree(self) -> dict[str, _Entry]:
         entries = (record.partition("\t") for record in self.git.records("ls-tree", "-r", "-z", self.tip))
-        return {path: details[:6] for details, _, path in entries}
+        return {path: _Entry(details[:6], details.rpartition(" ")[2]) for details, _, path in entries}
 
 
 class WorkingTree(Snapshot):
@@ -108,18 +114,19 @@ class WorkingTree(Snapshot):
     def uncommitted_renames(self) -> dict[str, str]:
         """Moves that git has been told of, and files moved unchanged that it has not."""
         renames = self.renames.parse("diff-index", "--cached", self.tip).get("", {})
-        added = sorted(self.paths.files - self._tree.keys() - set(renames.values()))
-        for old in self._tree.keys() - self.paths.files - renames.keys():
-            alike = [new for new in added if self._moved_unchanged(old, new)]
-            if len(alike) == 1:
-                renames[old] = alike[0]
-        return renames
+        vanished = {self._tree[old].blob: old for old in self._tree.keys() - self.paths.files - renames.keys()}
+        added = self.paths.files - self._tree.keys() - set(renames.values()) if vanished else ()
+        plain = [new for new in sorted(added) if new.isprintable() and self._is_small_file(new)]
+        blobs = self.git.run(
+            "hash-object", "--no-filters", "--stdin-paths", feed=(f"./{new}\n" for new in plain)
+        ).split()
+        copies = Counter(blobs)
+        alike = ((blob, new) for blob, new in zip(blobs, plain, strict=True) if blob in vanished and copies[blob] == 1)
+        return renames | {vanished[blob]: new for blob, new in alike}
 
-    def _moved_unchanged(self, old: str, new: str) -> bool:
-        stamp = self._stamp(new)
-        if not stamp or not stamp[0] or stamp[0] != self._committed_sizes.get(old):
-            return False
-        return self.read(new) == super()._read(old)
+    def _is_small_file(self, file: str) -> bool:
+        path = self.git.root / file
+        return not path.is_symlink() and path.is_file() and 0 < path.stat().st_size <= MAX_FILE_BYTES
 
     def _read(self, file: str) -> str:
         path = self.git.root / file
@@ -136,13 +143,6 @@ class WorkingTree(Snapshot):
         except OSError:
             return None
         return status.st_size, status.st_mtime_ns
-
-    @cached_property
-    def _committed_sizes(self) -> dict[str, int]:
-        gone = [path for path in self._tree.keys() - self.paths.files if "\n" not in path]
-        asked = (f"{self.tip}:{path}\n" for path in gone)
-        sizes = self.git.run("cat-file", "--batch-check=%(objectsize)", feed=asked).split("\n")
-        return {path: int(size) for path, size in zip(gone, sizes, strict=False) if size.isdigit()}
 
     @cached_property
     def _uncommitted(self) -> frozenset[str]:

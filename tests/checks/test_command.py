@@ -112,3 +112,13 @@ def test_the_quick_commands_load_neither_prefect_nor_pandas(stale, command):
 
     assert "| memtend.cli" in imports.replace("|  ", "|")
     assert not re.search(r"\| +(prefect|pandas)\b", imports)
+
+
+def test_a_file_whose_name_is_not_utf_8_is_a_problem(repo, memtend):
+    repo.commit({".claude/rules/caf\udce9.md": "A memory.\n"})
+
+    assert "name is not UTF-8" in memtend.json("check", expect=3)["problems"][0]
+
+
+def test_from_a_subfolder_the_note_points_at_the_root(repo, memtend, stale):
+    assert f"For the whole repository, name {repo.root}" in memtend("check", "src").stderr

@@ -74,6 +74,7 @@ def test_mere_absence_is_unverified_and_quiet(repo, memtend):
         ("See [`src/core/db.py`](src/core/db.py)", [("src/core/db.py", "src/store/base.py")]),
         ("See @src/core/db.py", [("src/core/db.py", "src/store/base.py")]),
         ("See `shop/src/core/db.py`", [("shop/src/core/db.py", "shop/src/store/base.py")]),
+        ("- **src/core/**: the pool", [("src/core/", "src/store/")]),
         ("Look in `src/core/`", [("src/core/", "src/store/")]),
         ("```sh\ngo test ./src/core/...  # all of it\n```", [("./src/core/", "./src/store/")]),
         ("| Pool | `src/core/db.py` |\n|-|-|\n| x | `src/core/db.py` |", [("src/core/db.py", "src/store/base.py")]),

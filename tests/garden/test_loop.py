@@ -1,14 +1,16 @@
 """Garden, answer, apply and undo, with no model."""
 
+import os
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing
 
 import pytest
 
 from tests.garden.conftest import NOTES
-from tests.support.repository import Repository, source
+from tests.support.repository import DAY, Repository, source
 
 COUNTS = ("memories", "flagged", "judged", "proposed", "waiting", "applied", "open")
 REPAIRED = NOTES.replace("src/db.py", "src/storage/db.py")
@@ -261,3 +263,66 @@ def test_a_ledger_that_is_damaged_or_too_new_is_named_and_left_alone(shop, memte
 
     assert "is damaged" in memtend("garden", expect=3).stderr
     assert path.read_text() == "not a database" * 100
+
+
+def test_a_partial_clone_is_gardened(shop, memtend, tmp_path):
+    shop.commit({"src/pool.py": None, "src/other.py": source("other")})
+    shop.git("config", "uploadpack.allowFilter", "true")
+    clone = Repository(tmp_path / "partial", clone_of=shop, options=["--filter=blob:none"])
+
+    assert memtend.garden(clone.root)["proposed"] == 3
+
+
+def test_a_write_to_an_untracked_file_does_not_vouch_for_its_other_memories(shop, memtend, tmp_path):
+    note = tmp_path / "MEMORY.md"
+    note.write_text(NOTES)
+    os.utime(note, (time.time() - 30 * DAY,) * 2)
+    memtend.garden(note, "--repo", shop.root)
+    memtend.answer("--apply", about="Queries")
+
+    report = memtend.garden(note, "--repo", shop.root)
+
+    assert (report["applied"], report["waiting"]) == (1, 1)
+
+
+def test_undo_does_not_vouch_for_a_doubt_beside_the_repair(repo, memtend):
+    repo.commit({"a.py": source("a"), "c.py": "1", "CLAUDE.md": "See `a.py` and `c.py`.\n"})
+    repo.commit({"c.py": "2"})
+    repo.move("a.py", "b.py")
+    memtend.garden()
+    question = memtend.answer("--apply")
+    memtend("apply")
+    repo.commit()
+
+    memtend("undo", question)
+
+    assert memtend.garden()["waiting"] == 1
+
+
+def test_undo_does_not_double_a_memory_that_is_already_back(shop, memtend):
+    memtend.garden()
+    question = memtend.answer("--forget", about="Queries")
+    memtend("apply")
+    shop.write({"CLAUDE.md": f"{NOTES}- More.\n"})
+
+    assert "already back" in memtend("undo", question, expect=3).stderr
+    assert shop.read("CLAUDE.md") == f"{NOTES}- More.\n"
+
+
+@pytest.mark.parametrize("words", ["old → gone", "caf\udce9"])
+def test_words_that_the_file_cannot_hold_are_refused_at_once(shop, memtend, words):
+    shop.write({"CLAUDE.md": f"{NOTES}\nCafé.\n".encode("cp1252")})
+
+    memtend("review", "answer", memtend.garden()["proposals"][0]["id"], "--text", words, expect=2)
+
+    assert len(memtend.questions()) == 2
+
+
+def test_a_decision_in_a_repository_that_has_gone_is_reported_once(shop, memtend, tmp_path, monkeypatch):
+    memtend.garden()
+    memtend.answer("--apply", about="Queries")
+    monkeypatch.chdir(tmp_path)
+    shop.root.rename(tmp_path / "elsewhere")
+
+    assert f"{shop.root} is gone" in memtend("apply", expect=3).stderr
+    assert memtend.json("apply")["problems"] == []

@@ -193,3 +193,39 @@ def test_a_real_server_is_asked_and_its_answer_is_understood(repo, memtend, serv
 
     # The model is tiny: it may say anything, or ramble until it is cut off, but nothing else may go wrong.
     assert report["judged"] == 1 or "cut off" in report["problems"][0]
+
+
+def test_a_drafted_edit_is_not_written_once_its_evidence_has_changed(shop, memtend, model):
+    model.script = about_the_pool(verdict("needs_update", edits={"holds 8": "holds 16"}))
+    memtend.garden(*model.flags)
+    memtend.answer("--apply", about="pool")
+    shop.commit({"src/pool.py": "SIZE = 8\n"})
+
+    memtend("apply", expect=3)
+
+    assert "holds 8" in shop.read("CLAUDE.md")
+
+
+def test_a_draft_that_leaves_a_dead_path_in_place_does_not_settle_it(repo, memtend, model):
+    repo.commit({"old.py": "1", "CLAUDE.md": "Port 80 is read by `old.py`.\n"})
+    repo.commit({"old.py": None})
+    model.script = lambda request: verdict("needs_update", edits={"80": "90"})
+    memtend.garden(*model.flags)
+    memtend.answer("--apply")
+
+    report = memtend.garden()
+
+    assert (report["applied"], report["proposed"]) == (1, 1)
+
+
+def test_secrets_reach_neither_the_model_nor_the_ledger_and_a_mask_is_never_written(shop, memtend, model, tmp_path):
+    secrets = ["sk-ant-" + "a1" * 12, "hunter2-hunter2", "pg-pass-9"]
+    lines = f"SIZE = 16\nKEY={secrets[0]}\npassword: '{secrets[1]}'\nURL=postgres://me:{secrets[2]}@db/shop\n"
+    shop.commit({"src/pool.py": lines})
+    model.script = about_the_pool(verdict("needs_update", edits={"holds 8": "logs in with [masked] and holds 16"}))
+
+    memtend.garden(*model.flags)
+
+    exposed = str(model.requests) + (tmp_path / "home/ledger.sqlite").read_text("latin-1")
+    assert ("+SIZE = 16" in exposed, [secret for secret in secrets if secret in exposed]) == (True, [])
+    assert pool_question(memtend) is None

@@ -98,7 +98,7 @@ def _is_meant(claim: PathClaim, former: Place, namesakes: list[Place], context: 
     """Whether the words refer to the path that is gone, and not to something else of that name."""
     if claim.path.startswith("/") and not claim.is_unmistakable:
         return False  # a route or a slash command
-    if claim.example and claim.is_bare and claim.manner is not Manner.ENTRY:
+    if claim.example and claim.is_bare and claim.manner not in (Manner.ENTRY, Manner.LINK):
         return False
     if not namesakes or (claim.manner in _LITERAL and not claim.example and _is_rooted(claim)):
         return True

@@ -113,9 +113,9 @@ def _inside_repository(path: str, repository: str | None) -> str | None:
 def _trimmed(word: Span) -> Span:
     """The word without the punctuation, emphasis and line numbers around a path."""
     text = word.text[:500]
-    if text.startswith("*") and not text.startswith("*.") and "*/" not in text:
-        text = text.lstrip("*")
-    start = word.start + len(word.text[:500]) - len(text)
+    start = word.start
+    if emphasis := re.match(r"(\*+)([\w.][^*]*)(\1\W*)?$", text) if not text.startswith("*.") else None:
+        text, start = emphasis[2], start + emphasis.start(2)
     while text[:1] in ("(", "[", "@") and not re.match(r"[(\[][\w.-]+[)\]][/.]\w", text):
         text, start = text[1:], start + 1
     while (shorter := _without_ending(text)) != text:

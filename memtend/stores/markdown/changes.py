@@ -13,6 +13,10 @@ class Conflict(MemtendError):
     """What was to be changed is no longer as it was."""
 
 
+class Unwritable(MemtendError):
+    """The change does not fit its file, and trying again will not help."""
+
+
 @dataclass(frozen=True)
 class Patch:
     """The lines of a file from `first` to before `end` become `lines`."""
@@ -46,7 +50,7 @@ class Patch:
             return (current is None) == self.deletes
         if current in (self.before, self.after):
             return current == self.after
-        sign = self.old_lines or self.lines
+        sign = _without_blank_ends(self.old_lines or self.lines)
         growth = len(_places(sign, split_lines(current.text))) - len(_places(sign, split_lines(self.before.text)))
         return growth < 0 if self.old_lines else growth > 0
 
@@ -57,7 +61,10 @@ class Patch:
         # Replacing a file needs no permission on the file itself, so ask.
         if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
             raise FileError(f"cannot write {path}: it is read-only")
-        self.after.to_bytes()
+        try:
+            self.after.to_bytes()
+        except FileError as error:
+            raise Unwritable(f"cannot write {path}: {error}") from error
 
     def make(self) -> None:
         if not self.is_due():
@@ -79,6 +86,8 @@ class Patch:
             return Patch(self.path, replace(self.before, text=""), 0, 0, self.old_lines, creates=True)
         if current is None:
             raise Conflict(f"{self.path} is gone")
+        if not self.is_made():
+            raise Conflict(f"the earlier text is already back in {self.path}")
         now = split_lines(current.text)
         first = self.first if current == self.after else self._find_in(now)
         end = first + len(self.lines)
@@ -116,6 +125,10 @@ def _fitted(now: list[str], first: int, end: int, lines: tuple[str, ...]) -> tup
     if first == len(now) > 0 and not now[-1].endswith(("\n", "\r")):
         first, lines = first - 1, (now[-1], *lines)
     return first, end, tuple(line + line_end(now, first) for line in _bare(lines))
+
+
+def _without_blank_ends(lines: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(split_lines("".join(lines).strip("\r\n")))
 
 
 def _bare(lines: list[str] | tuple[str, ...]) -> list[str]:

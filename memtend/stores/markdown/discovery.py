@@ -60,7 +60,7 @@ def files_of_project(git: Git, folder: Path, include: Iterable[str], report: Rep
         for name in names
         if (_is_known(name) and not _SOMEONE_ELSES.search(name[start:])) or (included(name) and _is_note(name))
     }
-    return [git.root / name for name in sorted(chosen) if os.path.lexists(git.root / name)]
+    return [git.root / name for name in sorted(chosen) if "\ufffd" in name or os.path.lexists(git.root / name)]
 
 
 def files_of_notes(folder: Path, report: Report) -> list[Path]:

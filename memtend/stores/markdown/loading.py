@@ -48,10 +48,11 @@ def load(targets: Sequence[Target]) -> Loaded:
             loaded.problems.append(str(error))
             continue
         if not found and len(loaded.problems) == before:
-            loaded.notices.append(
-                f"no memories found in {target.path}: looked for CLAUDE.md, AGENTS.md and other agents' files. "
-                "To check other notes, name their folder or file."
+            is_subfolder = target.repository and target.repository in target.path.parents
+            hint = (
+                f"For the whole repository, name {target.repository}." if is_subfolder else "Name any folder of notes."
             )
+            loaded.notices.append(f"no memories found in {target.path}: no CLAUDE.md, AGENTS.md or the like. {hint}")
     return loaded
 
 
@@ -101,6 +102,9 @@ class _Loader:
             return None
         if ".git" in real.parts or not any(real.is_relative_to(folder) for folder in self._bounds):
             self._loaded.notices.append(f"skipped {file}: it leads outside the chosen folders. Name it to check it.")
+            return None
+        if re.search("[\ud800-\udfff\ufffd]", str(real)):
+            self._loaded.problems.append(f"cannot read {str(file)!a}: its name is not UTF-8; rename it")
             return None
         try:
             document = Document.read(real, self._repository)

@@ -4,18 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 
-from memtend.errors import MemtendError
 from memtend.memory import Form
 from memtend.stores.markdown.blocks import Block
-from memtend.stores.markdown.changes import Patch, line_end
+from memtend.stores.markdown.changes import Patch, Unwritable, line_end
 from memtend.stores.markdown.document import Document
 
 _MARKER = re.compile(r"(?:[-*+]|\d{1,9}[.)])\s+")
 _LAST_MARKER = re.compile(r"(?:[-*+]|\d{1,9}[.)])\s+$")
-
-
-class Unwritable(MemtendError):
-    """The change would damage the Markdown around the memory."""
 
 
 def rewrite(document: Document, block: Block, text: str) -> Patch:
