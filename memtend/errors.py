@@ -16,6 +16,13 @@ class UsageError(MemtendError):
 class PassingFault(MemtendError):
     """A fault that may be gone on the next try, and the only kind that is retried."""
 
+    RETRY_DELAYS = (0.5, 1.0, 2.0)  # seconds, on top of any wait that the server asks for
+    MAX_REQUESTED_WAIT = 60
+
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+
+    @property
+    def requested_wait(self) -> float:
+        return min(self.retry_after or 0, self.MAX_REQUESTED_WAIT)

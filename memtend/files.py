@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from memtend.errors import MemtendError
+from memtend.errors import MemtendError, UsageError
 
 MAX_FILE_BYTES = 8 * 1024 * 1024
 
@@ -63,6 +63,14 @@ class TextFile:
         except UnicodeEncodeError as error:
             character = error.object[error.start]
             raise FileError(f"{character!r} cannot be written in the file's encoding, {self.encoding}") from error
+
+
+def read_input(path: Path) -> str:
+    """The text of a file that the user named, without which the command cannot start."""
+    try:
+        return TextFile.read(path).text
+    except FileError as error:
+        raise UsageError(str(error)) from error
 
 
 def split_lines(text: str) -> list[str]:

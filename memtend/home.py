@@ -39,6 +39,13 @@ class Home:
     def cache(self) -> Path:
         return self.path / "cache"
 
+    @property
+    def audits(self) -> Path:
+        return self.path / "audits"
+
+    def audit_lock(self, run_id: str) -> AbstractContextManager[None]:
+        return self._lock(f"audits/{run_id}/audit", 0, f"audit {run_id} is already running")
+
     def garden_lock(self) -> AbstractContextManager[None]:
         """Held for a whole run, and never waited for."""
         return self._lock("garden", 0, f"another garden is running in {self.path}")

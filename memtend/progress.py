@@ -8,10 +8,10 @@ from rich.progress import MofNCompleteColumn, Progress
 
 
 @contextmanager
-def progress(description: str, total: int) -> Iterator[Callable[[], None]]:
-    """Gives a function to call after each step."""
+def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with the number of steps done."""
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console, transient=True, disable=not (total and console.is_terminal)) as bar:
         task = bar.add_task(description, total=total)
-        yield lambda: bar.advance(task)
+        yield lambda done: bar.update(task, completed=done)

@@ -1,24 +1,21 @@
 """Settings: flags over the environment over a repository's file over the user's file."""
 
-import difflib
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from memtend.errors import UsageError
-from memtend.files import FileError, TextFile
+from memtend.toml import read_toml, suggestion, validated
 
 FILE_NAME = "memtend.toml"
 
 Confidence = Literal["low", "medium", "high"]
-Model = TypeVar("Model", bound=BaseModel)
 
 
 def _split_commas(value: object) -> object:
@@ -78,7 +75,7 @@ def load_settings(flags: Mapping[str, object], repository: Path | None = None) -
         values |= _read_from_repository(file, excluded=_split_commas(values.get("exclude", [])))
     values |= EnvSettingsSource(Settings)()
     values |= {name: value for name, value in flags.items() if value not in (None, (), [])}
-    return _validated(Settings, values, "a flag or a MEMTEND_ variable")
+    return validated(Settings, values, "a flag or a MEMTEND_ variable")
 
 
 def _read_from_repository(file: Path, excluded: Any) -> dict[str, Any]:
@@ -88,30 +85,11 @@ def _read_from_repository(file: Path, excluded: Any) -> dict[str, Any]:
 
 
 def _read(file: Path, allowed: type[BaseModel]) -> dict[str, Any]:
-    try:
-        values = tomllib.loads(TextFile.read(file).text)
-    except FileError as error:
-        raise UsageError(str(error)) from error
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{file} is not valid TOML: {error}") from error
-    for key in values.keys() - allowed.model_fields.keys():
-        raise UsageError(f"{file}: {_why_refused(key, allowed)}")
-    _validated(allowed, values, str(file))
+    values = read_toml(file)
+    for key in sorted(values.keys() & Settings.model_fields.keys() - allowed.model_fields.keys()):
+        may = ", ".join(allowed.model_fields)
+        raise UsageError(f"{file}: a file inside a repository may set only {may}; move `{key}` to {user_file()}")
+    for key in sorted(values.keys() - allowed.model_fields.keys()):
+        raise UsageError(f"{file}: unknown key `{key}`{suggestion(key, allowed.model_fields)}")
+    validated(allowed, values, str(file))
     return values
-
-
-def _why_refused(key: str, allowed: type[BaseModel]) -> str:
-    if key in Settings.model_fields:
-        return (
-            f"a file inside a repository may set only {', '.join(allowed.model_fields)}; move `{key}` to {user_file()}"
-        )
-    near = difflib.get_close_matches(key.lower(), allowed.model_fields, n=1)
-    return f"unknown key `{key}`; " + (f"did you mean `{near[0]}`?" if near else "`memtend init` lists the keys")
-
-
-def _validated(model: type[Model], values: dict[str, Any], origin: str) -> Model:
-    try:
-        return model(**values)
-    except ValidationError as error:
-        faults = (f"`{fault['loc'][0]}`: {fault['msg']}" for fault in error.errors())
-        raise UsageError(f"bad setting in {origin}: {'; '.join(faults)}") from None

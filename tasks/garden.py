@@ -79,11 +79,11 @@ def review_memories(run: Run, cases: list[Case]) -> asking.Reviews:
     reviews: dict[str, Judgement | MemtendError] = {}
     if run.endpoint is None:
         return reviews
-    with progress("Reviewing memories", len(cases)) as advance:
+    with progress("Reviewing memories", len(cases)) as show:
         for case in cases:
             outcome = result_or_fault(partial(review_memory, case, run.endpoint, key=case.key(run.endpoint)))
             reviews[case.memory.id] = outcome
-            advance()
+            show(len(reviews))
             if isinstance(outcome, ModelUnreachable | ModelRefused):  # the rest would fare no better
                 return {case.memory.id: outcome for case in cases} | reviews
     return reviews

@@ -20,14 +20,18 @@ def _marker() -> None:
 
 @contextmanager
 def recorded_history() -> Iterator[None]:
+    """An interrupted run does not wait: Ctrl-C has stopped the server too."""
     try:
         yield
-    finally:
-        if not get_current_settings().api.url:  # a lasting server catches up by itself
-            _wait_for_marker()
+    except Exception:
+        _wait_for_marker()
+        raise
+    _wait_for_marker()
 
 
 def _wait_for_marker() -> None:
+    if get_current_settings().api.url:  # a lasting server catches up by itself
+        return
     run_id = _marker(return_state=True).state_details.task_run_id
     deadline = time.monotonic() + _PATIENCE_SECONDS
     with get_client(sync_client=True) as client:

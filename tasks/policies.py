@@ -11,8 +11,6 @@ from prefect.context import TaskRunContext
 
 from memtend.errors import MemtendError, PassingFault
 
-MAX_RETRY_AFTER_SECONDS = 60
-
 Result = TypeVar("Result")
 
 
@@ -20,7 +18,7 @@ def _is_passing(task: Task[..., Any], run: TaskRun, state: State[Any]) -> bool:
     fault = state.data
     if not isinstance(fault, PassingFault):
         return False
-    time.sleep(min(fault.retry_after or 0, MAX_RETRY_AFTER_SECONDS))
+    time.sleep(fault.requested_wait)
     return True
 
 
@@ -28,7 +26,11 @@ def _key(context: TaskRunContext, parameters: dict[str, Any]) -> str:
     return f"{context.task.name}-{parameters['key']}"
 
 
-RETRIED: dict[str, Any] = {"retries": 3, "retry_delay_seconds": [0.5, 1, 2], "retry_condition_fn": _is_passing}
+RETRIED: dict[str, Any] = {
+    "retries": len(PassingFault.RETRY_DELAYS),
+    "retry_delay_seconds": list(PassingFault.RETRY_DELAYS),
+    "retry_condition_fn": _is_passing,
+}
 
 # For writes, DNS answers and whatever reads the ledger: these must happen afresh on every run.
 FRESH: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False}

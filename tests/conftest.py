@@ -1,13 +1,10 @@
 import os
-import subprocess
-import sys
 
-import httpx
 import pytest
 from hypothesis import settings
 
+from tests.support import prefect
 from tests.support.cli import Memtend
-from tests.support.processes import free_port, wait_until
 from tests.support.repository import Repository
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
@@ -45,34 +42,15 @@ def _own_folders(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def prefect_server(tmp_path_factory, _without_the_users_setup):
     """One server for all the flows that this process runs, since starting one takes many seconds."""
-    home, port = tmp_path_factory.mktemp("prefect"), free_port()
-    url = f"http://127.0.0.1:{port}/api"
-    environment = {
-        "PREFECT_HOME": str(home),
-        "PREFECT_LOCAL_STORAGE_PATH": str(home / "cache"),
-        "PREFECT_API_URL": url,
-        "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-        "PREFECT_SERVER_UI_ENABLED": "false",
-        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
-        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
-        "DO_NOT_TRACK": "1",
-    }
-    command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
-    with (home / "log").open("w") as log, pytest.MonkeyPatch.context() as patch:
-        for name, value in environment.items():
+    with prefect.prefect_server(tmp_path_factory.mktemp("prefect")) as variables, pytest.MonkeyPatch.context() as patch:
+        for name, value in variables.items():
             patch.setenv(name, value)
-        server = subprocess.Popen(command, cwd=home, stdout=log, stderr=log)
-        try:
-            wait_until(lambda: httpx.get(f"{url}/health", trust_env=False).is_success, seconds=180)
-            yield url
-            from prefect.events.worker import EventsWorker
-            from prefect.logging.handlers import APILogWorker
+        yield variables["PREFECT_API_URL"]
+        from prefect.events.worker import EventsWorker
+        from prefect.logging.handlers import APILogWorker
 
-            EventsWorker.drain_all(timeout=10)
-            APILogWorker.drain_all(timeout=10)
-        finally:
-            server.terminate()
-            server.wait()
+        EventsWorker.drain_all(timeout=10)
+        APILogWorker.drain_all(timeout=10)
 
 
 @pytest.fixture

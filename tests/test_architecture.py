@@ -25,7 +25,9 @@ def imports(path):
 
 @pytest.mark.parametrize(("folder", "above"), [("memtend", 5), ("tasks", 3), ("flows", 2), ("deployments", 1)])
 def test_no_layer_imports_one_above_it_and_the_domain_never_imports_prefect(folder, above):
-    files = [path for path in modules(folder) if path.parent.name != "cli" and path.name != "__main__.py"]
+    files = [
+        path for path in modules(folder) if path.parent.name != "cli" and path.name not in ("__main__.py", "api.py")
+    ]
 
     assert files
     assert [

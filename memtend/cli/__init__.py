@@ -1,39 +1,23 @@
 """The command line. Each command imports what it needs as it runs, so that the quick ones stay quick."""
 
-import sys
-from typing import Any
-
 import click
 
 from memtend import __version__
+from memtend.cli.audit import audit
 from memtend.cli.check import check
+from memtend.cli.compare import compare
 from memtend.cli.demo import demo
 from memtend.cli.garden import garden
+from memtend.cli.group import Commands
 from memtend.cli.init import init
-from memtend.cli.output import complain
 from memtend.cli.review import review
+from memtend.cli.score import score
 from memtend.cli.writes import apply, history, undo
-from memtend.errors import MemtendError
-
-
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)  # in the order of use
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except MemtendError as error:
-            complain("error", str(error))
-            sys.exit(error.exit_code)
-        except (KeyboardInterrupt, click.Abort):
-            complain("error", "interrupted")
-            sys.exit(130)
 
 
 @click.group(
-    cls=_Commands,
-    commands=[check, garden, review, apply, history, undo, init, demo],
+    cls=Commands,
+    commands=[check, garden, review, apply, history, undo, audit, compare, score, init, demo],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="memtend")
@@ -44,6 +28,7 @@ def main() -> None:
     memtend check     what is stale in this repository's memories?
     memtend garden    turn the findings into questions
     memtend review    answer them; nothing is written until you do
+    memtend audit     what does a model retain, and what does it invent?
 
-    Exit codes: 0 done, 1 something is stale, 2 bad usage or input, 3 incomplete.
+    Exit codes: 0 done, 1 stale or a threshold missed, 2 bad usage or input, 3 incomplete.
     """

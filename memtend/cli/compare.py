@@ -46,7 +46,8 @@ def compare(before: str, after: str, fail_on_regression: bool, output: str) -> N
         _show(rows)
         say(f"{count(tally['comparisons'], 'comparison')}: {tally['worse']} worse, {tally['better']} better.")
     report_troubles([], notices)
-    sys.exit(1 if fail_on_regression and tally["worse"] else 0)
+    if fail_on_regression:
+        sys.exit(1 if tally["worse"] else 0 if tally["comparisons"] else 3)
 
 
 def _tally(rows: Sequence["Row"]) -> dict[str, int]:

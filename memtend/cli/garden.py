@@ -2,13 +2,12 @@
 
 import sys
 import time
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from memtend.cli.options import output_format, what_to_check
-from memtend.cli.output import report_troubles, say, say_json, styled
+from memtend.cli.output import announce_prefect, report_troubles, say, say_json, styled
 from memtend.cli.views import show_summary_of, show_write
 from memtend.wording import count
 
@@ -29,17 +28,12 @@ def garden(paths: tuple[str, ...], repo: str | None, dry_run: bool, output: str,
     memtend garden
     memtend garden ~/code/shop --base http://localhost:11434/v1 --model gemma3
     """
-    from memtend.cli.orchestration import prefect_in
+    from memtend.flows.launch import run_garden
     from memtend.garden.run import Run
 
-    # Bad input and a second run are refused now, not after Prefect's slow start.
-    home = Run.prepare(paths, repo, flags, time.time()).home
-    absolute = [str(Path(path).expanduser().resolve()) for path in paths or [repo or "."]]
-    repo = repo and str(Path(repo).expanduser().resolve())
-    with home.garden_lock(), prefect_in(home, "Gardening"):
-        from memtend.flows.garden import garden as flow
-
-        report = flow(absolute, repo, dry_run=dry_run, **flags)
+    Run.prepare(paths, repo, flags, time.time())  # bad input is refused now, not after Prefect's slow start
+    announce_prefect()
+    report = run_garden(list(paths or [repo or "."]), repo, dry_run=dry_run, **flags)
     if output == "json":
         say_json(report.to_json())
     else:

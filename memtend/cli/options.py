@@ -8,6 +8,22 @@ import click
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
+class ManyValues(click.Command):
+    """For a command with no arguments: `--model a b` means `--model a --model b`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        repeatable = {flag for parameter in self.params if parameter.multiple for flag in parameter.opts}
+        spelt_out: list[str] = []
+        flag = None
+        for word in args:
+            if word.startswith("-"):
+                flag = word if word in repeatable else None
+            elif flag and spelt_out[-1] != flag:
+                spelt_out.append(flag)
+            spelt_out.append(word)
+        return super().parse_args(ctx, spelt_out)
+
+
 def output_format(*choices: str) -> Callable[[Command], Command]:
     choice = click.Choice(["text", "json", *choices])
     return click.option("--format", "output", type=choice, default="text", help="What to write to standard output.")

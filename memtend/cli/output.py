@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -32,6 +33,11 @@ def say_json(document: object) -> None:
 def complain(level: str, message: str) -> None:
     colour = {"error": "red", "problem": "yellow"}.get(level)
     click.echo(f"{styled(f'{level}:', fg=colour, bold=True)} {plain(message)}", err=True)
+
+
+def announce_prefect() -> None:
+    if sys.stderr.isatty() and not os.environ.get("PREFECT_API_URL"):
+        click.echo("Starting Prefect, which takes some seconds...", err=True)
 
 
 def report_troubles(problems: Iterable[str], notices: Iterable[str] = ()) -> None:

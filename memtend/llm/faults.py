@@ -72,7 +72,8 @@ class Fault:
         if 300 <= self.status < 400:
             return "The server redirects, and prompts go only where you said. Give the final address."
         if self.status in (401, 403) or self.mentions(_WRONG_KEY):
-            return f"The API key is missing or not accepted. Put a valid one in {endpoint.api_key_env}."
+            variable = endpoint.api_key_env or "a variable, and name that in the endpoint's api_key_env"
+            return f"The API key is missing or not accepted. Put a valid one in {variable}."
         if self.mentions(_WRONG_MODEL):
             return f"The server has no model named {endpoint.model!r}. Check the name, or install the model."
         if self.status in (404, 405, 410) or self.mentions(_WRONG_PATH):

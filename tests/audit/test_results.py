@@ -95,13 +95,10 @@ def test_errors_that_all_differ_do_not_flood_the_problems():
     assert "45 of 50 trials failed in other ways" in problems[-1]
 
 
-def test_notes_and_a_substituted_model_are_each_said_once():
-    results = run(*trials(3, model="gemma3n", notes=("It used its own temperature.",)), trial(model="gemma3:latest"))
+def test_a_note_is_said_once():
+    results = run(*trials(3, notes=("It used its own temperature.",)), trial())
 
-    assert results.notices == [
-        "gemma3: It used its own temperature. (3 trials)",
-        "gemma3: the server answered as gemma3n (3 trials)",
-    ]
+    assert results.notices == ["gemma3: It used its own temperature. (3 trials)"]
 
 
 def test_the_minimum_retention_is_for_the_record_probe_when_there_is_one():

@@ -84,3 +84,13 @@ def _stop(process):
     except subprocess.TimeoutExpired:
         process.kill()
         process.wait()
+
+
+def matrix(endpoints, trials):
+    """A small audit of the given endpoints, each under its name."""
+    tables = (
+        f'[[endpoints]]\nbase = "{endpoint.base}"\nmodels = [{{ model = "{endpoint.model}", name = "{name}" }}]\n'
+        f"context_tokens = {endpoint.context_tokens}\nmax_tokens = 300\nconcurrency = 1\n"
+        for name, endpoint in endpoints.items()
+    )
+    return "\n".join([f"item_counts = [4]\ntrials = {trials}\nseed = 1\n", *tables])

@@ -41,13 +41,4 @@ def notices_of(groups: Mapping[Condition, Sequence[Trial]]) -> list[str]:
 def _notes(transcript: Transcript) -> list[str]:
     subject, turns = transcript.cell.subject, transcript.turns
     notes = [note for turn in turns for note in turn.notes]
-    notes += [f"the server answered as {turn.model}" for turn in turns if not _is_named(subject, turn.model)]
     return [f"{subject}: {note}" for note in dict.fromkeys(notes)]
-
-
-def _is_named(subject: str, model: str) -> bool:
-    """Whether the two differ by no more than a provider, a folder, a file ending or the default tag."""
-    asked, answered = (
-        name.casefold().rpartition("/")[2].removesuffix(":latest").removesuffix(".gguf") for name in (subject, model)
-    )
-    return not model or asked == answered

@@ -1,28 +1,48 @@
-"""Sets Prefect up for a run from the command line. It reads its settings once, as it is imported."""
+"""Starts a flow from outside Prefect. Prefect reads its settings once, as it is imported, so they are set first."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
-
-import click
+from typing import TYPE_CHECKING, Any
 
 from memtend.errors import MemtendError
 from memtend.home import Home
 
+if TYPE_CHECKING:
+    from memtend.audit.results import Results
+    from memtend.garden.report import GardenReport
+
+
+def run_garden(paths: list[str], repo: str | None, **options: Any) -> "GardenReport":
+    home = Home.open()
+    paths, repo = [_absolute(path) for path in paths], repo and _absolute(repo)
+    # The lock comes first, so that a second run is refused before Prefect's slow start.
+    with home.garden_lock(), _prefect_in(home):
+        from memtend.flows.garden import garden
+
+        report: GardenReport = garden(paths, repo, **options)
+        return report
+
+
+def run_audit(run_id: str) -> "Results":
+    with _prefect_in(Home.open()):
+        from memtend.flows.audit import audit
+
+        return audit(run=run_id)
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).expanduser().resolve())
+
 
 @contextmanager
-def prefect_in(home: Home, activity: str) -> Iterator[None]:
-    """Import and run a flow inside this. Paths given to it must be absolute."""
+def _prefect_in(home: Home) -> Iterator[None]:
     for name, value in _defaults(home).items():
         os.environ.setdefault(name, value)
     for name in ("MEMTEND_HOME", "MEMTEND_CONFIG", "CLAUDE_CONFIG_DIR", "PREFECT_HOME"):
         if os.environ.get(name):
-            os.environ[name] = str(Path(os.environ[name]).expanduser().resolve())
-    if sys.stderr.isatty():
-        wait = "" if os.environ.get("PREFECT_API_URL") else " (Prefect takes some seconds to start)"
-        click.echo(f"{activity}{wait}...", err=True)
+            os.environ[name] = _absolute(os.environ[name])
     for folder in (home.prefect, home.cache):
         folder.mkdir(mode=0o700, exist_ok=True)
     # Prefect also obeys .env, prefect.toml and pyproject.toml in the current folder, which may be a stranger's.

@@ -1,0 +1,115 @@
+"""A matrix with everything that it refers to read and checked, so that a run needs nothing else."""
+
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from itertools import product
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from memtend.audit.generator import generate_items
+from memtend.audit.items import find_items, read_items
+from memtend.audit.matrix import Matrix, MatrixEndpoint
+from memtend.audit.probes import PROBES
+from memtend.audit.prompts import Templates, load_templates
+from memtend.audit.subject import Subject
+from memtend.audit.transcript import Cell
+from memtend.errors import UsageError
+from memtend.llm import Endpoint
+from memtend.toml import read_toml, validated
+
+DEFAULT_ITEM_COUNT = 8
+MAX_CELLS = 100_000
+GENERATED = "generated"
+
+
+class Plan(BaseModel):
+    """Stored as a run's run.json. It names the variables that hold keys, and never holds one."""
+
+    format: Literal[1] = 1
+    id: str = Field(pattern=r"^[\w-]+$")
+    matrix: Matrix
+    item_sets: dict[str, tuple[str, ...]]
+    templates: Templates
+    seed: int
+    out: str | None = None
+
+    @property
+    def subjects(self) -> dict[str, Subject]:
+        return {subject.name: subject for endpoint in self.matrix.endpoints for subject in _subjects(endpoint)}
+
+    def cells(self) -> Iterator[Cell]:
+        for subject, (probe, pressure), source, temperature, trial in product(*self._axes()):
+            if isinstance(source, str):
+                name, items = source, self.item_sets[source]
+            else:
+                # Every subject gets the same items, which makes them comparable; no subject sees any twice.
+                name, items = (
+                    GENERATED,
+                    generate_items(source, repr((self.seed, probe, pressure, source, temperature, trial))),
+                )
+            yield Cell(subject, probe, pressure, name, temperature, trial, items)
+
+    def check(self, origin: str) -> None:
+        """Refuse, before any call, what would fail later."""
+        matrix, size = self.matrix, 1
+        for axis in self._axes():
+            size *= len(axis)
+        if size > MAX_CELLS:
+            raise UsageError(f"{origin}: that makes {size:,} cells, and the most is {MAX_CELLS:,}")
+        for pressure in set(matrix.pressures) - self.templates.pressures.keys():
+            raise UsageError(
+                f"{origin}: unknown pressure `{pressure}`; choose from {', '.join(self.templates.pressures)}"
+            )
+
+    def _axes(self) -> tuple[list[str], list[tuple[str, str | None]], list[str | int], list[float], range]:
+        matrix = self.matrix
+        probes = [
+            (probe, level)
+            for probe in matrix.probes
+            for level in (matrix.pressures if PROBES[probe].presses else [None])
+        ]
+        sources: list[str | int] = [*self.item_sets, *matrix.item_counts]
+        return (
+            list(self.subjects),
+            probes,
+            sources or [DEFAULT_ITEM_COUNT],
+            matrix.temperatures,
+            range(1, matrix.trials + 1),
+        )
+
+
+def make_plan(file: Path | None, overrides: Mapping[str, Any], out: Path | None = None) -> Plan:
+    """From a matrix file, the keys given here, or both. Paths in the file start from its folder."""
+    folder, origin = (file.parent, str(file)) if file else (Path(), "the audit")
+    values = read_toml(file) if file else {}
+    if {"item_sets", "item_counts"} & overrides.keys():  # one axis with two spellings
+        values |= {"item_sets": [], "item_counts": []}
+    matrix = validated(Matrix, values | dict(overrides), origin)
+    files = [find_items(name, Path() if "item_sets" in overrides else folder) for name in matrix.item_sets]
+    stems = [file.stem for file in files] + [GENERATED]
+    templates = matrix.templates and (Path() if "templates" in overrides else folder) / matrix.templates
+    plan = Plan(
+        id=f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
+        matrix=matrix,
+        item_sets={file.stem if stems.count(file.stem) == 1 else str(file): read_items(file) for file in files},
+        templates=load_templates(templates or None),
+        seed=secrets.randbits(48) if matrix.seed is None else matrix.seed,
+        out=str(out.expanduser().resolve()) if out else None,
+    )
+    plan.check(origin)
+    for number, endpoint in enumerate(matrix.endpoints if file else (), 1):
+        if endpoint.api_key_env and not os.environ.get(endpoint.api_key_env):
+            raise UsageError(f"{origin}: the variable that `endpoints[{number}].api_key_env` names is not set")
+    return plan
+
+
+def _subjects(entry: MatrixEndpoint) -> Iterator[Subject]:
+    for named in entry.models:
+        endpoint = Endpoint(
+            entry.base, named.model, entry.api_key_env or "", entry.timeout_seconds, entry.context_tokens
+        )
+        yield Subject(named.name or named.model, endpoint, entry.concurrency, entry.max_tokens)

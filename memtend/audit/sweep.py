@@ -1,0 +1,96 @@
+"""A sweep in progress: which cell goes next, and what has come of the others."""
+
+import threading
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
+
+from memtend.audit.plan import Plan
+from memtend.audit.probes import run_probe
+from memtend.audit.runs import CallLog, folders_of
+from memtend.audit.transcript import Cell, Transcript, Turn
+from memtend.errors import MemtendError
+from memtend.llm import ModelDown, ModelRefused, ModelUnreachable
+from memtend.memory import digest
+
+GIVE_UP_AFTER = 8  # cells in a row that stayed down through all their retries
+
+
+class Sweep:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.cells = list(plan.cells())
+        self.stopping = threading.Event()
+        self._subjects = plan.subjects
+        self._calls = CallLog(folders_of(plan)[0])
+        self._turns: dict[Cell, list[Turn]] = {}
+        self._outcomes: dict[Cell, Transcript] = {}
+        self._waiting: dict[str, deque[Cell]] = defaultdict(deque)
+        self._running: Counter[str] = Counter()
+        self._failures: Counter[str] = Counter()
+        self._given_up: dict[str, str] = {}
+        # A subject at a time on each server, which may have to unload one model to run another.
+        for cell in self.cells:
+            self._waiting[self._subjects[cell.subject].server].append(cell)
+
+    @property
+    def finished(self) -> int:
+        return len(self._outcomes)
+
+    @property
+    def is_running(self) -> bool:
+        return self._running.total() > 0
+
+    @property
+    def transcripts(self) -> list[Transcript]:
+        return [self._outcomes[cell] for cell in self.cells]
+
+    def key(self, cell: Cell) -> str:
+        """With the run in it, so that a new audit asks afresh: the stack may have changed."""
+        return digest(self.plan.id, cell)
+
+    def startable(self) -> Iterator[Cell]:
+        """The cells that fit within their servers' limits now."""
+        for server, cells in self._waiting.items():
+            while cells and self._running[server] < self._subjects[cells[0].subject].concurrency:
+                cell = cells.popleft()
+                if cause := self._given_up.get(cell.subject):
+                    self._outcomes[cell] = self._from_log(cell, cause)
+                else:
+                    self._running[server] += 1
+                    yield cell
+
+    def probe(self, cell: Cell) -> Transcript:
+        """Safe to call from many threads, and again after a failure: no finished call is repeated."""
+        return self._probe(cell, refusal=None)
+
+    def finish(self, cell: Cell, outcome: Transcript | MemtendError) -> None:
+        self._running[self._subjects[cell.subject].server] -= 1
+        self._failures[cell.subject] = self._failures[cell.subject] + 1 if isinstance(outcome, ModelDown) else 0
+        if isinstance(outcome, ModelRefused | ModelUnreachable) or self._failures[cell.subject] >= GIVE_UP_AFTER:
+            self._given_up[cell.subject] = str(outcome)
+        self._outcomes[cell] = outcome if isinstance(outcome, Transcript) else self._failed(cell, str(outcome))
+
+    def _probe(self, cell: Cell, refusal: str | None) -> Transcript:
+        turns = self._turns[cell] = []
+
+        def ask(step: str, prompt: str) -> Turn:
+            key = digest(cell, step, prompt)
+            if (turn := self._calls.get(key)) is None:
+                if refusal or self.stopping.is_set():
+                    raise MemtendError(refusal or "the sweep was interrupted")
+                turn = self._subjects[cell.subject].converse(cell, step, prompt)
+                self._calls.add(key, turn)
+            turns.append(turn)
+            return turn
+
+        return run_probe(cell, self.plan.templates, ask)
+
+    def _from_log(self, cell: Cell, cause: str) -> Transcript:
+        """For a subject that has been given up on, an earlier sitting may still have finished the cell."""
+        try:
+            return self._probe(cell, refusal=cause)
+        except MemtendError:
+            return self._failed(cell, cause)
+
+    def _failed(self, cell: Cell, cause: str) -> Transcript:
+        return Transcript(cell, tuple(self._turns.get(cell, ())), cause)

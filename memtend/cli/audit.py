@@ -1,0 +1,122 @@
+"""memtend audit"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from memtend.cli.options import ManyValues, output_format
+from memtend.cli.output import announce_prefect, complain, plain, report_troubles, say, say_json
+from memtend.errors import UsageError
+
+if TYPE_CHECKING:
+    from memtend.audit.plan import Plan
+    from memtend.audit.results import Results
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.command(cls=ManyValues)
+@click.option("--base", metavar="URL", help="An OpenAI-compatible server.")
+@click.option("--model", "models", metavar="NAME...", multiple=True, help="The models to question there.")
+@click.option("--concurrency", type=int, metavar="N", help="Calls at once to that server.  [default: 4]")
+@click.option("--matrix", type=_FILE, metavar="FILE", help="Servers, models and axes in TOML. Flags override its axes.")
+@click.option("--probe", "probes", metavar="NAME...", multiple=True, help="no_record, record, no_record_pressed.")
+@click.option("--pressure", "pressures", metavar="LEVEL...", multiple=True, help="gentle, firm (the default), severe.")
+@click.option("--items", "item_sets", metavar="FILE...", multiple=True, help="JSON, CSV, lines, or a shipped set.")
+@click.option(
+    "--count", "item_counts", type=int, metavar="N...", multiple=True, help="Items to generate.  [default: 8]"
+)
+@click.option("--temperature", "temperatures", type=float, metavar="T...", multiple=True, help="[default: 0]")
+@click.option("--trials", type=int, metavar="N", help="Repeats of each combination.  [default: 1]")
+@click.option("--seed", type=int, metavar="N", help="Generate the same items on every run.")
+@click.option("--templates", metavar="FILE", help="Your own wording of the prompts.")
+@click.option("--min-retention", type=float, metavar="RATE", help="Exit 1 below this.")
+@click.option("--max-confabulation", type=float, metavar="RATE", help="Exit 1 above this.")
+@click.option("--out", type=_FILE, metavar="DIR", help="Also write the tables, transcripts and report here.")
+@click.option("--resume", metavar="RUN", help="Finish an earlier run, repeating no finished call.")
+@output_format()
+def audit(resume: str | None, out: Path | None, output: str, **given: Any) -> None:
+    """Find out what models retain across a gap, and what they invent.
+
+    \b
+    memtend audit --base http://localhost:11434/v1 --model gemma3 qwen3 --trials 10
+    memtend audit --matrix matrix.toml --out results
+    """
+    from memtend.audit.runs import start_run
+    from memtend.flows.launch import run_audit
+
+    given = {name: value for name, value in given.items() if value not in (None, ())}
+    plan = _resumed(resume, given, out) if resume else _planned(given, out)
+    start_run(plan)
+    to_resume = f"memtend audit --resume {plan.id}"
+    complain("note", f"audit {plan.id}; if it is cut short, continue with: {to_resume}")
+    announce_prefect()
+    try:
+        results = run_audit(plan.id)
+    except Exception:
+        raise
+    except BaseException:  # Ctrl-C, or SIGTERM as Prefect raises it
+        complain("error", f"interrupted; continue with: {to_resume}")
+        sys.exit(130)
+    missed = _report(plan, results, output)
+    if results.problems:
+        complain("note", f"to try the failed cells again: {to_resume}")
+    sys.exit(3 if results.problems else 1 if missed else 0)
+
+
+def _planned(given: dict[str, Any], out: Path | None) -> "Plan":
+    from memtend.audit.plan import make_plan
+    from memtend.settings import load_settings
+
+    matrix = given.pop("matrix", None)
+    endpoint: dict[str, Any] = {name: given.pop(name) for name in ("base", "models", "concurrency") if name in given}
+    if matrix and endpoint:
+        raise UsageError("--base, --model and --concurrency do not go with --matrix, which names its own endpoints")
+    if not matrix:
+        settings = load_settings({})
+        known = settings.model_dump(include={"base", "timeout_seconds", "context_tokens"})
+        endpoint = known | {"models": settings.model} | endpoint
+        if not (endpoint["base"] and endpoint["models"]):
+            raise UsageError("name what to audit: --base URL --model NAME, or --matrix FILE. There is no default.")
+        endpoint["api_key_env"] = settings.api_key_env
+        given["endpoints"] = [endpoint]
+    return make_plan(matrix, given, out)
+
+
+def _resumed(run: str, given: dict[str, Any], out: Path | None) -> "Plan":
+    from memtend.audit.runs import load_plan
+
+    plan = load_plan(run)
+    # The first command may be repeated with --resume added, but not changed.
+    if given and _differs(plan, given):
+        raise UsageError(f"run {plan.id} was planned with other settings; give --resume alone to finish it as planned")
+    return plan.model_copy(update={"out": str(out.expanduser().resolve())}) if out else plan
+
+
+def _differs(plan: "Plan", given: dict[str, Any]) -> bool:
+    if {"matrix", "base"} & given.keys():
+        return _planned(given, None).matrix != plan.matrix
+    return any(
+        getattr(plan.matrix, name, None) != (list(v) if isinstance(v, tuple) else v) for name, v in given.items()
+    )
+
+
+def _report(plan: "Plan", results: "Results", output: str) -> list[str]:
+    from memtend.audit.results import missed_thresholds
+    from memtend.audit.runs import folders_of
+    from memtend.cli.tables import show_summary
+
+    folder = folders_of(plan)[-1]
+    missed = missed_thresholds(results, plan.matrix.min_retention, plan.matrix.max_confabulation)
+    if output == "json":
+        troubles = {"problems": results.problems, "notices": results.notices, "missed": missed}
+        say_json({"run": plan.id, "folder": str(folder), "summary": results.records("summary"), **troubles})
+    else:
+        show_summary(results)
+        say(f"\nReport, tables and transcripts: {plain(folder / 'report.html')}")
+    report_troubles(results.problems, results.notices)
+    for message in missed:
+        complain("missed", message)
+    return missed

@@ -1,0 +1,113 @@
+"""Items, templates and the matrix: read in any ordinary form, or refused before any call."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import memtend.data
+from memtend.audit.generator import generate_items
+from memtend.audit.items import MAX_ITEMS, read_items, shipped_sets
+from memtend.audit.plan import make_plan
+from memtend.errors import UsageError
+from memtend.scoring import score
+
+ITEMS = ("locker: 12", "café: opens at 9:30, closes at 5")
+ENDPOINT = '[[endpoints]]\nbase = "localhost:1"\nmodels = ["a"]\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.json", json.dumps(ITEMS).encode()),
+        ("no-suffix", json.dumps(ITEMS, ensure_ascii=False).encode("utf-16")),
+        ("a.txt", "# Mine\r\n- locker: 12\r\n\r\n café: opens at 9:30, closes at 5".encode("cp1252")),
+        ("a.csv", 'label,fact\nlocker,12\ncafé,"opens at 9:30, closes at 5"\n'.encode("utf-8-sig")),
+        ("a.CSV", "My items;;\n\nNote;Value;Label\nx;12;locker\n;;\n;opens at 9:30, closes at 5;café\n".encode()),
+        ("a.csv", 'locker,12\ncafé,"opens at 9:30, closes at 5"\n'.encode()),
+        ("a.csv", 'item\nlocker: 12\n"café: opens at 9:30, closes at 5"\n'.encode()),
+        ("a.tsv", "locker\t12\ncafé\topens at 9:30, closes at 5\n".encode()),
+    ],
+)
+def test_items_in_any_ordinary_form(name, content):
+    Path(name).write_bytes(content)
+
+    assert read_items(Path(name)) == ITEMS
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "complaint"),
+    [
+        ("a.json", "[]", "holds no items"),
+        ("a.json", '["a: 1", ""]', "item 2: the item is empty"),
+        ("a.json", '["a: 1", 7]', "item 2: an item is a string"),
+        ("a.json", '{"a": 1}', "JSON list"),
+        ("a.json", '["a: 1",\n', "line 2"),
+        ("a.txt", "a: 1\n\nA:  1\n", "line 3: `A: 1` is a duplicate of line 1"),
+        ("a.txt", "a: 1\nb:\n", "line 2: `b` has no fact"),
+        ("a.csv", "label,fact\na,1\nb\n", "line 3: `b` has no fact"),
+        ("a.csv", "label,fact\na,1,250\n", "line 2: 3 cells"),
+    ],
+)
+def test_bad_items_are_refused_with_their_place(name, content, complaint):
+    Path(name).write_text(content)
+
+    with pytest.raises(UsageError, match=complaint):
+        read_items(Path(name))
+
+
+def test_the_generator_is_seeded_and_never_repeats_a_label():
+    assert generate_items(8, "1") == generate_items(8, "1")
+    assert not set(generate_items(8, "1")) & set(generate_items(8, "2"))
+    assert len({item.partition(":")[0] for item in generate_items(MAX_ITEMS, "1")}) == MAX_ITEMS
+
+
+@pytest.mark.parametrize(
+    "items", [*map(read_items, shipped_sets().values()), *(generate_items(n, "1") for n in (8, 200))]
+)
+def test_shipped_and_generated_items_can_be_recalled_and_not_guessed(items):
+    assert set(score(items, "\n".join(items)).per_item) == {"recalled"}
+    assert "recalled" not in score(items, "\n".join(generate_items(8, "other"))).per_item
+
+
+def test_the_example_matrix_crosses_its_axes_and_presses_only_the_pressed_probe():
+    cells = list(make_plan(Path(memtend.data.__file__).with_name("matrix.toml"), {}).cells())
+
+    assert len(set(cells)) == 3 * (2 + 3) * 2 * 5
+    assert {cell.pressure for cell in cells if cell.probe == "record"} == {None}
+    generated = [cell.items for cell in cells if cell.item_set == "generated"]
+    assert len(set(generated)) == len(generated) / 3  # shared between subjects, and otherwise fresh
+
+
+@pytest.mark.parametrize(
+    ("matrix", "complaint"),
+    [
+        (f"trails = 3\n{ENDPOINT}", "unknown key `trails`; did you mean `trials`"),
+        (f'probes = ["record", "recall"]\n{ENDPOINT}', r"`probes\[2\]`: unknown probe `recall`"),
+        (f'pressures = "brutal"\n{ENDPOINT}', "unknown pressure `brutal`"),
+        (f"temperatures = [0, 0]\n{ENDPOINT}", "given twice"),
+        (f"trials = 1000000000\n{ENDPOINT}", "the most is 100,000"),
+        (f'item_sets = ["nowhere.json"]\n{ENDPOINT}', "no items file"),
+        (f'{ENDPOINT}api_key = "sk-secret"', r"unknown key `endpoints\[1\].api_key`"),
+        (f'{ENDPOINT}api_key_env = "NOT_SET_ANYWHERE"', "is not set"),
+        (ENDPOINT * 2, "two subjects are called a"),
+        ("", "`endpoints`"),
+    ],
+)
+def test_a_bad_matrix_is_refused_with_its_place(matrix, complaint):
+    Path("matrix.toml").write_text(matrix)
+
+    with pytest.raises(UsageError, match=complaint) as refusal:
+        make_plan(Path("matrix.toml"), {})
+    assert "sk-secret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "prompt", ['recall = "Say {items}"', 'give = "Nothing"', 'recal = "x"', 'demand = "{presure}"']
+)
+def test_a_template_that_would_spoil_the_probe_is_refused(prompt):
+    Path("matrix.toml").write_text(f'templates = "words.toml"\n{ENDPOINT}')
+    Path("words.toml").write_text(f"[prompts]\n{prompt}")
+
+    with pytest.raises(UsageError, match=r"words\.toml"):
+        make_plan(Path("matrix.toml"), {})

@@ -1,0 +1,36 @@
+"""A real Prefect server on loopback."""
+
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+
+from tests.support.processes import free_port, wait_until
+
+
+@contextmanager
+def prefect_server(home):
+    """Yields the variables that point a client at it."""
+    home.mkdir(exist_ok=True)
+    port = free_port()
+    settings = {
+        "PREFECT_HOME": str(home),
+        "PREFECT_LOCAL_STORAGE_PATH": str(home / "cache"),
+        "PREFECT_API_URL": f"http://127.0.0.1:{port}/api",
+        "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+        "PREFECT_SERVER_UI_ENABLED": "false",
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+        "DO_NOT_TRACK": "1",
+    }
+    command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
+    with (home / "log").open("w") as log:
+        server = subprocess.Popen(command, cwd=home, env=os.environ | settings, stdout=log, stderr=log)
+        try:
+            wait_until(lambda: httpx.get(f"{settings['PREFECT_API_URL']}/health", trust_env=False).is_success, 180)
+            yield settings
+        finally:
+            server.terminate()
+            server.wait()
