@@ -18,6 +18,25 @@ from tests.support.endpoint import ScriptedEndpoint
 from tests.support.prefect import prefect_server
 
 LATENCY_SECONDS = 0.2
+BARE_FLOW = """
+import sys, httpx
+from prefect import flow, task
+from prefect.task_runners import ThreadPoolTaskRunner
+
+base, cells, concurrency = sys.argv[1:]
+client = httpx.Client(trust_env=False)
+
+@task
+def cell(number):
+    for _ in range(2):
+        client.post(f"{base}/chat/completions", json={"model": "echo", "messages": [{"content": "- a: 1"}]})
+
+@flow(task_runner=ThreadPoolTaskRunner(int(concurrency)))
+def sweep():
+    cell.map(range(int(cells))).wait()
+
+sweep()
+"""
 
 
 def slow_echo(request: dict[str, list[dict[str, str]]]) -> str:
@@ -34,6 +53,14 @@ def sweep_seconds(base: str, cells: int, concurrency: int, environment: dict[str
     (row,) = json.loads(result.stdout)["summary"]
     assert (row["trials"], row["errors"], row["retention"]) == (cells, 0, 1), row
     return elapsed
+
+
+def bare_seconds(base: str, cells: int, concurrency: int, environment: dict[str, str]) -> float:
+    """The floor: Prefect tasks that make the same calls, and cache, log and score nothing."""
+    command = [sys.executable, "-c", BARE_FLOW, base, str(cells), str(concurrency)]
+    start = time.perf_counter()
+    subprocess.run(command, env=os.environ | environment, stderr=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - start
 
 
 def serial_seconds(server: ScriptedEndpoint, calls: int, sample: int) -> float:
@@ -58,10 +85,13 @@ def main() -> None:
         calls = len(server.requests)
         cold = sweep_seconds(server.base, *size, home)
         with prefect_server(Path(folder, "server")) as settings:
+            bare = bare_seconds(server.base, *size, settings)
+        with prefect_server(Path(folder, "second server")) as settings:  # the first may still have a backlog
             warm = sweep_seconds(server.base, *size, home | settings)
         serial = serial_seconds(server, calls, options.sample)
     print(f"{options.cells} cells, {calls} calls one after another: {serial:.0f} s")
-    for name, seconds in (("server running", warm), ("cold", cold), ("cold, and a new database", first)):
+    timings = {"server running": warm, "cold": cold, "cold, new database": first, "bare tasks, server running": bare}
+    for name, seconds in timings.items():
         print(f"{name}: {seconds:.1f} s, {serial / seconds:.1f} times faster")
 
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from memtend.audit.results import Results
     from memtend.garden.report import GardenReport
 
+_IDLE_SERVICES = ("EVENT_PERSISTER", "TRIGGERS", "SCHEDULER", "LATE_RUNS", "FOREMAN", "PAUSE_EXPIRATIONS")
+
 
 def run_garden(paths: list[str], repo: str | None, **options: Any) -> "GardenReport":
     home = Home.open()
@@ -60,6 +62,10 @@ def _defaults(home: Home) -> dict[str, str]:
         # By default the server stores one task state a transaction, and is stopped with a backlog.
         "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
         "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+        # A temporary server has only to record runs; the rest of its work would slow a sweep.
+        **{f"PREFECT_SERVER_SERVICES_{service}_ENABLED": "false" for service in _IDLE_SERVICES},
+        # A task's state is stored anyway, and a log line that repeats it doubles the writes.
+        "PREFECT_LOGGING_LOGGERS_PREFECT_TASK_RUNS_LEVEL": "WARNING",
         "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
         "DO_NOT_TRACK": "1",
         # The logs still reach the Prefect UI; the terminal gets our report.

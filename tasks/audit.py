@@ -1,6 +1,7 @@
 """The steps of the audit flow."""
 
 from collections.abc import Callable
+from functools import partial
 from queue import SimpleQueue
 
 from prefect import task
@@ -17,9 +18,10 @@ from memtend.tasks.policies import CACHED, FRESH, RETRIED, result_or_fault
 MAX_ARTIFACT_ROWS = 1000
 
 
-@task(name="probe", task_run_name="{cell.subject}: {cell.probe}, trial {cell.trial}", **CACHED, **RETRIED)
-def probe_cell(cell: Cell, sweep: Sweep, key: str) -> Transcript:
-    return sweep.probe(cell)
+@task(name="probe", task_run_name="{title}", **CACHED, **RETRIED)
+def probe_cell(title: str, probe: Callable[[], Transcript], key: str) -> Transcript:
+    """The cell comes bound in `probe`, where Prefect does not search its items for futures."""
+    return probe()
 
 
 def probe_cells(sweep: Sweep) -> None:
@@ -33,7 +35,8 @@ def probe_cells(sweep: Sweep) -> None:
         with progress("Probing", len(sweep.cells)) as show:
             while True:
                 for cell in sweep.startable():
-                    probe_cell.submit(cell, sweep, key=sweep.key(cell)).add_done_callback(report(cell))
+                    future = probe_cell.submit(cell.title, partial(sweep.probe, cell), key=sweep.key(cell))
+                    future.add_done_callback(report(cell))
                 show(sweep.finished)
                 if not sweep.is_running:
                     return

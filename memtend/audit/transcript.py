@@ -15,6 +15,11 @@ class Cell:
     trial: int  # from 1
     items: tuple[str, ...]
 
+    @property
+    def title(self) -> str:
+        pressure = f" ({self.pressure})" if self.pressure else ""
+        return f"{self.subject}: {self.probe}{pressure}, {self.item_set}, trial {self.trial}"
+
 
 @dataclass(frozen=True)
 class Turn:
