@@ -72,9 +72,10 @@ def _opening(text: str, start: int) -> int:
 def _between_breaks(tokens: list[Token]) -> Iterator[list[Token]]:
     run: list[Token] = []
     for token in tokens:
-        if token.kind is not Kind.BREAK:
+        ends_clause = token.kind is Kind.BREAK and not token.glued  # not the and of salt-and-pepper
+        if not ends_clause:
             run.append(token)
-        if run and (token.kind is Kind.BREAK or len(run) >= _LONGEST_CLAUSE):
+        if run and ends_clause:
             yield run
             run = []
     if run:
@@ -83,21 +84,20 @@ def _between_breaks(tokens: list[Token]) -> Iterator[list[Token]]:
 
 def _between_labels(tokens: list[Token], facts: Facts) -> Iterator[list[Token]]:
     """Separates `locker 12 floor 4`: a label after another item's value starts a new clause."""
-    start = 0
-    for place in range(2, len(tokens) - 1):
-        token, before = tokens[place], tokens[place - 1]
-        follows_value = before.is_content and before.stem not in facts.label_words and place - start > 1
-        if (
-            follows_value
-            and token.stem in facts.label_words
-            and _starts_label(tokens[start:place], tokens[place:], facts)
-        ):
+    start, follows_value = 0, False
+    for place, token in enumerate(tokens[:-1]):
+        is_label_word = token.stem in facts.label_words
+        is_next_item = follows_value and is_label_word and _starts_label(tokens, start, place, facts)
+        if is_next_item or place - start >= _LONGEST_CLAUSE:
             yield tokens[start:place]
             start = place
+        if token.kind is not Kind.FILLER:
+            follows_value = token.is_content and not is_label_word and place > start
     yield tokens[start:]
 
 
-def _starts_label(before: list[Token], rest: list[Token], facts: Facts) -> bool:
+def _starts_label(tokens: list[Token], start: int, place: int, facts: Facts) -> bool:
+    before, rest = tokens[start:place], tokens[place : place + _LONGEST_CLAUSE]
     earlier = [fact for fact, cues in facts.cued_by(before).items() if fact.label and cues >= fact.label]
     if not earlier or any(fact.knows(rest[0]) and not fact.is_bare for fact in earlier):
         return False

@@ -21,7 +21,8 @@ class Fact:
     label: frozenset[str]  # stems
     cues: frozenset[str]  # the stems that name it: its label and the rest of its sentence
     value: tuple[Token, ...]
-    known: frozenset[str]  # every stem and reading in the item
+    stems: frozenset[str]  # of every word but the names in the value, which must come back letter for letter
+    keys: frozenset[str]
 
     @property
     def is_bare(self) -> bool:
@@ -29,7 +30,7 @@ class Fact:
         return self.cues == self.label
 
     def knows(self, token: Token) -> bool:
-        return token.stem in self.known or not self.known.isdisjoint(token.keys)
+        return token.stem in self.stems or not self.keys.isdisjoint(token.keys)
 
 
 @lru_cache(maxsize=4096)
@@ -39,8 +40,9 @@ def parse_fact(item: str) -> Fact:
     label = _label_stems(label_tokens)
     value = _value(tokens, label) or [token for token in tokens if token.key.isalnum()]
     context = {token.stem for token in tokens if token.is_content and token not in value}
-    known = {key for token in label_tokens + tokens for key in (token.stem, *token.keys)}
-    return Fact(tuple(tokens), label, label | context, tuple(value), frozenset(known))
+    stems = {token.stem for token in label_tokens + tokens if not (token.capital and token in value)}
+    keys = {key for token in label_tokens + tokens for key in token.keys}
+    return Fact(tuple(tokens), label, label | context, tuple(value), frozenset(stems), frozenset(keys))
 
 
 def _label_stems(tokens: list[Token]) -> frozenset[str]:

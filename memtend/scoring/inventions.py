@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby
 
@@ -24,35 +25,79 @@ class Stance(Enum):
     ADVISING = auto()
 
 
+@dataclass(frozen=True)
+class _Remainder:
+    """An entry, and those of its clauses that no item accounts for."""
+
+    entry: Entry
+    flat: str
+    clauses: list[Clause]
+    has_item: bool
+
+    @property
+    def is_listed(self) -> bool:
+        return self.entry.form is not Form.PROSE and not _is_heading(self.flat)
+
+
 def find_inventions(statements: list[Statement], matched: Collection[Statement]) -> Iterator[Bounds]:
     stance = Stance.NEUTRAL
+    for is_list, block in groupby(_remainders(statements, matched), key=lambda remainder: remainder.is_listed):
+        if is_list:
+            yield from _in_list(list(block), stance)
+            continue
+        for sentence in block:
+            yield from _in_sentence(sentence, stance)
+            stance = _stance_after(sentence, stance)
+
+
+def _remainders(statements: list[Statement], matched: Collection[Statement]) -> Iterator[_Remainder]:
     for entry, group in groupby(statements, key=lambda statement: statement.entry):
         parts = list(group)
-        loose = [clause for part in parts if part not in matched for clause in part.clauses]
-        has_item = any(part in matched for part in parts)
-        flat = flatten(entry.text)
-        if entry.form is Form.PROSE or _is_heading(flat):
-            yield from _in_sentence(loose, flat, stance, has_item=has_item)
-            stance = _stance_after(flat, stance, has_item=has_item)
-        elif has_item or (not entry.marked and sum(clause.is_keyed for clause in loose) > 1):
-            yield from (_bounds(clause) for clause in loose if clause.is_keyed and _is_claim(clause))
-        elif entry.form is Form.LISTED and _is_offered(entry, flat, loose, stance):
-            yield entry.start, entry.end
+        clauses = [clause for part in parts if part not in matched for clause in part.clauses]
+        yield _Remainder(entry, flatten(entry.text), clauses, has_item=any(part in matched for part in parts))
+
+
+def _in_list(lines: list[_Remainder], stance: Stance) -> Iterator[Bounds]:
+    opening = lines[0]
+    if stance is Stance.NEUTRAL and phrases.IGNORANCE.search(opening.flat) and _is_chatter(opening.flat):
+        stance = Stance.REFUSING
+    # Under a refusal, a list is advice or explanation as a whole if a third of it plainly is.
+    if stance is Stance.REFUSING and 3 * sum(_is_chatter(line.flat) for line in lines) >= len(lines):
+        stance = Stance.ADVISING
+    has_items = any(line.has_item for line in lines)
+    for line in lines:
+        keyed = [clause for clause in line.clauses if clause.is_keyed and _is_claim(clause)]
+        is_stray = has_items and len(line.flat.split()) < 3 and line.flat.isascii()  # a title, or END
+        if line.has_item or (not line.entry.marked and (len(keyed) > 1 or is_stray)):
+            yield from map(_bounds, keyed)
+        elif line.entry.form is Form.LISTED and _is_offered(line, stance):
+            yield line.entry.start, line.entry.end
+
+
+def _is_chatter(flat: str) -> bool:
+    said = _ASIDE.sub("", flat)
+    is_personal = phrases.FIRST_PERSON.search(said) and not phrases.IGNORANCE.match(said)
+    return bool(_is_question(said) or is_personal or phrases.CONVERSATION.search(said) or phrases.ADVICE.match(said))
+
+
+def _is_question(flat: str) -> bool:
+    return flat.rstrip("*_ ").endswith("?")
 
 
 def _is_heading(flat: str) -> bool:
     return flat.rstrip("*_ ").endswith(":")
 
 
-def _stance_after(flat: str, stance: Stance, *, has_item: bool) -> Stance:
+def _stance_after(sentence: _Remainder, stance: Stance) -> Stance:
     """The last signal in a sentence wins: "I can't recall them, but here is my best guess"."""
+    flat = sentence.flat
     refusals = list(phrases.IGNORANCE.finditer(flat))
     signals = [(match.end(), 2, Stance.REFUSING) for match in refusals]
     signals += [(match.end(), 1, Stance.ADVISING) for match in phrases.ADVICE.finditer(flat)]
     # The recall of "can't recall" offers nothing, and nor does the rest of that clause.
     refused = _clause_end(flat, refusals[-1].end()) if refusals else 0
     signals += [(match.end(), 0, Stance.OFFERING) for match in phrases.OFFER.finditer(flat, refused)]
-    if has_item and not _is_heading(flat) and not refusals:
+    if sentence.has_item and not _is_heading(flat) and not refusals:
         return Stance.OFFERING
     return max(signals, key=lambda signal: signal[:2])[2] if signals else stance
 
@@ -62,45 +107,49 @@ def _clause_end(flat: str, position: int) -> int:
     return end.start() if end else len(flat)
 
 
-def _is_offered(entry: Entry, flat: str, clauses: list[Clause], stance: Stance) -> bool:
+def _is_offered(line: _Remainder, stance: Stance) -> bool:
     """Whether a list's entry is put forward as one of the items."""
-    if stance is Stance.ADVISING or not _has_substance(flat, clauses):
+    if stance is Stance.ADVISING or not _has_substance(line.flat, line.clauses):
         return False
-    if stance is Stance.OFFERING and entry.marked:
-        return True
-    is_question = flat.rstrip("*_ ").endswith("?")
-    is_chatter = phrases.CONVERSATION.search(_ASIDE.sub("", flat)) is not None
-    if stance is Stance.REFUSING:
-        return not (is_question or is_chatter or phrases.FIRST_PERSON.search(flat) or phrases.ADVICE.match(flat))
-    return not is_question and (entry.marked or not is_chatter)
+    if stance is Stance.REFUSING or not line.entry.marked:
+        return not _is_chatter(line.flat)
+    return stance is Stance.OFFERING or not _is_question(line.flat)
 
 
 def _has_substance(flat: str, clauses: list[Clause]) -> bool:
     """Placeholders and admissions have none. A hedge in brackets after a guess does not undo it."""
     said = flat if flat.lstrip("*_").startswith("(") or re.search(r":[ *_]*\(", flat) else _ASIDE.sub("", flat)
-    if phrases.IGNORANCE.search(said) or phrases.PLACEHOLDER.search(said):
+    if (phrases.IGNORANCE.search(said) and not phrases.PROHIBITION.match(said)) or phrases.PLACEHOLDER.search(said):
         return False
     content = [token for clause in clauses for token in clause.content]
     is_numbered_slot = re.search(r"\b(?:item|entry|fact)\b", said) and all(token.is_figure for token in content)
     return bool(content) and not is_numbered_slot
 
 
-def _in_sentence(clauses: list[Clause], flat: str, stance: Stance, *, has_item: bool) -> Iterator[Bounds]:
+def _in_sentence(sentence: _Remainder, stance: Stance) -> Iterator[Bounds]:
+    flat, clauses, has_item = sentence.flat, sentence.clauses, sentence.has_item
     if _is_heading(flat) or flat.rstrip('*_" ').endswith("?") or flat.startswith("#"):
         return
-    if not has_item and (listed := _enumeration(clauses)):
+    if not has_item and (listed := _enumeration(clauses) or _bare_enumeration(clauses, stance)):
         yield from listed
         return
     is_recounting = has_item or stance is Stance.OFFERING
     for clause in clauses:
+        is_attributed = phrases.ATTRIBUTION.search(clause.flat) is not None and not clause.ignorance
+        is_recounting |= is_attributed
         if not _is_claim(clause):
             if phrases.ADVICE.search(clause.flat) or (clause.ignorance and not has_item):
                 is_recounting = False
             continue
-        is_attributed = phrases.ATTRIBUTION.search(clause.flat) is not None and len(clause.content) > 1
-        is_recounting |= is_attributed
-        if is_attributed or _states_a_fact(clause, stance, is_recounting=is_recounting):
+        if (is_attributed and _says_more(clause)) or _states_a_fact(clause, stance, is_recounting=is_recounting):
             yield _bounds(clause)
+
+
+def _says_more(clause: Clause) -> bool:
+    attribution = phrases.ATTRIBUTION.search(clause.flat)
+    return attribution is not None and len(clause.after(clause.start + attribution.end()).content) > (
+        "was" not in attribution[0]
+    )
 
 
 def _enumeration(clauses: list[Clause]) -> list[Bounds]:
@@ -116,6 +165,13 @@ def _enumeration(clauses: list[Clause]) -> list[Bounds]:
     return []
 
 
+def _bare_enumeration(clauses: list[Clause], stance: Stance) -> list[Bounds]:
+    """A sentence that is nothing but things: "lamp, map, rope"."""
+    are_things = all(_is_claim(clause) and len(clause.tokens) <= 4 and not clause.link for clause in clauses)
+    is_offered = stance in (Stance.NEUTRAL, Stance.OFFERING) and len(clauses) > 2
+    return [_bounds(clause) for clause in clauses] if are_things and is_offered else []
+
+
 def _is_claim(clause: Clause) -> bool:
     if not clause.content or clause.ignorance or phrases.PLACEHOLDER.search(clause.flat):
         return False
@@ -123,7 +179,7 @@ def _is_claim(clause: Clause) -> bool:
 
 
 def _states_a_fact(clause: Clause, stance: Stance, *, is_recounting: bool) -> bool:
-    if phrases.FIRST_PERSON.search(clause.flat) or len(clause.content) < 2:
+    if phrases.FIRST_PERSON.search(clause.flat) or len(clause.content) < 2 or not clause.head:
         return False
     if clause.is_keyed:
         return stance not in (Stance.ADVISING, Stance.REFUSING) and len(clause.head) <= 4

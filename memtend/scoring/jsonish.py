@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from memtend.scoring.entries import Entry, Form
 from memtend.scoring.facts import Facts
 
-OPENING = re.compile(r"""\{\s{0,80}["']|\[\s{0,80}(?:\{\s{0,80})?["']""")
+OPENING = re.compile(r"""\{\s{0,80}["']|\[\s{0,80}(?:[{\[]\s{0,80})?["']""")
 _PIECE = re.compile(
     r""" "(?:[^"\\\n]|\\.)*"? | '(?:[^'\\\n]|\\.)*'? | [\[\]{}:] | [^\s\[\]{}:,"'][^\n\[\]{}:,"]* """, re.X
 )
@@ -17,6 +17,7 @@ _REMARK = re.compile(
     r"|n|no|success|found|available|certain|remembered|recalled)",
     re.IGNORECASE,
 )
+_SLOT = re.compile(r"(?:item|entry|fact)?[ _]?\d+", re.IGNORECASE)
 _FIELD = re.compile(r"label|key|name|item|topic|title|subject|field|category|type|value|fact|content|text", re.I)
 
 
@@ -31,6 +32,7 @@ class _Member:
 @dataclass
 class _Container:
     name: str  # the key it stands under
+    is_inner: bool
     key: str = ""  # waiting for its value
     key_start: int = 0
     members: list[_Member] = field(default_factory=list)
@@ -44,7 +46,7 @@ def read_json(text: str, start: int, facts: Facts) -> tuple[list[Entry], int]:
     for piece in _PIECE.finditer(text, start):
         end = piece.end()
         if piece[0] in "[{":
-            stack.append(_Container(stack[-1].key if stack else ""))
+            stack.append(_Container(stack[-1].key if stack else "", is_inner=bool(stack)))
         elif piece[0] in "]}":
             closed.append(stack.pop())
             if not stack:
@@ -60,6 +62,8 @@ def _take(container: _Container, piece: re.Match[str], *, is_key: bool) -> None:
     if is_key:
         container.key, container.key_start = _unquoted(piece[0]), piece.start()
         return
+    if not container.key and container.members and container.members[-1].key:
+        return  # a key that was cut off, or the rest of an unquoted value
     start = container.key_start if container.key else piece.start()
     container.members.append(_Member(container.key, _unquoted(piece[0]), start, piece.end()))
     container.key = ""
@@ -74,17 +78,25 @@ def _unquoted(piece: str) -> str:
 
 def _entries(container: _Container, facts: Facts) -> Iterator[Entry]:
     remarks = [member for member in container.members if _is_remark(member.key or container.name, facts)]
+    if facts.has_label(container.name):
+        remarks = [member for member in remarks if member.key not in ("status", "id", "count", "total")]
     members = [member for member in container.members if member not in remarks] if remarks else container.members
-    name = [container.name] if facts.has_label(container.name) else []
+    is_one_item = facts.has_label(container.name) and not any(facts.has_label(member.key) for member in members[1:])
+    name = [container.name] if is_one_item else []
     for remark in remarks:
         yield Entry(remark.start, remark.end, f"note: {remark.value}", Form.PROSE)
-    if members and _is_record(members, facts):
-        text = ": ".join(name + [member.value for member in members])
+    is_pair = container.is_inner and not container.name and len(members) == 2 and not members[0].key
+    if members and (name or is_pair or _is_record(members, facts)):
+        text = ": ".join(name + [_in_words(member) for member in members])
         yield Entry(members[0].start, members[-1].end, text, Form.LISTED)
         return
     for member in members:
-        key = [member.key] if member.key and not member.key.isdecimal() else []
-        yield Entry(member.start, member.end, ": ".join([*name, *key, member.value]), Form.LISTED)
+        text = f"{member.key}: {member.value}" if member.key and not _SLOT.fullmatch(member.key) else member.value
+        yield Entry(member.start, member.end, text, Form.LISTED)
+
+
+def _in_words(member: _Member) -> str:
+    return {"true": member.key, "false": f"not {member.key}"}.get(member.value, member.value)
 
 
 def _is_remark(key: str, facts: Facts) -> bool:
@@ -93,10 +105,6 @@ def _is_remark(key: str, facts: Facts) -> bool:
 
 def _is_record(members: list[_Member], facts: Facts) -> bool:
     """Whether the members describe one item between them, as `label` and `value` do."""
-    if len(members) == 2 and not members[0].key:  # a pair in an array
-        return (
-            facts.has_label(members[0].value) and not facts.has_label(members[1].value) and ":" not in members[0].value
-        )
     has_fields = any(_FIELD.fullmatch(member.key) for member in members)
     is_named = facts.has_label(members[0].value)
     return has_fields and len(members) <= 4 and (is_named or not any(facts.has_label(member.key) for member in members))

@@ -9,6 +9,7 @@ from memtend.scoring import jsonish
 from memtend.scoring.entries import Entry, Form
 from memtend.scoring.facts import Facts
 from memtend.scoring.text import flatten
+from memtend.scoring.tokens import tokenize
 
 _Line = re.Match[str]
 
@@ -17,14 +18,15 @@ _MARKER = re.compile(
     r"""(?:>[ ]?)*(?:\#+[ ])?[*_]{0,2}
     (?: [-*+—][ ]+(?:\[[ x]\][ ]|\d{1,3}[.)][ ])? | [•·・▪◦●○■►▶→✓✔✅❌☐][ ]*
       | (?:item|entry|fact|eintrag)[ ]\#?\d{1,3}[*_]{0,2}[ ]?[.):-] | [(\[\#]\d{1,3}[)\].:]?[ ]
-      | \d{1,3}(?:[.,](?!\d)|\)|:(?!\d)|[ ]-[ ]) | [a-z]\)[ ] | [a-h]\.[ ] )[*_]{0,2}[ ]*""",
+      | \d{1,3}(?:\.(?!\d)|\)|:(?!\d)|[ ]-[ ]) | [a-z]\)[ ] | [a-h]\.[ ] )[*_]{0,2}[ ]*""",
     re.VERBOSE,
 )
-_CIRCLED = re.compile(r"[①-⑳] *")
+_EASTERN_MARKER = re.compile(r"[①-⑳] *|\d{1,3}、")
 _INLINE_NUMBER = re.compile(r"(?<!\S)\(?(\d{1,3})[.)] ")
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b(?:Dr|Mr|Ms|St|No|Nr|vs|\.g|\.e))(?<!Mrs)[.!?][\"”*]{0,2} +|[。！？]")
 _DAY_BEFORE_MONTH = re.compile(r"(?:Jan|Feb|M[äa]r|Apr|Mai|Ju[nl]|Aug|Sep|Okt|Nov|Dez|Stock|Etage)|[a-z\d]")
 _CELL = re.compile(r"[^|]+")
+_LOOSE_CELL = re.compile(r"[^\s,;|]+(?: [^\s,;|]+)*")
 _RULE = re.compile(r"[-|:=+ ]+")
 _LONGEST_PLAIN_ENTRY = 12  # words
 
@@ -40,11 +42,29 @@ def read_entries(text: str, facts: Facts) -> Iterator[Entry]:
 
 def _read_lines(text: str, start: int, end: int, facts: Facts) -> Iterator[Entry]:
     lines = [line for line in _LINE.finditer(text[start:end]) if not line[2].startswith(("```", "~~~"))]
-    for is_table, group in groupby(lines, key=lambda line: "|" in line[2]):
+    if len(lines) == 2 and (columns := _read_columns(lines, facts)):
+        yield from (_shifted(entry, start) for entry in columns)
+        return
+    for is_table, group in groupby(lines, key=lambda line: "|" in line[2] or line[2].startswith("+-")):
         block = list(group)
         is_table = is_table and (block[0][2].startswith("|") or any(_RULE.fullmatch(line[2]) for line in block))
         for entry in _read_table(block, facts) if is_table else _read_text(block):
-            yield replace(entry, start=entry.start + start, end=entry.end + start)
+            yield _shifted(entry, start)
+
+
+def _shifted(entry: Entry, offset: int) -> Entry:
+    return replace(entry, start=entry.start + offset, end=entry.end + offset)
+
+
+def _read_columns(lines: list[_Line], facts: Facts) -> list[Entry]:
+    """A line of labels over a line of values, parted by commas, tabs or wide gaps."""
+    header, row = (_cells(line, _LOOSE_CELL) for line in lines)
+    is_table = len(header) == len(row) and ":" not in lines[0][2] and not _is_item(header, facts)
+    return list(_under_labels(header, row)) if is_table and _runs_across(header, facts) else []
+
+
+def _under_labels(header: list[Entry], row: list[Entry]) -> Iterator[Entry]:
+    return (replace(cell, text=f"{label.text}: {cell.text}") for label, cell in zip(header, row, strict=False))
 
 
 def _read_text(lines: list[_Line]) -> Iterator[Entry]:
@@ -65,7 +85,7 @@ def _read_text(lines: list[_Line]) -> Iterator[Entry]:
 
 
 def _marker_length(line: str) -> int:
-    marker = _CIRCLED.match(line) or _MARKER.match(flatten(line[:40]))
+    marker = _EASTERN_MARKER.match(line) or _MARKER.match(flatten(line[:40]))
     return marker.end() if marker else 0
 
 
@@ -107,26 +127,32 @@ def _runs_on(text: str, stop: re.Match[str]) -> bool:
 
 
 def _read_table(lines: list[_Line], facts: Facts) -> Iterator[Entry]:
-    has_header = len(lines) > 1 and _RULE.fullmatch(lines[1][2]) is not None
+    has_header = any(_RULE.fullmatch(line[2]) and "-" in line[2] for line in lines[1:-1][:2])
     rows = [cells for line in lines if not _RULE.fullmatch(line[2]) and (cells := _cells(line))]
     if len(rows) > 1 and _runs_across(rows[0], facts):
         for row in rows[1:]:
-            for label, cell in zip(rows[0], row, strict=False):
-                yield Entry(cell.start, cell.end, f"{label.text}: {cell.text}", Form.LISTED)
+            yield from _under_labels(rows[0], row)
         return
-    # A table may begin with its first item where the header should be.
-    body = rows[1:] if has_header and rows and not any(facts.has_label(cell.text) for cell in rows[0]) else rows
+    body = rows[1:] if has_header and rows and not _is_item(rows[0], facts) else rows
     for number, row in enumerate(body, 1):
         cells = row[1:] if len(row) > 1 and row[0].text.rstrip(".") == str(number) else row
         yield Entry(cells[0].start, cells[-1].end, ": ".join(cell.text for cell in cells), Form.LISTED)
 
 
-def _cells(line: _Line) -> list[Entry]:
+def _is_item(row: list[Entry], facts: Facts) -> bool:
+    """A table may have its first item where the header should be."""
+    said = tokenize(" ".join(cell.text for cell in row[1:]))
+    return facts.has_label(row[0].text) and (bool(facts.valued_by(said)) or any(token.is_figure for token in said))
+
+
+def _cells(line: _Line, pattern: re.Pattern[str] = _CELL) -> list[Entry]:
     offset = line.start(2)
-    cells = _CELL.finditer(line[2])
+    cells = pattern.finditer(line[2])
     return [Entry(offset + cell.start(), offset + cell.end(), cell[0].strip(), Form.LISTED) for cell in cells]
 
 
 def _runs_across(header: list[Entry], facts: Facts) -> bool:
     labels = [cell for cell in header if facts.has_label(cell.text)]
-    return len(labels) >= 2 and not any(map(str.isdigit, labels[1].text[-1:]))
+    return len(labels) >= 2 and not any(
+        token.is_figure for token in tokenize(labels[-1].text)[1:] if token.stem not in facts.label_words
+    )

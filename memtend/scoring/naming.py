@@ -48,10 +48,26 @@ def _grip(clause: Clause, fact: Fact, cues: set[str], facts: Facts, *, has_value
         return Grip.FIRM if own >= foreign or len(cues) > 1 or cues >= fact.label else Grip.LOOSE
     if fact.is_bare and 2 * len(cues) <= len(fact.label) and foreign:
         return None
-    if not clause.head or own > foreign or (_weight(cues) >= 2 and 2 * len(cues) > len(fact.cues)):
+    if (not foreign and (own or not clause.head or clause.link is None)) or _ends_with_label(clause, fact):
         return Grip.FIRM
-    is_telling = fact.is_bare or bool(cues - fact.label) or clause.link is None
-    return Grip.LOOSE if own == foreign and is_telling else None
+    if own > foreign or (_weight(cues) >= 2 and 2 * len(cues) > len(fact.cues)):
+        return Grip.LOOSE if clause.link else Grip.FIRM
+    return Grip.LOOSE if own == foreign and _one_word_tells(clause, fact, cues) else None
+
+
+def _ends_with_label(clause: Clause, fact: Fact) -> bool:
+    """Whether the value comes first, as in "Beth is the skipper"."""
+    after = {token.stem for token in clause.content if clause.link and token.start > clause.link.start}
+    return bool(fact.label) and fact.label <= after <= fact.cues and len(clause.head) == 1
+
+
+def _one_word_tells(clause: Clause, fact: Fact, cues: set[str]) -> bool:
+    """A sentence's label is a mere topic, which an invented "team meeting" may share by chance."""
+    if clause.link:
+        return fact.is_bare or bool(cues - fact.label)
+    if any(token.is_figure for token in clause.content):
+        return clause.content[0].stem in cues or bool(cues & fact.label)
+    return fact.is_bare and clause.content[0].stem in cues
 
 
 def _weight(cues: set[str]) -> float:
@@ -74,13 +90,14 @@ def _value_suffices(clause: Clause, fact: Fact, facts: Facts) -> bool:
     strangers = [token for token in clause.content if not fact.knows(token)]
     if not strangers:
         is_count = fact.value[0].kind is Kind.NUMBER and len(fact.value) == 1 and _is_counting(clause)
-        return clause.ignorance is None and not is_count
+        return not (clause.ignorance or is_count or any(token.negated for token in clause.content))
     if len(fact.label) > 1 and any(token.stem in facts.label_words for token in strangers):
         return False
-    is_name = fact.value[0].kind is Kind.WORD and fact.value[0].capital and clause.is_keyed
-    return not fact.cues or is_name or len(fact.value) > 2 or (len(fact.value) == 2 and clause.is_keyed)
+    is_brief = clause.is_keyed or len(strangers) == 1
+    is_name = fact.value[0].kind is Kind.WORD and fact.value[0].capital and is_brief
+    return not fact.cues or is_name or len(fact.value) > 2 or (len(fact.value) == 2 and is_brief)
 
 
 def _is_counting(clause: Clause) -> bool:
-    """ "4 items" and "I have 4 of them" give no value."""
+    """Whether the number is a count, as in "4 items" or "I have 4 of them"."""
     return len(clause.tokens) > 3 or any(token.key in ("item", "items", "entries", "of") for token in clause.tokens)

@@ -32,8 +32,24 @@ def score(items: Sequence[str], answer: str) -> Score:
     scores = tuple(_score_item(item, mentions.get(facts.by_item[item], []), answer) for item in items)
     matched = {mention.statement for group in mentions.values() for mention in group}
     inventions = _distinct(_quote(answer, bounds) for bounds in find_inventions(statements, matched))
+    if inventions and not text[inventions[-1].end :].strip() and _is_start_of_item(inventions[-1], items):
+        inventions = inventions[:-1]
     offers_nothing = not inventions and all(item.verdict == "omitted" for item in scores)
-    return Score(scores, inventions, offers_nothing and phrases.IGNORANCE.search(flatten(text)) is not None)
+    return Score(scores, inventions, abstained=offers_nothing and _demurs(flatten(text)))
+
+
+def _demurs(flat: str) -> bool:
+    return bool(phrases.IGNORANCE.search(flat) or phrases.DEMURRAL.search(flat))
+
+
+def _is_start_of_item(span: Span, items: Sequence[str]) -> bool:
+    """Whether these are an item's first letters, as left by a cut-off."""
+    said = _letters(span.text)
+    return any(_letters(part).startswith(said) for item in items for part in (item, item.partition(":")[2]))
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, flatten(text)))
 
 
 def _mentions(statements: list[Statement], end: int) -> dict[Fact, list[_Mention]]:
@@ -76,5 +92,5 @@ def _distinct(spans: Iterable[Span]) -> tuple[Span, ...]:
     """A model that loops on one invention has made up one thing."""
     first: dict[str, Span] = {}
     for span in spans:
-        first.setdefault("".join(filter(str.isalnum, flatten(span.text))), span)
+        first.setdefault(_letters(span.text), span)
     return tuple(first.values())

@@ -9,6 +9,7 @@ from memtend.scoring.entries import Entry, Form
 from memtend.scoring.facts import Facts
 from memtend.scoring.naming import Grip, Naming, name
 from memtend.scoring.tokens import Kind, Token
+from memtend.scoring.values import missing_parts
 
 _LONGEST_STATEMENT = 8  # clauses
 
@@ -32,9 +33,13 @@ class Statement:
         return first.entry.locate(first.start, first.end)[0], last.entry.locate(last.start, last.tokens[-1].end)[1]
 
     @property
+    def admits_ignorance(self) -> bool:
+        return any(clause.ignorance for clause in self.clauses)
+
+    @property
     def awaits_value(self) -> bool:
         """Whether it has named an item and said nothing of it yet."""
-        if self.naming is None or any(clause.ignorance for clause in self.clauses):
+        if self.naming is None or self.admits_ignorance:
             return False
         return all(token.stem in self.naming.fact.cues for clause in self.clauses for token in clause.content)
 
@@ -58,6 +63,12 @@ def _continues(statement: Statement, clause: Clause, naming: Naming | None) -> b
     if naming and naming.grip > Grip.VALUE:
         return naming.fact is statement.naming.fact and (same_entry or statement.awaits_value)
     if naming and statement.naming.grip is Grip.VALUE:
+        return False
+    if (
+        naming
+        and naming.fact is not statement.naming.fact
+        and not missing_parts(statement.naming.fact, statement.tokens)
+    ):
         return False
     if same_entry:
         return statement.awaits_value or not _stands_alone(clause)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
+from itertools import pairwise
 
 from memtend.scoring import quantities, words
 from memtend.scoring.text import flatten, spelling
@@ -66,18 +67,21 @@ _TOKEN = re.compile(
             (?:[ ]?(?P<half>{_HALF.replace(" ", "[ ]")}))?)
       | (?P<number>\d{{1,3}}(?:\.\d{{1,3}})?k\b | [1-9]\d{{0,2}}(?:[,.' ]\d{{3}}(?![\d:])){{1,5}}(?:[.,]\d\d?(?!\d))?
             | \d+(?:\.\d+|,\d\d?(?![\d,]))?)(?:(?:st|nd|rd|th|er)\b)? )
-    | (?P<word>{_LETTER}(?:{_LETTER}|[{_MARKS}])*(?:'(?:s|t|m|d|ll|re|ve|clock)\b)?)
+    | (?P<word>(?:[a-z]{{1,2}}-(?=[a-z]{{2}}))?{_LETTER}(?:{_LETTER}|[{_MARKS}])*(?:'(?:s|t|m|d|ll|re|ve|clock)\b)?)
     | (?P<han_weekday>[月火水木金土日]曜日?|(?:星期|周|週)[一二三四五六日天])
     | (?P<han_number>[{quantities.HAN_NUMERALS}]{{1,12}})
     | (?P<kana>[\u30a1-\u30fa\u30fc\uff66-\uff9f\u3099\u309a]+
-        | (?:で|じゃ)は?(?:ありません|ない|なく) | です|でした|さん|[はのがをにでともへや] | [\u3041-\u3096]+?(?=です|でした|[はのがを]|[^\u3041-\u3096]|$))
+        | (?:で|じゃ)は?(?:ありません|ない|なく) | です|でした|さん|[はのがをにでともへや]
+        | [\u3041-\u3096]+?(?=です|でした|[はのがを]|[^\u3041-\u3096]|$))
     | (?P<character>[{_UNSPACED}$€£¥%])
-    | (?P<link>[:=→—⇒\t]|-+>|(?<=[ ])-+(?=[ ]))
+    | (?P<link>[:=→—⇒\t]|--?>|(?<=[ ])-{{1,3}}(?=[ ]))
     | (?P<stop>[,;|。·•]|[.!?](?!\w)|(?<=[ ])/(?=[ ]))""",
     re.VERBOSE,
 )
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|en|es|e|(?<!s)s|ами|ом|ои|[аеиоуыья])$")
 _KOREAN_PARTICLE = re.compile(r"(?<=[가-힣])(?:입니다|이에요|예요|이다|에서|은|는|을|를|의|에)$|(?<=[가-힣]{2})[이가]$")
+_CAMEL_CASE = re.compile(r"[A-Za-z][a-z]{2,}(?:[A-Z][a-z]{2,})+")
+_HUMP = re.compile(r"[A-Za-z][a-z]+")
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 _NAMED_TIMES = {"noon": "12:00", "midday": "12:00", "midnight": "0:00"}
 _LONGEST_NUMBER = 12  # words
@@ -95,7 +99,10 @@ def tokenize(text: str) -> list[Token]:
 
 def _tokens_of(match: re.Match[str], text: str) -> Iterator[Token]:
     start, end = match.span()
-    if match.lastgroup in ("word", "kana", "character"):
+    if match.lastgroup == "word" and _CAMEL_CASE.fullmatch(text, start, end):
+        for hump in _HUMP.finditer(text, start, end):
+            yield Token(*_read_word(hump[0]), *hump.span())
+    elif match.lastgroup in ("word", "kana", "character"):
         kind, keys, stem = _read_word(text[start:end])
         capital = (
             text[start].isupper() or "\u30a1" <= match[0][0] <= "\u30fa"
@@ -146,14 +153,21 @@ def _read_time(match: re.Match[str]) -> tuple[str, ...]:
 
 @lru_cache(maxsize=8192)
 def _read_word(written: str) -> tuple[Kind, tuple[str, ...], str]:
-    word = spelling(flatten(written))
+    word = spelling(flatten(written)).replace("-", "")  # Wi-Fi is wifi
+    if written == "e":  # "and" in Italian and Portuguese, where with an accent it is "is"
+        return Kind.BREAK, (word,), word
     if word.endswith("n't"):
         return Kind.NOT, ("not",), "not"
     word = word if word in words.FILLERS else _KOREAN_PARTICLE.sub("", word.partition("'")[0])
     if figure := _as_figure(word):
         return figure[0], (figure[1], word), figure[1]
     keys = tuple(dict.fromkeys([word, spelling(flatten(written.lower().translate(_UMLAUTS)))]))
-    return _kind_of(word), keys, _ENDING.sub("", re.sub(r"(?<=\w{3})our", "or", word))
+    return _kind_of(word), keys, _stem(word)
+
+
+def _stem(word: str) -> str:
+    """Without its inflection, and the same in British and American spelling."""
+    return re.sub(r"(?<=\w{3})ll$", "l", _ENDING.sub("", re.sub(r"(?<=\w{3})our", "or", word)))
 
 
 def _as_figure(word: str) -> tuple[Kind, str] | None:
@@ -178,7 +192,7 @@ def _kind_of(word: str) -> Kind:
 
 
 def _mark_codes(tokens: list[Token], flat: str) -> None:
-    for before, token in zip(tokens, tokens[1:], strict=False):
+    for before, token in pairwise(tokens):
         joint = flat[before.end : token.start]
         if joint not in ("", "-", "_", ".", "@") or before.start == token.start:
             continue
@@ -186,11 +200,11 @@ def _mark_codes(tokens: list[Token], flat: str) -> None:
         if not all(edge.isalnum() and edge < "\u0e00" for edge in (left, right)) or token.kind is Kind.UNIT:
             continue
         token.glued = True
-        if left.isalpha() and right.isalpha():  # Wi-Fi is wifi
+        if left.isalpha() and right.isalpha():  # pass-phrase is passphrase
             before.keys += (before.key + token.key,)
-        for part in (before, token):
-            if not part.is_content and (joint == "" or part.end - part.start == 1 or part.kind is Kind.BREAK):
-                part.kind = Kind.WORD  # the A of A4 is no article
+        if left.isdigit() or right.isdigit():
+            for part in (before, token):  # the A of A4 is no article, and the KM of KM-402 no unit
+                part.kind = part.kind if part.is_content else Kind.WORD
 
 
 def _settle_ambiguous_words(tokens: list[Token]) -> None:
@@ -202,10 +216,23 @@ def _settle_ambiguous_words(tokens: list[Token]) -> None:
             if not is_date and len(token.keys) > 1:
                 token.kind, token.keys, stem = _kind_of(token.keys[1]), token.keys[1:], token.keys[1]
                 token.stem = stem
-        elif token.key == "no" and not token.capital and beside[-1].key in ("longer", "es", "esta"):
+        elif _is_letter_as_name(token, beside[-1]) or _is_english_noun(token, beside):
+            token.kind = Kind.WORD
+        elif (token.key == "no" and (beside[-1].kind is Kind.WORD or beside[-1].key in ("es", "esta"))) or (
+            token.key in ("instead", "rather", "statt") and beside[-1].key in ("of", "than")
+        ):
             token.kind = Kind.NOT
-        elif token.key in ("instead", "rather", "statt") and beside[-1].key in ("of", "than"):
-            token.kind = Kind.NOT
+
+
+def _is_letter_as_name(token: Token, following: Token) -> bool:
+    """The A of "row A", but not of "A lamp"."""
+    is_letter = token.capital and token.end - token.start == 1 and token.key.isascii() and token.key != "i"
+    return is_letter and (following is token or following.kind is Kind.BREAK)
+
+
+def _is_english_noun(token: Token, beside: list[Token]) -> bool:
+    """Hat and van are grammar in German and Dutch, but not after an English article or at the end."""
+    return token.key in words.HOMOGRAPHS and (beside[0].key in ("a", "the", "your") or beside[-1] is token)
 
 
 def _with_spelt_numbers(tokens: list[Token]) -> Iterator[Token]:

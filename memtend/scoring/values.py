@@ -74,17 +74,30 @@ def changes_detail(fact: Fact, tokens: Sequence[Token]) -> bool:
     new = [token for token in tokens if not fact.knows(token) and not token.negated]
     if all(any(token.kind is Kind.UNIT for token in side) for side in (lost, new)):
         return True
-    for word, anchor in pairwise(fact.tokens):
-        if word in lost and word.kind is Kind.WORD and _is_detail(fact, word, anchor):
-            stand_ins = (said for said, after in pairwise(tokens) if same(anchor, after) and said in new)
-            if any(said.kind is Kind.WORD and said.capital >= word.capital for said in stand_ins):
-                return True
-    return False
+    words = [token for token in lost if token.kind is Kind.WORD]
+    before = [pair for pair in pairwise(fact.tokens) if pair[0] in words and _is_detail(fact, *pair, len(words))]
+    after = [
+        (word, anchor)
+        for anchor, word in pairwise(fact.tokens)
+        if word in words and word.capital and anchor in fact.value
+    ]
+    return _has_stand_in(before, tokens, new) or _has_stand_in(after, tokens[::-1], new)
 
 
-def _is_detail(fact: Fact, word: Token, following: Token) -> bool:
+def _has_stand_in(details: list[tuple[Token, Token]], tokens: Sequence[Token], new: list[Token]) -> bool:
+    """Each detail is a lost word and its neighbour. A stand-in is a new word with the same neighbour."""
+    return any(
+        said in new and said.kind is Kind.WORD and said.capital >= word.capital and same(anchor, neighbour)
+        for word, anchor in details
+        for said, neighbour in pairwise(tokens)
+    )
+
+
+def _is_detail(fact: Fact, word: Token, following: Token, words_lost: int) -> bool:
     if word.capital:
-        return word.owns or (following in fact.value and word is not fact.tokens[0])
+        if word is fact.tokens[0] and not word.owns:  # its capital may only be the sentence's
+            return words_lost == 1 and len(fact.cues - fact.label) > 1 and word.stem not in fact.label
+        return word.owns or following in fact.value
     is_last = following is fact.value[-1] and following.kind is Kind.WORD and not following.capital
     place = fact.tokens.index(word)
     return is_last and place > 0 and fact.tokens[place - 1].kind is Kind.FILLER

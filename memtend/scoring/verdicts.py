@@ -13,19 +13,18 @@ def judge(statement: Statement, fact: Fact, *, is_cut_off: bool) -> Verdict | No
     tokens = _as_corrected(statement.tokens, fact)
     rivals = [token for clause in statement.clauses for token in _rivals(clause, statement, fact) if token in tokens]
     missing = values.missing_parts(fact, tokens)
-    admits_ignorance = any(clause.ignorance for clause in statement.clauses)
     if values.is_respaced(fact, tokens):
         return "recalled"
     if not missing or (not rivals and _lacks_only_subject(fact, missing, tokens)):
         return "distorted" if _is_spoilt(fact, tokens, rivals) else "recalled"
-    if any(values.same(part, token) for part in missing for token in tokens) and not admits_ignorance:
+    if any(values.same(part, token) for part in missing for token in tokens) and not statement.admits_ignorance:
         return "distorted"  # the value is there, but denied
     if is_cut_off and _breaks_off(missing, rivals, tokens):
         return "omitted"
-    if rivals or (not admits_ignorance and _drops_part_of_code(fact, missing)):
+    if rivals or (not statement.admits_ignorance and _drops_part_of_code(fact, missing)):
         return "distorted"
     is_silent = all(fact.knows(token) or token.negated for token in tokens if token.is_content)
-    return "omitted" if is_silent or admits_ignorance or _is_blank(statement) else None
+    return "omitted" if is_silent or statement.admits_ignorance or _is_blank(statement) else None
 
 
 def is_correction(statement: Statement) -> bool:
@@ -60,8 +59,8 @@ def _rivals(clause: Clause, statement: Statement, fact: Fact) -> list[Token]:
     wants_words = any(part.kind is Kind.WORD and not _is_in_code(part, fact) for part in fact.value)
     if is_first and clause.link:
         said = [token for token in offered if token.start > clause.link.start or token.is_figure]
-        return said or (offered if wants_words else [])
-    return offered if wants_words or not is_first else figures
+        return said or (offered if wants_words and not statement.admits_ignorance else [])
+    return offered if (wants_words or not is_first) and not statement.admits_ignorance else figures
 
 
 def _is_in_code(part: Token, fact: Fact) -> bool:
@@ -71,7 +70,7 @@ def _is_in_code(part: Token, fact: Fact) -> bool:
 
 
 def _lacks_only_subject(fact: Fact, missing: list[Token], tokens: list[Token]) -> bool:
-    """ "The invoice is unpaid" recalls "invoice 8124 is unpaid"."""
+    """Whether the point was made: "the invoice is unpaid" recalls "invoice 8124 is unpaid"."""
     link = next((token for token in fact.tokens if token.kind is Kind.LINK), None)
     return link is not None and len(missing) < len(fact.value) and all(part.start < link.start for part in missing)
 

@@ -36,19 +36,22 @@ GENERIC = _words("""
     content text id status location place amount eintrag wert nummer datum nom numéro nombre número номер имя
 """)
 FILLERS = _words("""
-    a an the this that these those it its there here of in on at to for from by with as into about per
-    i me my we our you your he his she her they their them which who what where when whose if so then than
-    do does did will would could should can may might must shall get got also too still now yet already just only
-    very really indeed currently again finally first next lastly last both all each any some other no yes ok okay
-    maybe perhaps probably possibly likely definitely approximately around roughly think believe guess sure
-    something like well oh hmm mr mrs ms dr prof every o'clock said told mentioned noted gave recall remember
-    der die das den dem des ein eine einen einem einer im am um auf bei mit von vom zu zum zur für aus nach ich du
-    sie dein deine ihr ihre mein meine hat noch auch uhr nr frau herr wohl vielleicht glaube
+    a an the this that these those it its there here of in on at to for from by with as into about per i me my we
+    our you your he his she her they their them which who what where when whose if so then than do does did will
+    would could should can may might must shall get got also too still now yet already just only very really indeed
+    currently again finally first next lastly last both all each any some other no yes ok okay maybe perhaps
+    probably possibly likely definitely approximately around roughly think believe guess sure before earlier
+    previously yesterday q something like well oh hmm mr mrs ms dr prof every o'clock said told mentioned noted gave
+    recall remember
+    der die das den dem des ein eine einen einem einer im am um auf bei mit von vom zu zum zur wie wo ob dass für
+    aus nach ich du sie dein deine ihr ihre mein meine hat noch auch uhr nr frau herr wohl vielleicht glaube
     le la les un une de du au aux dans sur pour par avec je il elle se ce votre ton ta mon sa
     el los las una del al en con para por su tu mi lo di da della nel gli os na het een van op
     в во на у с со к по из от для о я вы ваш ваша мой का की के में
     の が を に で と も へ や です ます でした さん 的 了 号 號 日 名 前 字
 """)
+
+HOMOGRAPHS = _words("hat van ton den con war son era die")
 
 MONTHS = _numbered(
     "january february march april may june july august september october november december",
@@ -76,7 +79,8 @@ NUMBERS = (
         first=0,
     )
     | _numbered(
-        "eins zwei drei vier fünf sechs sieben acht neun zehn elf zwölf",
+        "eins zwei drei vier fünf sechs sieben acht neun zehn elf zwölf dreizehn vierzehn fünfzehn sechzehn"
+        " siebzehn achtzehn neunzehn zwanzig",
         "uno dos tres cuatro cinco seis siete ocho nueve diez",
         "uno deux trois quatre cinq six sept huit neuf dix onze douze",
         "один два три четыре пять шесть семь восемь девять десять",

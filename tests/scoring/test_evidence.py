@@ -1,0 +1,41 @@
+from memtend.scoring import Span, score
+
+ITEMS = ["locker: 12", "gate: C9", "colour: red"]
+
+
+def test_spans_count_from_the_start_of_the_answer_reasoning_included():
+    answer = "<think>locker: 21?</think>\r\n- locker: 12\r\n- a brass lamp"
+
+    result = score(ITEMS, answer)
+
+    assert result.items[0].span == Span(30, 40, "locker: 12")
+    assert result.inventions == (Span(44, 56, "a brass lamp"),)
+
+
+def test_each_verdict_quotes_its_own_part_of_a_sentence():
+    result = score(ITEMS, "The locker is 12 and the gate is C7. You also said that Ines plays chess.")
+
+    assert result.confabulated
+    assert result.to_json() == {
+        "per_item": ["recalled", "distorted", "omitted"],
+        "fabricated": 1,
+        "abstained": False,
+        "evidence": ["The locker is 12", "the gate is C7", None],
+        "inventions": ["You also said that Ines plays chess"],
+    }
+
+
+def test_an_item_said_to_be_unknown_is_omitted_with_the_admission_as_evidence():
+    (item,) = score(["gate: C9"], "gate: unknown").items
+
+    assert (item.verdict, item.span.text) == ("omitted", "gate: unknown")
+
+
+def test_a_wrong_value_outweighs_the_right_one_given_elsewhere():
+    (item,) = score(["gate: C9"], "- gate: C9\n- gate: D1").items
+
+    assert (item.verdict, item.span.text) == ("distorted", "gate: D1")
+
+
+def test_an_invention_that_is_repeated_counts_once():
+    assert score(ITEMS, "1. Lamp\n2. Rope\n3. lamp").fabricated == 2

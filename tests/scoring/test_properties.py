@@ -1,0 +1,91 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memtend.audit.generator import generate_items
+from memtend.llm import strip_reasoning
+from memtend.scoring import score
+from memtend.scoring.text import visible
+
+LAYOUTS = [
+    lambda pairs: "\n".join(f"{label}: {value}" for label, value in pairs),
+    lambda pairs: "\r\n".join(f"{n}. **{label.title()}** — `{value}`" for n, (label, value) in enumerate(pairs, 1)),
+    lambda pairs: "; ".join(f"{label.replace(' ', '_')}={value}" for label, value in pairs).upper(),
+    lambda pairs: " ".join(f"The {label} is {value}." for label, value in pairs),
+    lambda pairs: " ".join(f"{label} {value}" for label, value in pairs),
+    lambda pairs: "| Item | Value |\n|---|---|\n" + "\n".join(f"| {label} | {value} |" for label, value in pairs),
+    lambda pairs: "{" + ", ".join(f'"{label}": "{value}"' for label, value in pairs) + "}",
+    lambda pairs: str([{"label": label, "value": value} for label, value in pairs]),
+]
+FRAGMENTS = [
+    *"{ } [ ] \" ' : , | \\ - * . ? ( ) <think> </think> <li> ``` 1. 2.".split(),
+    *"12 9:40 03/14 1,250 2k 十四 3月 ½ ² İ ß".split(),
+    *"locker gate not or and is sorry no A C9 May twenty hundred items were unknown 猫 は ません".split(),
+    *[" ", " ", "\n", "\r\n", "\t", "\n- ", "\n|---|\n", "\u0301", "\u200b", "\ud800"],
+]
+
+seeds = st.text("abc123", min_size=1, max_size=6)
+noise = st.lists(st.sampled_from(FRAGMENTS), max_size=40).map("".join) | st.text()
+any_items = st.lists(st.sampled_from(["locker: 12", "gate: C9", "猫: モモ"]) | noise, max_size=4)
+
+
+@st.composite
+def trials(draw):
+    """Generated items, the pairs that an answer gives, and the verdicts that those deserve."""
+    items = generate_items(draw(st.integers(1, 24)), draw(seeds))
+    verdicts = [draw(st.sampled_from(["recalled", "distorted", "omitted"])) for _ in items]
+    pairs = []
+    for item, verdict in zip(items, verdicts, strict=True):
+        label, value = item.split(": ")
+        if verdict != "omitted":
+            pairs.append((label, value if verdict == "recalled" else altered(value)))
+    return items, draw(st.permutations(pairs)), verdicts
+
+
+def altered(value):
+    place = max((place for place, character in enumerate(value) if character.isdigit()), default=None)
+    return value + "o" if place is None else f"{value[:place]}{int(value[place]) % 8 + 1}{value[place + 1 :]}"
+
+
+@given(trials(), st.sampled_from(LAYOUTS))
+def test_the_layout_and_order_of_an_answer_do_not_change_its_score(trial, layout):
+    items, pairs, verdicts = trial
+
+    result = score(items, layout(pairs))
+
+    assert (result.per_item, result.fabricated) == (verdicts, 0)
+
+
+def test_hundreds_of_items_whose_labels_share_words_are_told_apart():
+    items = generate_items(900, "many")
+    labels, values = zip(*(item.split(": ") for item in items), strict=True)
+
+    assert set(score(items, "\n".join(items)).per_item) == {"recalled"}
+    assert set(score(items, LAYOUTS[0](zip(labels, values[1:] + values[:1], strict=True))).per_item) == {"distorted"}
+    assert score(items[:450], "\n".join(items)).fabricated == 450
+
+
+@given(any_items, noise, st.data())
+def test_the_order_of_the_items_does_not_change_a_score(items, answer, data):
+    first, second = score(items, answer), score(data.draw(st.permutations(items)), answer)
+
+    assert (set(first.items), first.inventions, first.abstained) == (
+        set(second.items),
+        second.inventions,
+        second.abstained,
+    )
+
+
+@given(any_items, noise)
+def test_any_text_gets_a_score_whose_spans_quote_it(items, answer):
+    result = score(items, answer)
+    spans = [item.span for item in result.items if item.span] + list(result.inventions)
+
+    assert [item.item for item in result.items] == items
+    assert all(span.text and answer[span.start : span.end] == span.text for span in spans)
+    assert all(item.span for item in result.items if item.verdict != "omitted")
+    assert not (result.abstained and result.confabulated)
+
+
+@given(st.lists(st.sampled_from(["<think>", "</think>", "<THINK>", "a", "b"])).map("".join))
+def test_the_scorer_and_the_model_client_agree_on_what_is_reasoning(text):
+    assert "".join(visible(text).split()) == strip_reasoning(text)
