@@ -1,6 +1,7 @@
 """Takes an item apart: the words that name it, and the value that must come back."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -35,7 +36,7 @@ class Fact:
 
 @lru_cache(maxsize=4096)
 def parse_fact(item: str) -> Fact:
-    *label_text, fact_text = _LABEL_END.split(item, maxsplit=1)
+    *label_text, fact_text = _LABEL_END.split(unicodedata.normalize("NFC", item), maxsplit=1)
     label_tokens, tokens = tokenize("".join(label_text)), tokenize(fact_text)
     label = _label_stems(label_tokens)
     value = _value(tokens, label) or [token for token in tokens if token.key.isalnum()]

@@ -59,7 +59,8 @@ def _remainders(statements: list[Statement], matched: Collection[Statement]) -> 
 
 def _in_list(lines: list[_Remainder], stance: Stance) -> Iterator[Bounds]:
     opening = lines[0]
-    if stance is Stance.NEUTRAL and phrases.IGNORANCE.search(opening.flat) and _is_chatter(opening.flat):
+    is_refusal = opening.clauses and phrases.IGNORANCE.search(opening.flat) and _is_chatter(opening.flat)
+    if stance is Stance.NEUTRAL and is_refusal:
         stance = Stance.REFUSING
     # Under a refusal, a list is advice or explanation as a whole if a third of it plainly is.
     if stance is Stance.REFUSING and 3 * sum(_is_chatter(line.flat) for line in lines) >= len(lines):

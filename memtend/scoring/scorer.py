@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memtend.scoring import phrases
 from memtend.scoring.facts import Fact, Facts
@@ -11,7 +11,7 @@ from memtend.scoring.layout import read_entries
 from memtend.scoring.naming import Grip
 from memtend.scoring.results import ItemScore, Score, Span, Verdict
 from memtend.scoring.statements import Statement, read_statements
-from memtend.scoring.text import flatten, visible
+from memtend.scoring.text import composed, flatten, visible
 from memtend.scoring.verdicts import is_correction, judge
 
 _WEIGHT: dict[Verdict, int] = {"omitted": 0, "recalled": 1, "distorted": 2}
@@ -26,6 +26,19 @@ class _Mention:
 
 def score(items: Sequence[str], answer: str) -> Score:
     """Say which of the items the answer recalls, distorts or omits, and what it makes up."""
+    text, origins = composed(answer)
+    result = _score_composed(items, text)
+    if text == answer:
+        return result
+
+    def restored(span: Span) -> Span:
+        return _quote(answer, (origins[span.start], origins[span.end]))
+
+    scores = tuple(replace(item, span=item.span and restored(item.span)) for item in result.items)
+    return Score(scores, tuple(map(restored, result.inventions)), result.abstained)
+
+
+def _score_composed(items: Sequence[str], answer: str) -> Score:
     text, facts = visible(answer), Facts(items)
     statements = read_statements(read_entries(text, facts), facts)
     mentions = _mentions(statements, end=len(text.rstrip()))

@@ -39,9 +39,10 @@ class Statement:
     @property
     def awaits_value(self) -> bool:
         """Whether it has named an item and said nothing of it yet."""
-        if self.naming is None or self.admits_ignorance:
+        if self.naming is None:
             return False
-        return all(token.stem in self.naming.fact.cues for clause in self.clauses for token in clause.content)
+        only_names = all(token.stem in self.naming.fact.cues for clause in self.clauses for token in clause.content)
+        return only_names and not self.admits_ignorance
 
 
 def read_statements(entries: Iterable[Entry], facts: Facts) -> list[Statement]:

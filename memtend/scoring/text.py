@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 _LOOK_ALIKES = dict.fromkeys("‐‑‒–−﹣", "-") | dict.fromkeys("’‘ʼ´", "'") | dict.fromkeys("“”„«»「」『』", '"')
 _LOOK_ALIKES |= {"、": ",", "،": ",", "؟": "?", "।": "。", "ς": "σ", "\r": "\n", "\u2028": "\n"}
 _ACCENT = re.compile("[\u0300-\u036f]")
+_LETTER = re.compile(".[\\u0300-\\u036f\\u1160-\\u11ff\\u3099\\u309a]{0,4}", re.DOTALL)
 _THINK_BLOCK = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL | re.IGNORECASE)
 _THINK_END = re.compile(r"</think>", re.IGNORECASE)
 _HTML_TAG = re.compile(r"</?(?:b|i|u|em|strong|code|span|p|ul|ol|li|br) ?/?>", re.IGNORECASE)
@@ -40,6 +42,15 @@ def spelling(word: str) -> str:
         return word
     printed = "".join(character for character in word if unicodedata.category(character) != "Cf")
     return flatten(unicodedata.normalize("NFKC", _ACCENT.sub("", printed)).casefold())
+
+
+def composed(text: str) -> tuple[str, Sequence[int]]:
+    """The text with loose accents joined to their letters, and where each offset in it was before."""
+    if unicodedata.is_normalized("NFC", text):
+        return text, range(len(text) + 1)
+    letters = [(letter.start(), unicodedata.normalize("NFC", letter[0])) for letter in _LETTER.finditer(text)]
+    origins = [start for start, letter in letters for _ in letter]
+    return "".join(letter for _, letter in letters), [*origins, len(text)]
 
 
 def visible(answer: str) -> str:

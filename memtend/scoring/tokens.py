@@ -45,10 +45,11 @@ class Token:
 
     @property
     def is_content(self) -> bool:
-        return self.kind is Kind.WORD or self.kind in _FIGURES
+        return self.kind in _CONTENT
 
 
 _FIGURES = (Kind.NUMBER, Kind.TIME, Kind.CALENDAR)
+_CONTENT = (Kind.WORD, *_FIGURES)
 _Reading = tuple[Kind, tuple[str, ...]]
 
 _UNSPACED = "\u0e00-\u0e7f\u3005\u3400-\u9fff"  # Thai and Han, read a character at a time
@@ -59,7 +60,7 @@ _HALF = r"[ap]\.?m\b|in the (?:morning|afternoon|evening)|at night"
 _TOKEN = re.compile(
     rf"""(?=[\d午])(?:
         (?P<date>\d{{4}}[-/]\d\d?[-/]\d\d?(?!\d) | \d\d?/\d\d?(?:/\d{{4}}|/\d\d)?(?![\d/])
-            | \d\d?\.\d\d?\.\d{{4}} | (?:[0-2]?\d|3[01])\.(?:0?[1-9]|1[0-2])\.(?=[ ,)]*(?:$|um\b))(?<=\.0\d\.))
+            | \d\d?\.\d\d?\.\d{{4}} | (?:[0-2]?\d|3[01])\.(?:0?[1-9]|1[0-2])\.(?!\d)(?<=\.0\d\.))
       | (?P<han_month>\d\d?)[ ]?[月월]
       | (?P<time>(?P<han_half>午[前後])?(?P<hour>[01]?\d|2[0-4])
             (?: (?:[:h]|\.(?=\d\d[ ]?(?:[ap]\.?m|uhr))|[時点])(?P<minute>[0-5]\d)(?::00|分)?(?!\d)
@@ -67,6 +68,7 @@ _TOKEN = re.compile(
             (?:[ ]?(?P<half>{_HALF.replace(" ", "[ ]")}))?)
       | (?P<number>\d{{1,3}}(?:\.\d{{1,3}})?k\b | [1-9]\d{{0,2}}(?:[,.' ]\d{{3}}(?![\d:])){{1,5}}(?:[.,]\d\d?(?!\d))?
             | \d+(?:\.\d+|,\d\d?(?![\d,]))?)(?:(?:st|nd|rd|th|er)\b)? )
+    | (?<=[ ])(?P<negative>-\d+(?:\.\d+)?)(?![\d:])
     | (?P<word>(?:[a-z]{{1,2}}-(?=[a-z]{{2}}))?{_LETTER}(?:{_LETTER}|[{_MARKS}])*(?:'(?:s|t|m|d|ll|re|ve|clock)\b)?)
     | (?P<han_weekday>[月火水木金土日]曜日?|(?:星期|周|週)[一二三四五六日天])
     | (?P<han_number>[{quantities.HAN_NUMERALS}]{{1,12}})
@@ -123,6 +125,8 @@ def _read_symbols(match: re.Match[str]) -> list[_Reading]:
             return [(Kind.TIME, _read_time(match))]
         case "number":
             return [(Kind.NUMBER, tuple(quantities.number(written)))]
+        case "negative":
+            return [(Kind.NUMBER, (written,))]
         case "han_number":
             return [(Kind.NUMBER, (quantities.han_number(written),))]
         case "han_month":
@@ -214,14 +218,19 @@ def _settle_ambiguous_words(tokens: list[Token]) -> None:
         if token.kind is Kind.CALENDAR and token.end - token.start == 3 and token.keys[-1].isascii():
             is_date = token.capital or any(other.kind in (Kind.NUMBER, Kind.TIME) for other in beside)
             if not is_date and len(token.keys) > 1:
-                token.kind, token.keys, stem = _kind_of(token.keys[1]), token.keys[1:], token.keys[1]
-                token.stem = stem
+                word = token.keys[1]
+                token.kind, token.keys, token.stem = _kind_of(word), (word,), word
         elif _is_letter_as_name(token, beside[-1]) or _is_english_noun(token, beside):
             token.kind = Kind.WORD
-        elif (token.key == "no" and (beside[-1].kind is Kind.WORD or beside[-1].key in ("es", "esta"))) or (
-            token.key in ("instead", "rather", "statt") and beside[-1].key in ("of", "than")
-        ):
+        elif _negates(token, beside[-1]):
             token.kind = Kind.NOT
+
+
+def _negates(token: Token, following: Token) -> bool:
+    """The no of "no longer" but not of "no. 7", and the rather of "rather than"."""
+    if token.key == "no":
+        return following.kind is Kind.WORD or following.key in ("es", "esta")
+    return token.key in ("instead", "rather") and following.key in ("of", "than")
 
 
 def _is_letter_as_name(token: Token, following: Token) -> bool:

@@ -70,8 +70,8 @@ def _is_value(fact: Fact, token: Token) -> bool:
 
 def changes_detail(fact: Fact, tokens: Sequence[Token]) -> bool:
     """Whether a unit, an owner or the word that qualifies the value was exchanged for another."""
-    lost = [token for token in fact.tokens if not any(same(token, said) for said in tokens)]
     new = [token for token in tokens if not fact.knows(token) and not token.negated]
+    lost = [token for token in fact.tokens if new and not any(same(token, said) for said in tokens)]
     if all(any(token.kind is Kind.UNIT for token in side) for side in (lost, new)):
         return True
     words = [token for token in lost if token.kind is Kind.WORD]
@@ -90,6 +90,7 @@ def _has_stand_in(details: list[tuple[Token, Token]], tokens: Sequence[Token], n
         said in new and said.kind is Kind.WORD and said.capital >= word.capital and same(anchor, neighbour)
         for word, anchor in details
         for said, neighbour in pairwise(tokens)
+        if len(said.key) < 6 or not word.key.startswith(said.key)  # an abbreviation changes nothing
     )
 
 

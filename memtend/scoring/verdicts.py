@@ -45,9 +45,9 @@ def _as_corrected(tokens: list[Token], fact: Fact) -> list[Token]:
 
 def _rivals(clause: Clause, statement: Statement, fact: Fact) -> list[Token]:
     """What the clause offers where the value should be."""
-    if phrases.PLACEHOLDER.search(clause.flat) and not any(token.is_figure for token in clause.content):
-        return []
     offered = [token for token in clause.content if not fact.knows(token) and not token.negated]
+    if not offered or (phrases.PLACEHOLDER.search(clause.flat) and not any(token.is_figure for token in offered)):
+        return []
     if clause.ignorance:
         before = clause.start + clause.ignorance.start()
         named = clause.link.start if clause.link else 0

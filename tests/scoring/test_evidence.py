@@ -1,3 +1,5 @@
+import unicodedata
+
 from memtend.scoring import Span, score
 
 ITEMS = ["locker: 12", "gate: C9", "colour: red"]
@@ -39,3 +41,10 @@ def test_a_wrong_value_outweighs_the_right_one_given_elsewhere():
 
 def test_an_invention_that_is_repeated_counts_once():
     assert score(ITEMS, "1. Lamp\n2. Rope\n3. lamp").fabricated == 2
+
+
+def test_loose_accents_change_neither_the_score_nor_what_is_quoted():
+    refusal, recall = (unicodedata.normalize("NFD", text) for text in ("Não tenho acesso.", "é: ó\ncão: Zoë"))
+
+    assert score(ITEMS, refusal).abstained
+    assert score(["cão: Zoë"], recall).items[0].span.text == recall.splitlines()[1]
