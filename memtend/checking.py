@@ -42,4 +42,6 @@ def check(targets: Sequence[Target], *, stale_only: bool = True) -> CheckReport:
     findings = [(memories[finding.memory_id], finding) for finding in checked.findings]
     findings.sort(key=lambda pair: (pair[0].repository or "", pair[0].file, pair[1].line))
     problems = [*loaded.problems, *checked.problems]
-    return CheckReport(len(memories), sum(claims.total for claims in groups), findings, problems, loaded.notices)
+    return CheckReport(
+        len(memories), sum(claims.total for claims in groups), findings, problems, [*loaded.notices, *checked.notices]
+    )

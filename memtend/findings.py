@@ -33,6 +33,7 @@ class Finding:
     paths: tuple[str, ...] = ()  # the files whose changes are evidence
     commits: tuple[str, ...] = ()  # the commits that are evidence, newest first
     since: str | None = None  # the commit at its anchor, from which those changes are shown
+    weight: int = 1  # of a doubt: 2 if the changes touch what the memory names, 0 if they are known not to
     due: float = 0  # it counts from this time on, which keeps the clock out of cached results
 
     @property
@@ -68,7 +69,9 @@ class Checked:
     findings: tuple[Finding, ...] = ()
     problems: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()  # ids of the memories that the problems leave in doubt
+    notices: tuple[str, ...] = ()
 
     def __add__(self, other: "Checked") -> "Checked":
         problems = tuple(dict.fromkeys(self.problems + other.problems))
-        return Checked(self.findings + other.findings, problems, self.unchecked + other.unchecked)
+        notices = tuple(dict.fromkeys(self.notices + other.notices))
+        return Checked(self.findings + other.findings, problems, self.unchecked + other.unchecked, notices)

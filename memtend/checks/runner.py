@@ -22,7 +22,12 @@ from memtend.reading import Reading, is_record
 from memtend.repository import Git, Snapshot, WorkingTree
 from memtend.settings import Settings
 
-CHECKERS: tuple[Checker[Any], ...] = (PathChecker(), CommitChecker(), RepositoryChecker(), PlanChecker())
+CHECKERS: tuple[Checker[Any], ...] = (
+    PathChecker(),
+    CommitChecker(),
+    RepositoryChecker(),
+    PlanChecker(),
+)
 _CHECKING_CODE = ("findings.py", "checks/**/*.py", "reading/*.py", "repository/*.py")
 
 
@@ -92,7 +97,10 @@ def check_git(claims: Claims, tree: WorkingTree, reviewed: Reviewed, *, stale_on
         problems = (
             f"{tree.git.root} is a shallow clone, so older changes cannot be seen; run `git fetch --unshallow`",
         )
-    return Checked(tuple(_false_on_default_branch_too(findings, claims, tree)), problems)
+    notices: tuple[str, ...] = ()
+    if tree.past.is_incomplete:
+        notices = (f"{tree.git.root} lacks old file contents, so removed names and changed values may be missed",)
+    return Checked(tuple(_false_on_default_branch_too(findings, claims, tree)), problems, notices=notices)
 
 
 def in_force(checked: Checked) -> Checked:

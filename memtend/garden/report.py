@@ -51,5 +51,5 @@ def make_report(run: Run, applied: Applied, loaded: Loaded, triage: Triage, aske
         "open": len(unanswered) - (len(asked.proposed) if run.dry else 0),
     }
     problems = [*run.problems, *applied.problems, *loaded.problems, *triage.problems, *asked.problems]
-    notices = [*loaded.notices, *asked.notices]
+    notices = [*loaded.notices, *triage.notices, *asked.notices]
     return GardenReport(counts, asked.proposed, writes, list(dict.fromkeys(problems)), notices, run.dry)

@@ -16,11 +16,12 @@ from memtend.stores.markdown.loading import Loaded
 class Triage:
     """Like `Loaded`, it is closed to Prefect's search."""
 
-    def __init__(self, flagged: int, cases: list[Case], for_model: list[Case], problems: tuple[str, ...]) -> None:
+    def __init__(self, flagged: int, cases: list[Case], for_model: list[Case], checked: Checked) -> None:
         self.flagged = flagged
         self.cases = cases  # flagged, and with no question yet; longest waiting first
         self.for_model = for_model  # this run's share of those
-        self.problems = problems
+        self.problems = checked.problems
+        self.notices = checked.notices
 
 
 def triage(run: Run, loaded: Loaded, checked: Checked) -> Triage:
@@ -35,7 +36,7 @@ def triage(run: Run, loaded: Loaded, checked: Checked) -> Triage:
         unjudged = [case for case in cases if _needs_model(case, run, ledger)]
     # One that was tried and failed goes to the back, so that it cannot hold up the rest for ever.
     unjudged.sort(key=lambda case: _turn(queue.get(case.memory.id, Wait(now))))
-    return Triage(len(flagged), cases, unjudged[: run.settings.max_judgements], checked.problems)
+    return Triage(len(flagged), cases, unjudged[: run.settings.max_judgements], checked)
 
 
 def by_memory(findings: Iterable[Finding]) -> dict[str, list[Finding]]:

@@ -2,12 +2,14 @@
 
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
 from memtend.errors import MemtendError, PassingFault, UsageError
+
+MAX_SEARCHED_BYTES = 2 * 1024 * 1024  # a larger file is data or generated
 
 _ENVIRONMENT = {
     "GIT_ALLOW_PROTOCOL": "none",  # a partial clone would fetch missing blobs unasked
@@ -58,6 +60,21 @@ class Git:
 
     def run(self, *arguments: str, feed: Iterable[str] | None = None, allow: tuple[int, ...] = ()) -> str:
         """Git's output. `feed` goes to its standard input; `allow` lists exit codes that are no failure."""
+        return self._output(arguments, feed, allow).decode("utf-8", "replace")
+
+    def blobs(self, names: Sequence[str]) -> list[bytes]:
+        """The contents for each `commit:path`; empty where there is no such file, or it is too large to search."""
+        asked = (f"{name if name.isprintable() else 'none'}\n" for name in names)
+        output = self._output(("cat-file", "--batch=%(objectsize)", "--buffer"), asked, ())
+        contents, position = [], 0
+        for _ in names:
+            end = output.index(b"\n", position)
+            size = int(output[position:end]) if output[position:end].isdigit() else -1
+            contents.append(output[end + 1 : end + 1 + size] if 0 < size <= MAX_SEARCHED_BYTES else b"")
+            position = end + size + 2
+        return contents
+
+    def _output(self, arguments: Sequence[str], feed: Iterable[str] | None, allow: tuple[int, ...]) -> bytes:
         options = [word for setting in _CONFIGURATION for word in ("-c", setting)]
         with ExitStack() as stack:
             source = None
@@ -75,7 +92,7 @@ class Git:
                 strip_newline_in_stdout=False,
             )
         if status == 0 or status in allow:
-            return str(output.decode("utf-8", "replace"))
+            return bytes(output)
         message = f"git failed in {self.root}: {' '.join(complaint.split())[:400]}"
         if status < 0 or any(sign in complaint for sign in _PASSING):
             raise PassingFault(message)

@@ -67,7 +67,7 @@ class Renames:
         current, commit = path, self._snapshot.history.removal(path)
         if path in self._snapshot.committed:
             commit = None
-        while commit and (successor := self._successor(current, self._renames_in(commit))):
+        while commit and (successor := self._successor(current, self.made_by(commit))):
             current, commit = successor, self._next_removal(successor, after=commit)
         if current not in self._snapshot.paths and current in self._snapshot.committed:
             current = self._successor(current, self._uncommitted) or current
@@ -80,7 +80,7 @@ class Renames:
         removal = None if path in self._snapshot.committed else history.removal(path)
         return removal if removal and removal < after else None
 
-    def _renames_in(self, commit: Commit) -> dict[str, str]:
+    def made_by(self, commit: Commit) -> dict[str, str]:
         self._search([commit])
         return self._by_commit[commit.sha]
 

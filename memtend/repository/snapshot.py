@@ -1,17 +1,21 @@
 """One unchanging view of a repository: its working tree, or one commit."""
 
 import os
+import stat
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from memtend.files import MAX_FILE_BYTES, FileError, TextFile
 from memtend.memory import digest
-from memtend.repository.git import Git, GitError
+from memtend.repository.git import MAX_SEARCHED_BYTES, Git, GitError
 from memtend.repository.history import History
+from memtend.repository.past import Past
 from memtend.repository.paths import PathSet, parent
 from memtend.repository.renames import Renames
+from memtend.repository.sources import Sources
 
 
 class _Entry(NamedTuple):
@@ -34,6 +38,14 @@ class Snapshot:
     @cached_property
     def renames(self) -> Renames:
         return Renames(self)
+
+    @cached_property
+    def sources(self) -> Sources:
+        return Sources(self)
+
+    @cached_property
+    def past(self) -> Past:
+        return Past(self)
 
     @cached_property
     def paths(self) -> PathSet:
@@ -66,6 +78,15 @@ class Snapshot:
         if file not in self._texts:
             self._texts[file] = self._read(file) if file in self.paths.files else ""
         return self._texts[file]
+
+    def contents(self, files: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        """Many files' bytes, for searching. None is kept."""
+        for start in range(0, len(files), 500):
+            batch = files[start : start + 500]
+            yield from zip(batch, self.git.blobs([f"{self.tip}:{file}" for file in batch]), strict=True)
+
+    def is_as_committed(self, file: str) -> bool:
+        return file in self._tree
 
     def uncommitted_renames(self) -> dict[str, str]:
         return {}
@@ -104,6 +125,20 @@ class WorkingTree(Snapshot):
             return True
         # Ignored files count too, but not a deleted folder that lingers for the sake of a cache in it.
         return os.path.lexists(self.git.root / path) and path not in self.history.paths.folders
+
+    def contents(self, files: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        root, absent = str(self.git.root), []
+        for file in files:
+            try:
+                status = os.lstat(f"{root}/{file}")
+                if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_SEARCHED_BYTES:
+                    yield file, Path(root, file).read_bytes()
+            except OSError:  # left out of a sparse checkout, or unreadable
+                absent.append(file)
+        yield from super().contents(absent)
+
+    def is_as_committed(self, file: str) -> bool:
+        return file in self._tree and file not in self._uncommitted
 
     def state(self) -> str:
         """A digest of all that a check can see, taken without walking history."""

@@ -1,0 +1,142 @@
+"""Old versions of files: for finding the commit that removed something from inside one."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING, NamedTuple
+
+from memtend.repository.git import GitError
+from memtend.repository.history import Commit
+
+if TYPE_CHECKING:
+    from memtend.repository.snapshot import Snapshot
+
+MAX_VERSIONS_OF_A_FILE = 400
+SURVEY_BYTES = 32 * 1024 * 1024
+SURVEY_VERSIONS = 6000
+
+_BATCH = 250
+
+
+class Version(NamedTuple):
+    """A file as one commit left it."""
+
+    commit: Commit
+    path: str
+
+
+@dataclass(frozen=True)
+class Loss:
+    """The change after which a file no longer said something."""
+
+    path: str
+    commit: Commit | None  # None when the change is not committed, or was made in a merge
+    before: str
+    after: str  # empty if the file was deleted
+
+    @property
+    def when(self) -> str:
+        return f"in {self.commit.short}" if self.commit else "in the working tree or a merge"
+
+    @property
+    def evidence(self) -> dict[str, object]:
+        """As keyword arguments for a finding."""
+        sha = self.commit.sha if self.commit else None
+        return {"commit": sha, "commits": (sha,) if sha else (), "paths": (self.path,)}
+
+
+class Past:
+    def __init__(self, snapshot: "Snapshot") -> None:
+        self._snapshot = snapshot
+        self._texts: dict[Version, str] = {}
+        self.is_incomplete = False  # some version was asked for that this clone does not have
+
+    def read(self, version: Version) -> str:
+        return next(self._cached([version]))
+
+    def loss(self, path: str, holds: Callable[[str], bool], start: Commit | None = None) -> Loss | None:
+        """For a file of which `holds` is now false: when it last stopped being true. None if it never was.
+
+        `start` is a commit at which it is known to hold, however long ago.
+        """
+        commits = self._snapshot.history.touching(path, since=start.position + 1 if start else None)
+        if len(commits) > MAX_VERSIONS_OF_A_FILE:
+            commits = self._narrowed(path, commits, holds) if start else commits[:MAX_VERSIONS_OF_A_FILE]
+        newer, after = None, self._snapshot.read(path)
+        for commit, text in zip(commits, self._cached([Version(c, path) for c in commits]), strict=True):
+            if text and holds(text):
+                return Loss(path, newer, text, after)
+            newer, after = commit, text
+        return None
+
+    def survey(self, files: Sequence[str], likely: Iterable[int] = ()) -> Iterator[tuple[Version, bytes]]:
+        """Old versions of the files, up to a budget, so that cost does not grow with the history.
+
+        A small history is read whole. A large one is read at the `likely` positions, then at each
+        deleted file's end, then at ever closer intervals.
+        """
+        budget = SURVEY_BYTES
+        versions = islice(self._survey_order(files, likely), SURVEY_VERSIONS)
+        while budget > 0 and (batch := list(islice(versions, _BATCH))):
+            for version, content in zip(batch, self._contents(batch), strict=True):
+                budget -= len(content)
+                yield version, content
+
+    def _survey_order(self, files: Sequence[str], likely: Iterable[int]) -> Iterator[Version]:
+        history = self._snapshot.history
+        touches = {file: commits for file in files if (commits := history.touching(file))}
+        # A file's newest version is the one that the caller has already searched.
+        seen = {Version(commits[0], file) for file, commits in touches.items() if self._snapshot.is_as_committed(file)}
+        touches = {
+            file: commits
+            for file, commits in touches.items()
+            if len(commits) > 1 or Version(commits[0], file) not in seen
+        }
+
+        def at(position: int) -> Iterator[Version]:
+            for file, commits in touches.items():
+                if (index := bisect_left(commits, position, key=lambda commit: commit.position)) < len(commits):
+                    yield Version(commits[index], file)
+
+        def candidates() -> Iterator[Version]:
+            for position in [0, *islice(dict.fromkeys(likely), 8)]:
+                yield from at(position)
+            gone = [
+                (commits[1], file)
+                for file, commits in touches.items()
+                if commits[0] in history.deletions(file)[:1] and commits[1:]
+            ]
+            yield from (Version(*last) for last in sorted(gone))
+            for parts in (2, 4, 8, 16, 32):
+                for part in range(1, parts, 2):
+                    yield from at(len(history.commits) * part // parts)
+            yield from (Version(commit, file) for file, commits in touches.items() for commit in commits)
+
+        for version in candidates():
+            if version not in seen and version.commit not in history.deletions(version.path):
+                seen.add(version)
+                yield version
+
+    def _narrowed(self, path: str, commits: list[Commit], holds: Callable[[str], bool]) -> list[Commit]:
+        """By bisection, the two commits on either side of the change."""
+        index = bisect_left(commits, True, key=lambda commit: holds(self.read(Version(commit, path))))
+        return commits[max(0, index - 1) : index + 1]
+
+    def _cached(self, versions: list[Version]) -> Iterator[str]:
+        """Lazily, since the version wanted is usually among the first."""
+        start, size = 0, 8
+        while batch := versions[start : start + size]:
+            new = [version for version in batch if version not in self._texts]
+            self._texts.update(zip(new, (c.decode("utf-8", "replace") for c in self._contents(new)), strict=True))
+            yield from (self._texts[version] for version in batch)
+            start, size = start + size, min(size * 4, _BATCH)
+
+    def _contents(self, versions: list[Version]) -> list[bytes]:
+        if self.is_incomplete or not versions:
+            return [b""] * len(versions)
+        try:
+            return self._snapshot.git.blobs([f"{commit.sha}:{path}" for commit, path in versions])
+        except GitError:
+            self.is_incomplete = True
+            return [b""] * len(versions)
