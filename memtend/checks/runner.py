@@ -15,6 +15,7 @@ from memtend.checks.host import HostClaim, check_hosts, host_claims
 from memtend.checks.path import PathChecker
 from memtend.checks.plan import PlanChecker
 from memtend.checks.repository import RepositoryChecker
+from memtend.checks.symbol import SymbolChecker
 from memtend.errors import MemtendError, UsageError
 from memtend.findings import Checked, Finding, Status
 from memtend.memory import Memory, digest
@@ -24,6 +25,7 @@ from memtend.settings import Settings
 
 CHECKERS: tuple[Checker[Any], ...] = (
     PathChecker(),
+    SymbolChecker(),
     CommitChecker(),
     RepositoryChecker(),
     PlanChecker(),
@@ -64,7 +66,7 @@ def extract(memories: Iterable[Memory], settings: Mapping[str | None, Settings])
     for memory in memories:
         group, reading = groups[memory.repository], Reading(memory)
         group.memories.append(memory)
-        if is_record(memory):
+        if memory.ignored or is_record(memory):
             continue
         group.for_dns += host_claims(reading, group.settings.host_suffixes)
         if memory.repository:
@@ -111,7 +113,13 @@ def in_force(checked: Checked) -> Checked:
         if finding.due <= now:
             key = (finding.memory_id, finding.subject, finding.line)
             merged[key] = replace(merged[key], edits=merged[key].edits + finding.edits) if key in merged else finding
-    return replace(checked, findings=tuple(merged.values()))
+    # Two checkers may find the same fault, as with a constant that is also an environment variable.
+    distinct = {
+        (f.memory_id, f.status, f.claim, f.line): f for f in sorted(merged.values(), key=lambda f: bool(f.edits))
+    }
+    return replace(
+        checked, findings=tuple(f for f in merged.values() if distinct[f.memory_id, f.status, f.claim, f.line] is f)
+    )
 
 
 def _findings(claims: Iterable[Claim], context: Context) -> list[Finding]:

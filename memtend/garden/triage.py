@@ -32,7 +32,7 @@ def triage(run: Run, loaded: Loaded, checked: Checked) -> Triage:
         flagged = _unsettled(ledger.settled(), loaded, findings)
         queue, now = ledger.waiting(), time.time()
         cases = [case for case in flagged if case.memory.id not in asked]
-        cases.sort(key=lambda case: (queue.get(case.memory.id, Wait(now)).since, not case.stale))
+        cases.sort(key=lambda case: (queue.get(case.memory.id, Wait(now)).since, not case.stale, -case.weight))
         unjudged = [case for case in cases if _needs_model(case, run, ledger)]
     # One that was tried and failed goes to the back, so that it cannot hold up the rest for ever.
     unjudged.sort(key=lambda case: _turn(queue.get(case.memory.id, Wait(now))))

@@ -25,6 +25,10 @@ class Case:
     def stale(self) -> tuple[Finding, ...]:
         return tuple(finding for finding in self.findings if finding.status is Status.STALE)
 
+    @property
+    def weight(self) -> int:
+        return max(finding.weight for finding in self.findings)
+
     def key(self, endpoint: Endpoint) -> str:
         """The same for as long as the same model would be shown the same evidence."""
         evidence = sorted(finding.fingerprint for finding in self.findings)

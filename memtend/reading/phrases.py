@@ -51,7 +51,8 @@ UNDOING = (
 ABSENT_BEFORE = _any(
     # Forbidden: "never create @", "avoid names such as @", "there is no @"
     rf"\b{_NEGATION} (?:\w+ )?{_MAKING} (?:for )?{_FILLER}(?:, )?(?:\(?{_LIKE} )?$",
-    rf"\bavoid {_FILLER}$|\b(?:{_NEGATION}|no)\b[^@]*\b{_LIKE} $",
+    rf"(?<!to )\bavoid {_FILLER}$",
+    rf"\b(?:instead of|rather than) \w+ing (?:an? |the )?$|\b(?:{_NEGATION}|no)\b[^@]*\b{_LIKE} $",
     r"\b(?:not|no|never|nor|without|instead of|rather than|unlike|in place of|successor to) (?:an? |the |any |in )?$",
     rf"\b(?:there (?:is|are) no|there's no|has no|have no|no more|no longer (?:has|have|needs?)) {_FILLER}$",
     r"^\W*(?:bad|wrong|incorrect|don't)\W*:|[❌🚫✗]",

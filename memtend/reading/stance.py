@@ -46,7 +46,17 @@ def stance_at(reading: Reading, start: int, end: int) -> Stance:
         return Stance.ABSENT
     if introduction and not re.search(r"\w", before) and _introduces_absence(introduction):
         return Stance.ABSENT
-    context = " ".join([*reading.memory.headings[-1:], introduction, before]).lower()
+    # The mention's own code span may hold the "e.g.". A heading counts only if it announces examples.
+    nearby = reading.memory.text[max(0, start - min(len(before) + 40, 80)) : start].lower()
+    title = "".join(reading.memory.headings[-1:]).lower()
+    context = " ".join(
+        [
+            introduction,
+            before,
+            *re.findall(r"e\.g\.(?=[^`]*$)|^\W*example", nearby),
+            *re.findall(r"^\W*examples?\b|\bexample\b", title),
+        ]
+    )
     return Stance.EXAMPLE if reading.memory.form is Form.CODE or phrases.EXAMPLE.search(context) else Stance.PRESENT
 
 

@@ -4,11 +4,12 @@ import re
 
 _HASH_COMMENTS = frozenset("bash ex exs jl pl ps1 py pyi r rake rb sh zsh cfg conf ini mk tf toml yaml yml".split())
 _SLASH_COMMENTS = frozenset(
-    "c cc cjs cpp cs cts dart go groovy h hpp java js jsx kt kts m mjs mts php proto rs scala svelte swift ts tsx vue zig".split()
+    """c cc cjs cpp cs cts dart go groovy h hpp java js jsx kt kts m mjs mts php proto rs scala svelte swift ts tsx
+    vue zig""".split()
 )
 _CONFIGURATION = frozenset(
-    "cfg conf css ejs env erb gradle graphql haml hbs html ini j2 jinja json jsonc mk nix prisma properties scss sql".split()
-    + "templ tf tmpl toml xml yaml yml".split()
+    """cfg conf css ejs env erb gradle graphql haml hbs html ini j2 jinja json jsonc mk nix prisma properties scss sql
+    templ tf tmpl toml xml yaml yml""".split()
 )
 _CODE = (_HASH_COMMENTS | _SLASH_COMMENTS | {"lua"}) - _CONFIGURATION
 _NAMED_CONFIGURATION = re.compile(

@@ -55,6 +55,22 @@ class Past:
     def read(self, version: Version) -> str:
         return next(self._cached([version]))
 
+    def at(self, path: str, position: int) -> str:
+        """A file's text at a position in the history; empty if it was not there."""
+        return "".join(self._cached(self._versions_at([(path, position)])))
+
+    def prepare(self, wanted: Iterable[tuple[str, int]]) -> None:
+        """Fetch many texts for `at` in few calls."""
+        for _ in self._cached(self._versions_at(wanted)):
+            pass
+
+    def _versions_at(self, wanted: Iterable[tuple[str, int]]) -> list[Version]:
+        history = self._snapshot.history
+        earlier = (
+            (path, history.touching(path)[len(history.touching(path, position)) :]) for path, position in set(wanted)
+        )
+        return [Version(commits[0], path) for path, commits in earlier if commits]
+
     def loss(self, path: str, holds: Callable[[str], bool], start: Commit | None = None) -> Loss | None:
         """For a file of which `holds` is now false: when it last stopped being true. None if it never was.
 

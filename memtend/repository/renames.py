@@ -24,6 +24,17 @@ class Fate:
     successor: str | None  # the path that it has now
     uncommitted: bool = False
 
+    @property
+    def description(self) -> str:
+        when = "in the working tree (not committed)" if self.uncommitted else "in a merge"
+        when = f"in {self.commit.short}" if self.commit else when
+        return f"renamed to {self.successor} {when}" if self.successor else f"deleted {when}"
+
+    @property
+    def evidence(self) -> dict[str, object]:
+        """As keyword arguments for a finding."""
+        return {"commit": self.commit.sha, "commits": (self.commit.sha,)} if self.commit else {}
+
 
 class Renames:
     def __init__(self, snapshot: "Snapshot") -> None:

@@ -64,8 +64,12 @@ class Sources:
 
     def _loss(self, path: str, word: str, says: Says, start: Commit) -> Loss | None:
         """If the file only moved, the word was lost later, under the file's next name."""
-        past, loss = self._snapshot.past, None
-        while found := past.loss(path, lambda text: word in text and says(path, text, word), start):
+        loss = None
+
+        def holds(text: str) -> bool:
+            return word in text and says(path, text, word)
+
+        while found := self._snapshot.past.loss(path, holds, start):
             loss = found
             successor = found.commit and not found.after and self._snapshot.renames.made_by(found.commit).get(path)
             if not successor or not found.commit or found.commit == start:

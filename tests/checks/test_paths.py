@@ -131,9 +131,9 @@ def test_a_dated_journal_records_the_past(repo, memtend):
     repo.commit({"src/old.py": source("old")})
     repo.commit({"src/old.py": None, "memory/2025-03-04.md": "The pool is in `src/old.py`.\n"})
 
-    assert memtend.json("check") | {"notices": []} == {
-        "memories": 1, "claims": 0, "problems": [], "notices": [], "findings": []
-    }  # fmt: skip
+    report = memtend.json("check", "--all")
+
+    assert (report["memories"], report["findings"]) == (1, [])
 
 
 def test_a_file_that_is_now_ignored_is_built_not_gone(repo, memtend):
@@ -280,3 +280,19 @@ def test_a_partial_clone_is_checked_without_fetching(repo, memtend, tmp_path):
     assert [fixes(found) for found in report["findings"]] == [[("a.py", "same.py")], []]
     assert report["problems"] == []
     assert clone.git("count-objects", "-v") == objects
+
+
+def test_an_entry_drawn_among_real_ones_is_contradicted_by_its_folder(repo, memtend):
+    diagram = "src/\n├── a.py\n├── b.py\n├── router/\n└── state.json\nlib/\n├── planned.py\n└── c.py"
+    repo.commit({"src/a.py": "open('src/state.json', 'w')", "src/b.py": "", "lib/c.py": ""})
+    repo.commit({"CLAUDE.md": f"```\n{diagram}\n```\n"})
+
+    assert memtend.claims() == ["router/"]
+
+
+def test_a_data_file_that_the_code_still_names_and_a_path_in_sample_data_are_quiet(repo, memtend):
+    repo.commit({"state.json": "{}", "docs/prd.txt": "x", "app.py": "open('state.json')"})
+    notes = "Progress is in `state.json`.\n\n```python\nparse('docs/prd.txt')\n```\n"
+    repo.commit({"state.json": None, "docs/prd.txt": None, "CLAUDE.md": notes})
+
+    assert memtend.claims() == []

@@ -229,3 +229,21 @@ def test_secrets_reach_neither_the_model_nor_the_ledger_and_a_mask_is_never_writ
     exposed = str(model.requests) + (tmp_path / "home/ledger.sqlite").read_text("latin-1")
     assert ("+SIZE = 16" in exposed, [secret for secret in secrets if secret in exposed]) == (True, [])
     assert pool_question(memtend) is None
+
+
+def test_the_memory_whose_subject_the_diff_touches_is_judged_first(repo, memtend, model, monkeypatch):
+    code = "def open_pool():\n    return {}\n\n\ndef close_pool():\n    pass\n"
+    notes = "- `close_pool()` in `db.py` is safe.\n- `db.py` is small.\n- `open_pool()` in `db.py` is lazy.\n"
+    repo.commit({"db.py": code.format("lazy"), "CLAUDE.md": notes})
+    repo.commit({"db.py": code.format("eager")})
+    monkeypatch.setenv("MEMTEND_MAX_JUDGEMENTS", "1")
+    model.script = lambda request: verdict("unsure")
+
+    for _ in range(3):
+        memtend.garden(*model.flags)
+
+    assert [re.search(r"is (safe|small|lazy)", str(request))[1] for request in model.requests] == [
+        "lazy",
+        "small",
+        "safe",
+    ]

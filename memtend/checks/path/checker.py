@@ -1,22 +1,26 @@
 """Decides whether a cited path is there, has changed, has moved or is gone."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from memtend.checks.base import Context
-from memtend.checks.path.mentions import Manner, PathClaim, path_claims
+from memtend.checks.path.churn import changed_files
+from memtend.checks.path.mentions import Manner, PathClaim, has_file_name, path_claims
 from memtend.checks.path.near_miss import near_miss
 from memtend.checks.path.places import Place, places, tails
 from memtend.checks.path.repair import repair
 from memtend.findings import Finding, Status
 from memtend.reading import Reading
 from memtend.repository import Snapshot
-from memtend.repository.paths import PathSet, name
-from memtend.wording import count, day
+from memtend.repository.languages import is_code, is_test
+from memtend.repository.paths import PathSet, name, parent
 
 _LITERAL = (Manner.ARGUMENT, Manner.LINK, Manner.ENTRY)
-MAX_EVIDENCE_COMMITS = 30
+
+Branch = tuple[str, tuple[str, ...], tuple[str, ...]] | None  # one folder of one diagram
 
 
 class PathChecker:
@@ -27,22 +31,61 @@ class PathChecker:
 
     def check(self, claims: Sequence[PathClaim], context: Context) -> Iterator[Finding]:
         snapshot = context.snapshot
-        missing = []
+        present, absent = [], []
         for claim in _without_misreadings(claims, snapshot):
             options = places(claim, snapshot)
             if found := next((place for place in options if snapshot.exists(place.path)), None):
-                yield from _changed(claim, found.path, context)
+                present.append((claim, found.path))
             elif options and not _is_beyond_git(claim, options, snapshot):
-                missing.append((claim, options))
-        if not missing:
-            return
-        former = {claim: _former_places(claim, options, snapshot) for claim, options in missing}
-        snapshot.renames.prepare([place.path for found in former.values() for place in found])
-        ignored = snapshot.ignored({place.path for claim, options in missing for place in options + former[claim]})
-        for claim, options in missing:
-            # What git ignores is built or private, so its absence from this checkout means nothing.
-            if not any(place.path in ignored for place in former[claim] or options):
-                yield from _missing(claim, options, former[claim], context)
+                namesakes = _anywhere(claim, snapshot.paths, snapshot)
+                absent.append(_Absent(claim, options, _former_places(claim, options, namesakes, snapshot), namesakes))
+        drawn = Counter(_branch(claim) for claim, _ in present)
+        findings = []
+        for claim, options, former, namesakes in _not_ignored(absent, snapshot):
+            if former and _is_meant(claim, former[0], namesakes, context):
+                findings.append((claim, _gone(claim, former, snapshot)))
+            elif len(namesakes) == 1:
+                present.append((claim, namesakes[0].path))
+            elif not namesakes and claim.is_unmistakable and not claim.example:
+                is_listed = bool(_branch(claim)) and drawn[_branch(claim)] >= 2
+                findings += [(claim, found) for found in _never_existed(claim, options, snapshot, is_listed=is_listed)]
+        yield from _without_runtime_files(findings, snapshot)
+        yield from changed_files(present, context)
+
+
+class _Absent(NamedTuple):
+    claim: PathClaim
+    options: list[Place]  # where it was looked for
+    former: list[Place]  # where it once was
+    namesakes: list[Place]  # what else is called so now
+
+
+def _not_ignored(absent: list[_Absent], snapshot: Snapshot) -> list[_Absent]:
+    """What git ignores is built or private, so its absence from this checkout means nothing."""
+    ignored = snapshot.ignored({place.path for case in absent for place in case.former or case.options})
+    remaining = [case for case in absent if not any(place.path in ignored for place in case.former or case.options)]
+    snapshot.renames.prepare([place.path for case in remaining for place in case.former])
+    return remaining
+
+
+def _branch(claim: PathClaim) -> Branch:
+    memory = claim.memory
+    return (memory.source, memory.headings, memory.folders) if claim.manner is Manner.ENTRY and memory.folders else None
+
+
+def _without_runtime_files(findings: list[tuple[PathClaim, Finding]], snapshot: Snapshot) -> Iterator[Finding]:
+    """A data file that the code still names is made at run time, or lives in its users' folders."""
+    suspects = {
+        claim: claim.path.removeprefix("./").strip("/")
+        for claim, finding in findings
+        if finding.status is Status.STALE and not finding.edits and claim.manner is not Manner.LINK
+        if has_file_name(claim.path) and not is_code(claim.path) and (claim.is_bare or not finding.commit)
+    }
+    mentions = snapshot.sources.mentioning(set(suspects.values()))
+    for claim, finding in findings:
+        users = [file for file in mentions[suspects.get(claim, "")] if is_code(file) and not is_test(file)]
+        if not any(suspects[claim] in snapshot.sources.code(file) for file in users):
+            yield finding
 
 
 def _without_misreadings(claims: Sequence[PathClaim], snapshot: Snapshot) -> Iterator[PathClaim]:
@@ -74,24 +117,13 @@ def _anywhere(claim: PathClaim, paths: PathSet, snapshot: Snapshot) -> list[Plac
     return []
 
 
-def _former_places(claim: PathClaim, options: list[Place], snapshot: Snapshot) -> list[Place]:
+def _former_places(claim: PathClaim, options: list[Place], namesakes: list[Place], snapshot: Snapshot) -> list[Place]:
     known = snapshot.history.paths
     former = [place for place in options if place.path in known]
-    if not former and claim.is_unmistakable and not _anywhere(claim, snapshot.paths, snapshot):
+    if not former and claim.is_unmistakable and not namesakes:
         former = _anywhere(claim, known, snapshot)
         former.sort(key=lambda place: removal.position if (removal := snapshot.history.removal(place.path)) else -1)
     return [place for place in former if not claim.path.endswith("/") or place.path in known.folders]
-
-
-def _missing(claim: PathClaim, options: list[Place], former: list[Place], context: Context) -> Iterator[Finding]:
-    snapshot = context.snapshot
-    namesakes = _anywhere(claim, snapshot.paths, snapshot)
-    if former and _is_meant(claim, former[0], namesakes, context):
-        yield _gone(claim, former, snapshot)
-    elif len(namesakes) == 1:
-        yield from _changed(claim, namesakes[0].path, context)
-    elif not namesakes and claim.is_unmistakable and not claim.example:
-        yield from _never_existed(claim, options, context)
 
 
 def _is_meant(claim: PathClaim, former: Place, namesakes: list[Place], context: Context) -> bool:
@@ -116,46 +148,33 @@ def _is_rooted(claim: PathClaim) -> bool:
 
 def _gone(claim: PathClaim, former: list[Place], snapshot: Snapshot) -> Finding:
     place, fate = former[0], snapshot.renames.fate(former[0].path)
-    when = "in the working tree (not committed)" if fate.uncommitted else "in a merge"
-    if fate.commit:
-        when = f"in {fate.commit.short}"
-    detail = f"renamed to {fate.successor} {when}" if fate.successor else f"deleted {when}"
+    detail = fate.description
     if place.path != claim.path.removeprefix("./").strip("/"):
         detail = f"{place.path} was {detail}"
     successors = {snapshot.renames.fate(other.path).successor for other in former} - {None}
     return claim.finding(
         Status.STALE,
         detail,
-        commit=fate.commit.sha if fate.commit else None,
-        commits=(fate.commit.sha,) if fate.commit else (),
+        **fate.evidence,
         paths=(place.path, fate.successor) if fate.successor else (place.path,),
         edits=repair(claim, place, fate.successor) if fate.successor and len(successors) == 1 else (),
     )
 
 
-def _never_existed(claim: PathClaim, options: list[Place], context: Context) -> Iterator[Finding]:
+def _never_existed(claim: PathClaim, options: list[Place], snapshot: Snapshot, *, is_listed: bool) -> Iterator[Finding]:
+    """`is_listed`: a diagram draws it among entries that are real, so the folder itself contradicts it."""
     is_placed = not claim.is_bare or claim.manner is Manner.LINK or bool(claim.memory.folders)
     for place in options if is_placed else []:
-        if real := near_miss(place.path, context.snapshot.paths):
+        if real := near_miss(place.path, snapshot.paths):
             detail = f"has never existed; {real} does"
             yield claim.finding(Status.STALE, detail, paths=(real,), edits=repair(claim, place, real))
             return
-    if not claim.path.startswith(("/", "../")):
-        yield claim.finding(Status.UNVERIFIED, "not in the repository, now or in its history")
-
-
-def _changed(claim: PathClaim, path: str, context: Context) -> Iterator[Finding]:
-    if context.stale_only or claim.example or path not in context.snapshot.paths.files:
-        return
-    if path == str(claim.memory.path_in_repository):
-        return
-    anchor = context.anchors.of(claim.memory, claim.text)
-    if commits := context.snapshot.history.touching(path, since=context.anchors.position(anchor)):
+    folders = [parent(place.path) for place in options if parent(place.path) in snapshot.paths.folders]
+    if is_listed and folders:
         yield claim.finding(
-            Status.DOUBTFUL,
-            f"changed in {count(len(commits), 'commit')} since {day(anchor.time)}, last in {commits[0].short}",
-            commit=commits[0].sha,
-            commits=tuple(commit.sha for commit in commits[:MAX_EVIDENCE_COMMITS]),
-            paths=(path,),
-            since=context.anchors.commit(anchor),
+            Status.STALE,
+            f"{folders[0] or 'the root'} has no such entry, and never had",
+            paths=(f"{folders[0]}/{name(options[0].path)}".lstrip("/"),),
         )
+    elif not claim.path.startswith(("/", "../")):
+        yield claim.finding(Status.UNVERIFIED, "not in the repository, now or in its history")

@@ -60,6 +60,8 @@ _WORD = re.compile(r"[^\s\"'`,;|=“”‘’]+")
 _SHAPE = re.compile(r"(~|\.{1,2})?/?[\w.@+\[\]()$-]+(/[\w.@+\[\]()$-]+)*/?")
 _LOCATION = re.compile(r"(:L?\d+([-:,]L?\d+)*\+?|#[\w-]+|::?[A-Za-z_][\w:.\[\]()-]*|(?<=/)\.\.\.|'s)$")
 _SPACED = re.compile(r"[\w.][\w./-]*( [\w(][\w./()-]*){1,5}")
+# In a code example, a path in a comment is a citation. One in a string is sample data.
+_CITING_LINE = re.compile(r"[ \t]*(#|//|/?\*)")
 _OUTPUT = re.compile(r"(>|\s(-o|--out\w*(-\w+)?)|\b(touch|mkdir( -p)?|tee|rm( -\w+)?|(cp|mv)( -\w+)? \S+))[\s=]*$")
 
 
@@ -76,6 +78,10 @@ def path_claims(reading: Reading) -> Iterator[PathClaim]:
         if span.setting is Setting.CODE and _SPACED.fullmatch(span.text) and has_file_name(span.text):
             yield from _claim(reading, span, span.text, Manner.SPACED)
         for match in _WORD.finditer(span.text):
+            if span.setting is Setting.SOURCE and not _CITING_LINE.match(
+                span.text, span.text.rfind("\n", 0, match.start()) + 1
+            ):
+                continue
             word = _trimmed(Span(span.start + match.start(), match[0], span.setting))
             manner = _manner(reading, span, word)
             path = word.text.replace("\\", "/") if has_file_name(word.text) else word.text

@@ -13,6 +13,10 @@ def near_miss(path: str, paths: PathSet) -> str | None:
     segments = path.split("/")
     near = [real for real in paths.named(segments[-1]) if _one_folder_apart(segments[:-1], real.split("/")[:-1])]
     near += [real for real in paths.children(parent(path)) if _is_misspelling(name(path), name(real))]
+    if not near and parent(path) in paths.folders and len(namesakes := paths.named(segments[-1])) == 1:
+        near = [
+            real for real in namesakes if real in paths.files and parent(parent(real)) == parent(parent(path)) != ""
+        ]
     return near[0] if len(near) == 1 else None
 
 

@@ -1,0 +1,63 @@
+"""A cited file that has changed, and how much that says about the memory."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from memtend.checks.base import Context
+from memtend.checks.path.mentions import PathClaim
+from memtend.checks.symbol.definitions import body_of, definitions
+from memtend.findings import Finding, Status
+from memtend.memory import Memory
+from memtend.wording import count, day
+
+MAX_EVIDENCE_COMMITS = 30
+
+_NAMED = re.compile(
+    r"`([A-Za-z_][\w.:]{2,})(?:\([^`]*\))?`|\b([A-Za-z]\w*_\w+|[A-Za-z][a-z]+[A-Z]\w+|\d\d+)\b(?![./]\w)"
+)
+_BEARING = {0: "; what the memory names in it is untouched", 1: "", 2: "; so has what the memory names in it"}
+
+
+def changed_files(cited: Sequence[tuple[PathClaim, str]], context: Context) -> Iterator[Finding]:
+    snapshot, anchors = context.snapshot, context.anchors
+    changed = []
+    for claim, path in () if context.stale_only else cited:
+        if path in snapshot.paths.files and not claim.example and path != str(claim.memory.path_in_repository):
+            anchor = anchors.of(claim.memory, claim.text)
+            if commits := snapshot.history.touching(path, since=(position := anchors.position(anchor))):
+                changed.append((claim, path, anchor, position, commits, _names(claim.memory, path)))
+    snapshot.past.prepare((path, position) for _, path, _, position, _, names in changed if names)
+    for claim, path, anchor, position, commits, names in changed:
+        weight = _weight(names, snapshot.past.at(path, position), snapshot.read(path)) if names else 1
+        change = f"changed in {count(len(commits), 'commit')} since {day(anchor.time)}, last in {commits[0].short}"
+        yield claim.finding(
+            Status.DOUBTFUL,
+            change + _BEARING[weight],
+            commit=commits[0].sha,
+            commits=tuple(commit.sha for commit in commits[:MAX_EVIDENCE_COMMITS]),
+            paths=(path,),
+            since=anchors.commit(anchor),
+            weight=weight,
+        )
+
+
+def _names(memory: Memory, path: str) -> set[str]:
+    found = (quoted or plain for quoted, plain in _NAMED.findall(memory.text))
+    return {re.split(r"[.:]", name)[-1] for name in found if name not in path} - {""}
+
+
+def _weight(names: set[str], then: str, now: str) -> int:
+    passages = [(before, _passages(name, now)) for name in names if (before := _passages(name, then))]
+    if not passages:
+        return 1
+    return 2 if any(before != after for before, after in passages) else 0
+
+
+def _passages(name: str, text: str) -> list[str]:
+    """The name's definition, whole, or else the lines that it is on."""
+    if name not in text:
+        return []
+    lines, word = text.split("\n"), re.compile(rf"\b{re.escape(name)}\b")
+    mentions = [line if name in line and word.search(line) else "" for line in lines]
+    bodies = [line for found in definitions(mentions) if found.name == name for line in body_of(lines, found)]
+    return [line.strip() for line in bodies or mentions if line.strip()]

@@ -1,0 +1,105 @@
+"""Decides whether a name that the project once defined is still in its code."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from memtend.checks.base import Context
+from memtend.checks.symbol.definitions import defines, new_name
+from memtend.checks.symbol.mentions import SymbolClaim, is_compound, symbol_claims
+from memtend.checks.symbol.modules import moved_module
+from memtend.findings import Finding, Status
+from memtend.memory import Edit
+from memtend.reading import Reading
+from memtend.repository import Snapshot
+from memtend.repository.languages import is_code, is_test, without_sentences
+from memtend.repository.past import Loss, Version
+
+_MAX_RENAMES = 4
+
+
+class SymbolChecker:
+    kind = "symbol"
+
+    def extract(self, reading: Reading) -> Iterator[SymbolClaim]:
+        return symbol_claims(reading)
+
+    def check(self, claims: Sequence[SymbolClaim], context: Context) -> Iterator[Finding]:
+        snapshot, named = context.snapshot, []
+        for claim in claims:
+            if finding := moved_module(claim, snapshot):
+                yield finding
+            else:
+                named.append(claim)
+        dead = _dead({name for claim in named for name in _telling_parts(claim)}, snapshot)
+        suspects = [claim for claim in named if dead.intersection(claim.parts)]
+        likely = (context.anchors.position(context.anchors.written(claim.memory)) for claim in suspects)
+        losses = snapshot.sources.formerly(sorted(dead), _defined_here, likely)
+        successors = _successors(losses, snapshot)
+        for claim in suspects:
+            if name := next((part for part in _telling_parts(claim) if part in losses), None):
+                yield _lost(claim, name, losses[name], successors.get(name))
+            elif not claim.example:
+                yield claim.finding(
+                    Status.UNVERIFIED, "not in the code, and no definition of it was found in the history"
+                )
+
+
+def _telling_parts(claim: SymbolClaim) -> list[str]:
+    """In `order.total` either word could be anyone's variable."""
+    parts = claim.parts
+    is_owned = len(parts) == 1 or parts[-2][0].isupper()
+    return [
+        part
+        for part in parts
+        if len(part) > 3 and (is_compound(part) or (not claim.example and (part[0].isupper() or is_owned)))
+    ]
+
+
+def _dead(names: set[str], snapshot: Snapshot) -> set[str]:
+    mentions = snapshot.sources.mentioning(names)
+    return {
+        name
+        for name in names
+        if not any(_lives_in(file, name, snapshot) for file in sorted(mentions[name], key=is_test))
+    }
+
+
+def _lives_in(file: str, name: str, snapshot: Snapshot) -> bool:
+    """Dead names live on in tests, comments and messages. Any other use needs a definition, here or in a library."""
+    if is_test(file):
+        return is_code(file) and defines(file, snapshot.read(file), name)
+    lines = "\n".join(line for line in snapshot.sources.code(file).split("\n") if name in line)
+    return bool(
+        re.search(rf"(?<![\w/]){re.escape(name)}(?![\w/])", without_sentences(lines) if is_code(file) else lines)
+    )
+
+
+def _defined_here(path: str, text: str, name: str) -> bool:
+    """A test's stand-in for a library's `fetch` or `Client` is not the project's definition of it."""
+    is_stand_in = is_test(path) and (not is_compound(name) or name.lower().startswith(("mock", "fake", "stub")))
+    return not is_stand_in and defines(path, text, name)
+
+
+def _successors(losses: Mapping[str, Loss], snapshot: Snapshot, hops: int = _MAX_RENAMES) -> dict[str, str]:
+    """The name that each has now, through any chain of renames."""
+    renamed = {name: new for name, loss in losses.items() if (new := _renamed(name, loss, snapshot))}
+    dead = _dead(set(renamed.values()), snapshot)
+    further = (
+        _successors(snapshot.sources.formerly(sorted(dead), _defined_here), snapshot, hops - 1) if dead and hops else {}
+    )
+    return {name: further.get(new, new) for name, new in renamed.items() if new not in dead or new in further}
+
+
+def _renamed(name: str, loss: Loss, snapshot: Snapshot) -> str | None:
+    after = loss.after
+    if not after and loss.commit and (moved := snapshot.renames.made_by(loss.commit).get(loss.path)):
+        after = snapshot.past.read(Version(loss.commit, moved))
+    return new_name(name, loss.before, after)
+
+
+def _lost(claim: SymbolClaim, name: str, loss: Loss, successor: str | None) -> Finding:
+    subject = "" if name == claim.text else f"{name} was "
+    change = f"renamed to {successor} in" if successor else "removed from"
+    place = re.search(rf"\b{re.escape(name)}\b", claim.text)
+    edits = (Edit(claim.start + place.start(), name, successor),) if successor and place else ()
+    return claim.finding(Status.STALE, f"{subject}{change} {loss.path} {loss.when}", edits=edits, **loss.evidence)

@@ -1,0 +1,105 @@
+"""Finds the names of things in code, as people write them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from memtend.checks.base import Claim
+from memtend.checks.path.mentions import has_file_name
+from memtend.checks.symbol.definitions import definitions
+from memtend.memory import Form
+from memtend.reading import Reading, Setting, Span, Stance, stance_at
+from memtend.repository.languages import without_prose, without_sentences
+
+_NAME = re.compile(
+    r"(?<![\w./\\$#<{-])(?<![^*]\*)[A-Za-z_]\w*+(?:(?:\.|::|#)[A-Za-z_]\w*+)*+(?![/\\>}-]|\*(?!\*)|\.\w)"
+)
+_COMPOUND = re.compile(r"[A-Za-z0-9]_[A-Za-z0-9]|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
+_COULD_HOLD_ONE = re.compile(r"[`_(]|[a-z][A-Z]|::|\w\.\w+\.\w")
+_NAMED_AS_CODE = re.compile(r"\W{0,3}(?:class|method|function|struct|trait|interface|component|module|hook|helper)\b")
+_IMPORT = re.compile(r"\b(?:from|import|use|-m) +$")
+_LANGUAGES = {"python": "py", "ruby": "rb", "rust": "rs", "golang": "go", "javascript": "js", "typescript": "ts"}
+_READ_AS_SOURCE = frozenset({*_LANGUAGES.values(), "java", "jsx", "tsx", "kt", "cs", "php", "swift"})
+_BAD_EXAMPLE = re.compile(r"❌|\b(?:bad|wrong|incorrect|before|old|don'?t|avoid|never|deprecated)\b", re.IGNORECASE)
+_GOOD_EXAMPLE = re.compile(r"✅|\b(?:good|right|correct|after|new|do:|prefer|instead)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class SymbolClaim(Claim):
+    """`text` is a name, perhaps qualified, as in `Cart.total` or `shop::cart`."""
+
+    example: bool = False
+
+    @property
+    def parts(self) -> list[str]:
+        return re.split(r"\.|::|#", self.text)
+
+
+def is_compound(name: str) -> bool:
+    """Whether it is spelt as only code is: `load_cart`, `loadCart`, `CartTotal`."""
+    return bool(_COMPOUND.search(name))
+
+
+def symbol_claims(reading: Reading) -> Iterator[SymbolClaim]:
+    memory = reading.memory
+    if memory.form is Form.CODE:
+        found = _in_source(reading)
+    elif _COULD_HOLD_ONE.search(memory.text):
+        found = (name for span in reading.spans() for name in _in_text(span, reading))
+    else:
+        return
+    for name in found:
+        is_file = has_file_name(name.text) and ("." not in name.text or name.text.rpartition(".")[2].islower())
+        if is_file and not _IMPORT.search(memory.text[max(0, name.start - 10) : name.start]):
+            continue
+        if (stance := stance_at(reading, name.start, name.end)) is not Stance.ABSENT:
+            yield SymbolClaim("symbol", memory, name.start, name.text, stance is Stance.EXAMPLE)
+
+
+def _in_text(span: Span, reading: Reading) -> Iterator[Span]:
+    is_quoted = span.setting is Setting.CODE and reading.memory.text[span.start - 1 : span.start] == "`"
+    if is_quoted and re.match(r"(type|class|struct|enum|interface|const|let|var) \w+ \S", span.text):
+        return  # it shows how to define something
+    for match in _NAME.finditer(span.text):
+        name, before, after = (
+            match[0],
+            span.text[max(0, match.start() - 10) : match.start()],
+            span.text[match.end() :][:30],
+        )
+        is_called = after.startswith("(") and (
+            is_compound(name) or after.startswith("()") or (is_quoted and not before)
+        )
+        if span.setting is Setting.PROSE:
+            is_bold = before.endswith("**") and after.startswith("**")
+            is_name = is_called or (is_compound(name) and (is_bold or "_" in name or _NAMED_AS_CODE.match(after)))
+        else:
+            stands_alone = is_quoted and name == span.text and (name[0].isupper() or not name.isalnum())
+            is_name = is_called or stands_alone or is_compound(name) or (_IMPORT.search(before) and not name.isalnum())
+        if is_name:
+            yield Span(span.start + match.start(), name, span.setting)
+
+
+def _in_source(reading: Reading) -> Iterator[Span]:
+    """What an example uses of the project. What it defines itself, and its plain variables, are its own."""
+    language = reading.memory.lead[-1].removeprefix("```")
+    if (extension := _LANGUAGES.get(language, language)) not in _READ_AS_SOURCE:
+        return
+    lines = reading.memory.text.split("\n")
+    code = without_sentences(without_prose(f"example.{extension}", reading.memory.text)).split("\n")
+    own = {found.name for found in definitions(code)}
+    offset, is_bad = 0, any(_BAD_EXAMPLE.match(text.lstrip("*_ ")) for text in reading.memory.lead[-2:-1])
+    for line, bare in zip(lines, code, strict=True):
+        if remark := line.replace(bare, "", 1) if bare in line else "":
+            is_bad = bool(_BAD_EXAMPLE.search(remark)) or (is_bad and not _GOOD_EXAMPLE.search(remark))
+        for match in _NAME.finditer(line) if not is_bad else ():
+            name, is_import = match[0], re.match(r"\s*(from|import|use)\b", bare)
+            is_used = is_import or not name.isidentifier() or name[0].isupper() or line.startswith("(", match.end())
+            is_code = name in bare and line[match.start() - 1 : match.start()] not in ("'", '"')
+            if (
+                is_code
+                and is_used
+                and name not in own
+                and (is_compound(name) or (is_import and not name.isidentifier()))
+            ):
+                yield Span(offset + match.start(), name, Setting.SOURCE)
+        offset += len(line) + 1

@@ -1,0 +1,111 @@
+import pytest
+
+from memtend.repository import past
+from tests.support.repository import source
+
+DEFINITIONS = {
+    "cart.py": "def NAME(user):\n    return store.get(user.id)\n",
+    "model.py": "class Cart:\n    async def NAME(self):\n        return self.lines\n",
+    "cart.ts": "export const NAME = async (user: User) => store.get(user.id);\n",
+    "model.ts": "class Cart {\n  NAME(user: User): Line[] {\n    return this.lines;\n  }\n}\n",
+    "cart.js": "export default function NAME(user) {\n  return store.get(user.id);\n}\n",
+    "cart.go": "func (s *Store) NAME(id int) *Cart {\n\treturn s.carts[id]\n}\n",
+    "cart.rs": "impl Store {\n    pub(crate) async fn NAME(&self) -> Cart {\n        self.cart\n    }\n}\n",
+    "cart.rb": "class Cart\n  def self.NAME(user)\n    find(user.id)\n  end\nend\n",
+    "Cart.java": "class Cart {\n    public static List<Line> NAME(User user) {\n        return lines;\n    }\n}\n",
+}
+
+
+def found(memtend):
+    return [(finding["claim"], finding["commit"], finding["edits"]) for finding in memtend.findings(kind="symbol")]
+
+
+@pytest.mark.parametrize(("file", "code"), DEFINITIONS.items())
+def test_a_renamed_definition_is_stale_with_its_new_name(repo, memtend, file, code):
+    repo.commit({file: code.replace("NAME", "loadCart"), "CLAUDE.md": "Call `Cart.loadCart()` first.\n"})
+    assert found(memtend) == []
+
+    sha = repo.commit({file: code.replace("NAME", "fetchCart")})
+
+    assert found(memtend) == [("Cart.loadCart", sha, [{"find": "loadCart", "replace": "fetchCart"}])]
+
+
+def test_a_dead_name_does_not_live_on_in_tests_comments_messages_docs_or_longer_names(repo, memtend):
+    repo.commit({"cart.py": "def load_cart():\n    return 1\n", "CLAUDE.md": "Call `load_cart()`.\n"})
+    remains = '"""Was load_cart."""\n# load_cart\nlog("load_cart is slow")\n\nclass preload_cart_items:\n    pass\n'
+    sha = repo.commit({"cart.py": remains, "tests/test_cart.py": "load_cart()\n", "docs/a.md": "load_cart"})
+
+    assert found(memtend) == [("load_cart", sha, [])]
+
+
+@pytest.mark.parametrize(
+    "now", [{"lib/other.py": "def load_cart(): ...\n"}, {"app.py": "from carts import load_cart\n"}]
+)
+def test_a_name_that_moved_or_now_comes_from_a_library_holds(repo, memtend, now):
+    repo.commit({"cart.py": "def load_cart(): ...\n", "CLAUDE.md": "Call `load_cart()`.\n"})
+    repo.commit({"cart.py": None, **now})
+
+    assert found(memtend) == []
+
+
+def test_renames_are_followed_through_a_chain_and_a_moved_file(repo, memtend):
+    code = source("cart") + DEFINITIONS["cart.py"]
+    repo.commit({"cart.py": code.replace("NAME", "load_cart"), "CLAUDE.md": "Call load_cart() first.\n"})
+    repo.move("cart.py", "basket.py")
+    sha = repo.commit({"basket.py": code.replace("NAME", "get_cart")})
+    repo.write({"basket.py": code.replace("NAME", "fetch_cart")})
+
+    assert found(memtend) == [("load_cart", sha, [{"find": "load_cart", "replace": "fetch_cart"}])]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "Use `itertools.chain_all` and `MyWidget`.",
+        "Do not use `load_cart()`.",
+        "`load_cart()` was removed.",
+        "Prefer aliases (`type load_cart string`).",
+        "Handlers are named `load_cart_*` or `<load_cart>`.",
+        "```python\ndef load_cart():\n    load_cart()\n```",
+        "```python\n# Bad\nload_cart()\n# Good\nother_way()\n```",
+        "Use `local_name` and `vendored_call()`.",
+    ],
+)
+def test_what_was_never_the_projects_or_is_not_asserted_is_quiet(repo, memtend, written):
+    before = {"cart.py": "def load_cart():\n    local_name = 1\n", "vendor/lib.py": "def vendored_call(): ...\n"}
+    repo.commit(before)
+    repo.commit(dict.fromkeys(before) | {"CLAUDE.md": written})
+
+    assert found(memtend) == []
+
+
+def test_a_code_example_is_checked_at_the_line_of_each_use(repo, memtend):
+    repo.commit({"config.go": "var UseMocks = false\n", "AGENTS.md": "```go\nx := 1\nconfig.UseMocks = true\n```\n"})
+    repo.commit({"config.go": ""})
+
+    assert [(finding["line"], finding["claim"]) for finding in memtend.findings()] == [(3, "config.UseMocks")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "written", "edit"),
+    [
+        ("src/shop/db.py", "src/shop/store/sql.py", "`from shop.db import connect`", ("shop.db", "shop.store.sql")),
+        ("src/shop/db.py", "src/shop/sql.py", "`shop.db.connect()`", ("shop.db", "shop.sql")),
+        ("src/cli/list.rs", "src/cmd/list.rs", "`crate::cli::list`", ("crate::cli::list", "crate::cmd::list")),
+        ("java/org/shop/Db.java", "java/org/store/Db.java", "`org.shop.Db`", ("org.shop.Db", "org.store.Db")),
+    ],
+)
+def test_a_dotted_module_that_moved(repo, memtend, old, new, written, edit):
+    repo.commit({old: source("db"), "src/shop/__init__.py": "", "CLAUDE.md": f"See {written}.\n"})
+    sha = repo.move(old, new)
+
+    assert [finding[1:] for finding in found(memtend)] == [(sha, [{"find": edit[0], "replace": edit[1]}])]
+
+
+def test_a_long_history_is_sampled_and_the_removal_is_still_exact(repo, memtend, monkeypatch):
+    monkeypatch.setattr(past, "SURVEY_VERSIONS", 2)
+    monkeypatch.setattr(past, "MAX_VERSIONS_OF_A_FILE", 4)
+    repo.commit({"cart.py": "def load_cart(): ...\n", "CLAUDE.md": "Call `load_cart()`.\n"})
+    shas = [repo.commit({"cart.py": f"# {n}\n" + "def load_cart(): ...\n" * (n < 5)}) for n in range(20)]
+
+    assert found(memtend) == [("load_cart", shas[5], [])]
