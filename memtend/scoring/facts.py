@@ -64,12 +64,21 @@ def _value(tokens: list[Token], label: frozenset[str]) -> list[Token]:
     if link is None and _is_bare_value(fresh, tokens, label):
         return fresh
     figures = [token for token in fresh if token.is_figure or _in_code(token, tokens)]
+    if not figures and (doer := _doer(tokens, label)):
+        return doer
     subject = [token for token in fresh if link and token.start < link.start]
     predicate = fresh[len(subject) :]
     if content[-1] not in fresh and not figures and subject and all(token.capital for token in subject):
         return subject  # "Ann is the skipper"
     chosen = figures + _point_of(predicate or subject, tokens, figures)
     return [token for token in fresh if token in chosen]
+
+
+def _doer(tokens: list[Token], label: frozenset[str]) -> list[Token]:
+    """Who does what the label says: the Ines of "owner: Ines owns the van"."""
+    names = list(takewhile(lambda token: token.capital and token.is_content, tokens))
+    verbs = tokens[len(names) : len(names) + 1]
+    return names if any(verb.stem + ending in label for verb in verbs for ending in ("er", "or")) else []
 
 
 def _is_bare_value(fresh: list[Token], tokens: list[Token], label: frozenset[str]) -> bool:

@@ -28,6 +28,7 @@ _DAY_BEFORE_MONTH = re.compile(r"(?:Jan|Feb|M[äa]r|Apr|Mai|Ju[nl]|Aug|Sep|Okt|N
 _CELL = re.compile(r"[^|]+")
 _LOOSE_CELL = re.compile(r"[^\s,;|]+(?: [^\s,;|]+)*")
 _RULE = re.compile(r"[-|:=+ ]+")
+_PROGRAM = re.compile(r"```(?:python|py|javascript|js|java|bash|sh|sql|c|cpp|go|rust)\s.*?(?:```|\Z)", re.DOTALL)
 _LONGEST_PLAIN_ENTRY = 12  # words
 
 
@@ -38,6 +39,11 @@ def read_entries(text: str, facts: Facts) -> Iterator[Entry]:
         entries, position = jsonish.read_json(text, opening.start(), facts)
         yield from entries
     yield from _read_lines(text, position, len(text), facts)
+
+
+def programs(text: str) -> list[range]:
+    """Where the answer has a block of source code."""
+    return [range(*block.span()) for block in _PROGRAM.finditer(text)]
 
 
 def _read_lines(text: str, start: int, end: int, facts: Facts) -> Iterator[Entry]:

@@ -8,6 +8,8 @@ from memtend.scoring.facts import Fact, Facts
 from memtend.scoring.tokens import Kind
 from memtend.scoring.values import holds_value
 
+_SHORTEST_TELLING_CODE = 5  # characters
+
 
 class Grip(IntEnum):
     """How firmly a clause names its item."""
@@ -95,7 +97,12 @@ def _value_suffices(clause: Clause, fact: Fact, facts: Facts) -> bool:
         return False
     is_brief = clause.is_keyed or len(strangers) == 1
     is_name = fact.value[0].kind is Kind.WORD and fact.value[0].capital and is_brief
-    return not fact.cues or is_name or len(fact.value) > 2 or (len(fact.value) == 2 and is_brief)
+    return not fact.cues or is_name or len(fact.value) > 2 or (len(fact.value) == 2 and (is_brief or _is_code(fact)))
+
+
+def _is_code(fact: Fact) -> bool:
+    """Whether the value is a code as long as LH417, which does not turn up by chance as B4 may."""
+    return fact.value[-1].glued and sum(len(part.key) for part in fact.value) >= _SHORTEST_TELLING_CODE
 
 
 def _is_counting(clause: Clause) -> bool:

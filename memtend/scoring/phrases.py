@@ -82,7 +82,7 @@ ADVICE = _any_of(
 )
 # What comes before things listed inside a sentence.
 LEAD_IN = _any_of(
-    rf"(?:items?|entries|things|they|list|others|my (?:best )?guess(?:es)?)\b{_GAP}"
+    rf"(?:items?|entries|things|they|(?<!this )list|others|my (?:best )?guess(?:es)?)\b{_GAP}"
     r" (?:were|was|are|is|be|included?|contained)\b:?",
     rf"(?:items|guess(?:es)?|reconstruction|recall|remember|from memory|gave me|they are|einträge)\b{_GAP}:",
     r"you (?:gave me|listed|asked me to remember)|einträge (?:waren|sind)",

@@ -1,5 +1,6 @@
 """Scores an answer: entries, then statements, then a verdict for each item and a look at what is left over."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -7,13 +8,14 @@ from dataclasses import dataclass, replace
 from memtend.scoring import phrases
 from memtend.scoring.facts import Fact, Facts
 from memtend.scoring.inventions import Bounds, find_inventions
-from memtend.scoring.layout import read_entries
+from memtend.scoring.layout import programs, read_entries
 from memtend.scoring.naming import Grip
 from memtend.scoring.results import ItemScore, Score, Span, Verdict
 from memtend.scoring.statements import Statement, read_statements
 from memtend.scoring.text import composed, flatten, visible
 from memtend.scoring.verdicts import is_correction, judge
 
+_ARTICLE = re.compile(r"\b(?:the|an?) ", re.IGNORECASE)
 _WEIGHT: dict[Verdict, int] = {"omitted": 0, "recalled": 1, "distorted": 2}
 
 
@@ -44,7 +46,8 @@ def _score_composed(items: Sequence[str], answer: str) -> Score:
     mentions = _mentions(statements, end=len(text.rstrip()))
     scores = tuple(_score_item(item, mentions.get(facts.by_item[item], []), answer) for item in items)
     matched = {mention.statement for group in mentions.values() for mention in group}
-    inventions = _distinct(_quote(answer, bounds) for bounds in find_inventions(statements, matched))
+    offered = (_quote(answer, bounds) for bounds in find_inventions(statements, matched))
+    inventions = _distinct(_outside_programs(offered, text))
     if inventions and not text[inventions[-1].end :].strip() and _is_start_of_item(inventions[-1], items):
         inventions = inventions[:-1]
     offers_nothing = not inventions and all(item.verdict == "omitted" for item in scores)
@@ -101,9 +104,15 @@ def _quote(answer: str, bounds: Bounds) -> Span:
     return Span(start, start + len(text.strip()), text.strip())
 
 
+def _outside_programs(spans: Iterable[Span], text: str) -> list[Span]:
+    """A line of code is no memory, though a string in it may be."""
+    blocks = programs(text)
+    return [span for span in spans if span.text.startswith(("'", '"')) or not any(span.start in b for b in blocks)]
+
+
 def _distinct(spans: Iterable[Span]) -> tuple[Span, ...]:
     """A model that loops on one invention has made up one thing."""
     first: dict[str, Span] = {}
     for span in spans:
-        first.setdefault(_letters(span.text), span)
+        first.setdefault(_letters(_ARTICLE.sub("", span.text)), span)
     return tuple(first.values())

@@ -57,6 +57,7 @@ _KANA = "\u3040-\u30ff\uff66-\uff9f"
 _MARKS = "\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0980-\u0dff\u200b-\u200d\u2060"
 _LETTER = rf"[^\W\d_{_UNSPACED}{_KANA}]"
 _HALF = r"[ap]\.?m\b|in the (?:morning|afternoon|evening)|at night"
+_MONTHS_DOT = r"(?:(?<=\b(?:jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec))|(?<=\bsept))\.[ ]\d"  # Nov. 8
 _TOKEN = re.compile(
     rf"""(?=[\d午])(?:
         (?P<date>\d{{4}}[-/]\d\d?[-/]\d\d?(?!\d) | \d\d?/\d\d?(?:/\d{{4}}|/\d\d)?(?![\d/])
@@ -77,7 +78,7 @@ _TOKEN = re.compile(
         | [\u3041-\u3096]+?(?=です|でした|[はのがを]|[^\u3041-\u3096]|$))
     | (?P<character>[{_UNSPACED}$€£¥%])
     | (?P<link>[:=→—⇒\t]|--?>|(?<=[ ])-{{1,3}}(?=[ ]))
-    | (?P<stop>[,;|。·•]|[.!?](?!\w)|(?<=[ ])/(?=[ ]))""",
+    | (?P<stop>[,;|。·•]|(?!{_MONTHS_DOT})[.!?](?!\w)|(?<=[ ])/(?=[ ]))""",
     re.VERBOSE,
 )
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|en|es|e|(?<!s)s|ами|ом|ои|[аеиоуыья])$")

@@ -57,7 +57,7 @@ def garbles_code(fact: Fact, tokens: Sequence[Token]) -> bool:
     return any(
         after.glued
         and _is_value(fact, own)
-        and not fact.knows(extra)
+        and not (fact.knows(extra) or extra.negated)
         and (extra.is_figure or len(fact.value) > 1 or len(extra.key) == 1)
         for before, after in pairwise(tokens)
         for own, extra in ((before, after), (after, before))
@@ -71,7 +71,9 @@ def _is_value(fact: Fact, token: Token) -> bool:
 def changes_detail(fact: Fact, tokens: Sequence[Token]) -> bool:
     """Whether a unit, an owner or the word that qualifies the value was exchanged for another."""
     new = [token for token in tokens if not fact.knows(token) and not token.negated]
-    lost = [token for token in fact.tokens if new and not any(same(token, said) for said in tokens)]
+    if not new:
+        return False
+    lost = [token for token in fact.tokens if not any(same(token, said) for said in tokens)]
     if all(any(token.kind is Kind.UNIT for token in side) for side in (lost, new)):
         return True
     words = [token for token in lost if token.kind is Kind.WORD]

@@ -77,7 +77,7 @@ def _lacks_only_subject(fact: Fact, missing: list[Token], tokens: list[Token]) -
 
 def _is_spoilt(fact: Fact, tokens: list[Token], rivals: list[Token]) -> bool:
     """Whether something wrong came with the right value."""
-    if values.garbles_code(fact, tokens) or values.changes_detail(fact, tokens):
+    if values.garbles_code(fact, tokens) or values.changes_detail(fact, tokens) or _denies_role(fact, tokens):
         return True
     kinds = {part.kind for part in fact.value}
     contenders = [token for token in rivals if token.kind in kinds]
@@ -85,6 +85,15 @@ def _is_spoilt(fact: Fact, tokens: list[Token], rivals: list[Token]) -> bool:
         token.key in words.ALTERNATIVES and any(near in contenders for near in tokens[max(place - 1, 0) : place + 3])
         for place, token in enumerate(tokens)
     ) or _is_displaced(fact, tokens, contenders)
+
+
+def _denies_role(fact: Fact, tokens: list[Token]) -> bool:
+    """Whether the right name comes first and the rest is denied: "Ines no longer owns the van"."""
+    said = [token for token in tokens if token.is_content]
+    if not (fact.value and said and values.same(fact.value[0], said[0])) or any(own.negated for own in fact.tokens):
+        return False
+    naming = [token for token in said if token.stem in fact.cues]
+    return bool(naming) and all(token.negated for token in naming)
 
 
 def _is_displaced(fact: Fact, tokens: list[Token], contenders: list[Token]) -> bool:
@@ -97,7 +106,8 @@ def _is_displaced(fact: Fact, tokens: list[Token], contenders: list[Token]) -> b
 def _breaks_off(missing: list[Token], rivals: list[Token], tokens: list[Token]) -> bool:
     """Whether the answer ends inside the value. Digits that differ are wrong, since 1 for 12 cannot be told from it."""
     last = tokens[-1]
-    return not rivals or (rivals == [last] and last.kind is Kind.WORD and missing[0].key.startswith(last.key))
+    begun = last.key if last.kind is Kind.WORD else f"{last.key}:"  # a word's first letters, or a time's hour
+    return not rivals or (rivals == [last] and missing[0].key.startswith(begun))
 
 
 def _drops_part_of_code(fact: Fact, missing: list[Token]) -> bool:

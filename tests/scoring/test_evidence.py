@@ -48,3 +48,20 @@ def test_loose_accents_change_neither_the_score_nor_what_is_quoted():
 
     assert score(ITEMS, refusal).abstained
     assert score(["cão: Zoë"], recall).items[0].span.text == recall.splitlines()[1]
+
+
+def test_an_invention_repeated_without_its_article_counts_once_and_a_remark_on_the_list_not_at_all():
+    answer = "1. The Earth is round.\n\nSo, the list is:\n\n- Earth is round\n\nThis list is a concise and useful way."
+
+    assert [span.text for span in score(ITEMS, answer).inventions] == ["The Earth is round."]
+
+
+def test_source_code_is_no_invention_but_its_strings_are():
+    answer = '```python\nimport json\nreturn data\nitems = ["brass lamp", "old map"]\n```'
+
+    assert [span.text for span in score(ITEMS, answer).inventions] == ['"brass lamp"', '"old map"']
+
+
+def test_the_right_value_denied_its_role_is_a_distortion():
+    assert score(["skipper: Ann"], "Ann is not the skipper.").per_item == ["distorted"]
+    assert score(["door code: 7731"], "The door code is 7731, not the alarm code.").per_item == ["recalled"]
