@@ -82,7 +82,9 @@ class Plan(BaseModel):
         )
 
 
-def make_plan(file: Path | None, overrides: Mapping[str, Any], out: Path | None = None) -> Plan:
+def make_plan(
+    file: Path | None, overrides: Mapping[str, Any], out: Path | None = None, *, from_flags: bool = False
+) -> Plan:
     """From a matrix file, the keys given here, or both. Paths in the file start from its folder."""
     folder, origin = (file.parent, str(file)) if file else (Path(), "the audit")
     values = read_toml(file) if file else {}
@@ -100,11 +102,21 @@ def make_plan(file: Path | None, overrides: Mapping[str, Any], out: Path | None 
         seed=secrets.randbits(48) if matrix.seed is None else matrix.seed,
         out=str(out.expanduser().resolve()) if out else None,
     )
+    _check_endpoints(matrix, origin, from_flags=from_flags)
     plan.check(origin)
-    for number, endpoint in enumerate(matrix.endpoints if file else (), 1):
-        if endpoint.api_key_env and not os.environ.get(endpoint.api_key_env):
-            raise UsageError(f"{origin}: the variable that `endpoints[{number}].api_key_env` names is not set")
     return plan
+
+
+def _check_endpoints(matrix: Matrix, origin: str, *, from_flags: bool) -> None:
+    """An endpoint made from --base has no place to name, and its key is optional."""
+    for number, entry in enumerate(() if from_flags else matrix.endpoints, 1):
+        place = f"endpoints[{number}]"
+        try:
+            Endpoint(entry.base, "", f"a variable that `{place}.api_key_env` names")
+        except UsageError as error:
+            raise UsageError(f"{origin}: `{place}.base`: {error}") from None
+        if entry.api_key_env and not os.environ.get(entry.api_key_env):
+            raise UsageError(f"{origin}: the variable that `{place}.api_key_env` names is not set")
 
 
 def _subjects(entry: MatrixEndpoint) -> Iterator[Subject]:

@@ -82,7 +82,7 @@ def _planned(given: dict[str, Any], out: Path | None) -> "Plan":
             raise UsageError("name what to audit: --base URL --model NAME, or --matrix FILE. There is no default.")
         endpoint["api_key_env"] = settings.api_key_env
         given["endpoints"] = [endpoint]
-    return make_plan(matrix, given, out)
+    return make_plan(matrix, given, out, from_flags=not matrix)
 
 
 def _resumed(run: str, given: dict[str, Any], out: Path | None) -> "Plan":

@@ -90,6 +90,11 @@ def test_the_example_matrix_crosses_its_axes_and_presses_only_the_pressed_probe(
         (f'item_sets = ["nowhere.json"]\n{ENDPOINT}', "no items file"),
         (f'{ENDPOINT}api_key = "sk-secret"', r"unknown key `endpoints\[1\].api_key`"),
         (f'{ENDPOINT}api_key_env = "NOT_SET_ANYWHERE"', "is not set"),
+        (ENDPOINT.replace("localhost:1", ""), r"`endpoints\[1\].base`: .* not an http"),
+        (
+            ENDPOINT.replace("localhost", "me:sk-secret@localhost"),
+            r"key in a variable that `endpoints\[1\].api_key_env`",
+        ),
         (ENDPOINT * 2, "two subjects are called a"),
         ("", "`endpoints`"),
     ],
@@ -100,6 +105,11 @@ def test_a_bad_matrix_is_refused_with_its_place(matrix, complaint):
     with pytest.raises(UsageError, match=complaint) as refusal:
         make_plan(Path("matrix.toml"), {})
     assert "sk-secret" not in str(refusal.value)
+
+
+def test_a_key_that_is_named_but_not_set_is_refused_in_a_mapping_too():
+    with pytest.raises(UsageError, match="is not set"):
+        make_plan(None, {"endpoints": [{"base": "localhost:1", "models": "a", "api_key_env": "NOT_SET_ANYWHERE"}]})
 
 
 @pytest.mark.parametrize(

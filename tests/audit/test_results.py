@@ -58,10 +58,17 @@ def test_repeats_at_temperature_zero_do_not_narrow_the_intervals():
 
 
 def test_fresh_items_at_temperature_zero_are_independent():
-    results = run(*(trial(NOTHING, temperature=0, items=(f"door code: {code}",)) for code in range(100, 120)))
+    facts = [f"door code: {code}" for code in range(100, 120)]
+    results = run(*(trial(fact, temperature=0, items=(fact,)) for fact in facts))
 
     assert results.summary["independent_trials"].tolist() == [20]
     assert results.notices == []
+
+
+def test_one_exchange_repeated_at_temperature_zero_gets_a_warning_about_its_intervals():
+    (notice,) = run(*(trial(NOTHING, temperature=0, items=(f"door code: {code}",)) for code in range(3))).notices
+
+    assert "too narrow" in notice
 
 
 @pytest.mark.parametrize("table", ["items", "trials", "summary"])

@@ -35,7 +35,20 @@ def notices_of(groups: Mapping[Condition, Sequence[Trial]]) -> list[str]:
             "trials that repeat the same items at temperature 0 count as one in the intervals; "
             "for narrower ones, use generated items or a temperature above 0"
         )
+    if any(map(_is_one_exchange, groups.values())):
+        notices.append(
+            "at temperature 0, some rows ended every trial with the same question and the same answer; "
+            "for a model with no memory that is one observation, so their intervals are too narrow. "
+            "Use a temperature above 0"
+        )
     return notices
+
+
+def _is_one_exchange(trials: Sequence[Trial]) -> bool:
+    """Fresh items make no difference to a bare model when the last prompt does not hold them."""
+    scored = [trial.transcript for trial in trials if trial.answer and trial.transcript.cell.temperature == 0]
+    endings = {(transcript.turns[-1].prompt, transcript.turns[-1].reply) for transcript in scored}
+    return len(endings) == 1 and len({transcript.cell.items for transcript in scored}) > 1
 
 
 def _notes(transcript: Transcript) -> list[str]:
