@@ -8,7 +8,7 @@ from pathlib import Path
 
 from memtend.findings import Anchor
 from memtend.memory import Memory
-from memtend.repository import Git, Snapshot
+from memtend.repository import Commit, Git, Snapshot
 from memtend.repository.blame import Authorship, blame
 from memtend.wording import DAY
 
@@ -35,6 +35,8 @@ class Anchors:
 
     def written(self, memory: Memory) -> Anchor:
         """When the memory's text was last changed."""
+        if commit := self._only_commit(memory):
+            return Anchor(commit.time, commit.sha)
         lines = self._blame(memory.source)
         numbers = range(memory.line, memory.line_at(len(memory.text)) + 1)
         authorships = [lines[number] for number in numbers if number in lines] if lines else []
@@ -42,6 +44,12 @@ class Anchors:
             return self._reviewed.get(memory.id, {}).get(FIRST_SEEN) or Anchor(memory.written_at or time.time())
         newest = max(authorships, key=lambda authorship: (authorship.commit is None, authorship.time))
         return Anchor(newest.time, newest.commit or self._snapshot.tip)
+
+    def predates(self, memory: Memory, commit: Commit) -> bool:
+        """Whether the memory was written before the commit. Its file's history often tells, without a blame."""
+        if (commits := self._commits_of(memory)) and commit < commits[0]:
+            return True
+        return commit.position < self.position(self.written(memory))
 
     def position(self, anchor: Anchor) -> int:
         """The anchor's place in the history: the commits above it are the ones that came later."""
@@ -66,6 +74,15 @@ class Anchors:
             if moment < time.time() + DAY / 2:  # it may be tomorrow already where the author lives
                 stated.append(Anchor(moment))
         return min(stated, key=lambda anchor: (self.position(anchor), -anchor.time), default=None)
+
+    def _commits_of(self, memory: Memory) -> list[Commit]:
+        file = memory.file
+        return self._snapshot.history.touching(file) if self._snapshot.is_as_committed(file) else []
+
+    def _only_commit(self, memory: Memory) -> Commit | None:
+        """The commit that wrote the whole file, unless it may have moved the file from elsewhere."""
+        commits = self._commits_of(memory)
+        return commits[0] if len(commits) == 1 and not self._snapshot.history.deletes_any(commits[0]) else None
 
     def _blame(self, source: str) -> dict[int, Authorship] | None:
         if source not in self._blames:

@@ -16,6 +16,7 @@ from memtend.wording import DAY, count, day
 
 MAX_EVIDENCE_COMMITS = 30
 
+_HINT = re.compile(r"yet|diagnos|progress|now|tempor|being|\[ |plan|soon|next|pending|to be|todo|wip|[⏳🔄🚧📋]")
 _NOT_YET = re.compile(
     r"\bnot yet\b|(?:\bnot|n['’]t|\bno)(?: [\w\ufffc-]+){1,4} yet\b|\byet to be\b|\bnot diagnosed\b"
     r"|\bwork in progress\b|\bfor now\b|\btemporarily\b|\bfor the time being\b",
@@ -48,8 +49,9 @@ class PlanChecker:
 
     def extract(self, reading: Reading) -> Iterator[PlanClaim]:
         memory = reading.memory
-        waiting = _NOT_YET.search(reading.prose)
-        if match := waiting or _PLANNED.search(reading.prose):
+        prose = reading.prose if _HINT.search(memory.text.lower()) else ""
+        waiting = _NOT_YET.search(prose)
+        if match := waiting or _PLANNED.search(prose):
             start, end = match.span()
         elif (
             memory.headings

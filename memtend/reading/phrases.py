@@ -25,6 +25,7 @@ RECORD_HEADING = _any(
     r"^\W*change ?log\b|\b(?:version|revision|session|decision|project|migration) (?:history|log)\b",
     r"\bfiles (?:removed|deleted|changed|modified|created)|\((?:completed?|done|removed|historical|obsolete)\)",
 )
+_PRESENT = r"(?:is|are|come|comes|go|goes|live|lives|use|uses|must|should)\b"
 _DONE = (
     "added|created|implemented|fixed|updated|refactored|wrote|rewrote|built|introduced|completed|finished|changed"
     "|modified|edited|enhanced|improved|resolved|cleaned|simplified|tried|ran|investigated|debugged|reverted"
@@ -32,15 +33,16 @@ _DONE = (
 RECORD_OPENING = _any(
     rf"^[\W_]*(?:(?:on|in) )?{DATE}|^\[x\]",
     # "Added a test", but not "Built with Vite" or "Changed files go in..."
-    rf"^[\W_]*(?:(?:we|i) (?:\w+ )?)?(?:{_DONE}) (?!(?:by|in|on|with|from|at|via|files?|code)\b)",
+    rf"^[\W_]*(?:(?:we|i) (?:\w+ )?)?(?:{_DONE}) (?!(?:by|in|on|with|from|at|via|files?|code)\b|\w+ {_PRESENT})",
     rf"\b(?:in|on) (?:{DATE}|{_MONTH}),? (?:we|i)\b|\b(?:yesterday|back in|last (?:week|month|year),? (?:we|i))\b",
 )
 
 # A few words may stand between a verb and its object, but none that makes the mention a place or a tool.
-_PLACING = "in|into|inside|to|at|under|by|via|with|using|through|see|use|run|but|then|because|so|when|if|unless"
+_PLACING = "in|into|inside|to|at|under|by|via|with(?:out)?|using|through|see|use|run|but|then|because|so|when|if|unless"
 _FILLER = rf"(?:(?!(?:{_PLACING})\b)[\w'/-]+(?: |(?=:))){{0,6}}[:(]? ?"
-_NEGATION = r"(?:never|not|\w+n't|dont|avoid|no need to|no longer|stop|without)"
-_MAKING = r"(?:re-?)?(?:creat|add|introduc|us|mak|writ|nam|run|call|import|install|commit|generat|look|referenc)\w*"
+_NEGATION = r"(?:never|not|\w+n't|dont|(?<!to )avoid|no need to|no longer|stop|without)"
+_MAKING = r"(?:(?:re-?)?(?:creat|add|introduc|mak|writ|install|commit|generat|stor)\w*|name|bring back|have|look for)"
+_USING = r"(?:us|run|call|import|referenc)\w*"
 _LIKE = r"(?:like|such as|e\.?g\.?,?|named|called)"
 _DOER = r"(?:we|i|they|has|have|had|and|was|were|then|also|commit \w+|which|that)"
 UNDOING = (
@@ -48,21 +50,27 @@ UNDOING = (
     "|superseded|decommissioned|eliminated|abandoned|inlined|folded|converted|deprecated|shut down"
 )
 
+# "Do not run @" may be said of something gone. "Do not run @ in production" takes it for granted.
+UNUSED_BEFORE = _any(rf"\b{_NEGATION} (?:\w+ )?{_USING} {_FILLER}$")
+QUALIFIED_AFTER = _any(r" ?(?:in|on|from|without|directly|against|unless|before|after|while|when|outside|twice)\b")
+
 ABSENT_BEFORE = _any(
     # Forbidden: "never create @", "avoid names such as @", "there is no @"
-    rf"\b{_NEGATION} (?:\w+ )?{_MAKING} (?:for )?{_FILLER}(?:, )?(?:\(?{_LIKE} )?$",
-    rf"(?<!to )\bavoid {_FILLER}$",
+    rf"\b{_NEGATION} (?:\w+ )?{_MAKING} {_FILLER}(?:, )?(?:\(?{_LIKE} )?$",
+    rf"(?<!to )\bavoid (?!(?:edit|chang|modify|touch|break)ing){_FILLER}$",
     rf"\b(?:instead of|rather than) \w+ing (?:an? |the )?$|\b(?:{_NEGATION}|no)\b[^@]*\b{_LIKE} $",
-    r"\b(?:not|no|never|nor|without|instead of|rather than|unlike|in place of|successor to) (?:an? |the |any |in )?$",
+    r"\b(?:not|no|never|nor|instead of|rather than|unlike|in place of|successor to) (?:an? |the |any |in )?$",
     rf"\b(?:there (?:is|are) no|there's no|has no|have no|no more|no longer (?:has|have|needs?)) {_FILLER}$",
     r"^\W*(?:bad|wrong|incorrect|don't)\W*:|[❌🚫✗]",
     # Past: "we removed @", "moved out of @", "the old @"
-    rf"(?:^\W*|: |\b{_DOER} (?:\w+ )?)(?:{UNDOING}) {_FILLER}$",
-    rf"\b(?:{UNDOING}|ported|switched|upgraded|copied|adapted)\b[^,]*\b(?:from|out of|off) {_FILLER}$",
-    r"\b(?:replaces|replacing|supersedes|removes?|deletes?|removal of|rename) (?:the |any |old )*$",
-    r"\b(?:old|former|previous|original|obsolete|removed|deleted|defunct) (?:[\w-]+ ){0,2}[:(]? ?$",
-    r"\b(?:formerly|previously|originally|(?<!is )(?<!are )used to|once lived|was|were)\b:? (?:\w+ ){0,3}$",
-    rf"^\W*(?:before|old|{UNDOING})\W*:",
+    rf"(?:^\W*|: |\b{_DOER} (?:\w+ )?)(?:{UNDOING}|got rid of|stopped using) (?!\w+ {_PRESENT}){_FILLER}$",
+    rf"\b(?:{UNDOING}|ported|switched|upgraded|copied|adapted)\b(?! \w+ {_PRESENT})[^,]*\b(?:from|out of) {_FILLER}$",
+    r"(?<!never )(?<!not )(?<!n't )\b(?:replaces|replacing|supersedes|removes?|deletes?|rename) (?:the |any |old )*$",
+    r"\b(?:old|former|previous|original|obsolete|removed|deleted|defunct) (?:[\w-]+ )?[:(]? ?$",
+    r"\b(?:old|former|obsolete) [\w-]+ [\w-]+ ?[:(] ?$|\bremoval of (?:the )?$",
+    r"\b(?:formerly|previously|originally|(?<!is )(?<!are )used to|lived)\b:? (?:\w+ ){0,3}$",
+    r"\b(?:was|were)\b:? (?:(?:once |kept |defined |located )?(?:in|at|under|called|named) )?$",
+    rf"^\W*(?:before|old|history|historical(?: note)?|{UNDOING})\W*:",
     # Still to be made: "create @", "will move to @"
     rf"\b(?:create|creates|creating|generates?|produces?|emits?|outputs?|scaffolds?) {_FILLER}$",
     rf"\b(?:add|write) (?:an?|new) {_FILLER}$",
@@ -71,17 +79,18 @@ ABSENT_BEFORE = _any(
     r"^\W*(?:todo|planned|proposed|future)\W*:|^\[ \]",
 )
 
-_NOUN = r"^\W*(?:[\w-]+ ){0,2}"  # "the @ helper script was..."
+# "the @ helper script was...", "@, which held the pool, was..."
+_NOUN = r"^(?:, which [^,]+,| and (?:its|their) \w+)?\W*(?:[\w-]+ ){0,2}"
 ABSENT_AFTER = _any(
     # Past: "@ was removed", "@ (deleted)", "@ -> @"
     rf"{_NOUN}(?:was|were|has|have|had|got|(?:is|are) now) (?:\w+ ){{0,2}}(?:{UNDOING}|gone)\b",
     rf"{_NOUN}(?:is|are) (?:(?:long )?(?:gone|obsolete|deprecated|retired|dead|optional|banned|forbidden)\b|now @)",
     rf"^\W*(?:now )?(?:{UNDOING}|gone|obsolete)(?:\s*(?:[^\w\s]|$)| (?:in|on|to|by|into|with|from|since)\b)",
-    rf"{_NOUN}(?:no longer|never existed|became|(?:does|do|did|must|should) ?n[o']t exist)\b|^ used to\b",
-    r"^ ?(?:→|->|=>) ?(?:@ ?$|renamed|moved)|\((?:deleted|removed|planned)\)",
+    rf"{_NOUN}(?:no longer|never existed|became|went away|(?:does|do|did|must|should) ?n[o']t exist)\b|^ used to\b",
+    r"^ ?(?:→|->|=>) ?(?:@ ?$|renamed|moved)|.*\((?:\w+, )?(?:deleted|removed|planned)\)|^ had\b",
     # Optional or still to be made: "@ if it exists", "@ is generated"
     r"^\W*(?:planned|optional|todo|future|proposed|to be \w+|not yet)\s*(?:[^\w\s]|$)",
-    rf"{_NOUN}(?:if|when) (?:it |they |one )?(?:exists?|present|available)|^ ?exists?\b(?=.*[,:])",
+    rf"{_NOUN}(?:if|when) (?:it |they |one )?(?:exists?|present|available)|^ ?exists?[,:]",
     rf"{_NOUN}(?:is|are|gets?|will be) (?:auto-?\w* ?)?(?:created|generated|written)\b",
 )
 

@@ -1,7 +1,6 @@
 """Divides a memory's text into code, links and prose."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -18,6 +17,7 @@ _LINK = re.compile(
     re.MULTILINE,
 )
 _UNREAD = re.compile(r"<!--.{0,2000}?-->|~~[^~]{1,2000}~~|\b[a-z][a-z0-9+]{1,15}://[^\s)>\]`]+", re.DOTALL)
+_OWN_WORDS = re.compile(f"[^{CITED}]+")
 _REMARK = re.compile(r"(?:^|\s)(?:#+|//|<?--?|[—–←])\s|\s\((?=[A-Za-z])")
 
 
@@ -90,11 +90,13 @@ class Reading:
             text = text[:start] + CITED * (link.target.end - start) + text[link.target.end :]
         return _CODE_SPAN.sub(_blot, text)
 
-    def spans(self) -> Iterator[Span]:
+    def spans(self) -> list[Span]:
         """The code, then the prose around it."""
-        yield from self.code
-        for match in re.finditer(f"[^{CITED}]+", self.prose):
-            yield Span(match.start(), match[0], Setting.PROSE)
+        return self._spans
+
+    @cached_property
+    def _spans(self) -> list[Span]:
+        return self.code + [Span(match.start(), match[0], Setting.PROSE) for match in _OWN_WORDS.finditer(self.prose)]
 
 
 def blot_code(text: str) -> str:

@@ -22,6 +22,11 @@ class Stance(Enum):
 
 _REACH = 300  # characters on either side that can govern a mention
 
+_EXAMPLE_HEADING = re.compile(r"^\W*examples\b|\bexample\b", re.IGNORECASE)
+_UNMARKED = str.maketrans("’", "'", '@*"“”')
+_CITATION = re.compile(f"{CITED}+")
+_SPACE = re.compile(r"\s+")
+_WORD = re.compile(r"\w")
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\betc)(?<!\bvs)[.!?;](?=\s|$)")
 _LIST_OF_MENTIONS = re.compile(r"@(?:[\s,/]*(?:and|or|nor)?\s*@)+")
 _LIST_BEFORE = re.compile(r"@[\s,/]*(?:and|or|nor)?\s*$")
@@ -30,45 +35,61 @@ _LIST_AFTER = re.compile(r"^[\s,/]*(?:and|or|nor)?\s*@")
 
 def is_record(memory: Memory) -> bool:
     """Whether the memory belongs to a journal or changelog, where what has since gone is no error."""
-    if _is_record_file("/".join(memory.file.lower().split("/")[-2:])) or _is_record_section(memory.headings):
+    if _is_record_file(memory.file) or _is_record_section(memory.headings):
         return True
     return any(_opens_as_record(text[:_REACH]) for text in (memory.text, *memory.lead[-1:]))
 
 
 def stance_at(reading: Reading, start: int, end: int) -> Stance:
-    prose = reading.prose
+    memory, prose = reading.memory, reading.prose
     before = _SENTENCE_END.split(prose[max(0, start - _REACH) : start])[-1]
     after = _SENTENCE_END.split(prose[end : end + _REACH])[0]
-    opens_memory = len(before) == start
-    before, after = (_LIST_BEFORE.sub("", _plain(before).rstrip("@[")), _LIST_AFTER.sub("", _plain(after).lstrip("@")))
-    introduction = _introduction(reading.memory) if opens_memory else ""
-    if phrases.ABSENT_BEFORE.search(before) or phrases.ABSENT_AFTER.search(after):
+    words, is_denied = _leading(before)
+    if is_denied or _denies_after(after):
         return Stance.ABSENT
-    if introduction and not re.search(r"\w", before) and _introduces_absence(introduction):
+    if _is_unused(words) and not phrases.QUALIFIED_AFTER.match(after.lstrip(CITED).lower()):
         return Stance.ABSENT
-    # The mention's own code span may hold the "e.g.". A heading counts only if it announces examples.
-    nearby = reading.memory.text[max(0, start - min(len(before) + 40, 80)) : start].lower()
-    title = "".join(reading.memory.headings[-1:]).lower()
-    context = " ".join(
-        [
-            introduction,
-            before,
-            *re.findall(r"e\.g\.(?=[^`]*$)|^\W*example", nearby),
-            *re.findall(r"^\W*examples?\b|\bexample\b", title),
-        ]
-    )
-    return Stance.EXAMPLE if reading.memory.form is Form.CODE or phrases.EXAMPLE.search(context) else Stance.PRESENT
+    introduction = _introduction(memory.lead, memory.headings) if len(before) == start else ""
+    if introduction and not _WORD.search(words) and _introduces_absence(introduction):
+        return Stance.ABSENT
+    is_example = phrases.EXAMPLE.search(f"{introduction} {words}") or _stands_in_example(memory, start)
+    return Stance.EXAMPLE if is_example else Stance.PRESENT
+
+
+def _stands_in_example(memory: Memory, start: int) -> bool:
+    """In a block of code, after an "e.g." in its own code span, or under a heading that announces an example."""
+    if memory.form is Form.CODE or "e.g." in memory.text[max(0, start - 80) : start].rpartition("`")[2]:
+        return True
+    return bool(memory.headings and _EXAMPLE_HEADING.search(memory.headings[-1]))
+
+
+@lru_cache(maxsize=4096)
+def _leading(before: str) -> tuple[str, bool]:
+    """The words before a mention, made plain, and whether they deny it."""
+    words = _LIST_BEFORE.sub("", _plain(before).rstrip("@["))
+    return words, bool(phrases.ABSENT_BEFORE.search(words))
+
+
+@lru_cache(maxsize=4096)
+def _denies_after(after: str) -> bool:
+    return bool(phrases.ABSENT_AFTER.match(_LIST_AFTER.sub("", _plain(after).lstrip("@"))))
+
+
+@lru_cache(maxsize=4096)
+def _is_unused(words: str) -> bool:
+    return bool(phrases.UNUSED_BEFORE.search(words))
 
 
 def _plain(text: str) -> str:
-    text = re.sub(f"{CITED}+", "@", text.lower().replace("’", "'").replace("@", ""))
-    return _LIST_OF_MENTIONS.sub("@", re.sub(r"\s+", " ", re.sub(r"\*+|__|[\"“”]", "", text)))
+    text = _CITATION.sub("@", text.lower().translate(_UNMARKED).replace("__", ""))
+    return _LIST_OF_MENTIONS.sub("@", _SPACE.sub(" ", text))
 
 
-def _introduction(memory: Memory) -> str:
+@lru_cache(maxsize=1024)
+def _introduction(lead: tuple[str, ...], headings: tuple[str, ...]) -> str:
     """The sentence that leads into a list or a block, else the heading."""
-    lead = [text for text in memory.lead if not text.startswith(("```", "|"))] or memory.headings
-    sentences = _SENTENCE_END.split(blot_code(lead[-1][-_REACH:]).rstrip(". ")) if lead else [""]
+    above = [text for text in lead if not text.startswith(("```", "|"))] or headings
+    sentences = _SENTENCE_END.split(blot_code(above[-1][-_REACH:]).rstrip(". ")) if above else [""]
     return _plain(sentences[-1]).strip("# ")
 
 
@@ -76,17 +97,17 @@ def _introduction(memory: Memory) -> str:
 def _introduces_absence(introduction: str) -> bool:
     opening = introduction.rstrip(": ")
     return bool(
-        phrases.ABSENT_BEFORE.search(f"{opening}: ")
+        _is_unused(f"{opening} ")
+        or phrases.ABSENT_BEFORE.search(f"{opening}: ")
         or phrases.ABSENT_BEFORE.search(f"{opening} ")
         or re.search(rf"\b(?:{phrases.UNDOING}|gone|planned|proposed)$", opening)
     )
 
 
 @lru_cache(maxsize=1024)
-def _is_record_file(tail: str) -> bool:
-    return bool(
-        phrases.RECORD_FILE.search(tail.rpartition("/")[2]) or re.match(r"(?:archived?|journals?|diary)/", tail)
-    )
+def _is_record_file(file: str) -> bool:
+    folder, name = f"/{file.lower()}".split("/")[-2:]
+    return bool(phrases.RECORD_FILE.search(name)) or folder in ("archive", "archived", "journal", "journals", "diary")
 
 
 @lru_cache(maxsize=1024)

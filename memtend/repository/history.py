@@ -62,6 +62,9 @@ class History:
     def deletions(self, file: str) -> list[Commit]:
         return self._deletions.get(file, [])
 
+    def deletes_any(self, commit: Commit) -> bool:
+        return commit in self._deleting
+
     def removal(self, path: str) -> Commit | None:
         """The commit that last deleted a file, or a file in a folder. A merge's own changes are not seen."""
         files = [path] if path in self.paths.files else self.paths.under(path)
@@ -75,6 +78,10 @@ class History:
         """The position of the tip as it was at that time."""
         index = bisect_left(self._mainline, -time, key=lambda commit: -commit.time)
         return self._mainline[index].position if index < len(self._mainline) else len(self.commits)
+
+    @cached_property
+    def _deleting(self) -> set[Commit]:
+        return {commit for commits in self._deletions.values() for commit in commits}
 
     @cached_property
     def _by_short(self) -> dict[str, list[Commit]]:

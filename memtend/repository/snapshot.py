@@ -1,11 +1,11 @@
 """One unchanging view of a repository: its working tree, or one commit."""
 
+import io
 import os
 import stat
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 from memtend.files import MAX_FILE_BYTES, FileError, TextFile
@@ -16,6 +16,8 @@ from memtend.repository.past import Past
 from memtend.repository.paths import PathSet, parent
 from memtend.repository.renames import Renames
 from memtend.repository.sources import Sources
+
+_KEPT_BYTES = 96 * 1024 * 1024
 
 
 class _Entry(NamedTuple):
@@ -30,6 +32,8 @@ class Snapshot:
         self.git = git
         self.tip = tip
         self._texts: dict[str, str] = {}
+        self._contents: dict[str, bytes] = {}
+        self._room = _KEPT_BYTES
 
     @cached_property
     def history(self) -> History:
@@ -75,15 +79,25 @@ class Snapshot:
 
     def read(self, file: str) -> str:
         """A file's text; empty if it is missing or is not text."""
+        if file not in self._texts and (content := self._contents.get(file)) and content.isascii():
+            self._texts[file] = content.decode()
         if file not in self._texts:
             self._texts[file] = self._read(file) if file in self.paths.files else ""
         return self._texts[file]
 
     def contents(self, files: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-        """Many files' bytes, for searching. None is kept."""
+        """Many files' bytes, for searching. They are kept for the next search, as far as there is room."""
         for start in range(0, len(files), 500):
             batch = files[start : start + 500]
-            yield from zip(batch, self.git.blobs([f"{self.tip}:{file}" for file in batch]), strict=True)
+            fetched = dict(self._fetch([file for file in batch if file not in self._contents]))
+            if self._room > 0:
+                self._contents |= fetched
+                self._room -= sum(map(len, fetched.values()))
+            yield from ((file, fetched.get(file) or self._contents.get(file, b"")) for file in batch)
+
+    def _fetch(self, files: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        if files:
+            yield from zip(files, self.git.blobs([f"{self.tip}:{file}" for file in files]), strict=True)
 
     def is_as_committed(self, file: str) -> bool:
         return file in self._tree
@@ -126,16 +140,17 @@ class WorkingTree(Snapshot):
         # Ignored files count too, but not a deleted folder that lingers for the sake of a cache in it.
         return os.path.lexists(self.git.root / path) and path not in self.history.paths.folders
 
-    def contents(self, files: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+    def _fetch(self, files: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         root, absent = str(self.git.root), []
         for file in files:
             try:
                 status = os.lstat(f"{root}/{file}")
                 if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_SEARCHED_BYTES:
-                    yield file, Path(root, file).read_bytes()
+                    with io.FileIO(f"{root}/{file}") as stream:
+                        yield file, stream.read()
             except OSError:  # left out of a sparse checkout, or unreadable
                 absent.append(file)
-        yield from super().contents(absent)
+        yield from super()._fetch(absent)
 
     def is_as_committed(self, file: str) -> bool:
         return file in self._tree and file not in self._uncommitted

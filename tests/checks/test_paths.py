@@ -1,3 +1,5 @@
+from unittest.mock import ANY
+
 import pytest
 
 from tests.support.repository import Repository, source
@@ -24,6 +26,7 @@ def test_a_renamed_file_is_reported_with_its_commit_and_repair(repo, memtend):
             "claim": "src/db.py",
             "detail": f"renamed to src/storage/db.py in {sha[:7]}",
             "commit": sha,
+            "cause": ANY,
             "edits": [{"find": "src/db.py", "replace": "src/storage/db.py"}],
         }
     ]

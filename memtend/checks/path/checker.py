@@ -62,10 +62,15 @@ class _Absent(NamedTuple):
 
 def _not_ignored(absent: list[_Absent], snapshot: Snapshot) -> list[_Absent]:
     """What git ignores is built or private, so its absence from this checkout means nothing."""
-    ignored = snapshot.ignored({place.path for case in absent for place in case.former or case.options})
-    remaining = [case for case in absent if not any(place.path in ignored for place in case.former or case.options)]
+    meant = [case.former or _in_real_folders(case.options, snapshot) or case.options for case in absent]
+    ignored = snapshot.ignored({place.path for found in meant for place in found})
+    remaining = [case for case, found in zip(absent, meant, strict=True) if ignored.isdisjoint(p.path for p in found)]
     snapshot.renames.prepare([place.path for case in remaining for place in case.former])
     return remaining
+
+
+def _in_real_folders(options: list[Place], snapshot: Snapshot) -> list[Place]:
+    return [place for place in options if parent(place.path) in snapshot.paths.folders]
 
 
 def _branch(claim: PathClaim) -> Branch:
@@ -131,14 +136,18 @@ def _is_meant(claim: PathClaim, former: Place, namesakes: list[Place], context: 
     if claim.path.startswith("/") and not claim.is_unmistakable:
         return False  # a route or a slash command
     if claim.example and claim.is_bare and claim.manner not in (Manner.ENTRY, Manner.LINK):
-        return False
+        # An invented name may match an old file by chance, but hardly one that was there at the time.
+        removal = context.snapshot.renames.fate(former.path).commit
+        return (
+            not namesakes and is_code(former.path) and bool(removal and context.anchors.predates(claim.memory, removal))
+        )
     if not namesakes or (claim.manner in _LITERAL and not claim.example and _is_rooted(claim)):
         return True
     fate = context.snapshot.renames.fate(former.path)
     if claim.is_bare and (fate.successor is None or name(fate.successor) == name(former.path)):
         return False  # the name alone still leads to a file
     # A line written after the move was written as a short form of the new place.
-    return fate.commit is None or fate.commit.position < context.anchors.position(context.anchors.written(claim.memory))
+    return fate.commit is None or context.anchors.predates(claim.memory, fate.commit)
 
 
 def _is_rooted(claim: PathClaim) -> bool:
@@ -169,12 +178,8 @@ def _never_existed(claim: PathClaim, options: list[Place], snapshot: Snapshot, *
             detail = f"has never existed; {real} does"
             yield claim.finding(Status.STALE, detail, paths=(real,), edits=repair(claim, place, real))
             return
-    folders = [parent(place.path) for place in options if parent(place.path) in snapshot.paths.folders]
-    if is_listed and folders:
-        yield claim.finding(
-            Status.STALE,
-            f"{folders[0] or 'the root'} has no such entry, and never had",
-            paths=(f"{folders[0]}/{name(options[0].path)}".lstrip("/"),),
-        )
+    if is_listed and (placed := _in_real_folders(options, snapshot)):
+        detail = f"{parent(placed[0].path) or 'the root'} has no such entry, and never had"
+        yield claim.finding(Status.STALE, detail, paths=(placed[0].path,))
     elif not claim.path.startswith(("/", "../")):
         yield claim.finding(Status.UNVERIFIED, "not in the repository, now or in its history")

@@ -56,7 +56,9 @@ _PRODUCT = re.compile(r"[A-Z][A-Za-z0-9]*\.(js|ts|sh)|(node|next|nuxt|vue|react|
 _PLACEHOLDER = re.compile(
     r"path/to|(^|[/_.-])(foo|bar|baz|xxx+|yyy+|nnn+|yyyy\w*|your\w*|my[-_]\w+|some[-_]?\w+)([/_.-]|$)|[a-z]Here\b|\bMy[A-Z]"
 )
-_WORD = re.compile(r"[^\s\"'`,;|=“”‘’]+")
+_LETTER = r"[^\s\"'`,;|=“”‘’]"
+# A word with a slash or a dot inside it, or one of the few names that have neither.
+_WORD = re.compile(rf"(?<!{_LETTER})(?={_LETTER}{{0,500}}?(?:/|\.\w|file|LICENSE|CODEOWNERS)){_LETTER}+")
 _SHAPE = re.compile(r"(~|\.{1,2})?/?[\w.@+\[\]()$-]+(/[\w.@+\[\]()$-]+)*/?")
 _LOCATION = re.compile(r"(:L?\d+([-:,]L?\d+)*\+?|#[\w-]+|::?[A-Za-z_][\w:.\[\]()-]*|(?<=/)\.\.\.|'s)$")
 _SPACED = re.compile(r"[\w.][\w./-]*( [\w(][\w./()-]*){1,5}")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from memtend.checks.base import Context
-from memtend.checks.symbol.definitions import defines, new_name
+from memtend.checks.symbol.definitions import defines, new_name, seems_to_define
 from memtend.checks.symbol.mentions import SymbolClaim, is_compound, symbol_claims
 from memtend.checks.symbol.modules import moved_module
 from memtend.findings import Finding, Status
@@ -66,8 +66,10 @@ def _dead(names: set[str], snapshot: Snapshot) -> set[str]:
 
 def _lives_in(file: str, name: str, snapshot: Snapshot) -> bool:
     """Dead names live on in tests, comments and messages. Any other use needs a definition, here or in a library."""
+    if is_code(file) and seems_to_define(snapshot.read(file), name):
+        return True
     if is_test(file):
-        return is_code(file) and defines(file, snapshot.read(file), name)
+        return False
     lines = "\n".join(line for line in snapshot.sources.code(file).split("\n") if name in line)
     return bool(
         re.search(rf"(?<![\w/]){re.escape(name)}(?![\w/])", without_sentences(lines) if is_code(file) else lines)

@@ -22,6 +22,7 @@ _DEFINITION = re.compile(
             rf"\s+{_MODIFIER}*(?:[\w<>\[\].]+ )?([A-Z][A-Z0-9]*_[A-Z0-9_]+)\b *(?::[^=]+|[\w.]+ )?=(?!=)",
             # Indented type names: Go's const and var blocks, Ruby's `Result = Data.define`
             r"\s+([A-Z]\w*[a-z]\w*) +(?:[\w.]+ +)?= ",
+            r"\t([A-Z]\w*[a-z][A-Z]\w*) +[\w.*\[\]]+(?: +`.*)?\s*$",  # a Go variable or field with no value
             # Methods with no keyword: Java, C#, JavaScript
             rf"\s+{_MODIFIER}+(?:[\w<>\[\],.?]+ ){{0,4}}(\w+) *(?:<[^()]*>)?\(",
             rf"\s+{_NOT_A_NAME}(?:[\w<>\[\]]+ )?{_NOT_A_NAME}(\w+)\([^()]*\)(?::[^=;{{]+| throws [\w, ]+)? *{{",
@@ -44,12 +45,13 @@ def definitions(lines: list[str]) -> Iterator[Definition]:
             yield Definition(match[match.lastindex or 0], number)
 
 
-def defines(path: str, text: str, name: str) -> bool:
-    def among(lines: list[str]) -> bool:
-        return any(found.name == name for found in definitions([line for line in lines if name in line]))
+def seems_to_define(text: str, name: str) -> bool:
+    """Quick, but taken in by code that is quoted in a comment or docstring."""
+    return any(found.name == name for found in definitions([line for line in text.split("\n") if name in line]))
 
-    # Taking out the comments is the slow part, so it is done only to confirm.
-    return among(text.split("\n")) and among(without_prose(path, text).split("\n"))
+
+def defines(path: str, text: str, name: str) -> bool:
+    return seems_to_define(text, name) and seems_to_define(without_prose(path, text), name)
 
 
 def new_name(name: str, before: str, after: str) -> str | None:
