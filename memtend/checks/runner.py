@@ -10,6 +10,7 @@ from typing import Any
 import memtend
 from memtend.checks.anchors import Anchors, Reviewed
 from memtend.checks.base import Checker, Claim, Context
+from memtend.checks.command import CommandChecker
 from memtend.checks.commit import CommitChecker
 from memtend.checks.host import HostClaim, check_hosts, host_claims
 from memtend.checks.path import PathChecker
@@ -26,6 +27,7 @@ from memtend.settings import Settings
 CHECKERS: tuple[Checker[Any], ...] = (
     PathChecker(),
     SymbolChecker(),
+    CommandChecker(),
     CommitChecker(),
     RepositoryChecker(),
     PlanChecker(),
