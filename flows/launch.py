@@ -1,6 +1,7 @@
 """Starts a flow from outside Prefect. Prefect reads its settings once, as it is imported, so they are set first."""
 
 import os
+import signal
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
@@ -77,10 +78,26 @@ def _require_server() -> None:
     from prefect import get_client
 
     try:
-        with get_client(sync_client=True) as client:
+        with _ctrl_c_held(), get_client(sync_client=True) as client:
             failure = client.api_healthcheck()
     except RuntimeError as error:  # the temporary server did not start
         failure = error
     if failure:
         where = "at PREFECT_API_URL" if os.environ.get("PREFECT_API_URL") else f"in {os.environ['PREFECT_HOME']}"
         raise MemtendError(f"the Prefect server {where} does not answer: {str(failure)[:300]}") from failure
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """A terminal sends Ctrl-C to the temporary server too, and a flow that has lost it retries for minutes.
+
+    A server started in this block inherits the mask, so it lasts until Prefect stops it at our exit.
+    """
+    if not hasattr(signal, "pthread_sigmask"):  # Windows
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)

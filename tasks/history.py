@@ -20,7 +20,7 @@ def _marker() -> None:
 
 @contextmanager
 def recorded_history() -> Iterator[None]:
-    """An interrupted run does not wait: Ctrl-C has stopped the server too."""
+    """An interrupted run does not wait."""
     try:
         yield
     except Exception:

@@ -242,3 +242,16 @@ def test_a_real_sweep_over_llama_server_and_ollama(memtend):
     assert all("cut off" in problem for problem in report["problems"])
     assert len(report["summary"]) == 6
     assert {row["subject"] for row in report["summary"] if row["items"]} == {"llama-server", "ollama"}
+
+
+def test_ctrl_c_at_a_terminal_spares_the_temporary_prefect_server(server):
+    server.script = lambda request: time.sleep(0.1) or honest(request)
+    command = [sys.executable, "-m", "memtend", "audit", "--base", server.base, "--model", "m", "--trials", "50"]
+    alone = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+    with subprocess.Popen(command, env=alone, stderr=subprocess.PIPE, text=True, start_new_session=True) as sweep:
+        wait_until(lambda: len(server.requests) >= 5, 180)
+        os.killpg(sweep.pid, signal.SIGINT)  # as a terminal does
+        said = sweep.stderr.read()
+
+    assert (sweep.returncode, "Traceback" in said, "ERROR" in said) == (130, False, False)
+    assert "interrupted; continue with" in said
