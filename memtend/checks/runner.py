@@ -12,11 +12,13 @@ from memtend.checks.anchors import Anchors, Reviewed
 from memtend.checks.base import Checker, Claim, Context
 from memtend.checks.command import CommandChecker
 from memtend.checks.commit import CommitChecker
+from memtend.checks.dependency import DependencyChecker
 from memtend.checks.host import HostClaim, check_hosts, host_claims
 from memtend.checks.path import PathChecker
 from memtend.checks.plan import PlanChecker
 from memtend.checks.repository import RepositoryChecker
 from memtend.checks.symbol import SymbolChecker
+from memtend.checks.value import ValueChecker
 from memtend.errors import MemtendError, UsageError
 from memtend.findings import Checked, Finding, Status
 from memtend.memory import Memory, digest
@@ -28,6 +30,8 @@ CHECKERS: tuple[Checker[Any], ...] = (
     PathChecker(),
     SymbolChecker(),
     CommandChecker(),
+    ValueChecker(),
+    DependencyChecker(),
     CommitChecker(),
     RepositoryChecker(),
     PlanChecker(),
