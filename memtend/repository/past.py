@@ -16,7 +16,7 @@ MAX_VERSIONS_OF_A_FILE = 400
 SURVEY_BYTES = 32 * 1024 * 1024
 SURVEY_VERSIONS = 6000
 
-_BATCH = 250
+_BATCH = 200
 
 
 class Version(NamedTuple):
@@ -50,6 +50,8 @@ class Past:
     def __init__(self, snapshot: "Snapshot") -> None:
         self._snapshot = snapshot
         self._texts: dict[Version, str] = {}
+        self._surveyed: dict[Version, bytes] = {}
+        self._budget = SURVEY_BYTES
         self.is_incomplete = False  # some version was asked for that this clone does not have
 
     def read(self, version: Version) -> str:
@@ -92,12 +94,15 @@ class Past:
         A small history is read whole. A large one is read at the `likely` positions, then at each
         deleted file's end, then at ever closer intervals.
         """
-        budget = SURVEY_BYTES
-        versions = islice(self._survey_order(files, likely), SURVEY_VERSIONS)
-        while budget > 0 and (batch := list(islice(versions, _BATCH))):
-            for version, content in zip(batch, self._contents(batch), strict=True):
-                budget -= len(content)
-                yield version, content
+        yield from list(self._surveyed.items())
+        # Every search of a run shares the one budget, and a late one still gets to look where it hopes.
+        self._budget = max(self._budget, SURVEY_BYTES // 16)
+        versions = (version for version in self._survey_order(files, likely) if version not in self._surveyed)
+        while self._budget > 0 and (batch := list(islice(versions, min(_BATCH, SURVEY_VERSIONS)))):
+            fetched = dict(zip(batch, self._contents(batch), strict=True))
+            self._surveyed |= fetched
+            self._budget -= sum(max(len(content), SURVEY_BYTES // SURVEY_VERSIONS) for content in fetched.values())
+            yield from fetched.items()
 
     def _survey_order(self, files: Sequence[str], likely: Iterable[int]) -> Iterator[Version]:
         history = self._snapshot.history

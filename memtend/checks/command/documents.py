@@ -32,7 +32,7 @@ def strings(value: object) -> list[str]:
 
 def _parse_yaml(text: str) -> object:
     # Slow to import, and few repositories need it.
-    import yaml  # type: ignore[import-untyped, unused-ignore]
+    import yaml
 
     try:
         return yaml.load(text, yaml.BaseLoader)  # builds nothing but strings, lists and tables
