@@ -22,9 +22,10 @@ def garden(
     host_suffixes: list[str] | None = None,
     nameserver: str | None = None,
     dry_run: bool = False,
+    exclude: list[str] | None = None,
 ) -> GardenReport:
     """Apply what was decided, check every memory, and ask about those that have gone stale."""
-    flags = {"base": base, "model": model, "host_suffixes": host_suffixes, "nameserver": nameserver}
+    flags = {"base": base, "model": model, "host_suffixes": host_suffixes, "nameserver": nameserver, "exclude": exclude}
     with recorded_history(), Run.prepare(paths, repo, flags, time.time()).started(dry=dry_run) as run:
         applied = step.apply_decisions(run)
         loaded = step.load_memories(run, after=applied)

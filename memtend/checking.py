@@ -1,13 +1,16 @@
-"""The read-only check: git and DNS, with no state, no model and no write."""
+"""The read-only check: git and DNS, with no state and no model. It writes nothing but a baseline, when asked."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
+from memtend.baseline import Baseline, open_baselines
+from memtend.baseline_file import Entry
 from memtend.checks.runner import check_all, extract
 from memtend.findings import Checked, Finding, Status
 from memtend.memory import Memory
-from memtend.stores.markdown.loading import load
+from memtend.stores.markdown.loading import Loaded, load
 from memtend.targets import Target, settings_by_repository
+from memtend.wording import count
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,9 @@ class CheckReport:
     findings: list[tuple[Memory, Finding]]  # in the order of the files
     problems: list[str]
     notices: list[str]
+    ignored: int = 0  # memories under an ignore comment
+    hidden: int = 0  # findings that are in a baseline
+    unneeded: list[Entry] = field(default_factory=list)  # a baseline's entries that match nothing any more
 
     @property
     def exit_code(self) -> int:
@@ -28,20 +34,69 @@ class CheckReport:
         return {
             "memories": self.memories,
             "claims": self.claims,
+            "ignored": self.ignored,
+            "baseline": {"hidden": self.hidden, "unneeded": [entry._asdict() for entry in self.unneeded]},
             "problems": self.problems,
             "notices": self.notices,
             "findings": [finding.to_json(memory) for memory, finding in self.findings],
         }
 
 
-def check(targets: Sequence[Target], *, stale_only: bool = True) -> CheckReport:
+def check(
+    targets: Sequence[Target],
+    *,
+    stale_only: bool = True,
+    inside_only: bool = False,
+    use_baseline: bool = True,
+    write_baseline: bool = False,
+) -> CheckReport:
+    """`inside_only` leaves out the memories that are kept outside their repository."""
+    baselines = open_baselines(targets, to_write=write_baseline) if use_baseline else []
     loaded = load(targets)
+    if inside_only:
+        loaded.drop_outside_memories()
+    report = _check(loaded, targets, stale_only)
+    for baseline in baselines:
+        # An incomplete check cannot tell that a finding is gone.
+        unneeded = set() if report.problems else baseline.unneeded(report.findings, loaded)
+        report = (_recorded if write_baseline else _compared)(report, baseline, unneeded)
+    if write_baseline and report.exit_code == 1:
+        hint = "notes kept outside a repository are not recorded in it; give them a --baseline FILE outside it"
+        report = replace(report, notices=[*report.notices, hint])
+    return report
+
+
+def _check(loaded: Loaded, targets: Sequence[Target], stale_only: bool) -> CheckReport:
     groups = extract(loaded.memories, settings_by_repository(targets))
     checked = sum((check_all(claims, {}, stale_only=stale_only) for claims in groups), Checked())
     memories = {memory.id: memory for memory in loaded.memories}
     findings = [(memories[finding.memory_id], finding) for finding in checked.findings]
     findings.sort(key=lambda pair: (pair[0].repository or "", pair[0].file, pair[1].line))
-    problems = [*loaded.problems, *checked.problems]
     return CheckReport(
-        len(memories), sum(claims.total for claims in groups), findings, problems, [*loaded.notices, *checked.notices]
+        memories=len(memories),
+        claims=sum(claims.total for claims in groups),
+        findings=findings,
+        problems=[*loaded.problems, *checked.problems],
+        notices=[*loaded.notices, *checked.notices],
+        ignored=sum(memory.ignored for memory in loaded.memories),
     )
+
+
+def _recorded(report: CheckReport, baseline: Baseline, unneeded: set[Entry]) -> CheckReport:
+    written = baseline.rewritten(baseline.entries - unneeded | baseline.entries_for(report.findings))
+    notice = f"wrote {count(len(written.entries), 'entry', 'entries')} to {written.path}"
+    return replace(_without(report, written), notices=[*report.notices, notice])
+
+
+def _compared(report: CheckReport, baseline: Baseline, unneeded: set[Entry]) -> CheckReport:
+    report = _without(report, baseline)
+    if not unneeded:
+        return report
+    entries = count(len(unneeded), "entry", "entries")
+    notice = f"{baseline.path} has {entries} no longer needed; `memtend check --write-baseline` brings it up to date"
+    return replace(report, unneeded=[*report.unneeded, *sorted(unneeded)], notices=[*report.notices, notice])
+
+
+def _without(report: CheckReport, baseline: Baseline) -> CheckReport:
+    new = [pair for pair in report.findings if not baseline.holds(*pair)]
+    return replace(report, findings=new, hidden=report.hidden + len(report.findings) - len(new))

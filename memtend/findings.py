@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from memtend.memory import Edit, Memory
+from memtend.memory import Edit, Memory, digest
+
+CAUSE_LENGTH = 12
 
 
 class Status(StrEnum):
@@ -47,6 +49,16 @@ class Finding:
         """What is wrong, on what evidence. An answer holds while this does."""
         return f"{self.subject} {self.commit}" if self.status is Status.DOUBTFUL else self.subject
 
+    def cause(self, memory: Memory) -> str:
+        """A name shared by the findings that one change in a repository explains, however each is spelt."""
+        origin = self.paths[:1] if self.kind == "path" and self.paths else (self.claim, self.commit)
+        return digest(memory.repository, self.kind, self.status.value, origin)[:CAUSE_LENGTH]
+
+    def wording(self, memory: Memory) -> str:
+        """A digest of the words on its line, which tells it from the same claim elsewhere as lines move."""
+        start, end = memory.span_of_line(self.line)
+        return digest(memory.text[start:end].split())[:12]
+
     def to_json(self, memory: Memory) -> dict[str, object]:
         edits = dict.fromkeys((edit.find, edit.replace) for edit in self.edits)
         return {
@@ -58,6 +70,7 @@ class Finding:
             "claim": self.claim,
             "detail": self.detail,
             "commit": self.commit,
+            "cause": self.cause(memory),
             "edits": [{"find": find, "replace": replace} for find, replace in edits],
         }
 

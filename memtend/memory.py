@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 
@@ -40,14 +41,13 @@ class Memory:
     lead: tuple[str, ...] = ()  # what introduces it, outermost first: a paragraph, parent items
     folders: tuple[str, ...] = ()  # its parents in a diagram, or where a `cd` left a command list
     written_at: float | None = None  # the store's timestamp, else the file's mtime
+    column: int = 0  # where its text starts on its first line, from 0
+    ignored: bool = False  # a comment asks that it not be checked
 
     @property
     def path_in_repository(self) -> PurePosixPath | None:
         """The file's path from the repository's root; None if it is kept outside."""
-        if self.repository is None:
-            return None
-        inside = self.source.removeprefix(str(Path(self.repository, "x"))[:-1])
-        return None if inside == self.source else PurePosixPath(Path(inside).as_posix())
+        return _path_in(self.repository, self.source) if self.repository else None
 
     @property
     def file(self) -> str:
@@ -63,6 +63,17 @@ class Memory:
 
     def line_at(self, offset: int) -> int:
         return self.line + self.text.count("\n", 0, offset)
+
+    def span_of_line(self, line: int) -> tuple[int, int]:
+        """Where one of the file's lines starts and ends in the text."""
+        *above, own = self.text.split("\n")[: max(line - self.line, 0) + 1]
+        start = sum(len(text) + 1 for text in above)
+        return start, start + len(own)
+
+
+@lru_cache(maxsize=1024)
+def _path_in(root: str, file: str) -> PurePosixPath | None:
+    return PurePosixPath(Path(file).relative_to(root).as_posix()) if Path(file).is_relative_to(root) else None
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,12 @@ from memtend.errors import UsageError
 from memtend.toml import read_toml, suggestion, validated
 
 FILE_NAME = "memtend.toml"
+DEFAULT_BASELINE = ".memtend-baseline.jsonl"
 
 Confidence = Literal["low", "medium", "high"]
 
 
-def _split_commas(value: object) -> object:
+def _split_commas(value: Any) -> Any:
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
 
@@ -32,6 +33,7 @@ class RepositorySettings(BaseModel):
 
     include: Names = ()
     exclude: Names = ()
+    baseline: str = Field(DEFAULT_BASELINE, pattern=r"^[^\x00]+$")
     not_yet_days: int = Field(7, ge=0)
 
 
@@ -74,12 +76,17 @@ def load_settings(flags: Mapping[str, object], repository: Path | None = None) -
     if repository and (file := repository / FILE_NAME).is_file() and file != user_file().resolve():
         values |= _read_from_repository(file, excluded=_split_commas(values.get("exclude", [])))
     values |= EnvSettingsSource(Settings)()
-    values |= {name: value for name, value in flags.items() if value not in (None, (), [])}
-    return validated(Settings, values, "a flag or a MEMTEND_ variable")
+    given: dict[str, Any] = {name: value for name, value in flags.items() if value not in (None, (), [])}
+    if "exclude" in given:  # the one flag that adds to its setting
+        given["exclude"] = [*_split_commas(values.get("exclude", [])), *given["exclude"]]
+    return validated(Settings, values | given, "a flag or a MEMTEND_ variable")
 
 
 def _read_from_repository(file: Path, excluded: Any) -> dict[str, Any]:
     values = _read(file, RepositorySettings)
+    baseline = Path(os.path.expanduser(values.get("baseline", DEFAULT_BASELINE)))
+    if baseline.anchor or ".." in baseline.parts:
+        raise UsageError(f"{file}: `baseline` must be a path inside the repository, from its root")
     # A repository adds to what the user excludes; it cannot take that back.
     return values | {"exclude": [*RepositorySettings(**values).exclude, *excluded]}
 

@@ -2,33 +2,37 @@
 
 import sys
 from collections import Counter
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from memtend.cli.options import output_format, what_to_check
 from memtend.cli.output import report_troubles, say, say_json, styled
-from memtend.cli.views import show_finding
+from memtend.cli.views import show_findings
+from memtend.errors import MemtendError, UsageError
 from memtend.findings import Status
 from memtend.wording import count
 
 if TYPE_CHECKING:
     from memtend.checking import CheckReport
 
+exclude_option = click.option(
+    "--exclude", metavar="PATTERN", multiple=True, help="Leave out these memory files too, as in .gitignore."
+)
+
 
 @click.command()
 @what_to_check
+@exclude_option
 @click.option("--all", "everything", is_flag=True, help="Show doubtful and unverified claims too.")
-@output_format()
-def check(
-    paths: tuple[str, ...],
-    repo: str | None,
-    host_suffixes: tuple[str, ...],
-    nameserver: str | None,
-    everything: bool,
-    output: str,
-) -> None:
-    """Find stale memories. Changes nothing.
+@click.option("--baseline", metavar="FILE", help="Hide the findings that are recorded in this file.")
+@click.option("--no-baseline", is_flag=True, help="Show what the baseline hides.")
+@click.option("--write-baseline", is_flag=True, help="Record today's stale claims, so that only new ones fail.")
+@click.option("--hook", is_flag=True, help="Skip notes outside the repository, and pass an incomplete check.")
+@output_format("sarif", "github")
+def check(output: str, hook: bool, **options: Any) -> None:
+    """Find stale memories. Changes none of them.
 
     PATH is a repository, a folder of notes or a file; the default is the current folder.
 
@@ -36,28 +40,87 @@ def check(
     memtend check
     memtend check ~/notes --repo ~/code/shop --host-suffix corp.example
     """
+    try:
+        report = _check(inside_only=hook, **options)
+    except MemtendError as error:
+        if output == "github":
+            _fail_with_annotation(error)
+        raise
+    {"text": _as_text, "json": _as_json, "sarif": _as_sarif, "github": _as_annotations}[output](report)
+    if output != "github":  # GitHub takes commands from standard error too, so there they are escaped annotations
+        report_troubles(report.problems, report.notices)
+    sys.exit(0 if hook and report.exit_code == 3 else report.exit_code)
+
+
+def _check(
+    *,
+    paths: tuple[str, ...],
+    repo: str | None,
+    everything: bool,
+    inside_only: bool,
+    baseline: str | None,
+    no_baseline: bool,
+    write_baseline: bool,
+    **flags: Any,
+) -> "CheckReport":
     from memtend import checking
     from memtend.targets import resolve_targets
 
-    targets = resolve_targets(paths, repo, {"host_suffixes": host_suffixes, "nameserver": nameserver})
-    report = checking.check(targets, stale_only=not everything)
-    if output == "json":
-        say_json(report.to_json())
-    else:
-        _show(report)
-    report_troubles(report.problems, report.notices)
-    sys.exit(report.exit_code)
+    if no_baseline and write_baseline:
+        raise UsageError("give only one of --no-baseline and --write-baseline")
+    if baseline:  # a flag's path starts at the current folder, and a setting's at the repository's root
+        flags["baseline"] = baseline if baseline.startswith("~") else str(Path(baseline).absolute())
+    return checking.check(
+        resolve_targets(paths, repo, flags),
+        stale_only=not everything,
+        inside_only=inside_only,
+        use_baseline=not no_baseline,
+        write_baseline=write_baseline,
+    )
 
 
-def _show(report: "CheckReport") -> None:
-    for memory, finding in report.findings:
-        show_finding(memory, finding)
-    totals = Counter(finding.status for _, finding in report.findings)
-    found = ", ".join(f"{totals[status]} {status}" for status in Status if totals[status])
-    outcome = found or ("nothing stale in what could be checked" if report.problems else "nothing stale")
+def _as_text(report: "CheckReport") -> None:
+    show_findings(report.findings)
     if report.findings:
         say()
-    checked = f"{count(report.claims, 'claim')} in {count(report.memories, 'memory', 'memories')}"
-    say(styled(f"Checked {checked}: {outcome}.", bold=True))
-    if totals[Status.STALE]:
+    say(styled(_summary(report), bold=True))
+    if report.exit_code == 1:
         say("To mend them: `memtend garden`, then `memtend review`.")
+
+
+def _as_json(report: "CheckReport") -> None:
+    say_json(report.to_json())
+
+
+def _as_sarif(report: "CheckReport") -> None:
+    from memtend.sarif import to_sarif
+
+    say_json(to_sarif(report))
+
+
+def _as_annotations(report: "CheckReport") -> None:
+    from memtend.cli.annotations import annotations
+
+    for line in annotations(report):
+        say(line)
+    say(_summary(report))
+
+
+def _fail_with_annotation(error: MemtendError) -> None:
+    from memtend.cli.annotations import annotation
+
+    say(annotation("error", str(error), title="memtend"))
+    sys.exit(error.exit_code)
+
+
+def _summary(report: "CheckReport") -> str:
+    totals = Counter(finding.status for _, finding in report.findings)
+    found = ", ".join(f"{totals[status]} {status}" for status in Status if totals[status])
+    nothing = "nothing new" if report.hidden else "nothing stale"
+    outcome = [found or (f"{nothing} in what could be checked" if report.problems else nothing)]
+    if report.hidden:
+        outcome.append(f"{report.hidden:,} hidden by the baseline")
+    if report.ignored:
+        outcome.append(f"{count(report.ignored, 'memory', 'memories')} ignored")
+    checked = f"{count(report.claims, 'claim')} in {count(report.memories, 'memory', 'memories')}"
+    return f"Checked {checked}: {'; '.join(outcome)}."

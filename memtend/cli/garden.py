@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from memtend.causes import proposal_json
+from memtend.cli.check import exclude_option
 from memtend.cli.options import output_format, what_to_check
 from memtend.cli.output import announce_prefect, report_troubles, say, say_json, styled
-from memtend.cli.views import show_summary_of, show_write
+from memtend.cli.views import show_summaries, show_write
 from memtend.wording import count
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @what_to_check
+@exclude_option
 @click.option("--base", metavar="URL", help="An OpenAI-compatible server, to review doubtful memories.")
 @click.option("--model", metavar="NAME", help="The model to ask there.")
 @click.option("--dry-run", is_flag=True, help="Show what would be asked; apply and record nothing.")
@@ -35,7 +38,7 @@ def garden(paths: tuple[str, ...], repo: str | None, dry_run: bool, output: str,
     announce_prefect()
     report = run_garden(list(paths or [repo or "."]), repo, dry_run=dry_run, **flags)
     if output == "json":
-        say_json(report.to_json())
+        say_json(report.to_json() | {"proposals": [proposal_json(proposal) for proposal in report.proposals]})
     else:
         _show(report)
     report_troubles(report.problems, report.notices)
@@ -48,9 +51,7 @@ def _show(report: "GardenReport") -> None:
         for entry in report.writes:
             show_write(entry)
         say()
-    for proposal in report.proposals:
-        show_summary_of(proposal)
-        say()
+    show_summaries(report.proposals)
     counts = report.counts
     figures = ", ".join(f"{counts[key]} {key}" for key in ("flagged", "judged", "proposed", "waiting", "applied"))
     say(styled(f"{count(counts['memories'], 'memory', 'memories')}: {figures}.", bold=True))

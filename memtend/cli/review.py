@@ -5,47 +5,39 @@ from typing import TYPE_CHECKING
 
 import click
 
+from memtend.causes import cause_of, proposal_json
 from memtend.cli.options import output_format
-from memtend.cli.output import complain, plain, say, say_json, styled
-from memtend.cli.views import show_change, show_question, show_summary_of
+from memtend.cli.output import plain, report_troubles, say, say_json
+from memtend.cli.views import show_summaries
 from memtend.cli.writes import apply
 from memtend.errors import UsageError
 from memtend.wording import count
 
 if TYPE_CHECKING:
     from memtend.home import Home
-    from memtend.ledger import Proposal
+    from memtend.ledger import Action, Proposal
 
 _NONE_OPEN = "No questions are open. `memtend garden` looks for more."
-
-
-class _Quit(Exception):
-    pass
+_CARRY_OUT = "To carry it out: `memtend apply`."
 
 
 @click.group(invoke_without_command=True)
 @click.pass_context
 def review(context: click.Context) -> None:
-    """Answer the open questions, one by one."""
+    """Answer the open questions, a cause at a time."""
     if context.invoked_subcommand:
         return
+    from memtend.cli.interview import choose, interview
     from memtend.garden.answering import decided, questions
     from memtend.home import Home
 
     home = Home.open()
     proposals = questions(home)
-    try:
-        for number, proposal in enumerate(proposals, 1):
-            say(styled(f"\nQuestion {number} of {len(proposals)}", bold=True))
-            show_question(proposal)
-            while not _ask(home, proposal):
-                pass
-    except _Quit:
-        pass
+    interview(home, proposals)
     say("" if proposals else _NONE_OPEN)
     if not (decisions := decided(home)):
         return
-    if _choose(f"Carry out {count(len(decisions), 'decision')} now?", ["yes", "no"], at_end="no") == "yes":
+    if choose(f"Carry out {count(len(decisions), 'decision')} now?", ["yes", "no"], at_end="no") == "yes":
         context.invoke(apply)
     else:
         say("The next `memtend apply` or `memtend garden` will.")
@@ -60,11 +52,9 @@ def list_questions(output: str) -> None:
 
     proposals = questions(Home.open())
     if output == "json":
-        say_json({"proposals": [proposal.to_json() for proposal in proposals]})
+        say_json({"proposals": [proposal_json(proposal) for proposal in proposals]})
         return
-    for proposal in proposals:
-        show_summary_of(proposal)
-        say()
+    show_summaries(proposals)
     say(f"{count(len(proposals), 'question')} open." if proposals else _NONE_OPEN)
 
 
@@ -74,7 +64,8 @@ def list_questions(output: str) -> None:
 @click.option("--forget", is_flag=True, help="Remove the memory.")
 @click.option("--keep", is_flag=True, help="Leave it, and do not ask again until the findings change.")
 @click.option("--text", help="Replace it with these words.")
-def answer_question(proposal_id: str, text: str | None, **flags: bool) -> None:
+@click.option("--group", is_flag=True, help="Give the same answer to every open question with the same cause.")
+def answer_question(proposal_id: str, text: str | None, group: bool, **flags: bool) -> None:
     """Record a decision, for the next `apply` or `garden` to carry out."""
     from memtend.garden.answering import answer
     from memtend.home import Home
@@ -83,52 +74,35 @@ def answer_question(proposal_id: str, text: str | None, **flags: bool) -> None:
     chosen = [name for name, given in {**flags, "text": text is not None}.items() if given]
     if len(chosen) != 1:
         raise UsageError("give exactly one of --apply, --forget, --keep and --text TEXT")
-    proposal = answer(Home.open(), proposal_id, Action(chosen[0]), text)
-    say(f"Recorded {chosen[0]} for {proposal.id} ({plain(proposal.memory.place)}). To carry it out: `memtend apply`.")
+    if group and text is not None:
+        raise UsageError("--text gives the words for one memory, so it cannot go with --group")
+    home, action = Home.open(), Action(chosen[0])
+    if group:
+        _answer_group(home, proposal_id, action)
+    else:
+        say(f"{_recorded(action, answer(home, proposal_id, action, text))} {_CARRY_OUT}")
 
 
-def _ask(home: "Home", proposal: "Proposal") -> bool:
-    """Whether the person is done with this question."""
-    from memtend.garden.answering import answer
-    from memtend.ledger import Action
+def _answer_group(home: "Home", proposal_id: str, action: "Action") -> None:
+    from memtend.cli.interview import answer_each
+    from memtend.garden.answering import questions
+    from memtend.ledger import Ledger
 
-    choices = ["apply"] * (proposal.replacement is not None) + ["forget", "keep", "edit", "skip", "more", "quit"]
-    say()
-    choice = _choose("", choices, at_end="quit")
-    try:
-        if choice == "quit":
-            raise _Quit
-        if choice == "more":
-            show_question(proposal, all_evidence=True)
-            return False
-        if choice == "edit":
-            text = _own_words(proposal)
-            return text is not None and bool(answer(home, proposal.id, Action.TEXT, text))
-        return choice == "skip" or bool(answer(home, proposal.id, Action(choice)))
-    except (UsageError, click.ClickException) as error:
-        complain("error", str(error))
-        return False
+    with Ledger.open(home.ledger) as ledger:
+        named = ledger.proposal(proposal_id)
+    # The others that have an answer already keep it.
+    group = [named, *(p for p in questions(home) if p.id != named.id and cause_of(p) == cause_of(named))]
+    answered, refusals = answer_each(home, group, action)
+    if not answered:
+        raise UsageError("; ".join(refusals) or "none of them has a replacement to apply; answer --forget or --keep")
+    for proposal in answered:
+        say(_recorded(action, proposal))
+    if passed_over := len(group) - len(answered) - len(refusals):
+        say(f"Passed over {count(passed_over, 'question')} with no replacement.")
+    say(_CARRY_OUT)
+    report_troubles(refusals)
+    sys.exit(3 if refusals else 0)
 
 
-def _own_words(proposal: "Proposal") -> str | None:
-    text = click.edit(f"{proposal.replacement or proposal.memory.text}\n", extension=".md")
-    if text is None:
-        say("Nothing was saved.")
-        return None
-    show_change(proposal.memory.text, text.strip())
-    return text
-
-
-def _choose(question: str, choices: list[str], at_end: str) -> str:
-    """A choice by its first letter or its name. There is no default: Enter alone decides nothing."""
-    menu = ", ".join(f"[{styled(choice[0], bold=True)}]{choice[1:]}" for choice in choices)
-    while True:
-        click.echo(f"{question} {menu}: ".lstrip(), nl=False)
-        line = sys.stdin.readline()
-        if not sys.stdin.isatty():
-            say(plain(line.strip()))
-        if not line:
-            return at_end
-        for choice in choices:
-            if line.strip().lower() in (choice, choice[0]):
-                return choice
+def _recorded(action: "Action", proposal: "Proposal") -> str:
+    return f"Recorded {action} for {proposal.id} ({plain(proposal.memory.place)})."

@@ -3,11 +3,12 @@
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from memtend.causes import group_findings, group_questions
 from memtend.cli.output import plain, say, styled
 from memtend.findings import Finding, Status
 from memtend.memory import Memory
@@ -33,22 +34,81 @@ def describe(finding: Finding) -> str:
     return f"{status} {styled(finding.claim, bold=True)}: {plain(finding.detail)}"
 
 
-def show_finding(memory: Memory, finding: Finding) -> None:
+def show_findings(findings: Iterable[tuple[Memory, Finding]]) -> None:
+    """Blank lines set each group apart, so that every `file:line` can start its line, where editors look."""
+    groups = group_findings(findings)
+    for number, group in enumerate(groups):
+        if number and (len(group) > 1 or len(groups[number - 1]) > 1):
+            say()
+        if len(group) > 1:
+            _show_cause(group)
+        else:
+            _show_finding(*group[0])
+
+
+def _show_finding(memory: Memory, finding: Finding) -> None:
     say(f"{styled(place(memory, finding.line), fg='cyan')}: {describe(finding)}")
     if finding.edits:
-        edit = finding.edits[-1]
-        say(f"    fix: {plain(edit.find)} -> {styled(edit.replace, fg='green')}")
+        say(f"    fix: {_fix(finding)}")
 
 
-def show_summary_of(proposal: "Proposal") -> None:
+def _show_cause(group: Sequence[tuple[Memory, Finding]]) -> None:
+    plainest = _plainest(finding for _, finding in group)
+    say(f"{describe(plainest)} ({len(group)} places)")
+    for memory, finding in group:
+        words = _fix(finding) if finding.edits else plain(finding.claim)
+        detail = "" if finding.detail.endswith(plainest.detail) else f": {plain(finding.detail)}"
+        say(f"{styled(place(memory, finding.line), fg='cyan')}: {words}{detail}")
+
+
+def _fix(finding: Finding) -> str:
+    edit = finding.edits[-1]
+    return f"{plain(edit.find)} -> {styled(edit.replace, fg='green')}"
+
+
+def _plainest(findings: Iterable[Finding]) -> Finding:
+    """The one to speak for its cause. A path that is spelt in full needs the least explaining."""
+    return min(findings, key=lambda finding: (len(finding.detail), len(finding.claim)))
+
+
+def show_summaries(proposals: Iterable["Proposal"]) -> None:
+    for group in group_questions(proposals):
+        if len(group) > 1:
+            _show_members(group)
+            say(styled(f"To answer all {len(group)}: `memtend review answer {group[0].id} --group ...`", dim=True))
+        else:
+            _show_summary(group[0], group[0].findings)
+        say()
+
+
+def _show_summary(proposal: "Proposal", findings: Iterable[Finding]) -> None:
     say(f"{styled(proposal.id, bold=True)}  {styled(place(proposal.memory), fg='cyan')}")
-    for finding in proposal.findings:
+    for finding in findings:
         say(f"  {describe(finding)}")
     show_change(proposal.memory.text, proposal.replacement or proposal.memory.text)
 
 
+def _show_members(group: Sequence["Proposal"], *, with_verdicts: bool = False) -> None:
+    """What the questions share, once, and then each memory in full."""
+    causes = group_findings((proposal.memory, finding) for proposal in group for finding in proposal.findings)
+    shared = [_plainest(finding for _, finding in cause) for cause in causes]
+    for finding in shared:
+        say(f"{describe(finding)} ({len(group)} memories)")
+    said = tuple(finding.detail for finding in shared)
+    for proposal in group:
+        _show_summary(proposal, (finding for finding in proposal.findings if not finding.detail.endswith(said)))
+        if with_verdicts:
+            _show_verdict(proposal)
+
+
+def show_group(group: Sequence["Proposal"], *, all_evidence: bool = False) -> None:
+    _show_members(group, with_verdicts=True)
+    say()
+    _show_evidence("\n".join(dict.fromkeys(proposal.evidence for proposal in group)), all_evidence)
+
+
 def show_question(proposal: "Proposal", *, all_evidence: bool = False) -> None:
-    memory, judgement = proposal.memory, proposal.judgement
+    memory = proposal.memory
     written = f", written {age(time.time() - proposal.written_at)}" if proposal.written_at else ""
     say(f"{styled(place(memory), fg='cyan', bold=True)}{styled(f'  ({proposal.id}{written})', dim=True)}")
     if memory.headings:
@@ -58,13 +118,21 @@ def show_question(proposal: "Proposal", *, all_evidence: bool = False) -> None:
     say()
     for finding in proposal.findings:
         say(f"  {describe(finding)}")
-    if judgement:
+    _show_verdict(proposal)
+    _show_evidence(proposal.evidence, all_evidence)
+
+
+def _show_verdict(proposal: "Proposal") -> None:
+    if judgement := proposal.judgement:
         verdict = f"{judgement.model} says {judgement.verdict.replace('_', ' ')} ({judgement.confidence} confidence)"
         say(f"  {styled(verdict, fg='magenta')}: {plain(judgement.reason)}")
-    lines = proposal.evidence.splitlines()
-    for line in lines if all_evidence else lines[:_EVIDENCE_LINES]:
+
+
+def _show_evidence(evidence: str, in_full: bool) -> None:
+    lines = evidence.splitlines()
+    for line in lines if in_full else lines[:_EVIDENCE_LINES]:
         say(f"    {styled(line, fg={'+': 'green', '-': 'red'}.get(line[:1]), dim=True)}")
-    if not all_evidence and len(lines) > _EVIDENCE_LINES:
+    if not in_full and len(lines) > _EVIDENCE_LINES:
         say(styled(f"    ({len(lines) - _EVIDENCE_LINES} more lines: press m)", dim=True))
 
 

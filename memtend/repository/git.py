@@ -85,7 +85,7 @@ class Git:
             status, output, complaint = self._command.execute(
                 ["git", *options, *arguments],
                 istream=source,
-                env=_ENVIRONMENT,
+                env=_ENVIRONMENT | self._own_locations,
                 with_extended_output=True,
                 with_exceptions=False,
                 stdout_as_string=False,
@@ -97,6 +97,22 @@ class Git:
         if status < 0 or any(sign in complaint for sign in _PASSING):
             raise PassingFault(message)
         raise GitError(message)
+
+    @cached_property
+    def _own_locations(self) -> dict[str, str]:
+        """A hook inherits variables that point git at the repository being committed to, which may be another."""
+        inherited = os.environ.keys() & {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}
+        if not inherited:
+            return {}
+        folder = _git_folder(self.root)
+        # `git commit -a` and `git commit FILE` stage into a temporary index beside the real one.
+        index = Path(os.path.realpath(os.environ.get("GIT_INDEX_FILE", folder / "index")))
+        own = {
+            "GIT_DIR": folder,
+            "GIT_WORK_TREE": self.root,
+            "GIT_INDEX_FILE": index if index.parent == folder else folder / "index",
+        }
+        return {name: str(own[name]) for name in inherited}
 
     def records(self, *arguments: str, feed: Iterable[str] | None = None, allow: tuple[int, ...] = ()) -> list[str]:
         """The output of a command that was given `-z`."""
@@ -134,3 +150,11 @@ class Git:
             return self.root
         common = (self.root / self.run("rev-parse", "--git-common-dir").strip()).resolve()
         return common.parent if common.name == ".git" else self.root
+
+
+def _git_folder(root: Path) -> Path:
+    """In a linked worktree or a submodule, `.git` is a file that names the folder."""
+    folder = root / ".git"
+    if folder.is_file():
+        folder = root / os.fsdecode(folder.read_bytes()).removeprefix("gitdir:").strip()
+    return Path(os.path.realpath(folder))

@@ -19,6 +19,7 @@ class Block:
     folders: tuple[str, ...] = ()
     children_end: int = 0  # past the last line that hangs from it
     wrapper: tuple[int, int] | None = None  # the fence or table that would be empty without it
+    ignored: bool = False
 
     @classmethod
     def at(cls, form: Form, lines: list[str], first: int, end: int, column: int) -> "Block":

@@ -69,6 +69,8 @@ class Document:
             lead=block.lead,
             folders=block.folders,
             written_at=self._frontmatter.modified or self.modified,
+            column=block.column,
+            ignored=block.ignored,
         )
 
     @cached_property

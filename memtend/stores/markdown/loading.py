@@ -30,10 +30,17 @@ class Loaded:
 
     def covers(self, memory: Memory) -> bool:
         """Whether this run would have found the memory, if it were still there."""
-        source = Path(memory.source)
-        if os.path.lexists(source):
-            return (memory.repository, source) in self.files
-        return any((memory.repository, folder) in self.folders for folder in source.parents)
+        return self.covers_file(memory.repository, Path(memory.source))
+
+    def covers_file(self, repository: str | None, file: Path) -> bool:
+        if os.path.lexists(file):
+            return (repository, file) in self.files
+        return any((repository, folder) in self.folders for folder in file.parents)
+
+    def drop_outside_memories(self) -> None:
+        """Leave only what is kept inside its repository."""
+        self.memories = [memory for memory in self.memories if memory.path_in_repository]
+        self.files = {(root, file) for root, file in self.files if root and file.is_relative_to(root)}
 
 
 def load(targets: Sequence[Target]) -> Loaded:

@@ -12,6 +12,7 @@ from markdown_it.token import Token
 from memtend.memory import Form
 from memtend.stores.markdown.blocks import Block
 from memtend.stores.markdown.frontmatter import Frontmatter
+from memtend.stores.markdown.ignoring import mark_ignored
 from memtend.stores.markdown.listings import PLAIN_LANGUAGES, split_listing
 
 _LONE_TAG = re.compile(r"</?[A-Za-z][\w-]*(\s[^<>]*)?/?>\s*$")
@@ -41,8 +42,12 @@ def _parser() -> MarkdownIt:
 def split(lines: list[str], frontmatter: Frontmatter) -> list[Block]:
     """`lines` have no line ends."""
     body = "\n" * frontmatter.end + "\n".join(lines[frontmatter.end :]) + "\n"
-    blocks = list(_Walk(lines).blocks(_parser().parse(body)))
-    return [frontmatter.description, *blocks] if frontmatter.description else blocks
+    tokens = _parser().parse(body)
+    blocks = [frontmatter.description] if frontmatter.description else []
+    blocks += _Walk(lines).blocks(tokens)
+    if any("memtend:" in line.lower() for line in lines):
+        mark_ignored(blocks, tokens, lines)
+    return blocks
 
 
 @dataclass

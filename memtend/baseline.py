@@ -1,0 +1,84 @@
+"""Stale claims that a project has accepted for now, so that only new ones fail a check."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from memtend.baseline_file import Entry, read_baseline, write_baseline
+from memtend.errors import UsageError
+from memtend.findings import Finding, Status
+from memtend.memory import Memory
+from memtend.settings import DEFAULT_BASELINE
+from memtend.stores.markdown.loading import Loaded
+from memtend.targets import Target
+
+
+@dataclass(frozen=True)
+class Baseline:
+    path: Path
+    target: Target
+    entries: set[Entry]
+
+    def entry_for(self, memory: Memory, finding: Finding) -> Entry | None:
+        """None for a finding that does not belong in this file."""
+        if finding.status is not Status.STALE or memory.repository != self._repository:
+            return None
+        # A file that will be committed must not tell of someone's private notes.
+        if memory.path_in_repository is None and _is_inside(self.path, self.target.repository):
+            return None
+        return Entry(memory.file, finding.kind, finding.claim, finding.wording(memory))
+
+    def entries_for(self, findings: Iterable[tuple[Memory, Finding]]) -> set[Entry]:
+        return {entry for pair in findings if (entry := self.entry_for(*pair))}
+
+    def holds(self, memory: Memory, finding: Finding) -> bool:
+        return self.entry_for(memory, finding) in self.entries
+
+    def unneeded(self, findings: Iterable[tuple[Memory, Finding]], loaded: Loaded) -> set[Entry]:
+        """The entries that a complete check looked for and did not find."""
+        return {
+            entry
+            for entry in self.entries - self.entries_for(findings)
+            if loaded.covers_file(self._repository, Path(self._repository or "", entry.file))
+            and (entry.kind != "host" or self.target.settings.host_suffixes)
+        }
+
+    def rewritten(self, entries: set[Entry]) -> "Baseline":
+        write_baseline(self.path, entries)
+        return Baseline(self.path, self.target, entries)
+
+    @property
+    def _repository(self) -> str | None:
+        return str(self.target.repository) if self.target.repository else None
+
+
+def open_baselines(targets: Sequence[Target], *, to_write: bool) -> list[Baseline]:
+    """One for each repository that has one, or is to get one."""
+    baselines: dict[Path, Baseline] = {}
+    for target in {target.repository: target for target in targets}.values():
+        path = _location(target)
+        if path in baselines:
+            raise UsageError(f"{path} cannot be the baseline of several repositories; check them one at a time")
+        if os.path.lexists(path):
+            baselines[path] = Baseline(path, target, read_baseline(path, merging=to_write))
+        elif to_write:
+            baselines[path] = Baseline(path, target, set())
+        elif target.settings.baseline != DEFAULT_BASELINE:
+            raise UsageError(f"the baseline {path} does not exist; add --write-baseline to make it")
+    return list(baselines.values())
+
+
+def _location(target: Target) -> Path:
+    named = Path(os.path.expanduser(target.settings.baseline))
+    root = target.repository or (target.path if target.path.is_dir() else target.path.parent)
+    path = Path(os.path.realpath(root / named))
+    if not named.is_absolute() and not _is_inside(path, root):
+        raise UsageError(f"the baseline {named} leads outside the files of {root}; name one there, or use --baseline")
+    return path
+
+
+def _is_inside(path: Path, root: Path | None) -> bool:
+    if root is None or not path.is_relative_to(root):
+        return False
+    return ".git" not in map(str.lower, path.relative_to(root).parts)

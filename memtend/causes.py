@@ -1,0 +1,42 @@
+"""Groups findings and questions by what caused them: one vanished file, however many lines cite it."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, TypeVar
+
+from memtend.findings import CAUSE_LENGTH, Finding
+from memtend.memory import Memory, digest
+
+if TYPE_CHECKING:
+    from memtend.ledger import Proposal
+
+Item = TypeVar("Item")
+
+
+def group_findings(findings: Iterable[tuple[Memory, Finding]]) -> list[list[tuple[Memory, Finding]]]:
+    return _grouped(findings, lambda pair: pair[1].cause(pair[0]))
+
+
+def group_questions(proposals: Iterable["Proposal"]) -> list[list["Proposal"]]:
+    return _grouped(proposals, cause_of)
+
+
+def cause_of(proposal: "Proposal") -> str:
+    """A memory with several causes has their combination, so an answer about one of them never reaches it."""
+    causes = sorted(causes_in(proposal))
+    return causes[0] if len(causes) == 1 else digest(causes)[:CAUSE_LENGTH]
+
+
+def causes_in(proposal: "Proposal") -> set[str]:
+    return {finding.cause(proposal.memory) for finding in proposal.findings}
+
+
+def proposal_json(proposal: "Proposal") -> dict[str, object]:
+    return proposal.to_json() | {"cause": cause_of(proposal)}
+
+
+def _grouped(items: Iterable[Item], key: Callable[[Item], str]) -> list[list[Item]]:
+    """In order of first appearance."""
+    groups: dict[str, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return list(groups.values())
