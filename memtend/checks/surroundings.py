@@ -36,7 +36,7 @@ def project_folder(memory: Memory) -> str:
 def predates(claim: Claim, loss: Loss, context: Context) -> bool:
     """Whether the memory was written before the change, and so could have meant what was lost."""
     anchors = context.anchors
-    return loss.commit is None or loss.commit.position < anchors.position(anchors.written(claim.memory))
+    return loss.commit is None or anchors.predates(claim.memory, loss.commit)
 
 
 def _plain(text: str) -> str:

@@ -95,3 +95,4 @@ ABSENT_AFTER = _any(
 )
 
 EXAMPLE = _any(r"\b(?:e\.?g\b|for instance|such as|examples?\b|like\b|say\b|sample\b)")
+PAST_COLUMN = _any(r"\W*(?:old|before|previous|former|was|legacy|removed|deprecated|from|bad|wrong|don't|avoid)\b")

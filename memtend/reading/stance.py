@@ -23,6 +23,7 @@ class Stance(Enum):
 _REACH = 300  # characters on either side that can govern a mention
 
 _EXAMPLE_HEADING = re.compile(r"^\W*examples\b|\bexample\b", re.IGNORECASE)
+_PORTABLE = re.compile(r"(^|/)(skills|agents|commands|prompts|templates?)/|SKILL\.md$")
 _UNMARKED = str.maketrans("’", "'", '@*"“”')
 _CITATION = re.compile(f"{CITED}+")
 _SPACE = re.compile(r"\s+")
@@ -40,12 +41,17 @@ def is_record(memory: Memory) -> bool:
     return any(_opens_as_record(text[:_REACH]) for text in (memory.text, *memory.lead[-1:]))
 
 
+def is_portable(memory: Memory) -> bool:
+    """Whether it is in a skill, command or subagent, which are copied between projects with their made-up examples."""
+    return bool(_PORTABLE.search(memory.file))
+
+
 def stance_at(reading: Reading, start: int, end: int) -> Stance:
     memory, prose = reading.memory, reading.prose
     before = _SENTENCE_END.split(prose[max(0, start - _REACH) : start])[-1]
     after = _SENTENCE_END.split(prose[end : end + _REACH])[0]
     words, is_denied = _leading(before)
-    if is_denied or _denies_after(after):
+    if is_denied or _denies_after(after) or _is_in_past_column(memory, start):
         return Stance.ABSENT
     if _is_unused(words) and not phrases.QUALIFIED_AFTER.match(after.lstrip(CITED).lower()):
         return Stance.ABSENT
@@ -54,6 +60,15 @@ def stance_at(reading: Reading, start: int, end: int) -> Stance:
         return Stance.ABSENT
     is_example = phrases.EXAMPLE.search(f"{introduction} {words}") or _stands_in_example(memory, start)
     return Stance.EXAMPLE if is_example else Stance.PRESENT
+
+
+def _is_in_past_column(memory: Memory, start: int) -> bool:
+    """A table that sets the old way beside the new."""
+    if memory.form is not Form.ROW:
+        return False
+    titles = memory.lead[-1].lower().split("|")
+    column = memory.text.replace("\\|", "  ").count("|", 0, start)
+    return column < len(titles) and bool(phrases.PAST_COLUMN.match(titles[column]))
 
 
 def _stands_in_example(memory: Memory, start: int) -> bool:

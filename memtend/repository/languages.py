@@ -17,7 +17,7 @@ _NAMED_CONFIGURATION = re.compile(
 )
 _FOREIGN = re.compile(
     r"(^|/)(node_modules|vendor|vendored|_vendor|third[_-]?party|site-packages|\.?venv|dist|\.yarn|Godeps|Pods"
-    r"|testdata|fixtures|__fixtures__|snapshots|__snapshots__|cassettes|vcr_cassettes)/"
+    r"|testdata|fixtures|__fixtures__|snapshots|__snapshots__|\d+\.\d+\.\d+|(static|public)/(js|libs?)|cassettes|vcr_cassettes)/"
     r"|\.min\.\w+$|[-.]lock\.\w+$"
 )
 _TEST = re.compile(

@@ -43,7 +43,7 @@ def test_history_is_read_once_however_many_memories_cite_it(repo, memtend, tmp_p
     assert len(memtend.json("check", "--all", expect=1)["findings"]) == 30
 
     commands = re.findall(r"built-in: git (\S+)", (tmp_path / "trace").read_text())
-    assert [commands.count(name) for name in ("log", "diff-tree", "blame")] == [1, 1, 1]
+    assert [commands.count(name) for name in ("log", "diff-tree", "blame")] == [1, 1, 0]
 
 
 def test_not_a_repository(memtend, tmp_path):
@@ -122,3 +122,11 @@ def test_a_file_whose_name_is_not_utf_8_is_a_problem(repo, memtend):
 
 def test_from_a_subfolder_the_note_points_at_the_root(repo, memtend, stale):
     assert f"For the whole repository, name {repo.root}" in memtend("check", "src").stderr
+
+
+def test_a_block_too_long_to_be_a_memory_is_a_problem_and_the_rest_is_checked(repo, memtend, stale):
+    repo.write({"AGENTS.md": "See `src/db.py`. " * 5000})
+
+    report = memtend.json("check", expect=1)
+
+    assert (len(report["findings"]), "AGENTS.md:1 was not checked" in report["problems"][0]) == (1, True)

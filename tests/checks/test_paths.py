@@ -118,6 +118,9 @@ def test_the_repair_is_written_as_the_path_was(repo, memtend, written, repaired)
         "See https://example.org/src/old.py",
         "See `../other/src/old.py` and `~/src/old.py`.",
         "Read `src/old.py` if it exists.",
+        "```sh\nls src/old.py 2>/dev/null\n```",
+        "| Old place | New place |\n|-|-|\n| `src/old.py` | `src/main.py` |",
+        "```\nscratch/\n├── notes/\n└── old.py\n```",
         "```sh\ntouch src/old.py\n```",
         "Covers read/write and `text/csv` on 10.0.0.0/8, via `POST /src/old` and Node.js.",
         "Files match `src/*.py` or `src/<name>.py`.",
@@ -297,5 +300,13 @@ def test_a_data_file_that_the_code_still_names_and_a_path_in_sample_data_are_qui
     repo.commit({"state.json": "{}", "docs/prd.txt": "x", "app.py": "open('state.json')"})
     notes = "Progress is in `state.json`.\n\n```python\nparse('docs/prd.txt')\n```\n"
     repo.commit({"state.json": None, "docs/prd.txt": None, "CLAUDE.md": notes})
+
+    assert memtend.claims() == []
+
+
+def test_a_skills_stock_names_are_not_this_projects_files(repo, memtend):
+    repo.commit({"graph/file.py": source("file"), "src/lib/utils.ts": "", "app/(landing)/page.tsx": ""})
+    notes = "Say: it fails in file.py, or in `src/utils.ts:89`.\n\n```\napp/\n└── (landing)/\n```\n"
+    repo.commit({"graph/file.py": None, ".claude/skills/report/SKILL.md": notes})
 
     assert memtend.claims() == []

@@ -109,3 +109,22 @@ def test_a_long_history_is_sampled_and_the_removal_is_still_exact(repo, memtend,
     shas = [repo.commit({"cart.py": f"# {n}\n" + "def load_cart(): ...\n" * (n < 5)}) for n in range(20)]
 
     assert found(memtend) == [("load_cart", shas[5], [])]
+
+
+@pytest.mark.parametrize(
+    ("file", "code", "written"),
+    [
+        ("lib/run.rb", "def spawn(x)\nend\n", "`Process.spawn` needs a real file."),
+        ("lib/run.rb", "def method_missing(x)\nend\n", "Doubles cannot see `method_missing`."),
+        ("tests/helper.rb", "def create_file(x)\nend\n", "Write the body with the `create_file` tool."),
+        ("lib/git.rb", "def minimum_version\nend\n", "Use `unless_git(minimum_version, why)`."),
+        ("static/js/lib.js", "function SourceMapConsumer() {}\n", "`SourceMapConsumer` is async."),
+        ("pr.sh", "PR_NUM=1\n", "```sh\nPR_NUM=$(gh pr view)\n```"),
+        ("app.py", "os.environ['API_KEY']\n", "```sh\nAPI_KEY=your_key_here\n```"),
+    ],
+)
+def test_another_thing_of_the_same_name_is_not_the_one_that_was_removed(repo, memtend, file, code, written):
+    repo.commit({file: code, ".claude/skills/work/SKILL.md": written})
+    repo.commit({file: None})
+
+    assert memtend.claims() == []

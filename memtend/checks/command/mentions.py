@@ -9,7 +9,7 @@ from memtend.checks.command.calls import Call, TaskCall, calls
 from memtend.checks.command.shell import Command, Word, commands
 from memtend.findings import Finding, Status
 from memtend.memory import Edit, Form, Memory
-from memtend.reading import Reading, Setting, Span, Stance, stance_at
+from memtend.reading import Reading, Setting, Span, Stance, is_portable, stance_at
 from memtend.repository.past import Loss
 
 _MAX_COMMAND_LENGTH = 1000
@@ -18,8 +18,6 @@ _ENGLISH = frozenset(
     "a an the sure it is are was to of that this these your you we and or with for in be has have not sense".split()
 )
 _OPERATORS = frozenset("= := == => -> → { :".split())
-# Files that are often copied between projects, and so name commands that a project merely might have.
-_PORTABLE = re.compile(r"(^|/)(skills|agents|commands|prompts|templates?)/|SKILL\.md$")
 _CHOICE = re.compile(r"\bor\b|\betc\b|\bequivalent|\bsimilar\b|\bwhichever\b|\bdepending\b|\ufffc ?/ ?\ufffc", re.I)
 _HEDGE = re.compile(
     r"\bif (?:\w+ ){0,4}(?:available|present|exists?|defined|configured|applicable|has|have)\b"
@@ -81,11 +79,10 @@ def _claims(reading: Reading, span: Span, command: Command) -> Iterator[CommandC
     found = list(calls(command.words))
     if not found or (stance := stance_at(reading, span.start, span.end)) is Stance.ABSENT:
         return
-    is_portable = bool(_PORTABLE.search(memory.file))
     is_choice = "||" in span.text or bool(_CHOICE.search(reading.prose))
     for call in found:
-        if not (is_portable and is_choice and isinstance(call, TaskCall)):
-            tentative = stance is Stance.EXAMPLE or is_portable or is_choice or _is_hedged(reading)
+        if not (is_portable(memory) and is_choice and isinstance(call, TaskCall)):
+            tentative = stance is Stance.EXAMPLE or is_portable(memory) or is_choice or _is_hedged(reading)
             text = memory.text[program.start : max(program.end, call.name.end)]
             yield CommandClaim("command", memory, program.start, text, call, command.folders, tentative)
 

@@ -64,6 +64,8 @@ _LOCATION = re.compile(r"(:L?\d+([-:,]L?\d+)*\+?|#[\w-]+|::?[A-Za-z_][\w:.\[\]()
 _SPACED = re.compile(r"[\w.][\w./-]*( [\w(][\w./()-]*){1,5}")
 # In a code example, a path in a comment is a citation. One in a string is sample data.
 _CITING_LINE = re.compile(r"[ \t]*(#|//|/?\*)")
+# A command that looks to see whether a file is there does not say that it is.
+_PROBE = re.compile(r"\b(ls|cat|head|stat) .*(2> ?/dev/null|\|\| *(true|echo))|(\btest|\[) -[defs] ")
 _OUTPUT = re.compile(r"(>|\s(-o|--out\w*(-\w+)?)|\b(touch|mkdir( -p)?|tee|rm( -\w+)?|(cp|mv)( -\w+)? \S+))[\s=]*$")
 
 
@@ -77,6 +79,8 @@ def path_claims(reading: Reading) -> Iterator[PathClaim]:
     for link in reading.links:
         yield from _from_link(reading, link)
     for span in reading.spans():
+        if span.setting is Setting.CODE and _PROBE.search(span.text):
+            continue
         if span.setting is Setting.CODE and _SPACED.fullmatch(span.text) and has_file_name(span.text):
             yield from _claim(reading, span, span.text, Manner.SPACED)
         for match in _WORD.finditer(span.text):
@@ -124,7 +128,7 @@ def _trimmed(word: Span) -> Span:
     start = word.start
     if emphasis := re.match(r"(\*+)([\w.][^*]*)(\1\W*)?$", text) if not text.startswith("*.") else None:
         text, start = emphasis[2], start + emphasis.start(2)
-    while text[:1] in ("(", "[", "@") and not re.match(r"[(\[][\w.-]+[)\]][/.]\w", text):
+    while text[:1] in ("(", "[", "@") and not re.match(r"[(\[][\w.-]+[)\]](/|\.\w)", text):
         text, start = text[1:], start + 1
     while (shorter := _without_ending(text)) != text:
         text = shorter

@@ -1,6 +1,7 @@
 """Decides whether a name that the project once defined is still in its code."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from memtend.checks.base import Context
@@ -15,6 +16,11 @@ from memtend.repository.languages import is_code, is_test, without_sentences
 from memtend.repository.past import Loss, Version
 
 _MAX_RENAMES = 4
+_ABOUT_TESTS = re.compile(r"test|\bspecs?\b|rspec|fixture|mock", re.IGNORECASE)
+# The language gives these their meaning, whether or not the project defines one.
+_HOOK = re.compile(
+    r"__\w+__|method_missing|respond_to_missing|(setUp|tearDown|component(Did|Will))\w*|toString|hashCode"
+)
 
 
 class SymbolChecker:
@@ -32,16 +38,38 @@ class SymbolChecker:
                 named.append(claim)
         dead = _dead({name for claim in named for name in _telling_parts(claim)}, snapshot)
         suspects = [claim for claim in named if dead.intersection(claim.parts)]
-        likely = (context.anchors.position(context.anchors.written(claim.memory)) for claim in suspects)
-        losses = snapshot.sources.formerly(sorted(dead), _defined_here, likely)
+        losses = snapshot.sources.formerly(sorted(dead), _defined_here, _when_written(suspects, snapshot))
         successors = _successors(losses, snapshot)
         for claim in suspects:
-            if name := next((part for part in _telling_parts(claim) if part in losses), None):
+            if name := next((part for part in _telling_parts(claim) if _is_meant(claim, part, losses.get(part))), None):
                 yield _lost(claim, name, losses[name], successors.get(name))
             elif not claim.example:
                 yield claim.finding(
                     Status.UNVERIFIED, "not in the code, and no definition of it was found in the history"
                 )
+
+
+def _when_written(claims: Sequence[SymbolClaim], snapshot: Snapshot) -> list[int]:
+    """Roughly: when the files with the most suspects were begun, half done and last changed."""
+    files = Counter(claim.memory.file for claim in claims).most_common()
+    histories = filter(None, (snapshot.history.touching(file) for file, _ in files))
+    return [commits[index].position for commits in histories for index in (-1, len(commits) // 2, 0)]
+
+
+def _is_meant(claim: SymbolClaim, name: str, loss: Loss | None) -> bool:
+    """Whether the memory speaks of the definition that was lost, and not of another thing of that name."""
+    if loss is None:
+        return False
+    memory = claim.memory
+    if is_test(loss.path) and not _ABOUT_TESTS.search(
+        " ".join([memory.file, *memory.headings, *memory.lead, memory.text])
+    ):
+        return False
+    # The project may have had a `spawn`, but `Process.spawn` was never its own.
+    index = claim.parts.index(name)
+    owner = re.escape(claim.parts[index - 1])
+    is_owned = re.search(rf"\b(class|module|impl|struct|type|interface|enum|for|func \(\w+) \*?{owner}\b", loss.before)
+    return index == 0 or is_compound(name) or name[0].isupper() or bool(is_owned)
 
 
 def _telling_parts(claim: SymbolClaim) -> list[str]:
@@ -51,7 +79,9 @@ def _telling_parts(claim: SymbolClaim) -> list[str]:
     return [
         part
         for part in parts
-        if len(part) > 3 and (is_compound(part) or (not claim.example and (part[0].isupper() or is_owned)))
+        if len(part) > 3
+        and not _HOOK.fullmatch(part)
+        and (is_compound(part) or (not claim.example and (part[0].isupper() or is_owned)))
     ]
 
 
@@ -79,7 +109,8 @@ def _lives_in(file: str, name: str, snapshot: Snapshot) -> bool:
 def _defined_here(path: str, text: str, name: str) -> bool:
     """A test's stand-in for a library's `fetch` or `Client` is not the project's definition of it."""
     is_stand_in = is_test(path) and (not is_compound(name) or name.lower().startswith(("mock", "fake", "stub")))
-    return not is_stand_in and defines(path, text, name)
+    is_script_variable = path.endswith((".sh", ".bash")) and name.isupper()
+    return not is_stand_in and not is_script_variable and defines(path, text, name)
 
 
 def _successors(losses: Mapping[str, Loss], snapshot: Snapshot, hops: int = _MAX_RENAMES) -> dict[str, str]:

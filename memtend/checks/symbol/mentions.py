@@ -61,22 +61,32 @@ def _in_text(span: Span, reading: Reading) -> Iterator[Span]:
     if is_quoted and re.match(r"(type|class|struct|enum|interface|const|let|var) \w+ \S", span.text):
         return  # it shows how to define something
     for match in _NAME.finditer(span.text):
-        name, before, after = (
-            match[0],
-            span.text[max(0, match.start() - 10) : match.start()],
-            span.text[match.end() :][:30],
-        )
-        is_called = after.startswith("(") and (
-            is_compound(name) or after.startswith("()") or (is_quoted and not before)
-        )
+        name, after = match[0], span.text[match.end() : match.end() + 30]
+        before = span.text[max(0, match.start() - 60) : match.start()]
         if span.setting is Setting.PROSE:
-            is_bold = before.endswith("**") and after.startswith("**")
-            is_name = is_called or (is_compound(name) and (is_bold or "_" in name or _NAMED_AS_CODE.match(after)))
+            is_name = _is_named_in_prose(name, before, after)
         else:
-            stands_alone = is_quoted and name == span.text and (name[0].isupper() or not name.isalnum())
-            is_name = is_called or stands_alone or is_compound(name) or (_IMPORT.search(before) and not name.isalnum())
+            is_name = _is_named_in_code(name, before, after, leads=is_quoted and not before)
         if is_name:
             yield Span(span.start + match.start(), name, span.setting)
+
+
+def _is_named_in_prose(name: str, before: str, after: str) -> bool:
+    is_bold = before.endswith("**") and after.startswith("**")
+    is_marked = is_bold or "_" in name or after.startswith("(") or _NAMED_AS_CODE.match(after)
+    return after.startswith("()") or bool(is_marked and is_compound(name))
+
+
+def _is_named_in_code(name: str, before: str, after: str, *, leads: bool) -> bool:
+    """`leads`: it opens a code span, where even a plain word is meant as a name."""
+    if after.startswith("("):
+        return leads or is_compound(name) or after.startswith("()")
+    is_argument = before.count("(") > before.count(")") or after.startswith(": ")
+    if is_argument and name.isidentifier() and name[0].islower():
+        return False
+    if not name.isalnum() and _IMPORT.search(before):
+        return True
+    return is_compound(name) or (leads and not after and (name[0].isupper() or not name.isalnum()))
 
 
 def _in_source(reading: Reading) -> Iterator[Span]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from typing import NamedTuple
 
 from memtend.repository.languages import without_prose
@@ -25,14 +26,19 @@ class Definition(NamedTuple):
     code: str  # all that may bear on the value
 
 
+@lru_cache(maxsize=512)
+def _code_lines(file: str, text: str) -> list[str]:
+    return without_prose(file, text).splitlines()
+
+
 def definitions(names: Collection[str], file: str, text: str) -> list[Definition]:
     if not any(name in text for name in names):
         return []
     pattern = re.compile(rf"(?<![\w-])(?:--)?({'|'.join(map(re.escape, sorted(names)))})(?![\w-])(?:{_GIVING})?")
-    lines = without_prose(file, text).splitlines()
+    lines = _code_lines(file, text)
     found = []
     for number, line in enumerate(lines):
-        for match in pattern.finditer(line) if len(line) < 500 else ():
+        for match in pattern.finditer(line) if len(line) < 500 and any(name in line for name in names) else ():
             rest = line[match.end() :]
             if match.end() > match.end(1) or _LOOK_UP.search(line):
                 literal = _LITERAL.match(rest) if match.end() > match.end(1) else None

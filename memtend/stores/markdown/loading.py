@@ -12,6 +12,7 @@ from memtend.stores.markdown import discovery
 from memtend.stores.markdown.document import Document
 from memtend.targets import Target
 
+MAX_MEMORY_CHARACTERS = 32_000
 MAX_IMPORT_HOPS = 4  # as in Claude Code
 
 _IMPORT = re.compile(r"(?<![^\s(*])@((?:[\w./~-]|\\ )*[\w-])")
@@ -119,7 +120,13 @@ class _Loader:
             self._loaded.problems.append(str(error) if real == file else f"{error} (linked from {file})")
             return None
         self._loaded.files.add((self._repository, real))
-        self._loaded.memories += document.memories
+        for memory in document.memories:
+            if len(memory.text) <= MAX_MEMORY_CHARACTERS or memory.ignored:
+                self._loaded.memories.append(memory)
+            else:
+                self._loaded.problems.append(
+                    f"{memory.place} was not checked: it is one block of over {MAX_MEMORY_CHARACTERS:,} characters"
+                )
         return document
 
     def _report(self, error: OSError) -> None:
