@@ -1,13 +1,16 @@
 """The read-only check: git and DNS, with no state and no model. It writes nothing but a baseline, when asked."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from memtend.baseline import Baseline, open_baselines
 from memtend.baseline_file import Entry
 from memtend.checks.runner import check_all, extract
+from memtend.errors import MemtendError
 from memtend.findings import Checked, Finding, Status
 from memtend.memory import Memory
+from memtend.repository import Git, WorkingTree
 from memtend.stores.markdown.loading import Loaded, load
 from memtend.targets import Target, settings_by_repository
 from memtend.wording import count
@@ -52,10 +55,11 @@ def check(
 ) -> CheckReport:
     """`inside_only` leaves out the memories that are kept outside their repository."""
     baselines = open_baselines(targets, to_write=write_baseline) if use_baseline else []
+    trees = _with_history_under_way(targets)
     loaded = load(targets)
     if inside_only:
         loaded.drop_outside_memories()
-    report = _check(loaded, targets, stale_only)
+    report = _check(loaded, targets, trees, stale_only)
     for baseline in baselines:
         # An incomplete check cannot tell that a finding is gone.
         unneeded = set() if report.problems else baseline.unneeded(report.findings, loaded)
@@ -66,9 +70,22 @@ def check(
     return report
 
 
-def _check(loaded: Loaded, targets: Sequence[Target], stale_only: bool) -> CheckReport:
+def _with_history_under_way(targets: Sequence[Target]) -> dict[str | None, WorkingTree]:
+    trees: dict[str | None, WorkingTree] = {}
+    for root in filter(None, {target.repository for target in targets}):
+        with suppress(MemtendError):  # the check itself will meet this again, and report it
+            trees[str(root)] = WorkingTree.of(Git(root))
+            trees[str(root)].read_history_ahead()
+    return trees
+
+
+def _check(
+    loaded: Loaded, targets: Sequence[Target], trees: dict[str | None, WorkingTree], stale_only: bool
+) -> CheckReport:
     groups = extract(loaded.memories, settings_by_repository(targets))
-    checked = sum((check_all(claims, {}, stale_only=stale_only) for claims in groups), Checked())
+    checked = sum(
+        (check_all(claims, {}, trees.get(claims.repository), stale_only=stale_only) for claims in groups), Checked()
+    )
     memories = {memory.id: memory for memory in loaded.memories}
     findings = [(memories[finding.memory_id], finding) for finding in checked.findings]
     findings.sort(key=lambda pair: (pair[0].repository or "", pair[0].file, pair[1].line))

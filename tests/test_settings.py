@@ -1,4 +1,6 @@
 import re
+import tomllib
+from dataclasses import asdict
 
 import pytest
 
@@ -30,10 +32,9 @@ def test_init_writes_every_key_with_its_true_default_and_never_overwrites(memten
 
     configure(re.sub(r"(?m)^# (\w+ = )", r"\1", user_file().read_text()))
 
-    chosen = load_settings({})
-    examples = {"include", "exclude", "host_suffixes", "nameserver", "base", "model"}
-    assert chosen.model_fields_set == set(Settings.model_fields)
-    assert chosen.model_dump(exclude=examples) == Settings().model_dump(exclude=examples)
+    examples = dict.fromkeys(["include", "exclude", "host_suffixes", "nameserver", "base", "model"])
+    assert tomllib.loads(user_file().read_text()).keys() == asdict(Settings()).keys()
+    assert asdict(load_settings({})) | examples == asdict(Settings()) | examples
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,15 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from concurrent.futures import Future
 from datetime import UTC, datetime
 from pathlib import Path
 
 from memtend.findings import Anchor
 from memtend.memory import Memory
 from memtend.repository import Commit, Git, Snapshot
+from memtend.repository.background import in_background
 from memtend.repository.blame import Authorship, blame
 from memtend.wording import DAY
 
@@ -27,7 +29,7 @@ class Anchors:
     def __init__(self, snapshot: Snapshot, reviewed: Reviewed) -> None:
         self._snapshot = snapshot
         self._reviewed = reviewed
-        self._blames: dict[str, dict[int, Authorship] | None] = {}
+        self._blames: dict[str, Future[dict[int, Authorship] | None]] = {}
 
     def of(self, memory: Memory, claim: str = EVERY_CLAIM) -> Anchor:
         reviews = self._reviewed.get(memory.id, {})
@@ -37,13 +39,19 @@ class Anchors:
         """When the memory's text was last changed."""
         if commit := self._only_commit(memory):
             return Anchor(commit.time, commit.sha)
-        lines = self._blame(memory.source)
+        lines = self._blame(memory.source).result()
         numbers = range(memory.line, memory.line_at(len(memory.text)) + 1)
         authorships = [lines[number] for number in numbers if number in lines] if lines else []
         if not authorships:
             return self._reviewed.get(memory.id, {}).get(FIRST_SEEN) or Anchor(memory.written_at or time.time())
         newest = max(authorships, key=lambda authorship: (authorship.commit is None, authorship.time))
         return Anchor(newest.time, newest.commit or self._snapshot.tip)
+
+    def prepare(self, memories: Iterable[Memory]) -> None:
+        """Start the blames that these will need, side by side."""
+        for memory in memories:
+            if memory.source not in self._blames and not self._only_commit(memory):
+                self._blame(memory.source)
 
     def predates(self, memory: Memory, commit: Commit) -> bool:
         """Whether the memory was written before the commit. Its file's history often tells, without a blame."""
@@ -84,10 +92,10 @@ class Anchors:
         commits = self._commits_of(memory)
         return commits[0] if len(commits) == 1 and not self._snapshot.history.deletes_any(commits[0]) else None
 
-    def _blame(self, source: str) -> dict[int, Authorship] | None:
+    def _blame(self, source: str) -> Future[dict[int, Authorship] | None]:
         if source not in self._blames:
             git = Git.containing(Path(source))  # notes may have a repository of their own
             if git and git.root == self._snapshot.git.root:
                 git = self._snapshot.git
-            self._blames[source] = blame(git, Path(source)) if git else None
+            self._blames[source] = in_background(lambda: blame(git, Path(source)) if git else None)
         return self._blames[source]

@@ -85,12 +85,15 @@ def claims_in(memory: Memory) -> set[str]:
     return {claim.text for checker in CHECKERS for claim in checker.extract(reading)}
 
 
-def check_all(claims: Claims, reviewed: Reviewed, *, stale_only: bool = False) -> Checked:
+def check_all(
+    claims: Claims, reviewed: Reviewed, tree: WorkingTree | None = None, *, stale_only: bool = False
+) -> Checked:
     """Git and DNS, one after the other, with any failure as a problem."""
     try:
         checked = Checked()
         if claims.repository:
-            checked = check_git(claims, WorkingTree.of(Git(Path(claims.repository))), reviewed, stale_only=stale_only)
+            tree = tree or WorkingTree.of(Git(Path(claims.repository)))
+            checked = check_git(claims, tree, reviewed, stale_only=stale_only)
     except UsageError:
         raise
     except MemtendError as error:

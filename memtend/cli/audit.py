@@ -76,7 +76,7 @@ def _planned(given: dict[str, Any], out: Path | None) -> "Plan":
         raise UsageError("--base, --model and --concurrency do not go with --matrix, which names its own endpoints")
     if not matrix:
         settings = load_settings({})
-        known = settings.model_dump(include={"base", "timeout_seconds", "context_tokens"})
+        known = {key: getattr(settings, key) for key in ("base", "timeout_seconds", "context_tokens")}
         endpoint = known | {"models": settings.model} | endpoint
         if not (endpoint["base"] and endpoint["models"]):
             raise UsageError("name what to audit: --base URL --model NAME, or --matrix FILE. There is no default.")

@@ -6,8 +6,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import tomllib
-from importlib.resources import files
 from pathlib import Path
 
 import click
@@ -62,6 +60,9 @@ class _Shop:
         return (self.root / "CLAUDE.md").read_text(encoding="utf-8").rstrip()
 
     def build(self) -> None:
+        import tomllib
+        from importlib.resources import files
+
         story = tomllib.loads(files("memtend.data").joinpath("demo/story.toml").read_text(encoding="utf-8"))
         self.run("git", "init", "--quiet", "--initial-branch=main")
         for commit in story["commit"]:

@@ -1,7 +1,5 @@
 """memtend init"""
 
-from importlib.resources import files
-
 import click
 
 from memtend.cli.output import plain, say
@@ -11,6 +9,8 @@ from memtend.errors import UsageError
 @click.command()
 def init() -> None:
     """Write a commented memtend.toml in your configuration folder."""
+    from importlib.resources import files
+
     from memtend.settings import FILE_NAME, user_file
 
     path = user_file()

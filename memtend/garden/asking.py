@@ -147,7 +147,7 @@ class _Asker:
             written_at=anchors.written(memory).time if anchors else memory.written_at,
             anchor=anchors.of(memory) if anchors else None,
             asked=tip,
-            checks=settings.model_dump(mode="json", include={"host_suffixes", "nameserver", "not_yet_days"}),
+            checks={key: getattr(settings, key) for key in ("host_suffixes", "nameserver", "not_yet_days")},
         )
         return self.asked.proposed.append(proposal)
 

@@ -22,7 +22,7 @@ _FOREIGN = re.compile(
 )
 _TEST = re.compile(
     r"(^|/)(tests?([-_]\w+)?|\w+[-_]tests|specs?|__tests__|e2e|benches)/"
-    r"|(^|/)(test_|conftest|tests\.)[^/]*$|[._](test|spec)\.\w+$|[a-z]Tests?\.\w+$"
+    r"|(^|/)(test_|conftest|tests\.)[^/]*$|[._]test\.\w+$|\.spec\.\w+$|_spec\.rb$|[a-z]Tests?\.\w+$"
 )
 
 _STRING = r"""(?P<string>"(?:[^"\\\n]|\\.){0,1000}+"|'(?:[^'\\\n]|\\.){0,1000}+')"""

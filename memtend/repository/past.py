@@ -1,11 +1,13 @@
 """Old versions of files: for finding the commit that removed something from inside one."""
 
 from bisect import bisect_left
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from memtend.repository.background import in_background
 from memtend.repository.git import GitError
 from memtend.repository.history import Commit
 
@@ -91,17 +93,22 @@ class Past:
     def survey(self, files: Sequence[str], likely: Iterable[int] = ()) -> Iterator[tuple[Version, bytes]]:
         """Old versions of the files, up to a budget, so that cost does not grow with the history.
 
-        A small history is read whole. A large one is read at the `likely` positions, then at each
-        deleted file's end, then at ever closer intervals.
+        A small history is read whole. A large one is read at the ends of the latest
+        deleted files, then at the `likely` positions, then at ever closer intervals.
         """
         yield from list(self._surveyed.items())
         # Every search of a run shares the one budget, and a late one still gets to look where it hopes.
         self._budget = max(self._budget, SURVEY_BYTES // 16)
         versions = (version for version in self._survey_order(files, likely) if version not in self._surveyed)
-        while self._budget > 0 and (batch := list(islice(versions, min(_BATCH, SURVEY_VERSIONS)))):
-            fetched = dict(zip(batch, self._contents(batch), strict=True))
+        batches = iter(lambda: list(islice(versions, min(_BATCH, SURVEY_VERSIONS))), [])
+        # Git fetches the next batch while the caller searches this one.
+        pending = deque((batch, in_background(self._contents, batch)) for batch in islice(batches, 1))
+        while pending:
+            batch, contents = pending.popleft()
+            fetched = dict(zip(batch, contents.result(), strict=True))
             self._surveyed |= fetched
             self._budget -= sum(max(len(content), SURVEY_BYTES // SURVEY_VERSIONS) for content in fetched.values())
+            pending += ((batch, in_background(self._contents, batch)) for batch in islice(batches, self._budget > 0))
             yield from fetched.items()
 
     def _survey_order(self, files: Sequence[str], likely: Iterable[int]) -> Iterator[Version]:
@@ -121,14 +128,15 @@ class Past:
                     yield Version(commits[index], file)
 
         def candidates() -> Iterator[Version]:
-            for position in [0, *islice(dict.fromkeys(likely), 8)]:
-                yield from at(position)
+            yield from at(0)
             gone = [
-                (commits[1], file)
+                Version(commits[1], file)
                 for file, commits in touches.items()
-                if commits[0] in history.deletions(file)[:1] and commits[1:]
+                if commits[1:] and [commits[0]] == history.deletions(file)[:1]
             ]
-            yield from (Version(*last) for last in sorted(gone))
+            yield from sorted(gone)[: SURVEY_VERSIONS // 6]
+            for position in islice(likely, 8):
+                yield from at(position)
             for parts in (2, 4, 8, 16, 32):
                 for part in range(1, parts, 2):
                     yield from at(len(history.commits) * part // parts)

@@ -5,11 +5,13 @@ import os
 import stat
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from functools import cached_property
 from typing import NamedTuple
 
 from memtend.files import MAX_FILE_BYTES, FileError, TextFile
 from memtend.memory import digest
+from memtend.repository.background import in_background
 from memtend.repository.git import MAX_SEARCHED_BYTES, Git, GitError
 from memtend.repository.history import History
 from memtend.repository.past import Past
@@ -34,10 +36,15 @@ class Snapshot:
         self._texts: dict[str, str] = {}
         self._contents: dict[str, bytes] = {}
         self._room = _KEPT_BYTES
+        self._reading: Future[History] | None = None
 
     @cached_property
     def history(self) -> History:
-        return History.read(self.git, self.tip)
+        return self._reading.result() if self._reading else History.read(self.git, self.tip)
+
+    def read_history_ahead(self) -> None:
+        """Let git walk while we do something else."""
+        self._reading = in_background(History.read, self.git, self.tip)
 
     @cached_property
     def renames(self) -> Renames:

@@ -20,6 +20,7 @@ _BEARING = {0: "; what the memory names in it is untouched", 1: "", 2: "; so has
 
 def changed_files(cited: Sequence[tuple[PathClaim, str]], context: Context) -> Iterator[Finding]:
     snapshot, anchors = context.snapshot, context.anchors
+    anchors.prepare(claim.memory for claim, _ in ([] if context.stale_only else cited))
     changed = []
     for claim, path in () if context.stale_only else cited:
         if path in snapshot.paths.files and not claim.example and path != str(claim.memory.path_in_repository):

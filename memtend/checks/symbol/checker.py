@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from memtend.checks.anchors import Anchors
 from memtend.checks.base import Context
 from memtend.checks.symbol.definitions import defines, new_name, seems_to_define
 from memtend.checks.symbol.mentions import SymbolClaim, is_compound, symbol_claims
@@ -16,6 +17,7 @@ from memtend.repository.languages import is_code, is_test, without_sentences
 from memtend.repository.past import Loss, Version
 
 _MAX_RENAMES = 4
+_MAX_BLAMED_FILES = 4
 _ABOUT_TESTS = re.compile(r"test|\bspecs?\b|rspec|fixture|mock", re.IGNORECASE)
 # The language gives these their meaning, whether or not the project defines one.
 _HOOK = re.compile(
@@ -38,7 +40,7 @@ class SymbolChecker:
                 named.append(claim)
         dead = _dead({name for claim in named for name in _telling_parts(claim)}, snapshot)
         suspects = [claim for claim in named if dead.intersection(claim.parts)]
-        losses = snapshot.sources.formerly(sorted(dead), _defined_here, _when_written(suspects, snapshot))
+        losses = snapshot.sources.formerly(sorted(dead), _defined_here, _when_written(suspects, context.anchors))
         successors = _successors(losses, snapshot)
         for claim in suspects:
             if name := next((part for part in _telling_parts(claim) if _is_meant(claim, part, losses.get(part))), None):
@@ -49,11 +51,17 @@ class SymbolChecker:
                 )
 
 
-def _when_written(claims: Sequence[SymbolClaim], snapshot: Snapshot) -> list[int]:
-    """Roughly: when the files with the most suspects were begun, half done and last changed."""
-    files = Counter(claim.memory.file for claim in claims).most_common()
-    histories = filter(None, (snapshot.history.touching(file) for file, _ in files))
-    return [commits[index].position for commits in histories for index in (-1, len(commits) // 2, 0)]
+def _when_written(claims: Sequence[SymbolClaim], anchors: Anchors) -> Iterator[int]:
+    """The positions at which most of them were written. Blame is slow, so only a few files are asked."""
+    files = dict(Counter(claim.memory.source for claim in claims).most_common(_MAX_BLAMED_FILES))
+    memories = [claim.memory for claim in claims if claim.memory.source in files]
+    anchors.prepare(memories)
+
+    def positions() -> Iterator[int]:
+        counts = Counter(anchors.position(anchors.written(memory)) for memory in memories)
+        yield from (position for position, _ in counts.most_common())
+
+    return positions()  # lazily: the blames run while the search begins
 
 
 def _is_meant(claim: SymbolClaim, name: str, loss: Loss | None) -> bool:

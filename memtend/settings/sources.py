@@ -1,0 +1,94 @@
+"""Reads, validates and combines the places that settings come from."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, create_model
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
+
+from memtend.errors import UsageError
+from memtend.settings.keys import DEFAULT_BASELINE, VARIABLE_PREFIX, RepositorySettings, Settings
+from memtend.toml import read_toml, suggestion, validated
+
+
+def _split_commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _as_domains(suffixes: tuple[str, ...]) -> tuple[str, ...]:
+    domains = tuple(suffix.lower().lstrip("*").strip(".") for suffix in suffixes)
+    for given, domain in zip(suffixes, domains, strict=True):
+        if not re.fullmatch(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*", domain):
+            raise ValueError(f"{given!r} is not a domain such as corp.example")
+    return domains
+
+
+_LIST = (NoDecode, BeforeValidator(_split_commas))
+_RULES: dict[str, tuple[Any, ...]] = {
+    "include": _LIST,
+    "exclude": _LIST,
+    "baseline": (Field(pattern=r"^[^\x00]+$"),),
+    "not_yet_days": (Field(ge=0),),
+    "host_suffixes": (*_LIST, AfterValidator(_as_domains)),
+    "api_key_env": (Field(pattern=r"^[A-Za-z_]\w*$"),),
+    "timeout_seconds": (Field(gt=0),),
+    "context_tokens": (Field(ge=2048),),
+    "max_judgements": (Field(ge=1),),
+    "max_open_questions": (Field(ge=1),),
+}
+
+
+class _Explicit(BaseSettings):
+    """Validates only what it is given, so that an error can name where the value came from."""
+
+    model_config = SettingsConfigDict(extra="forbid", env_prefix=VARIABLE_PREFIX, env_ignore_empty=True)
+
+    @classmethod
+    def settings_customise_sources(cls, settings_cls: Any, init_settings: Any, *_: Any, **__: Any) -> tuple[Any, ...]:
+        return (init_settings,)
+
+
+_FIELDS: dict[str, Any] = {
+    key.name: (Annotated[key.type, *_RULES.get(key.name, (Field(),))], key.default) for key in fields(Settings)
+}
+_Schema: type[BaseSettings] = create_model("Settings", __base__=_Explicit, **_FIELDS)
+
+
+def combine(user_file: Path | None, repository_file: Path | None, flags: Mapping[str, object]) -> Settings:
+    layers = [
+        _checked(read_toml(user_file), str(user_file)) if user_file else {},
+        _from_repository(repository_file) if repository_file else {},
+        _checked(EnvSettingsSource(_Schema)(), f"a {VARIABLE_PREFIX} variable"),
+        _checked(flags, "a flag"),
+    ]
+    values = {key: value for layer in layers for key, value in layer.items()}
+    # Exclusions add up, so that a repository cannot take back the user's.
+    values["exclude"] = tuple(
+        pattern for layer in (layers[1], layers[0], *layers[2:]) for pattern in layer.get("exclude", ())
+    )
+    return Settings(**values)
+
+
+def _from_repository(file: Path) -> dict[str, Any]:
+    written, allowed = read_toml(file), [key.name for key in fields(RepositorySettings)]
+    for key in sorted((written.keys() & _FIELDS.keys()).difference(allowed)):
+        raise UsageError(
+            f"{file}: a file inside a repository may set only {', '.join(allowed)}; "
+            f"move `{key}` to your own memtend.toml, which `memtend init` writes"
+        )
+    values = _checked(written, str(file))
+    baseline = Path(os.path.expanduser(values.get("baseline", DEFAULT_BASELINE)))
+    if baseline.anchor or ".." in baseline.parts:
+        raise UsageError(f"{file}: `baseline` must be a path inside the repository, from its root")
+    return values
+
+
+def _checked(values: Mapping[str, Any], origin: str) -> dict[str, Any]:
+    # BaseSettings would take a key such as _env_file as an order to itself.
+    for key in sorted(values.keys() - _FIELDS.keys()):
+        raise UsageError(f"{origin}: unknown key `{key}`{suggestion(key, _FIELDS)}")
+    return validated(_Schema, values, origin).model_dump(include=set(values))
