@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from memtend.repository.snapshot import Snapshot
 
 MAX_VERSIONS_OF_A_FILE = 400
-SURVEY_BYTES = 32 * 1024 * 1024
-SURVEY_VERSIONS = 6000
+SURVEY_BYTES = 24 * 1024 * 1024
+SURVEY_VERSIONS = 5000
 
 _BATCH = 200
 
@@ -96,13 +96,14 @@ class Past:
         A small history is read whole. A large one is read at the ends of the latest
         deleted files, then at the `likely` positions, then at ever closer intervals.
         """
-        yield from list(self._surveyed.items())
+        wanted = set(files)
+        yield from [(version, content) for version, content in self._surveyed.items() if version.path in wanted]
         # Every search of a run shares the one budget, and a late one still gets to look where it hopes.
         self._budget = max(self._budget, SURVEY_BYTES // 16)
         versions = (version for version in self._survey_order(files, likely) if version not in self._surveyed)
         batches = iter(lambda: list(islice(versions, min(_BATCH, SURVEY_VERSIONS))), [])
         # Git fetches the next batch while the caller searches this one.
-        pending = deque((batch, in_background(self._contents, batch)) for batch in islice(batches, 1))
+        pending = deque((batch, in_background(self._contents, batch)) for batch in islice(batches, 2))
         while pending:
             batch, contents = pending.popleft()
             fetched = dict(zip(batch, contents.result(), strict=True))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from memtend.checks.anchors import Anchors
 from memtend.checks.base import Context
-from memtend.checks.symbol.definitions import defines, new_name, seems_to_define
+from memtend.checks.symbol.definitions import defines, lines_with, new_name, seems_to_define
 from memtend.checks.symbol.mentions import SymbolClaim, is_compound, symbol_claims
 from memtend.checks.symbol.modules import moved_module
 from memtend.findings import Finding, Status
@@ -108,7 +108,7 @@ def _lives_in(file: str, name: str, snapshot: Snapshot) -> bool:
         return True
     if is_test(file):
         return False
-    lines = "\n".join(line for line in snapshot.sources.code(file).split("\n") if name in line)
+    lines = "\n".join(lines_with(name, snapshot.sources.code(file)))
     return bool(
         re.search(rf"(?<![\w/]){re.escape(name)}(?![\w/])", without_sentences(lines) if is_code(file) else lines)
     )

@@ -1,7 +1,7 @@
 """Finds what a source file defines, line by line, in any of the common languages."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -39,7 +39,14 @@ class Definition(NamedTuple):
     line: int  # from 0
 
 
-def definitions(lines: list[str]) -> Iterator[Definition]:
+def lines_with(word: str, text: str) -> Iterator[str]:
+    end = 0
+    while (found := text.find(word, end)) >= 0:
+        end = text.find("\n", found) % (len(text) + 1)  # the last line may have no break
+        yield text[text.rfind("\n", 0, found) + 1 : end]
+
+
+def definitions(lines: Iterable[str]) -> Iterator[Definition]:
     for number, line in enumerate(lines):
         if match := _DEFINITION.match(line[:_LONGEST_LINE]):
             yield Definition(match[match.lastindex or 0], number)
@@ -47,7 +54,7 @@ def definitions(lines: list[str]) -> Iterator[Definition]:
 
 def seems_to_define(text: str, name: str) -> bool:
     """Quick, but taken in by code that is quoted in a comment or docstring."""
-    return any(found.name == name for found in definitions([line for line in text.split("\n") if name in line]))
+    return any(found.name == name for found in definitions(lines_with(name, text)))
 
 
 def defines(path: str, text: str, name: str) -> bool:

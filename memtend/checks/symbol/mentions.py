@@ -15,7 +15,7 @@ _NAME = re.compile(
     r"(?<![\w./\\$#<{-])(?<![^*]\*)[A-Za-z_]\w*+(?:(?:\.|::|#)[A-Za-z_]\w*+)*+(?![/\\>}-]|\*(?!\*)|\.\w)"
 )
 _COMPOUND = re.compile(r"[A-Za-z0-9]_[A-Za-z0-9]|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
-_COULD_HOLD_ONE = re.compile(r"[`_(]|[a-z][A-Z]|::|\w\.\w+\.\w")
+_COULD_HOLD_ONE = re.compile(r"[`_]|\w\(|[a-z0-9][A-Z]|[A-Z]{2}[a-z]|::|\w\.\w")
 _NAMED_AS_CODE = re.compile(r"\W{0,3}(?:class|method|function|struct|trait|interface|component|module|hook|helper)\b")
 _IMPORT = re.compile(r"\b(?:from|import|use|-m) +$")
 _LANGUAGES = {"python": "py", "ruby": "rb", "rust": "rs", "golang": "go", "javascript": "js", "typescript": "ts"}
@@ -60,7 +60,7 @@ def _in_text(span: Span, reading: Reading) -> Iterator[Span]:
     is_quoted = span.setting is Setting.CODE and reading.memory.text[span.start - 1 : span.start] == "`"
     if is_quoted and re.match(r"(type|class|struct|enum|interface|const|let|var) \w+ \S", span.text):
         return  # it shows how to define something
-    for match in _NAME.finditer(span.text):
+    for match in _NAME.finditer(span.text) if is_quoted or _COULD_HOLD_ONE.search(span.text) else ():
         name, after = match[0], span.text[match.end() : match.end() + 30]
         before = span.text[max(0, match.start() - 60) : match.start()]
         if span.setting is Setting.PROSE:
