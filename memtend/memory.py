@@ -1,6 +1,7 @@
 """Memories, and edits to their text."""
 
 import hashlib
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -55,7 +56,7 @@ class Memory:
 
     @property
     def repo(self) -> str | None:
-        return Path(self.repository).name if self.repository else None
+        return os.path.basename(self.repository) if self.repository else None
 
     @property
     def place(self) -> str:

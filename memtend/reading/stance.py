@@ -24,11 +24,11 @@ _REACH = 300  # characters on either side that can govern a mention
 
 _EXAMPLE_HEADING = re.compile(r"^\W*examples\b|\bexample\b", re.IGNORECASE)
 _PORTABLE = re.compile(r"(^|/)(skills|agents|commands|prompts|templates?)/|SKILL\.md$")
-_UNMARKED = str.maketrans("’", "'", '@*"“”')
+_MARKS = re.compile('[@*"“”]|__')
 _CITATION = re.compile(f"{CITED}+")
-_SPACE = re.compile(r"\s+")
+_SPACE = re.compile(r"\s\s+|[\t\n]")
 _WORD = re.compile(r"\w")
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\betc)(?<!\bvs)[.!?;](?=\s|$)")
+_SENTENCE_END = re.compile(r"[.!?;](?=\s|$)(?<!\be\.g.)(?<!\bi\.e.)(?<!\betc.)(?<!\bvs.)")
 _LIST_OF_MENTIONS = re.compile(r"@(?:[\s,/]*(?:and|or|nor)?\s*@)+")
 _LIST_BEFORE = re.compile(r"@[\s,/]*(?:and|or|nor)?\s*$")
 _LIST_AFTER = re.compile(r"^[\s,/]*(?:and|or|nor)?\s*@")
@@ -96,8 +96,9 @@ def _is_unused(words: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    text = _CITATION.sub("@", text.lower().translate(_UNMARKED).replace("__", ""))
-    return _LIST_OF_MENTIONS.sub("@", _SPACE.sub(" ", text))
+    text = _CITATION.sub("@", _MARKS.sub("", text).lower().replace("’", "'"))
+    text = _SPACE.sub(" ", text)
+    return _LIST_OF_MENTIONS.sub("@", text) if text.count("@") > 1 else text
 
 
 @lru_cache(maxsize=1024)

@@ -87,10 +87,11 @@ def _finder(words: Collection[str]) -> Callable[[bytes], list[str]]:
     by_part: dict[bytes, list[str]] = defaultdict(list)
     for word in words:
         by_part[max(word.encode().translate(_WORD_BYTES).split(), key=len, default=b" ")].append(word)
+    wanted = set(by_part)
 
     def find(content: bytes) -> list[str]:
         if len(by_part) > _FEW_WORDS:
-            parts = sorted(by_part.keys() & content.translate(_WORD_BYTES).split())
+            parts = sorted(wanted.intersection(content.translate(_WORD_BYTES).split()))
             return [w for part in parts for w in by_part[part] if w.encode() == part or _stands_in(w.encode(), content)]
         return [word for word in words if _stands_in(word.encode(), content)]
 

@@ -11,7 +11,7 @@ from memtend.checks.symbol.mentions import SymbolClaim, is_compound, symbol_clai
 from memtend.checks.symbol.modules import moved_module
 from memtend.findings import Finding, Status
 from memtend.memory import Edit
-from memtend.reading import Reading
+from memtend.reading import Reading, Stance
 from memtend.repository import Snapshot
 from memtend.repository.languages import is_code, is_test, without_sentences
 from memtend.repository.past import Loss, Version
@@ -34,21 +34,29 @@ class SymbolChecker:
     def check(self, claims: Sequence[SymbolClaim], context: Context) -> Iterator[Finding]:
         snapshot, named = context.snapshot, []
         for claim in claims:
-            if finding := moved_module(claim, snapshot):
-                yield finding
-            else:
+            if len(claim.parts) == 1 or not (finding := moved_module(claim, snapshot)):
                 named.append(claim)
+            elif claim.stance is not Stance.ABSENT:
+                yield finding
         dead = _dead({name for claim in named for name in _telling_parts(claim)}, snapshot)
-        suspects = [claim for claim in named if dead.intersection(claim.parts)]
+        suspects = [claim for claim in named if dead.intersection(claim.parts) and _is_asserted(claim, dead)]
+        dead &= {part for claim in suspects for part in claim.parts}
         losses = snapshot.sources.formerly(sorted(dead), _defined_here, _when_written(suspects, context.anchors))
         successors = _successors(losses, snapshot)
         for claim in suspects:
             if name := next((part for part in _telling_parts(claim) if _is_meant(claim, part, losses.get(part))), None):
                 yield _lost(claim, name, losses[name], successors.get(name))
-            elif not claim.example:
+            elif claim.stance is Stance.PRESENT:
                 yield claim.finding(
                     Status.UNVERIFIED, "not in the code, and no definition of it was found in the history"
                 )
+
+
+def _is_asserted(claim: SymbolClaim, dead: set[str]) -> bool:
+    """In an example, a plain word such as `Cart` may be made up."""
+    if claim.stance is Stance.EXAMPLE:
+        return any(part in dead and is_compound(part) for part in claim.parts)
+    return claim.stance is Stance.PRESENT
 
 
 def _when_written(claims: Sequence[SymbolClaim], anchors: Anchors) -> Iterator[int]:
@@ -87,9 +95,7 @@ def _telling_parts(claim: SymbolClaim) -> list[str]:
     return [
         part
         for part in parts
-        if len(part) > 3
-        and not _HOOK.fullmatch(part)
-        and (is_compound(part) or (not claim.example and (part[0].isupper() or is_owned)))
+        if len(part) > 3 and not _HOOK.fullmatch(part) and (is_compound(part) or part[0].isupper() or is_owned)
     ]
 
 

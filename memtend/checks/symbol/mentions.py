@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from memtend.checks.base import Claim
 from memtend.checks.path.mentions import has_file_name
@@ -28,9 +29,12 @@ _GOOD_EXAMPLE = re.compile(r"✅|\b(?:good|right|correct|after|new|do:|prefer|in
 class SymbolClaim(Claim):
     """`text` is a name, perhaps qualified, as in `Cart.total` or `shop::cart`."""
 
-    example: bool = False
+    @cached_property
+    def stance(self) -> Stance:
+        """Worked out only for a name that is missing: most are not, and this is the slow part of reading."""
+        return stance_at(Reading(self.memory), self.start, self.start + len(self.text))
 
-    @property
+    @cached_property
     def parts(self) -> list[str]:
         return re.split(r"\.|::|#", self.text)
 
@@ -52,8 +56,7 @@ def symbol_claims(reading: Reading) -> Iterator[SymbolClaim]:
         is_file = has_file_name(name.text) and ("." not in name.text or name.text.rpartition(".")[2].islower())
         if is_file and not _IMPORT.search(memory.text[max(0, name.start - 10) : name.start]):
             continue
-        if (stance := stance_at(reading, name.start, name.end)) is not Stance.ABSENT:
-            yield SymbolClaim("symbol", memory, name.start, name.text, stance is Stance.EXAMPLE)
+        yield SymbolClaim("symbol", memory, name.start, name.text)
 
 
 def _in_text(span: Span, reading: Reading) -> Iterator[Span]:

@@ -43,7 +43,8 @@ class PortClaim(ValueClaim):
 
 
 def port_claims(reading: Reading) -> Iterator[PortClaim]:
-    for match in _STATED.finditer(reading.memory.text):
+    text = reading.memory.text
+    for match in _STATED.finditer(text) if ":" in text or "port" in text.lower() else ():
         before, stance = words_before(reading, match.start()), stance_at(reading, *match.span())
         if stance is not Stance.ABSENT and not _CHOSEN.search(before):
             is_ours = stance is Stance.PRESENT and bool(_OUR_SERVICE.search(before))

@@ -25,6 +25,7 @@ _TOOLS = {
     "msrv": "rust",
     "jdk": "java",
 }
+_NUMBER = re.compile(r"\d(?<![\w.]\d)\d{0,2}(?!\d)|v\d")  # a quick test for what follows
 _STATED = re.compile(
     r"(?<![\w./@-])(?P<name>(?:(?:Spring|Tailwind|React) )?@?[A-Za-z][\w./-]{0,60})(?P<gap>[*`:|( ]{0,8})"
     r"(?:(?i:version)[*`:| ]{1,8})?(?P<sign>>= ?|≥ ?|[@^~]|== ?)?(?<![\w.-])v?"
@@ -65,7 +66,8 @@ class VersionClaim(ValueClaim):
 
 
 def version_claims(reading: Reading) -> Iterator[VersionClaim]:
-    for match in _STATED.finditer(reading.memory.text) if reading.memory.form is not Form.CODE else ():
+    text = reading.memory.text
+    for match in _STATED.finditer(text) if reading.memory.form is not Form.CODE and _NUMBER.search(text) else ():
         if (packages := _packages(match)) and _states_a_requirement(reading, match):
             stance = stance_at(reading, match.start(), match.end())
             is_minimum = bool(match["onwards"]) or (match["sign"] or "").startswith((">", "≥"))
