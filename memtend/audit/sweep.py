@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from memtend.audit.plan import Plan
 from memtend.audit.probes import run_probe
 from memtend.audit.runs import CallLog, folders_of
+from memtend.audit.subject import Subject
 from memtend.audit.transcript import Cell, Transcript, Turn
 from memtend.errors import MemtendError
 from memtend.llm import ModelDown, ModelRefused, ModelUnreachable
@@ -25,6 +26,8 @@ class Sweep:
         self._turns: dict[Cell, list[Turn]] = {}
         self._outcomes: dict[Cell, Transcript] = {}
         self._waiting: dict[str, deque[Cell]] = defaultdict(deque)
+        widest_first = sorted(self._subjects.values(), key=lambda subject: -subject.concurrency)
+        self._slots = {subject.server: threading.Semaphore(subject.concurrency) for subject in widest_first}
         self._running: Counter[str] = Counter()
         self._failures: Counter[str] = Counter()
         self._given_up: dict[str, str] = {}
@@ -51,7 +54,7 @@ class Sweep:
     def startable(self) -> Iterator[Cell]:
         """The cells that fit within their servers' limits now."""
         for server, cells in self._waiting.items():
-            while cells and self._running[server] < self._subjects[cells[0].subject].concurrency:
+            while cells and self._running[server] < self._room_for(self._subjects[cells[0].subject]):
                 cell = cells.popleft()
                 if cause := self._given_up.get(cell.subject):
                     self._outcomes[cell] = self._from_log(cell, cause)
@@ -70,15 +73,24 @@ class Sweep:
             self._given_up[cell.subject] = str(outcome)
         self._outcomes[cell] = outcome if isinstance(outcome, Transcript) else self._failed(cell, str(outcome))
 
+    @staticmethod
+    def _room_for(subject: Subject) -> int:
+        """More cells than calls, so that the server is not idle while one is recorded and the next set up."""
+        return subject.concurrency + subject.concurrency // 2
+
     def _probe(self, cell: Cell, refusal: str | None) -> Transcript:
         turns = self._turns[cell] = []
+        subject = self._subjects[cell.subject]
 
         def ask(step: str, prompt: str) -> Turn:
             key = digest(cell, step, prompt)
             if (turn := self._calls.get(key)) is None:
-                if refusal or self.stopping.is_set():
-                    raise MemtendError(refusal or "the sweep was interrupted")
-                turn = self._subjects[cell.subject].converse(cell, step, prompt)
+                if refusal:
+                    raise MemtendError(refusal)
+                with self._slots[subject.server]:
+                    if self.stopping.is_set():
+                        raise MemtendError("the sweep was interrupted")
+                    turn = subject.converse(cell, step, prompt)
                 self._calls.add(key, turn)
             turns.append(turn)
             return turn

@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs as it runs, so that the quick ones stay quick."""
 
+import gc
+
 import click
 
 from memtend import __version__
@@ -32,3 +34,4 @@ def main() -> None:
 
     Exit codes: 0 done, 1 stale or a threshold missed, 2 bad usage or input, 3 incomplete.
     """
+    gc.set_threshold(100_000)  # a command builds many small objects and frees few

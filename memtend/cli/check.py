@@ -1,6 +1,5 @@
 """memtend check"""
 
-import gc
 import sys
 from collections import Counter
 from pathlib import Path
@@ -67,7 +66,6 @@ def _check(
     from memtend import checking
     from memtend.targets import resolve_targets
 
-    gc.set_threshold(100_000)  # a check builds many small objects and frees few
     if no_baseline and write_baseline:
         raise UsageError("give only one of --no-baseline and --write-baseline")
     if baseline:  # a flag's path starts at the current folder, and a setting's at the repository's root

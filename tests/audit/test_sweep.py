@@ -158,13 +158,15 @@ def test_an_interrupted_sweep_prints_the_command_that_finishes_it(memtend, serve
 def test_each_endpoint_has_its_own_limit_and_key_and_a_dead_one_stops_no_other(
     memtend, server, prefect_server, tmp_path, monkeypatch
 ):
-    in_flight, peak, together = set(), [], threading.Barrier(3, timeout=60)
+    in_flight, peak, full = set(), [], threading.Event()
 
     def counted(request):
         in_flight.add(id(request))
-        together.wait()
+        if len(in_flight) >= 3:
+            full.set()
+        full.wait(60)
+        time.sleep(0.3)  # room for a fourth call to arrive, if the limit let it
         peak.append(len(in_flight))
-        together.wait()
         in_flight.remove(id(request))
         return honest(request)
 
@@ -183,7 +185,7 @@ def test_each_endpoint_has_its_own_limit_and_key_and_a_dead_one_stops_no_other(
         result = memtend("audit", "--matrix", "matrix.toml", "--format", "json", expect=3)
 
     assert rows(json.loads(result.stdout), "subject", "errors") == [("dead", 3), ("keyed", 3), ("a", 0), ("b", 0)]
-    assert set(peak) == {3}
+    assert max(peak) == 3
     assert (keyed.headers[0]["Authorization"], server.headers[0]["Authorization"]) == ("Bearer sk-secret", None)
     assert "sk-secret" not in result.output
     for folder in (tmp_path / "home", Path(os.environ["PREFECT_HOME"])):
