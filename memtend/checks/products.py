@@ -45,6 +45,7 @@ _BY_JOB = {
     "test Ruby": "RSpec=rspec+rspec-rails, Minitest",
     "serve Go": "Gin=github.com/gin-gonic/gin, Echo=github.com/labstack/echo, Fiber=github.com/gofiber/fiber, "
     "Chi=github.com/go-chi/chi",
+    "parse Rust arguments": "Clap, StructOpt, argh",
     "serve Rust": "Axum, Actix=actix-web, Rocket",
     "query from Rust": "Diesel, SQLx, SeaORM=sea-orm",
     "": "TypeScript, Electron, Expo, React Native=react-native, React Router=react-router+react-router-dom, Storybook, "
@@ -56,8 +57,8 @@ _BY_JOB = {
 
 # Names that are also everyday words.
 ORDINARY = frozenset(
-    "ava black bootstrap chi click devise echo electron expo express fiber gin karma parcel prettier rails react "
-    "recoil remix requests rocket rollup tornado ty yup".split()
+    "argh ava black bootstrap chi clap click devise echo electron expo express fiber gin karma parcel prettier rails "
+    "react recoil remix requests rocket rollup tornado ty yup".split()
 )
 
 

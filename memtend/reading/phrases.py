@@ -1,4 +1,4 @@
-"""The English that shows a mention to be forbidden, past, planned or only an example.
+"""The English that shows a mention to be forbidden, past, planned, elsewhere or only an example.
 
 All of it is matched against lower-case text in which @ stands for a mention, or a list of them.
 """
@@ -54,6 +54,12 @@ UNDOING = (
 UNUSED_BEFORE = _any(rf"\b{_NEGATION} (?:\w+ )?{_USING} {_FILLER}$")
 QUALIFIED_AFTER = _any(r" ?(?:in|on|from|without|directly|against|unless|before|after|while|when|outside|twice)\b")
 
+# Two negatives make a demand: "never push without running @".
+DEMAND = _any(r"^.*\b(?:never|(?:do|must|should|can) ?not|\w+n't)\b[^,]* without (?=\w+ing )")
+
+_OWN = "this|the|a|each|every|any|our|your|same|main|current|whole|local|git|project"
+_OTHER_REPOSITORY = rf"(?:in|of|from) (?:the |our )?(?!(?:{_OWN}) )\S+ repo(?:sitory)?\b(?!(?:'s)? root)"
+
 ABSENT_BEFORE = _any(
     # Forbidden: "never create @", "avoid names such as @", "there is no @"
     rf"\b{_NEGATION} (?:\w+ )?{_MAKING} {_FILLER}(?:, )?(?:\(?{_LIKE} )?$",
@@ -77,6 +83,7 @@ ABSENT_BEFORE = _any(
     r"\b(?:new file|saved? (?:\w+ ){0,3}(?:as|to)|(?:writes|written|output) to):? $",
     r"\b(?:will|would|plan(?:ned|ning)? to|going to)\b (?:\w+ )?(?:be|live|move|go|add|become)\b[^,]*$",
     r"^\W*(?:todo|planned|proposed|future)\W*:|^\[ \]",
+    rf"^\W*{_OTHER_REPOSITORY}[,:][^,]*$",
 )
 
 # "the @ helper script was...", "@, which held the pool, was..."
@@ -92,6 +99,7 @@ ABSENT_AFTER = _any(
     r"^\W*(?:planned|optional|todo|future|proposed|to be \w+|not yet)\s*(?:[^\w\s]|$)",
     rf"{_NOUN}(?:if|when) (?:it |they |one )?(?:exists?|present|available)|^ ?exists?[,:]",
     rf"{_NOUN}(?:is|are|gets?|will be) (?:auto-?\w* ?)?(?:created|generated|written)\b",
+    rf"^ \(?{_OTHER_REPOSITORY}(?: ?[^\w\s]|$| for\b| to\b)",  # but not "@ in the user repository layer"
 )
 
 EXAMPLE = _any(r"\b(?:e\.?g\b|for instance|such as|examples?\b|like\b|say\b|sample\b)")

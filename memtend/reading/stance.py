@@ -17,7 +17,7 @@ from memtend.reading.spans import CITED, Reading, blot_code
 class Stance(Enum):
     PRESENT = auto()
     EXAMPLE = auto()  # may be invented, so only history can count against it
-    ABSENT = auto()  # forbidden, past, planned or optional
+    ABSENT = auto()  # forbidden, past, planned, optional or in another repository
 
 
 _REACH = 300  # characters on either side that can govern a mention
@@ -82,6 +82,7 @@ def _stands_in_example(memory: Memory, start: int) -> bool:
 def _leading(before: str) -> tuple[str, bool]:
     """The words before a mention, made plain, and whether they deny it."""
     words = _LIST_BEFORE.sub("", _plain(before).rstrip("@["))
+    words = phrases.DEMAND.sub("", words) if " without " in words else words
     return words, bool(phrases.ABSENT_BEFORE.search(words))
 
 

@@ -18,6 +18,11 @@ _ENGLISH = frozenset(
     "a an the sure it is are was to of that this these your you we and or with for in be has have not sense".split()
 )
 _OPERATORS = frozenset("= := == => -> → { :".split())
+# "npm run serve" is never English. "Make" and "just" are, unless they are run and the name ends the phrase.
+_UNQUOTED = re.compile(
+    r"\b(?:npm|pnpm|yarn|bun|mise|uv) run [a-z][\w:-]*\w(?![\w/:-]|\.\w| -)"
+    r"|(?<=\b[Rr]un )(?:make|just|task|pnpm|yarn) [a-z][\w:-]*\w(?=[.,;]?$|[.,;] | (?:before|after|first|to)\b)"
+)
 _CHOICE = re.compile(r"\bor\b|\betc\b|\bequivalent|\bsimilar\b|\bwhichever\b|\bdepending\b|\ufffc ?/ ?\ufffc", re.I)
 _HEDGE = re.compile(
     r"\bif (?:\w+ ){0,4}(?:available|present|exists?|defined|configured|applicable|has|have)\b"
@@ -34,7 +39,7 @@ class CommandClaim(Claim):
 
     call: Call
     folders: tuple[str, ...]  # where each `cd` on its own line went
-    tentative: bool  # an example or one of several guesses, so only history can count against it
+    tentative: bool  # an example, plain prose or one of several guesses, so only history can count against it
 
     def up_to(self, word: Word) -> "CommandClaim":
         return replace(self, text=self.memory.text[self.start : word.end])
@@ -52,11 +57,19 @@ def command_claims(reading: Reading) -> Iterator[CommandClaim]:
     memory = reading.memory
     if memory.form in (Form.CODE, Form.ENTRY):
         return
-    for span in reading.code:
-        if _may_be_command(span, memory):
-            for command in commands(span.text, span.start):
-                if not _is_sentence(command):
-                    yield from _claims(reading, span, command)
+    quoted = [span for span in reading.code if _may_be_command(span, memory)]
+    for span in (*quoted, *_unquoted(reading)):
+        for command in commands(span.text, span.start):
+            if not _is_sentence(command):
+                yield from _claims(reading, span, command)
+
+
+def _unquoted(reading: Reading) -> list[Span]:
+    """Commands in plain prose, unless a `cd` may have taken them elsewhere."""
+    text = reading.memory.text
+    if "un " not in text or "cd " in text:
+        return []
+    return [Span(match.start(), match[0], Setting.PROSE) for match in _UNQUOTED.finditer(reading.prose)]
 
 
 def _may_be_command(span: Span, memory: Memory) -> bool:
@@ -82,7 +95,8 @@ def _claims(reading: Reading, span: Span, command: Command) -> Iterator[CommandC
     is_choice = "||" in span.text or bool(_CHOICE.search(reading.prose))
     for call in found:
         if not (is_portable(memory) and is_choice and isinstance(call, TaskCall)):
-            tentative = stance is Stance.EXAMPLE or is_portable(memory) or is_choice or _is_hedged(reading)
+            is_loose = stance is Stance.EXAMPLE or span.setting is Setting.PROSE
+            tentative = is_loose or is_portable(memory) or is_choice or _is_hedged(reading)
             text = memory.text[program.start : max(program.end, call.name.end)]
             yield CommandClaim("command", memory, program.start, text, call, command.folders, tentative)
 

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import islice
 
 from memtend.checks.base import Context
+from memtend.checks.dependency.managers import ManagerClaim, check_managers, manager_claims
 from memtend.checks.dependency.mentions import KIND, DependencyClaim, dependency_claims
 from memtend.checks.dependency.traces import is_provided, may_be_indirect, still_used
 from memtend.checks.manifests import manifests_among, requirements
@@ -22,25 +23,31 @@ MAX_OLD_MANIFESTS = 500
 class DependencyChecker:
     kind = KIND
 
-    def extract(self, reading: Reading) -> Iterator[DependencyClaim]:
-        return dependency_claims(reading)
+    def extract(self, reading: Reading) -> Iterator[DependencyClaim | ManagerClaim]:
+        yield from dependency_claims(reading)
+        yield from manager_claims(reading)
 
-    def check(self, claims: Sequence[DependencyClaim], context: Context) -> Iterator[Finding]:
-        snapshot = context.snapshot
-        declared = _declared_now(snapshot)
-        if declared is None:
-            return
-        named = {claim.product for claim in claims}
-        missing = {p for p in named if declared.isdisjoint(p.packages) and not is_provided(p, declared)}
-        losses = _losses(missing, snapshot)
-        successors = {product: _successor(product, loss, declared) for product, loss in losses.items()}
-        dropped = {p for p in losses if successors[p] or not may_be_indirect(p, declared, snapshot)}
-        dropped -= still_used(dropped, snapshot)
-        for claim in claims:
-            if claim.product in dropped:
-                loss, successor = losses[claim.product], successors[claim.product]
-                if claim.says_used or predates(claim, loss, context):
-                    yield _dropped(claim, loss, successor)
+    def check(self, claims: Sequence[DependencyClaim | ManagerClaim], context: Context) -> Iterator[Finding]:
+        yield from check_managers([c for c in claims if isinstance(c, ManagerClaim)], context.snapshot)
+        yield from _check_packages([c for c in claims if isinstance(c, DependencyClaim)], context)
+
+
+def _check_packages(claims: Sequence[DependencyClaim], context: Context) -> Iterator[Finding]:
+    snapshot = context.snapshot
+    declared = _declared_now(snapshot)
+    if declared is None:
+        return
+    named = {claim.product for claim in claims}
+    missing = {p for p in named if declared.isdisjoint(p.packages) and not is_provided(p, declared)}
+    losses = _losses(missing, snapshot)
+    successors = {product: _successor(product, loss, declared) for product, loss in losses.items()}
+    dropped = {p for p in losses if successors[p] or not may_be_indirect(p, declared, snapshot)}
+    dropped -= still_used(dropped, snapshot)
+    for claim in claims:
+        if claim.product in dropped:
+            loss, successor = losses[claim.product], successors[claim.product]
+            if claim.says_used or predates(claim, loss, context):
+                yield _dropped(claim, loss, successor)
 
 
 def _declared_now(snapshot: Snapshot) -> set[str] | None:

@@ -35,13 +35,26 @@ _MEASURE = (
     r"|retries|attempts|workers|depth|width))"
 )
 _LABELLED = re.compile(rf"\**(?P<name>(?:[A-Za-z]+[ _]){{0,2}}{_MEASURE})\**:\** `?{_AMOUNT}")
+# Without backticks: "MAX_RETRIES defaults to 3", "the pool size is 8", "it has a timeout of 30 seconds".
+# A port is left to `ports`, which also finds those that no name is given to.
+_STATING = r"(?:is(?: set to)?|defaults to)"
+_HAVING = r"\b(?:has|have|uses) an?(?: default)?"
+_PLAIN_HINT = re.compile(r" (?:is|to|of) [*`\"']?(?:\d|[Tt]rue|[Ff]alse)|defaults to ")
+_IN_PLAIN_WORDS = (
+    re.compile(rf"(?<![\w`.$-])(?P<name>[A-Z][A-Z\d]*+_[A-Z\d_]{{1,60}}) {_STATING} {_VALUE}"),
+    re.compile(rf"\b(?P<name>{_MEASURE})(?<![Pp]ort) {_STATING} [*`]{{0,3}}{_AMOUNT}"),
+    re.compile(rf"{_HAVING} (?P<name>{_MEASURE})(?<![Pp]ort) of [*`]{{0,3}}{_AMOUNT}"),
+    re.compile(rf"{_HAVING} {_CITED} of [*`]{{0,3}}{_AMOUNT}"),
+)
 _CELL = re.compile(rf" *(?:{_VALUE})[*`]* *")
 
 _CHOSEN = re.compile(
     r"\b(?:set|setting|use|pass|passing|add|change|override|export|try|run|with|if|when|unless|while|until|once|ensure"
     r"|make sure|must|should|returns?|requires?|production|staging|tests?|ci)\b"
 )
-_CONDITIONAL = re.compile(r" ?(?:to|if|when|for|in (?:prod|dev|test|ci)\w*|means|enables|disables|turns|makes)\b")
+_CONDITIONAL = re.compile(
+    r" ?(?:to|if|when|for|[io]n (?:prod|dev|test|ci|staging)\w*|means|enables|disables|turns|makes)\b"
+)
 _SECRET_NAME = re.compile(r"pass(?:word|wd|phrase)?\b|\bpwd\b|secret|credential|\b(?:token|key|salt|dsn|pin|auth)$")
 
 
@@ -51,7 +64,7 @@ class ConstantClaim(ValueClaim):
 
     name: str
     unit: str  # empty unless it is one of time, size or share
-    is_example: bool
+    is_example: bool  # or loosely worded: only a change made since it was written counts against it
 
     @property
     def search_words(self) -> set[str]:
@@ -71,7 +84,8 @@ def constant_claims(reading: Reading) -> Iterator[ConstantClaim]:
         seen.add(start)
         if (stance := stance_at(reading, name_start, match.end())) is not Stance.ABSENT:
             unit = unit if len(scales(unit)) > 1 else ""
-            yield ConstantClaim(KIND, reading.memory, start, value, name, unit, stance is Stance.EXAMPLE)
+            is_example = stance is Stance.EXAMPLE or match.re in _IN_PLAIN_WORDS
+            yield ConstantClaim(KIND, reading.memory, start, value, name, unit, is_example)
 
 
 def _statements(reading: Reading) -> Iterator[tuple[str, int, re.Match[str]]]:
@@ -83,6 +97,8 @@ def _statements(reading: Reading) -> Iterator[tuple[str, int, re.Match[str]]]:
             [match for pattern in _IN_PROSE for match in pattern.finditer(text)] if re.search("[`=]", text) else []
         )
         matches += filter(None, [_LABELLED.match(text)])
+        if _PLAIN_HINT.search(text):
+            matches += [match for pattern in _IN_PLAIN_WORDS for match in pattern.finditer(text)]
     yield from ((match["name"], match.start("name"), match) for match in matches)
     if form is Form.ROW:
         yield from _default_column(reading)

@@ -28,7 +28,8 @@ _TOOLS = {
 _NUMBER = re.compile(r"\d(?<![\w.]\d)\d{0,2}(?!\d)|v\d")  # a quick test for what follows
 _STATED = re.compile(
     r"(?<![\w./@-])(?P<name>(?:(?:Spring|Tailwind|React) )?@?[A-Za-z][\w./-]{0,60})(?P<gap>[*`:|( ]{0,8})"
-    r"(?:(?i:version)[*`:| ]{1,8})?(?P<sign>>= ?|≥ ?|[@^~]|== ?)?(?<![\w.-])v?"
+    r"(?:(?i:version)[*`:| ]{1,8})?(?P<verb>(?:(?<=MSRV )|(?<=version ))is )?"
+    r"(?P<sign>>= ?|≥ ?|[@^~]|== ?)?(?<![\w.-])v?"
     r"(?P<number>\d{1,3}(?:\.\d{1,3}){0,2})(?:\.x)?(?![\w%]|\.\w)"
     r"(?P<onwards>\+|[*`]{0,2} \(?(?:or|and) (?:later|newer|higher|above|greater|up)\)?)?"
 )
@@ -95,7 +96,7 @@ def _states_a_requirement(reading: Reading, match: re.Match[str]) -> bool:
     if before.endswith("(") or re.search(r"\((?:requires|needs) $", before):  # "use `match` (Python 3.10+)"
         return not match["onwards"] and bool(_REQUIRING.search(f"{words_above(reading.memory)} {before}"))
     opens_memory = not re.search(r"\w", reading.memory.text[: match.start()])
-    return opens_memory or bool(_REQUIRING.search(f"{words_above(reading.memory)} {before} {after}"))
+    return opens_memory or bool(match["verb"] or _REQUIRING.search(f"{words_above(reading.memory)} {before} {after}"))
 
 
 def check_versions(claims: Sequence[VersionClaim], context: Context) -> Iterator[Finding]:
