@@ -82,9 +82,8 @@ def _apply_batch(home: Home, ledger: Ledger, batch: list[Proposal], applied: App
     """The proposals share a repository and settings, so their findings are checked again together."""
     to_write = [p for p in batch if p.decision and p.decision.action is not Action.KEEP]
     present = locate(proposal.memory for proposal in to_write if not _missing_place(proposal.memory))
-    checked = _check_again(
-        ledger, batch[0], {p.memory.id: present[p.memory.id] for p in to_write if p.memory.id in present}
-    )
+    # Their whole files, since a finding can rest on the memories around it, as in a diagram.
+    checked = _check_again(ledger, batch[0], present)
     findings = by_memory(checked.findings)
     for proposal in batch:
         with home.write_lock():

@@ -326,3 +326,14 @@ def test_a_decision_in_a_repository_that_has_gone_is_reported_once(shop, memtend
 
     assert f"{shop.root} is gone" in memtend("apply", expect=3).stderr
     assert memtend.json("apply")["problems"] == []
+
+
+def test_a_finding_that_rests_on_its_neighbours_still_stands_at_the_write(repo, memtend):
+    diagram = "```\nsrc/\n├── a.py\n├── router/\n└── b.py\n```\n"
+    repo.commit({"src/a.py": "", "src/b.py": "", "CLAUDE.md": diagram})
+    memtend.garden()
+    memtend.answer("--forget")
+
+    memtend("apply")
+
+    assert repo.read("CLAUDE.md") == diagram.replace("├── router/\n", "")

@@ -94,6 +94,7 @@ def test_an_id_survives_moving_down_the_file_but_not_a_twin():
         ("```sh\nmake a\nmake GONE\n```\n", "```sh\nmake a\n```\n"),
         ("One.\n```sh\nmake GONE\n```\nTwo.\n", "One.\n\nTwo.\n"),
         ("```\n├── GONE/\n│   └── a.py\n└── b.py\n```\n", "```\n├── GONE/a.py\n└── b.py\n```\n"),
+        ("```\n└── GONE/\n    ├── a.py\n    └── b.py\n```\n", "```\n├── GONE/a.py\n└── GONE/b.py\n```\n"),
         ("---\nname: x\ndescription: GONE\n---\nBody.\n", "---\nname: x\n---\nBody.\n"),
     ],
 )

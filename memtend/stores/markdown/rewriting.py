@@ -88,8 +88,9 @@ def _promoted_entries(document: Document, folder: Block) -> list[str]:
     column = min(block.column for block in inside.values() if block.form is Form.ENTRY)
     prefix, name = document.lines[folder.first][: folder.column], folder.text.split()[0].rstrip("/")
     cut = len(prefix) - len(prefix.lstrip(" \t│┃|>")) if prefix.strip() else folder.column
+    last = max(number for number, block in inside.items() if block.column == column)
     return [
-        f"{prefix}{name}/{inside[number].text}"
+        f"{prefix if number == last else prefix.replace('└', '├')}{name}/{inside[number].text}"
         if number in inside and inside[number].column == column
         else line[:cut] + line[cut + column - folder.column :]
         for number, line in enumerate(document.lines[folder.end : folder.children_end], folder.end)

@@ -43,9 +43,9 @@ class Write:
 
 
 def locate(memories: Iterable[Memory]) -> dict[str, Memory]:
-    """By id, those that are still the same text in the same context, where they stand now.
+    """By id, every memory that is now in the files of those given.
 
-    Those in a file that cannot be read are given as they were: they are not known to be gone.
+    Those in a file that cannot be read are returned as they were: they are not known to be gone.
     """
     by_file: dict[tuple[str, str | None], list[Memory]] = defaultdict(list)
     for memory in memories:
