@@ -85,7 +85,8 @@ class Anchors:
 
     def _commits_of(self, memory: Memory) -> list[Commit]:
         file = memory.file
-        return self._snapshot.history.touching(file) if self._snapshot.is_as_committed(file) else []
+        is_known = self._snapshot.has_history and self._snapshot.is_as_committed(file)
+        return self._snapshot.history.touching(file) if is_known else []
 
     def _only_commit(self, memory: Memory) -> Commit | None:
         """The commit that wrote the whole file, unless it may have moved the file from elsewhere."""

@@ -13,7 +13,7 @@ from memtend.findings import Checked
 from memtend.garden import journalling
 from memtend.garden.answering import user
 from memtend.garden.run import require_settled
-from memtend.garden.triage import by_memory, stands
+from memtend.garden.triage import stands
 from memtend.home import Home
 from memtend.ledger import Action, Entry, Ledger, Proposal, State
 from memtend.memory import Memory
@@ -80,28 +80,21 @@ def _circumstances(proposal: Proposal) -> tuple[str, str]:
 
 def _apply_batch(home: Home, ledger: Ledger, batch: list[Proposal], applied: Applied) -> None:
     """The proposals share a repository and settings, so their findings are checked again together."""
-    to_write = [p for p in batch if p.decision and p.decision.action is not Action.KEEP]
-    present = locate(proposal.memory for proposal in to_write if not _missing_place(proposal.memory))
+    to_write = (proposal.memory for proposal in batch if not _keeps(proposal))
+    present = locate(memory for memory in to_write if not _missing_place(memory))
     # Their whole files, since a finding can rest on the memories around it, as in a diagram.
     checked = _check_again(ledger, batch[0], present)
-    findings = by_memory(checked.findings)
     for proposal in batch:
         with home.write_lock():
             latest = ledger.proposal(proposal.id)  # an earlier write may have given its memory a new id
             if latest.state is not State.DECIDED or latest.decision != proposal.decision:
                 continue
             try:
-                if proposal not in to_write:
+                if _keeps(proposal):
                     _keep(ledger, latest, applied)
-                elif proposal.memory.id not in present:
-                    missing = _missing_place(proposal.memory)
-                    raise Conflict(f"{missing} is gone" if missing else "it is no longer the text that was asked about")
-                elif stands(proposal, findings[proposal.memory.id]):
-                    applied.writes.append(_write(ledger, latest))
-                elif proposal.memory.id in checked.unchecked:
-                    raise MemtendError("; ".join(checked.problems))
                 else:
-                    raise Conflict("its findings no longer stand")
+                    _require_standing(proposal, present, checked)
+                    applied.writes.append(_write(ledger, latest))
             except Conflict as error:
                 if not latest.suspended:
                     ledger.save(replace(latest, suspended=True))
@@ -110,6 +103,22 @@ def _apply_batch(home: Home, ledger: Ledger, batch: list[Proposal], applied: App
                     )
             except MemtendError as error:
                 applied.problems.append(_not_applied(proposal, error))
+
+
+def _keeps(proposal: Proposal) -> bool:
+    return proposal.decision is not None and proposal.decision.action is Action.KEEP
+
+
+def _require_standing(proposal: Proposal, present: dict[str, Memory], checked: Checked) -> None:
+    memory = proposal.memory
+    if memory.id not in present:
+        missing = _missing_place(memory)
+        raise Conflict(f"{missing} is gone" if missing else "it is no longer the text that was asked about")
+    if stands(proposal, (finding for finding in checked.findings if finding.memory_id == memory.id)):
+        return
+    if memory.id in checked.unchecked:
+        raise MemtendError("; ".join(checked.problems))
+    raise Conflict("its findings no longer stand")
 
 
 def _missing_place(memory: Memory) -> str | None:

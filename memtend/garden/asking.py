@@ -16,7 +16,7 @@ from memtend.judge.evidence import describe_commits
 from memtend.ledger import Ledger, Proposal, State, Wait
 from memtend.llm import BadReply, ModelDown
 from memtend.memory import digest, edited
-from memtend.repository import Git, Snapshot
+from memtend.repository import Git, WorkingTree
 from memtend.stores.markdown.loading import Loaded
 from memtend.wording import DAY, count, day
 
@@ -67,25 +67,28 @@ class _Asker:
         self._over_cap = 0
 
     def consider(self, case: Case, review: Judgement | MemtendError | None) -> None:
-        endpoint, bar = self._run.endpoint, self._run.settings.min_confidence
         if edits := [edit for finding in case.stale for edit in finding.edits]:
-            return self._ask(case, case.stale, edited(case.memory.text, edits), None)
-        if case.stale and (endpoint is None or isinstance(review, BadReply)):
-            if review:
-                self.asked.notices.append(f"{case.memory.place} is asked about without the model's help: {review}")
-            return self._ask(case, case.stale, None, None)
-        judgement = self._judgement(case, review)
-        if judgement is None:
+            self._ask(case, case.stale, edited(case.memory.text, edits))
+        elif case.stale and self._run.endpoint is None:
+            self._ask(case, case.stale)
+        elif case.stale and isinstance(review, BadReply):
+            self.asked.notices.append(f"{case.memory.place} is asked about without the model's help: {review}")
+            self._ask(case, case.stale)
+        elif judgement := self._judgement(case, review):
+            self._follow(case, judgement)
+        else:
             self._wait(case, review)
-        elif judgement.holds("needs_update", "obsolete", at=bar):
+
+    def _follow(self, case: Case, judgement: Judgement) -> None:
+        bar = self._run.settings.min_confidence
+        if judgement.holds("needs_update", "obsolete", at=bar):
             self._ask(case, case.findings, judgement.replacement, judgement)
         elif case.stale:
-            self._ask(case, case.stale, None, replace(judgement, replacement=None))
+            self._ask(case, case.stale, judgement=replace(judgement, replacement=None))
         elif judgement.holds("still_true", at=bar):
             self._confirmed.append(case)
         else:
             self.asked.unsure += 1
-        return None
 
     def commit(self) -> None:
         ledger = self._ledger
@@ -126,11 +129,16 @@ class _Asker:
         self._waits[case.memory.id] = wait
 
     def _ask(
-        self, case: Case, findings: tuple[Finding, ...], replacement: str | None, judgement: Judgement | None
+        self,
+        case: Case,
+        findings: tuple[Finding, ...],
+        replacement: str | None = None,
+        judgement: Judgement | None = None,
     ) -> None:
         if len(self.asked.proposed) >= self._room:
             self._over_cap += 1
-            return self._wait(case, None)
+            self._wait(case, None)
+            return
         memory, tip = case.memory, self._run.tips[case.memory.repository]
         anchors, evidence = self._anchors_in(memory.repository), judgement.evidence if judgement else ""
         if memory.repository and not evidence:
@@ -149,14 +157,14 @@ class _Asker:
             asked=tip,
             checks={key: getattr(settings, key) for key in ("host_suffixes", "nameserver", "not_yet_days")},
         )
-        return self.asked.proposed.append(proposal)
+        self.asked.proposed.append(proposal)
 
     def _anchors_in(self, repository: str | None) -> Anchors | None:
         tip = self._run.tips[repository].commit
         if repository is None or tip is None:
             return None
         if repository not in self._anchors:
-            self._anchors[repository] = Anchors(Snapshot(Git(Path(repository)), tip), self._reviewed)
+            self._anchors[repository] = Anchors(WorkingTree(Git(Path(repository)), tip), self._reviewed)
         return self._anchors[repository]
 
     def _new_id(self, memory_id: str) -> str:

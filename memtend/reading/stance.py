@@ -50,8 +50,8 @@ def stance_at(reading: Reading, start: int, end: int) -> Stance:
     memory, prose = reading.memory, reading.prose
     before = _SENTENCE_END.split(prose[max(0, start - _REACH) : start])[-1]
     after = _SENTENCE_END.split(prose[end : end + _REACH])[0]
-    words, is_denied = _leading(before)
-    if is_denied or _denies_after(after) or _is_in_past_column(memory, start):
+    words, is_denied = _leading(_as_this(before, memory.repo))
+    if is_denied or _denies_after(_as_this(after, memory.repo)) or _is_in_past_column(memory, start):
         return Stance.ABSENT
     if _is_unused(words) and not phrases.QUALIFIED_AFTER.match(after.lstrip(CITED).lower()):
         return Stance.ABSENT
@@ -60,6 +60,13 @@ def stance_at(reading: Reading, start: int, end: int) -> Stance:
         return Stance.ABSENT
     is_example = phrases.EXAMPLE.search(f"{introduction} {words}") or _stands_in_example(memory, start)
     return Stance.EXAMPLE if is_example else Stance.PRESENT
+
+
+def _as_this(text: str, repo: str | None) -> str:
+    """Notes kept elsewhere say "in the shop repo" of this very repository."""
+    if repo is None or " repo" not in text:
+        return text
+    return re.sub(rf"\S*\b{re.escape(repo)}\b\S* repo", "same repo", text, flags=re.IGNORECASE)
 
 
 def _is_in_past_column(memory: Memory, start: int) -> bool:

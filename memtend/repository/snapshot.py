@@ -42,6 +42,11 @@ class Snapshot:
     def history(self) -> History:
         return self._reading.result() if self._reading else History.read(self.git, self.tip)
 
+    @property
+    def has_history(self) -> bool:
+        """Whether asking for it now would cost no walk."""
+        return self._reading is not None or "history" in vars(self)
+
     def read_history_ahead(self) -> None:
         """Let git walk while we do something else."""
         self._reading = in_background(History.read, self.git, self.tip)

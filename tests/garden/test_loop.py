@@ -31,6 +31,14 @@ def test_stale_memories_become_questions_once_and_nothing_is_written(shop, memte
     assert shop.git("status", "--porcelain", "--ignored") == ""
 
 
+def test_a_first_garden_reads_the_history_once(shop, memtend, tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_TRACE", str(tmp_path / "trace"))
+
+    memtend.garden()
+
+    assert (tmp_path / "trace").read_text().count("built-in: git log") == 1
+
+
 def test_the_next_garden_applies_the_answers_and_asks_no_more(shop, memtend):
     memtend.garden()
     memtend.answer("--apply", about="Queries")

@@ -19,10 +19,12 @@ _BEARING = {0: "; what the memory names in it is untouched", 1: "", 2: "; so has
 
 
 def changed_files(cited: Sequence[tuple[PathClaim, str]], context: Context) -> Iterator[Finding]:
+    if context.stale_only:
+        return
     snapshot, anchors = context.snapshot, context.anchors
-    anchors.prepare(claim.memory for claim, _ in ([] if context.stale_only else cited))
+    anchors.prepare(claim.memory for claim, path in cited if snapshot.history.touching(path))
     changed = []
-    for claim, path in () if context.stale_only else cited:
+    for claim, path in cited:
         if path in snapshot.paths.files and not claim.example and path != str(claim.memory.path_in_repository):
             anchor = anchors.of(claim.memory, claim.text)
             if commits := snapshot.history.touching(path, since=(position := anchors.position(anchor))):
