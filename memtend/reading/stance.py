@@ -24,6 +24,7 @@ _REACH = 300  # characters on either side that can govern a mention
 
 _EXAMPLE_HEADING = re.compile(r"^\W*examples\b|\bexample\b", re.IGNORECASE)
 _PORTABLE = re.compile(r"(^|/)(skills|agents|commands|prompts|templates?)/|SKILL\.md$")
+_STOCK_VARIABLE = re.compile(r"(NEW|SOME|EXAMPLE)_\w+|(API|SECRET|ACCESS|AUTH)_(KEY|TOKEN|URL)|\w*VAR(IABLE)?(_NAME)?")
 _MARKS = re.compile('[@*"“”]|__')
 _CITATION = re.compile(f"{CITED}+")
 _SPACE = re.compile(r"\s\s+|[\t\n]")
@@ -44,6 +45,11 @@ def is_record(memory: Memory) -> bool:
 def is_portable(memory: Memory) -> bool:
     """Whether it is in a skill, command or subagent, which are copied between projects with their made-up examples."""
     return bool(_PORTABLE.search(memory.file))
+
+
+def is_stock_variable(name: str, memory: Memory) -> bool:
+    """Whether it stands for any variable, as API_KEY does in a skill's example."""
+    return bool(_STOCK_VARIABLE.fullmatch(name)) and is_portable(memory)
 
 
 def stance_at(reading: Reading, start: int, end: int) -> Stance:

@@ -120,7 +120,7 @@ def test_a_long_history_is_sampled_and_the_removal_is_still_exact(repo, memtend,
         ("lib/git.rb", "def minimum_version\nend\n", "Use `unless_git(minimum_version, why)`."),
         ("static/js/lib.js", "function SourceMapConsumer() {}\n", "`SourceMapConsumer` is async."),
         ("pr.sh", "PR_NUM=1\n", "```sh\nPR_NUM=$(gh pr view)\n```"),
-        ("app.py", "os.environ['API_KEY']\n", "```sh\nAPI_KEY=your_key_here\n```"),
+        ("app.py", "API_KEY = os.environ['API_KEY']\n", "```sh\nAPI_KEY=your_key_here\n```"),
     ],
 )
 def test_another_thing_of_the_same_name_is_not_the_one_that_was_removed(repo, memtend, file, code, written):

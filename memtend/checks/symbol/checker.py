@@ -11,7 +11,7 @@ from memtend.checks.symbol.mentions import SymbolClaim, is_compound, symbol_clai
 from memtend.checks.symbol.modules import moved_module
 from memtend.findings import Finding, Status
 from memtend.memory import Edit
-from memtend.reading import Reading, Stance
+from memtend.reading import Reading, Stance, is_stock_variable
 from memtend.repository import Snapshot
 from memtend.repository.languages import is_code, is_test, without_sentences
 from memtend.repository.past import Loss, Version
@@ -74,7 +74,7 @@ def _when_written(claims: Sequence[SymbolClaim], anchors: Anchors) -> Iterator[i
 
 def _is_meant(claim: SymbolClaim, name: str, loss: Loss | None) -> bool:
     """Whether the memory speaks of the definition that was lost, and not of another thing of that name."""
-    if loss is None:
+    if loss is None or is_stock_variable(name, claim.memory):
         return False
     memory = claim.memory
     if is_test(loss.path) and not _ABOUT_TESTS.search(

@@ -9,7 +9,7 @@ from memtend.checks.base import Context
 from memtend.checks.surroundings import words_above
 from memtend.checks.value.base import KIND, Mentions, ValueClaim
 from memtend.findings import Finding, Status
-from memtend.reading import Reading, Stance, is_portable, stance_at
+from memtend.reading import Reading, Stance, is_stock_variable, stance_at
 from memtend.repository import Snapshot
 from memtend.repository.languages import is_test, without_prose
 from memtend.repository.past import Loss
@@ -25,10 +25,6 @@ _READ_BY_OTHERS = re.compile(
     r"(?:ANTHROPIC|AWS|AZURE|BUNDLE|CARGO|CGO|CLAUDE|DJANGO|DOCKER|GEMINI|GH|GIT|GITHUB|GOOGLE|HF|JAVA|LANGCHAIN|LC|LD"
     r"|NODE|NPM|OPENAI|OTEL|PIP|PLAYWRIGHT|PYTEST|RACK|RAILS|RUST|SENTRY|SSH|SSL|UV|XDG)_"
     r"|(?:NO|FORCE)_COLOR$|\w+_PROXY$|(?:DATABASE|REDIS)_URL$"
-)
-# These stand for any variable in an explanation.
-_GENERIC = re.compile(
-    r"(?:NEW_|SOME_|EXAMPLE_)\w+|(?:API|SECRET|ACCESS|AUTH)_(?:KEY|TOKEN|URL)|(?:ENV_)?VAR(?:IABLE)?_NAME|ENV_VAR"
 )
 
 
@@ -52,7 +48,7 @@ def variable_claims(reading: Reading) -> Iterator[VariableClaim]:
         if (
             is_variable
             and not _READ_BY_OTHERS.match(match[0])
-            and not (_GENERIC.fullmatch(match[0]) and is_portable(reading.memory))
+            and not is_stock_variable(match[0], reading.memory)
             and stance_at(reading, *match.span()) is not Stance.ABSENT
         ):
             yield VariableClaim(KIND, reading.memory, match.start(), match[0])
