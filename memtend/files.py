@@ -40,7 +40,7 @@ class TextFile:
         if len(content) > MAX_FILE_BYTES:
             raise FileError(f"cannot read {path}: it is larger than {MAX_FILE_BYTES >> 20} MiB")
         try:
-            file = cls._decode(content)
+            file = cls.decode(content)
         except UnicodeDecodeError as error:
             raise FileError(f"cannot read {path}: it is not UTF-8, UTF-16 or Windows-1252 text") from error
         if "\0" in file.text:
@@ -48,7 +48,7 @@ class TextFile:
         return file
 
     @classmethod
-    def _decode(cls, content: bytes) -> "TextFile":
+    def decode(cls, content: bytes) -> "TextFile":
         for encoding, mark in _MARKS.items():
             if content.startswith(mark):
                 return cls(content[len(mark) :].decode(encoding), encoding, marked=True)

@@ -11,6 +11,8 @@ from memtend.reading import Reading
 from memtend.repository import Snapshot
 from memtend.settings import Settings
 
+MAX_EVIDENCE_COMMITS = 30
+
 
 @dataclass(frozen=True)
 class Claim:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from memtend.checks.base import Claim, Context
+from memtend.checks.base import MAX_EVIDENCE_COMMITS, Claim, Context
 from memtend.checks.path.mentions import has_file_name
 from memtend.checks.symbol.definitions import defines
 from memtend.checks.symbol.mentions import is_compound
@@ -13,8 +13,6 @@ from memtend.findings import Anchor, Finding, Status
 from memtend.reading import Reading
 from memtend.repository import Commit, Snapshot
 from memtend.wording import DAY, count, day
-
-MAX_EVIDENCE_COMMITS = 30
 
 _HINT = re.compile(r"yet|diagnos|progress|now|tempor|being|\[ |plan|soon|next|pending|to be|todo|wip|[⏳🔄🚧📋]")
 _NOT_YET = re.compile(

@@ -5,21 +5,21 @@ import re
 from memtend.checks.base import Claim, Context
 from memtend.memory import Memory
 from memtend.reading import Reading
+from memtend.reading.stance import SENTENCE_END
 from memtend.repository.past import Loss
 from memtend.repository.paths import parent
 
 _REACH = 200
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?;](?=\s|$)")
 _AGENT_FOLDER = re.compile(r"(^|/)(\.[\w-]+|memory-bank)(/.*)?$")
 
 
 def words_before(reading: Reading, start: int) -> str:
     """The sentence up to there, in lower case and without its markup."""
-    return _plain(_SENTENCE_END.split(reading.memory.text[max(0, start - _REACH) : start])[-1])
+    return _plain(SENTENCE_END.split(reading.memory.text[max(0, start - _REACH) : start])[-1])
 
 
 def words_after(reading: Reading, end: int) -> str:
-    return _plain(_SENTENCE_END.split(reading.memory.text[end : end + _REACH])[0])
+    return _plain(SENTENCE_END.split(reading.memory.text[end : end + _REACH])[0])
 
 
 def words_above(memory: Memory) -> str:

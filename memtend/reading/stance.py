@@ -29,7 +29,7 @@ _MARKS = re.compile('[@*"“”]|__')
 _CITATION = re.compile(f"{CITED}+")
 _SPACE = re.compile(r"\s\s+|[\t\n]")
 _WORD = re.compile(r"\w")
-_SENTENCE_END = re.compile(r"[.!?;](?=\s|$)(?<!\be\.g.)(?<!\bi\.e.)(?<!\betc.)(?<!\bvs.)")
+SENTENCE_END = re.compile(r"[.!?;](?=\s|$)(?<!\be\.g.)(?<!\bi\.e.)(?<!\betc.)(?<!\bvs.)")
 _LIST_OF_MENTIONS = re.compile(r"@(?:[\s,/]*(?:and|or|nor)?\s*@)+")
 _LIST_BEFORE = re.compile(r"@[\s,/]*(?:and|or|nor)?\s*$")
 _LIST_AFTER = re.compile(r"^[\s,/]*(?:and|or|nor)?\s*@")
@@ -54,8 +54,8 @@ def is_stock_variable(name: str, memory: Memory) -> bool:
 
 def stance_at(reading: Reading, start: int, end: int) -> Stance:
     memory, prose = reading.memory, reading.prose
-    before = _SENTENCE_END.split(prose[max(0, start - _REACH) : start])[-1]
-    after = _SENTENCE_END.split(prose[end : end + _REACH])[0]
+    before = SENTENCE_END.split(prose[max(0, start - _REACH) : start])[-1]
+    after = SENTENCE_END.split(prose[end : end + _REACH])[0]
     words, is_denied = _leading(_as_this(before, memory.repo))
     if is_denied or _denies_after(_as_this(after, memory.repo)) or _is_in_past_column(memory, start):
         return Stance.ABSENT
@@ -119,7 +119,7 @@ def _plain(text: str) -> str:
 def _introduction(lead: tuple[str, ...], headings: tuple[str, ...]) -> str:
     """The sentence that leads into a list or a block, else the heading."""
     above = [text for text in lead if not text.startswith(("```", "|"))] or headings
-    sentences = _SENTENCE_END.split(blot_code(above[-1][-_REACH:]).rstrip(". ")) if above else [""]
+    sentences = SENTENCE_END.split(blot_code(above[-1][-_REACH:]).rstrip(". ")) if above else [""]
     return _plain(sentences[-1]).strip("# ")
 
 

@@ -21,7 +21,7 @@ def read_cases(file: str) -> list[dict[str, Any]]:
 def _read(file: str, name: str) -> str:
     # Not TextFile.read: a sweep's answers outgrow its size limit, and may come through a pipe.
     try:
-        return TextFile._decode(sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()).text
+        return TextFile.decode(sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()).text
     except OSError as error:
         raise UsageError(f"cannot read {name}: {error.strerror}") from error
     except UnicodeDecodeError as error:

@@ -184,7 +184,7 @@ def test_ignored_questions_stop_counting_against_the_cap(shop, memtend, monkeypa
     assert [memtend.garden()["proposed"] for _ in range(2)] == [1, 0]
 
     with closing(sqlite3.connect(tmp_path / "home/ledger.sqlite")) as ledger, ledger:
-        ledger.execute("UPDATE proposals SET body = json_set(body, '$.asked.time', unixepoch() - 15 * 86400)")
+        ledger.execute("UPDATE proposals SET body = json_set(body, '$.asked.time', strftime('%s') - 15 * 86400)")
 
     assert memtend.garden()["proposed"] == 1
 

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from memtend.checks.base import Context
+from memtend.checks.base import MAX_EVIDENCE_COMMITS, Context
 from memtend.checks.path.mentions import PathClaim
 from memtend.checks.symbol.definitions import body_of, definitions
 from memtend.findings import Finding, Status
 from memtend.memory import Memory
 from memtend.wording import count, day
-
-MAX_EVIDENCE_COMMITS = 30
 
 _NAMED = re.compile(
     r"`([A-Za-z_][\w.:]{2,})(?:\([^`]*\))?`|\b([A-Za-z]\w*_\w+|[A-Za-z][a-z]+[A-Z]\w+|\d\d+)\b(?![./]\w)"

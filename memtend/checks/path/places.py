@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from memtend.checks.path.mentions import Manner, PathClaim
+from memtend.checks.surroundings import project_folder
 from memtend.repository import Snapshot
 from memtend.repository.paths import parent
 
 _FOLDER = re.compile(r"(?<![\w/.:-])\.?/?((?:[\w.@-]+/)+[\w-]*)(?![\w.-]*\w)|`([\w-]+)`|\bcd +([\w./-]+)")
-_AGENT_FOLDER = re.compile(r"(^|/)(\.[\w-]+|memory-bank)(/.*)?$")
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,11 @@ def _bases(claim: PathClaim, snapshot: Snapshot) -> list[str]:
     memory = claim.memory
     file = memory.path_in_repository
     own = parent(str(file)) if file else ""
+    project = project_folder(memory).rstrip("/")
     if claim.manner is Manner.LINK and not claim.path.startswith("/"):
         from_root = memory.text[: claim.start].endswith("mdc:")
-        return [_project(own), "", own] if from_root else [own, _project(own), ""]
-    homes = [_project(own)]
+        return [project, "", own] if from_root else [own, project, ""]
+    homes = [project]
     while homes[-1]:
         homes.append(parent(homes[-1]))
     named = [] if claim.manner is Manner.ENTRY else ["/".join(memory.folders), *memory.folders[-1:]]
@@ -65,11 +66,6 @@ def _bases(claim: PathClaim, snapshot: Snapshot) -> list[str]:
     # A path that starts at a top-level folder means that one, whatever was named before it.
     ordered = [*nearby, *homes] if claim.is_bare or memory.folders else [*homes, *nearby]
     return list(dict.fromkeys([*ordered, own]))
-
-
-def _project(folder: str) -> str:
-    """The folder that a memory file speaks for: `web` for `web/.cursor/rules`."""
-    return _AGENT_FOLDER.sub("", folder)
 
 
 @lru_cache(maxsize=4096)
