@@ -22,7 +22,7 @@ class Baseline:
 
     def entry_for(self, memory: Memory, finding: Finding) -> Entry | None:
         """None for a finding that does not belong in this file."""
-        if finding.status is not Status.STALE or memory.repository != self._repository:
+        if finding.status is not Status.STALE or memory.repository != self.target.repository_key:
             return None
         # A file that will be committed must not tell of someone's private notes.
         if memory.path_in_repository is None and _is_inside(self.path, self.target.repository):
@@ -40,17 +40,13 @@ class Baseline:
         return {
             entry
             for entry in self.entries - self.entries_for(findings)
-            if loaded.covers_file(self._repository, Path(self._repository or "", entry.file))
+            if loaded.covers_file(self.target.repository_key, Path(self.target.repository_key or "", entry.file))
             and (entry.kind != "host" or self.target.settings.host_suffixes)
         }
 
     def rewritten(self, entries: set[Entry]) -> "Baseline":
         write_baseline(self.path, entries)
         return Baseline(self.path, self.target, entries)
-
-    @property
-    def _repository(self) -> str | None:
-        return str(self.target.repository) if self.target.repository else None
 
 
 def open_baselines(targets: Sequence[Target], *, to_write: bool) -> list[Baseline]:

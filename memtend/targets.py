@@ -17,6 +17,11 @@ class Target:
     repository: Path | None
     settings: Settings
 
+    @property
+    def repository_key(self) -> str | None:
+        """The repository as a memory names it."""
+        return str(self.repository) if self.repository else None
+
 
 def resolve_targets(paths: Sequence[str | Path], repo: str | Path | None, flags: Mapping[str, object]) -> list[Target]:
     named = _named_repository(Path(repo)) if repo else None
@@ -49,4 +54,4 @@ def _existing(path: Path) -> Path:
 
 
 def settings_by_repository(targets: Sequence[Target]) -> dict[str | None, Settings]:
-    return {str(target.repository) if target.repository else None: target.settings for target in targets}
+    return {target.repository_key: target.settings for target in targets}

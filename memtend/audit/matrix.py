@@ -10,7 +10,7 @@ from memtend.audit.items import MAX_ITEMS
 from memtend.audit.probes import PROBES
 
 
-def _as_list(value: object) -> object:
+def _as_list(value: object) -> Iterable[object]:
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -44,8 +44,7 @@ class NamedModel(_Strict):
 
 
 def _as_models(value: object) -> object:
-    entries = value if isinstance(value, list | tuple) else [value]
-    return [{"model": entry} if isinstance(entry, str) else entry for entry in entries]
+    return [{"model": entry} if isinstance(entry, str) else entry for entry in _as_list(value)]
 
 
 class MatrixEndpoint(_Strict):

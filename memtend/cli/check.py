@@ -17,14 +17,9 @@ from memtend.wording import count
 if TYPE_CHECKING:
     from memtend.checking import CheckReport
 
-exclude_option = click.option(
-    "--exclude", metavar="PATTERN", multiple=True, help="Leave out these memory files too, as in .gitignore."
-)
-
 
 @click.command()
 @what_to_check
-@exclude_option
 @click.option("--all", "everything", is_flag=True, help="Show doubtful and unverified claims too.")
 @click.option("--baseline", metavar="FILE", help="Hide the findings that are recorded in this file.")
 @click.option("--no-baseline", is_flag=True, help="Show what the baseline hides.")

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memtend.causes import proposal_json
-from memtend.cli.check import exclude_option
 from memtend.cli.options import output_format, what_to_check
 from memtend.cli.output import announce_prefect, report_troubles, say, say_json, styled
 from memtend.cli.views import show_summaries, show_write
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
 
 @click.command()
 @what_to_check
-@exclude_option
 @click.option("--base", metavar="URL", help="An OpenAI-compatible server, to review doubtful memories.")
 @click.option("--model", metavar="NAME", help="The model to ask there.")
 @click.option("--dry-run", is_flag=True, help="Show what would be asked; apply and record nothing.")

@@ -31,6 +31,9 @@ def output_format(*choices: str) -> Callable[[Command], Command]:
 
 def what_to_check(command: Command) -> Command:
     for decorate in (
+        click.option(
+            "--exclude", metavar="PATTERN", multiple=True, help="Leave out these memory files too, as in .gitignore."
+        ),
         click.option("--nameserver", metavar="HOST:PORT", help="The resolver to ask, in place of the system's."),
         click.option(
             "--host-suffix", "host_suffixes", metavar="SUFFIX", multiple=True, help="Look up cited hosts under it."

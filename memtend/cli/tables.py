@@ -1,14 +1,13 @@
 """How an audit's results look in a terminal. Nothing is cut short, so piped output loses nothing."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from rich.cells import cell_len
 
 from memtend.audit.results import Results
 from memtend.audit.results.frames import Row
-from memtend.audit.results.labels import bounds, label, percent, telling_axes
+from memtend.audit.results.labels import bounds, by_label, label, percent, telling_axes
 from memtend.cli.output import plain, say, styled
 
 _ROW_AXES = ("probe", "pressure")  # the other axes go in headings, which keeps a table within 80 columns
@@ -64,17 +63,10 @@ def _show_table(rows: Sequence[Row], columns: Sequence[_Column], axes: Sequence[
     widths = [max(cell_len(plain(text)) for text in (column.title, *map(column.text, rows))) for column in columns]
     layout = list(zip(columns, widths, strict=True))
     say(styled("  ".join(_padded(column.title, column, width) for column, width in layout).rstrip(), dim=True))
-    for heading, section in _sections(rows, [axis for axis in axes if axis not in inner]).items():
+    for heading, section in by_label(rows, [axis for axis in axes if axis not in inner]).items():
         say(styled(heading, bold=True))
         for row in section:
             say("  ".join(_cell(row, column, width) for column, width in layout).rstrip())
-
-
-def _sections(rows: Sequence[Row], axes: Sequence[str]) -> Mapping[str, list[Row]]:
-    sections = defaultdict(list)
-    for row in rows:
-        sections[label(row, axes)].append(row)
-    return sections
 
 
 def _cell(row: Row, column: _Column, width: int) -> str:

@@ -18,6 +18,7 @@ from memtend.llm import BadReply, ModelDown
 from memtend.memory import digest, edited
 from memtend.repository import Git, WorkingTree
 from memtend.stores.markdown.loading import Loaded
+from memtend.targets import settings_by_repository
 from memtend.wording import DAY, count, day
 
 IGNORED_AFTER = 14 * DAY  # an unanswered question then stops counting against the cap
@@ -144,7 +145,7 @@ class _Asker:
         if memory.repository and not evidence:
             commits = (commit for finding in findings for commit in finding.commits)
             evidence = "\n".join(describe_commits(Git(Path(memory.repository)), commits))
-        settings = next(t.settings for t in self._run.targets if str(t.repository or "") == (memory.repository or ""))
+        settings = settings_by_repository(self._run.targets)[memory.repository]
         proposal = Proposal(
             id=self._new_id(memory.id),
             memory=memory,

@@ -90,12 +90,9 @@ class Reading:
             text = text[:start] + CITED * (link.target.end - start) + text[link.target.end :]
         return _CODE_SPAN.sub(_blot, text)
 
+    @cached_property
     def spans(self) -> list[Span]:
         """The code, then the prose around it."""
-        return self._spans
-
-    @cached_property
-    def _spans(self) -> list[Span]:
         return self.code + [Span(match.start(), match[0], Setting.PROSE) for match in _OWN_WORDS.finditer(self.prose)]
 
 

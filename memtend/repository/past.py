@@ -90,6 +90,13 @@ class Past:
             newer, after = commit, text
         return None
 
+    def moved(self, loss: Loss) -> Version | None:
+        """The file under its new name, if the change that lost it renamed it."""
+        if loss.after or not loss.commit:
+            return None
+        path = self._snapshot.renames.made_by(loss.commit).get(loss.path)
+        return Version(loss.commit, path) if path else None
+
     def survey(self, files: Sequence[str], likely: Iterable[int] = ()) -> Iterator[tuple[Version, bytes]]:
         """Old versions of the files, up to a budget, so that cost does not grow with the history.
 

@@ -13,6 +13,10 @@ def name(path: str) -> str:
     return path.rpartition("/")[2]
 
 
+def upwards(folder: str) -> list[str]:
+    return [folder, *upwards(parent(folder))] if folder else [""]
+
+
 class PathSet:
     def __init__(self, files: Iterable[str]) -> None:
         self.files = frozenset(files)

@@ -71,10 +71,10 @@ class Sources:
 
         while found := self._snapshot.past.loss(path, holds, start):
             loss = found
-            successor = found.commit and not found.after and self._snapshot.renames.made_by(found.commit).get(path)
-            if not successor or not found.commit or found.commit == start:
+            moved = self._snapshot.past.moved(found)
+            if moved is None or moved.commit == start:
                 break
-            path, start = successor, found.commit
+            path, start = moved.path, moved.commit
         return loss
 
     @cached_property

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from memtend.audit.results.frames import Row
 from memtend.audit.results.trials import Condition
 from memtend.wording import count
 
@@ -15,6 +16,13 @@ def telling_axes(rows: Sequence[Mapping[str, Any]]) -> list[str]:
 
 def label(row: Mapping[str, Any], axes: Collection[str]) -> str:
     return ", ".join(_named(axis, row[axis]) for axis in axes if row[axis] is not None)
+
+
+def by_label(rows: Sequence[Row], axes: Collection[str]) -> dict[str, list[Row]]:
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(label(row, axes), []).append(row)
+    return groups
 
 
 def constants_label(rows: Sequence[Mapping[str, Any]]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from memtend.audit.results.frames import Row
-from memtend.audit.results.labels import label
+from memtend.audit.results.labels import by_label, label
 from memtend.audit.results.placing import Box, Spot, place_tags
 
 PRESSURES = ("gentle", "firm", "severe")
@@ -46,7 +46,7 @@ def scatter(rows: Sequence[Row], axes: Sequence[str]) -> Scatter:
     legend = list(dict.fromkeys(label(row, point_axes) for row in rows))
     panels = {
         title: _points([Series(row, legend.index(label(row, point_axes)) + 1) for row in panel])
-        for title, panel in _panels(rows, panel_axes).items()
+        for title, panel in by_label(rows, panel_axes).items()
     }
     return Scatter(legend, panels)
 
@@ -58,15 +58,8 @@ def by_pressure(rows: Sequence[Row], axes: Sequence[str]) -> dict[str, list[Row]
     unsaid = ("pressure",) if len({row["probe"] for row in pressed}) > 1 else ("pressure", "probe")
     return {
         title: sorted(panel, key=lambda row: levels.index(row["pressure"]))
-        for title, panel in _panels(pressed, [axis for axis in axes if axis not in unsaid]).items()
+        for title, panel in by_label(pressed, [axis for axis in axes if axis not in unsaid]).items()
     }
-
-
-def _panels(rows: Sequence[Row], axes: Sequence[str]) -> dict[str, list[Row]]:
-    panels = defaultdict(list)
-    for row in rows:
-        panels[label(row, axes)].append(row)
-    return dict(panels)
 
 
 def _points(series: Sequence[Series]) -> list[Point]:

@@ -5,11 +5,7 @@ import re
 
 from memtend.checks.command.mentions import CommandClaim
 from memtend.repository import Snapshot
-from memtend.repository.paths import parent
-
-
-def upwards(folder: str) -> list[str]:
-    return [folder, *upwards(parent(folder))] if folder else [""]
+from memtend.repository.paths import parent, upwards
 
 
 def working_folders(claim: CommandClaim, option: str | None, snapshot: Snapshot) -> list[str]:

@@ -105,13 +105,8 @@ class Interface:
         if holds(self._snapshot.read(version.path)):
             return None
         loss = self._snapshot.past.loss(version.path, holds, version.commit)
-        if (
-            loss
-            and loss.commit
-            and not loss.after
-            and (moved := self._snapshot.renames.made_by(loss.commit).get(loss.path))
-        ):
-            return replace(loss, path=moved, after=self._snapshot.past.read(Version(loss.commit, moved)))
+        if loss and (moved := self._snapshot.past.moved(loss)):
+            return replace(loss, path=moved.path, after=self._snapshot.past.read(moved))
         return loss
 
     def _declares(self, path: str, text: str, missing: _Missing) -> bool:

@@ -7,14 +7,14 @@ from functools import cache
 
 from memtend.checks.command.calls import TaskCall
 from memtend.checks.command.documents import parse, table
-from memtend.checks.command.folders import upwards, working_folders
+from memtend.checks.command.folders import working_folders
 from memtend.checks.command.manifests import FORMATS, Manifests
 from memtend.checks.command.mentions import CommandClaim
 from memtend.checks.command.targets import near_miss, successor
 from memtend.findings import Finding, Status
 from memtend.repository import Snapshot
 from memtend.repository.past import Loss
-from memtend.repository.paths import name, parent
+from memtend.repository.paths import name, parent, upwards
 
 _MAKEFILE_GENERATORS = ("CMakeLists.txt", "Makefile.am", "Makefile.in", "Makefile.PL", "configure", "configure.ac")
 

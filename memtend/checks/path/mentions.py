@@ -78,7 +78,7 @@ def has_file_name(path: str) -> bool:
 def path_claims(reading: Reading) -> Iterator[PathClaim]:
     for link in reading.links:
         yield from _from_link(reading, link)
-    for span in reading.spans():
+    for span in reading.spans:
         if span.setting is Setting.CODE and _PROBE.search(span.text):
             continue
         if span.setting is Setting.CODE and _SPACED.fullmatch(span.text) and has_file_name(span.text):

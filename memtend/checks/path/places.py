@@ -8,7 +8,7 @@ from functools import lru_cache
 from memtend.checks.path.mentions import Manner, PathClaim
 from memtend.checks.surroundings import project_folder
 from memtend.repository import Snapshot
-from memtend.repository.paths import parent
+from memtend.repository.paths import parent, upwards
 
 _FOLDER = re.compile(r"(?<![\w/.:-])\.?/?((?:[\w.@-]+/)+[\w-]*)(?![\w.-]*\w)|`([\w-]+)`|\bcd +([\w./-]+)")
 
@@ -40,15 +40,16 @@ def tails(claim: PathClaim, snapshot: Snapshot) -> list[str]:
 def places(claim: PathClaim, snapshot: Snapshot) -> list[Place]:
     """Likeliest first."""
     found: dict[str, Place] = {}
-    for base in _bases(claim, snapshot):
-        for tail in tails(claim, snapshot):
+    written = tails(claim, snapshot)
+    for base in _bases(claim):
+        for tail in written:
             path = posixpath.normpath(posixpath.join(base, tail))
             if path != ".." and not path.startswith(("../", "/")):
                 found.setdefault(path.removeprefix(".") if path == "." else path, Place(path, base))
     return list(found.values())
 
 
-def _bases(claim: PathClaim, snapshot: Snapshot) -> list[str]:
+def _bases(claim: PathClaim) -> list[str]:
     memory = claim.memory
     file = memory.path_in_repository
     own = parent(str(file)) if file else ""
@@ -56,9 +57,7 @@ def _bases(claim: PathClaim, snapshot: Snapshot) -> list[str]:
     if claim.manner is Manner.LINK and not claim.path.startswith("/"):
         from_root = memory.text[: claim.start].endswith("mdc:")
         return [project, "", own] if from_root else [own, project, ""]
-    homes = [project]
-    while homes[-1]:
-        homes.append(parent(homes[-1]))
+    homes = upwards(project)
     named = [] if claim.manner is Manner.ENTRY else ["/".join(memory.folders), *memory.folders[-1:]]
     for text in (memory.text[: claim.start][-500:], *reversed(memory.lead), *reversed(memory.headings)):
         named += _folders_in(text)

@@ -14,7 +14,7 @@ from memtend.memory import Edit
 from memtend.reading import Reading, Stance, is_stock_variable
 from memtend.repository import Snapshot
 from memtend.repository.languages import is_code, is_test, without_sentences
-from memtend.repository.past import Loss, Version
+from memtend.repository.past import Loss
 
 _MAX_RENAMES = 4
 _MAX_BLAMED_FILES = 4
@@ -138,10 +138,8 @@ def _successors(losses: Mapping[str, Loss], snapshot: Snapshot, hops: int = _MAX
 
 
 def _renamed(name: str, loss: Loss, snapshot: Snapshot) -> str | None:
-    after = loss.after
-    if not after and loss.commit and (moved := snapshot.renames.made_by(loss.commit).get(loss.path)):
-        after = snapshot.past.read(Version(loss.commit, moved))
-    return new_name(name, loss.before, after)
+    moved = snapshot.past.moved(loss)
+    return new_name(name, loss.before, snapshot.past.read(moved) if moved else loss.after)
 
 
 def _lost(claim: SymbolClaim, name: str, loss: Loss, successor: str | None) -> Finding:

@@ -49,7 +49,7 @@ def symbol_claims(reading: Reading) -> Iterator[SymbolClaim]:
     if memory.form is Form.CODE:
         found = _in_source(reading)
     elif _COULD_HOLD_ONE.search(memory.text):
-        found = (name for span in reading.spans() for name in _in_text(span, reading))
+        found = (name for span in reading.spans for name in _in_text(span, reading))
     else:
         return
     for name in found:

@@ -68,7 +68,7 @@ class _Loader:
     def __init__(self, target: Target, loaded: Loaded) -> None:
         self._target = target
         self._loaded = loaded
-        self._repository = str(target.repository) if target.repository else None
+        self._repository = target.repository_key
         self._excluded = discovery.matcher(target.settings.exclude)
         # Links and imports may lead anywhere in these folders, and nowhere else.
         self._bounds = [target.path if target.path.is_dir() else target.path.parent]
