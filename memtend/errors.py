@@ -13,6 +13,14 @@ class UsageError(MemtendError):
     exit_code = 2
 
 
+class Conflict(MemtendError):
+    """What was to be changed is no longer as it was."""
+
+
+class Unwritable(MemtendError):
+    """The store cannot hold the change, and trying again will not help."""
+
+
 class PassingFault(MemtendError):
     """A fault that may be gone on the next try, and the only kind that is retried."""
 

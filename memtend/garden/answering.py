@@ -5,10 +5,9 @@ import re
 import time
 from dataclasses import replace
 
-from memtend.errors import MemtendError, UsageError
+from memtend.errors import MemtendError, Unwritable, UsageError
 from memtend.home import Home
 from memtend.ledger import Action, Decision, Ledger, Proposal, State
-from memtend.stores.markdown.changes import Unwritable
 from memtend.stores.markdown.writing import locate, plan_write
 
 

@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from memtend.checks.runner import check_all, extract
-from memtend.errors import MemtendError, UsageError
+from memtend.errors import Conflict, MemtendError, UsageError
 from memtend.findings import Checked
 from memtend.garden import journalling
 from memtend.garden.answering import user
@@ -19,7 +19,6 @@ from memtend.ledger import Action, Entry, Ledger, Proposal, State
 from memtend.memory import Memory
 from memtend.repository import Git
 from memtend.settings import Settings
-from memtend.stores.markdown.changes import Conflict
 from memtend.stores.markdown.writing import locate, plan_undo, plan_write
 
 

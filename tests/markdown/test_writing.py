@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from memtend.errors import Conflict, Unwritable
 from memtend.files import FileError, TextFile
-from memtend.stores.markdown.changes import Conflict, Unwritable
 from memtend.stores.markdown.document import Document
 from memtend.stores.markdown.rewriting import remove, rewrite
 from memtend.stores.markdown.writing import plan_undo, plan_write

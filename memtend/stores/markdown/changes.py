@@ -5,16 +5,8 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from memtend.errors import MemtendError
+from memtend.errors import Conflict, Unwritable
 from memtend.files import FileError, TextFile, split_lines, write_atomically
-
-
-class Conflict(MemtendError):
-    """What was to be changed is no longer as it was."""
-
-
-class Unwritable(MemtendError):
-    """The change does not fit its file, and trying again will not help."""
 
 
 @dataclass(frozen=True)

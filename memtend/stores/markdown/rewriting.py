@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Iterator
 
+from memtend.errors import Unwritable
 from memtend.memory import Form
 from memtend.stores.markdown.blocks import Block
-from memtend.stores.markdown.changes import Patch, Unwritable, line_end
+from memtend.stores.markdown.changes import Patch, line_end
 from memtend.stores.markdown.document import Document
 
 _MARKER = re.compile(r"(?:[-*+]|\d{1,9}[.)])\s+")
