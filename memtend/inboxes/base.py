@@ -1,0 +1,36 @@
+"""What an inbox does. The ledger holds every proposal and decision; an inbox mirrors them to where a person is."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+
+@dataclass
+class Exchange:
+    problems: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    tasks: dict[str, str] = field(default_factory=dict)  # task ids, by proposal id
+
+
+class Inbox(Protocol):
+    """Call with the garden lock held and the write lock free. A fault comes back as a problem."""
+
+    def collect(self) -> Exchange:
+        """Bring answers into the ledger. Runs before decisions are applied."""
+
+    def deliver(self) -> Exchange:
+        """Ask what is open, close what is settled and withdraw the rest. Runs after questions are opened."""
+
+    def close(self) -> None: ...
+
+
+class LedgerInbox:
+    """`memtend review` reads and answers in the ledger itself, so there is nothing to carry."""
+
+    def collect(self) -> Exchange:
+        return Exchange()
+
+    def deliver(self) -> Exchange:
+        return Exchange()
+
+    def close(self) -> None:
+        pass
