@@ -1,0 +1,67 @@
+"""A server that runs as our child process."""
+
+import os
+import tempfile
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any
+
+from memtend.errors import UsageError
+from memtend.mcp.errors import Refused
+from memtend.mcp.server import TIMEOUT_SECONDS, Server
+
+if TYPE_CHECKING:
+    from memtend.mcp.connection import Connection
+
+_TAIL_BYTES = 4096
+
+
+class StdioServer(Server):
+    """The child gets `env` and a few basic variables, such as PATH and HOME, but none of our others."""
+
+    def __init__(
+        self,
+        name: str,
+        command: Sequence[str],
+        env: Mapping[str, str] | None = None,
+        *,
+        tool_prefix: str = "",
+        timeout: float = TIMEOUT_SECONDS,
+    ) -> None:
+        if not command:
+            raise UsageError(f"{name} has an empty command. Give the program and its arguments.")
+        super().__init__(name, tool_prefix, timeout)
+        self._command = list(command)
+        self._env = dict(env or {})
+        self._last_words = ""
+
+    def _connect(self) -> "Connection":
+        from memtend.mcp.connection import Connection
+
+        self._last_words = ""
+        return Connection(self._transport, self._timeout)
+
+    @asynccontextmanager
+    async def _transport(self, connection: "Connection") -> AsyncIterator[Any]:
+        from mcp.client.stdio import StdioServerParameters, stdio_client
+
+        program, *arguments = self._command
+        child = StdioServerParameters(command=program, args=arguments, env=self._env)
+        with tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace") as log:
+            try:
+                async with stdio_client(child, log) as streams:
+                    yield streams
+            except (OSError, ValueError) as error:  # only starting it raises these outside a group
+                reason = getattr(error, "strerror", None) or "it is malformed"
+                connection.fault = Refused(
+                    f"{self.name} cannot be started: `{self._quoted(program)}`: {reason}. "
+                    "Install it, or correct the command."
+                )
+                raise
+            finally:
+                log.buffer.seek(max(0, os.fstat(log.fileno()).st_size - _TAIL_BYTES))
+                self._last_words = log.buffer.read().decode(errors="replace")
+
+    def _cause(self, error: Exception) -> str:
+        said = self._quoted(self._last_words)
+        return super()._cause(error) + (f" Its last output: {said}" if said else "")
