@@ -1,0 +1,67 @@
+"""Tells Fleetglass how the run went."""
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from memtend.gardener.environment import PREFIX, host_name, variable
+from memtend.masking import masked
+from memtend.wording import count
+
+if TYPE_CHECKING:
+    from memtend.gardener.report import Report
+
+_TIMEOUT = 15
+_MAX_SUMMARY = 1000
+
+
+def post_report(report: "Report") -> list[str]:
+    """Gives the problem, if it could not be posted."""
+    counts = report.counts
+    run = [f"checked {counts['memories']} memories, judged {counts['judged']}"]
+    if report.judge_down:
+        run.append("the judge is down")
+    if report.problems:
+        run.append(f"{count(len(report.problems), 'problem')}, first: {report.problems[0]}")
+    staleness = (
+        f"{counts['open_reviews']} awaiting review, {counts['flagged']} flagged, "
+        f"{counts['still_true']} judged current, {counts['unsure']} unsure, {counts['deferred']} deferred"
+    )
+    pending = counts["open_reviews"] or counts["deferred"]
+    return _post(
+        _check("run", "warn" if report.judge_down or report.problems else "ok", "; ".join(run)),
+        _check("staleness", "warn" if pending else "ok", staleness) | {"data": counts | {"by_scope": report.by_scope}},
+    )
+
+
+def post_failure(message: str) -> list[str]:
+    return _post(_check("run", "fail", message))
+
+
+def _check(name: str, status: str, summary: str) -> dict[str, object]:
+    return {
+        "source": "memory-gardener",
+        "host": host_name(),
+        "kind": "memory_gardener",
+        "name": name,
+        "status": status,
+        "summary": masked(summary)[:_MAX_SUMMARY],
+        "observed_at": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+    }
+
+
+def _post(*checks: dict[str, object]) -> list[str]:
+    if not (base := variable("FLEETGLASS_URL").rstrip("/")):
+        return []
+    import httpx
+
+    token = variable("FLEETGLASS_TOKEN")
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    url = f"{base}/api/ingest/checks"
+    try:
+        with httpx.stream("POST", url, json=checks, headers=headers, timeout=_TIMEOUT, follow_redirects=False) as reply:
+            if reply.is_success:
+                return []
+            cause = f"HTTP {reply.status_code}" + (", a redirect, which is not followed" if reply.is_redirect else "")
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, OSError) as error:
+        cause = type(error).__name__  # its text may quote the token
+    return [f"could not post to Fleetglass ({cause}); check {PREFIX}FLEETGLASS_URL and its token"]
