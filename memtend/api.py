@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from memtend.errors import MemtendError, UsageError
 from memtend.scoring import Score, score
+from memtend.stores.records import Record, RecordStore
 
 if TYPE_CHECKING:
     from memtend.audit.results import Results
 
-__all__ = ["MemtendError", "Score", "UsageError", "audit", "load_results", "score"]
+__all__ = ["MemtendError", "Record", "RecordStore", "Score", "UsageError", "audit", "load_results", "score"]
 
 
 def audit(matrix: str | Path | Mapping[str, Any], out: str | Path | None = None) -> "Results":

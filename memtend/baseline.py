@@ -10,7 +10,7 @@ from memtend.errors import UsageError
 from memtend.findings import Finding, Status
 from memtend.memory import Memory
 from memtend.settings import DEFAULT_BASELINE
-from memtend.stores.markdown.loading import Loaded
+from memtend.stores.base import Loaded
 from memtend.targets import Target
 
 

@@ -8,10 +8,12 @@ from memtend.baseline import Baseline, open_baselines
 from memtend.baseline_file import Entry
 from memtend.checks.runner import check_all, extract
 from memtend.errors import MemtendError
-from memtend.findings import Checked, Finding, Status
+from memtend.findings import Finding, Status
 from memtend.memory import Memory
 from memtend.repository import Git, WorkingTree
-from memtend.stores.markdown.loading import Loaded, load
+from memtend.settings import Settings
+from memtend.stores.base import Loaded
+from memtend.stores.markdown.loading import load
 from memtend.targets import Target, settings_by_repository
 from memtend.wording import count
 
@@ -82,10 +84,8 @@ def _with_history_under_way(targets: Sequence[Target]) -> dict[str | None, Worki
 def _check(
     loaded: Loaded, targets: Sequence[Target], trees: dict[str | None, WorkingTree], stale_only: bool
 ) -> CheckReport:
-    groups = extract(loaded.memories, settings_by_repository(targets))
-    checked = sum(
-        (check_all(claims, {}, trees.get(claims.repository), stale_only=stale_only) for claims in groups), Checked()
-    )
+    groups = extract(loaded.memories, settings_by_repository(targets), Settings())
+    checked = check_all(groups, {}, trees, stale_only=stale_only)
     memories = {memory.id: memory for memory in loaded.memories}
     findings = [(memories[finding.memory_id], finding) for finding in checked.findings]
     findings.sort(key=lambda pair: (pair[0].repository or "", pair[0].file, pair[1].line))

@@ -37,6 +37,7 @@ class Finding:
     since: str | None = None  # the commit at its anchor, from which those changes are shown
     weight: int = 1  # of a doubt: 2 if the changes touch what the memory names, 0 if they are known not to
     due: float = 0  # it counts from this time on, which keeps the clock out of cached results
+    repository: str | None = None  # where the evidence is, if the memory speaks of several
 
     @property
     def subject(self) -> str:
@@ -52,7 +53,7 @@ class Finding:
     def cause(self, memory: Memory) -> str:
         """A name shared by the findings that one change in a repository explains, however each is spelt."""
         origin = self.paths[:1] if self.kind == "path" and self.paths else (self.claim, self.commit)
-        return digest(memory.repository, self.kind, self.status.value, origin)[:CAUSE_LENGTH]
+        return digest(self.repository or memory.repository, self.kind, self.status.value, origin)[:CAUSE_LENGTH]
 
     def wording(self, memory: Memory) -> str:
         """A digest of the words on its line, which tells it from the same claim elsewhere as lines move."""
@@ -62,7 +63,7 @@ class Finding:
     def to_json(self, memory: Memory) -> dict[str, object]:
         edits = dict.fromkeys((edit.find, edit.replace) for edit in self.edits)
         return {
-            "repo": memory.repo,
+            "repo": memory.repo_of(self.repository),
             "file": memory.file,
             "line": self.line,
             "kind": self.kind,

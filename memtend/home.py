@@ -40,6 +40,10 @@ class Home:
         return self.path / "cache"
 
     @property
+    def mirrors(self) -> Path:
+        return self.path / "mirrors"
+
+    @property
     def audits(self) -> Path:
         return self.path / "audits"
 

@@ -3,10 +3,12 @@
 import hashlib
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
+
+from memtend.stores.records import Record
 
 
 def digest(*parts: object) -> str:
@@ -28,27 +30,38 @@ class Form(StrEnum):
 
 
 @dataclass(frozen=True)
+class Known:
+    """A repository from the user's settings, as memories speak of it."""
+
+    root: str
+    names: tuple[str, ...]  # its name, then its aliases
+    prefixes: tuple[str, ...] = ()  # how paths inside it start, such as ~/code/shop/
+
+
+@dataclass(frozen=True)
 class Memory:
     """One unit that a person would keep or drop."""
 
     id: str
     store: str
-    source: str  # the file's absolute path
+    source: str  # the file's absolute path, or the store's name and the record's key
     line: int
     text: str
     form: Form
-    repository: str | None = None  # the root of the worktree that it speaks of
+    repository: str | None = None  # the root of the worktree or mirror that it speaks of
     headings: tuple[str, ...] = ()
     lead: tuple[str, ...] = ()  # what introduces it, outermost first: a paragraph, parent items
     folders: tuple[str, ...] = ()  # its parents in a diagram, or where a `cd` left a command list
     written_at: float | None = None  # the store's timestamp, else the file's mtime
     column: int = 0  # where its text starts on its first line, from 0
     ignored: bool = False  # a comment asks that it not be checked
+    record: Record | None = field(default=None, hash=False)  # None in a Markdown file
+    known: tuple[Known, ...] = ()  # every repository that a record speaks of; `repository` is one of them
 
     @property
     def path_in_repository(self) -> PurePosixPath | None:
         """The file's path from the repository's root; None if it is kept outside."""
-        return _path_in(self.repository, self.source) if self.repository else None
+        return _path_in(self.repository, self.source) if self.repository and not self.record else None
 
     @property
     def file(self) -> str:
@@ -56,11 +69,27 @@ class Memory:
 
     @property
     def repo(self) -> str | None:
-        return os.path.basename(self.repository) if self.repository else None
+        return self.repo_of(None)
+
+    def repo_of(self, root: str | None) -> str | None:
+        """The name of one of its repositories; by default, of its own."""
+        root = root or self.repository
+        return next((known.names[0] for known in self.known if known.root == root), root and os.path.basename(root))
+
+    @property
+    def repo_names(self) -> tuple[str, ...]:
+        """All that its repository is called."""
+        names = (known.names for known in self.known if known.root == self.repository)
+        return next(names, (self.repo,) if self.repo else ())
 
     @property
     def place(self) -> str:
-        return f"{self.file}:{self.line}"
+        return self.source if self.record else f"{self.file}:{self.line}"
+
+    def to_json(self) -> dict[str, object]:
+        """Where it is."""
+        where: dict[str, object] = {"store": self.store, "repo": self.repo, "file": self.file, "line": self.line}
+        return where | ({"key": self.record.key, "scope": self.record.scope} if self.record else {})
 
     def line_at(self, offset: int) -> int:
         return self.line + self.text.count("\n", 0, offset)

@@ -3,10 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memtend.errors import UsageError
 from memtend.repository import Git
 from memtend.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from memtend.catalogue import Catalogue
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,16 @@ def resolve_targets(paths: Sequence[str | Path], repo: str | Path | None, flags:
             )
         targets.append(Target(path, git.root if git else None, settings))
     return targets
+
+
+def resolve_store(name: str, settings: Settings, catalogue: "Catalogue", flags: Mapping[str, object]) -> Target:
+    """A Markdown store from the settings."""
+    path, repository = settings.stores[name]["path"], settings.stores[name].get("repository")
+    catalogue.require(repository, f"stores.{name}")
+    root = catalogue.known[repository].root if repository else None
+    if root in catalogue.urls:
+        return Target(_existing(Path(path)), Path(root), settings)
+    return resolve_targets([path], root, flags)[0]
 
 
 def _named_repository(path: Path) -> Git:

@@ -30,9 +30,9 @@ def test_init_writes_every_key_with_its_true_default_and_never_overwrites(memten
     assert load_settings({}) == Settings()
     assert "already there" in memtend("init", expect=2).stderr
 
-    configure(re.sub(r"(?m)^# (\w+ = )", r"\1", user_file().read_text()))
+    configure(re.sub(r"(?m)^# (\w+ = |\[[\w.]+\]$)", r"\1", user_file().read_text()))
 
-    examples = dict.fromkeys(["include", "exclude", "host_suffixes", "nameserver", "base", "model"])
+    examples = {key: None for key, default in asdict(Settings()).items() if default in (None, (), {})}
     assert tomllib.loads(user_file().read_text()).keys() == asdict(Settings()).keys()
     assert asdict(load_settings({})) | examples == asdict(Settings()) | examples
 

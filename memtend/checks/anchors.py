@@ -39,7 +39,7 @@ class Anchors:
         """When the memory's text was last changed."""
         if commit := self._only_commit(memory):
             return Anchor(commit.time, commit.sha)
-        lines = self._blame(memory.source).result()
+        lines = None if memory.record else self._blame(memory.source).result()
         numbers = range(memory.line, memory.line_at(len(memory.text)) + 1)
         authorships = [lines[number] for number in numbers if number in lines] if lines else []
         if not authorships:
@@ -50,7 +50,7 @@ class Anchors:
     def prepare(self, memories: Iterable[Memory]) -> None:
         """Start the blames that these will need, side by side."""
         for memory in memories:
-            if memory.source not in self._blames and not self._only_commit(memory):
+            if not memory.record and memory.source not in self._blames and not self._only_commit(memory):
                 self._blame(memory.source)
 
     def predates(self, memory: Memory, commit: Commit) -> bool:

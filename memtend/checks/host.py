@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from memtend.checks.base import Claim
 from memtend.findings import Checked, Status
 from memtend.reading import Reading, Stance, stance_at
+from memtend.settings import Settings
 
 _NAME = re.compile(
     r"(?<![\w.*>}$-])(?:[a-z0-9][a-z0-9-]{0,62}\.){1,10}[a-z][a-z0-9-]{0,62}(?![\w-]|\.\w)", re.IGNORECASE
@@ -27,11 +28,13 @@ class HostClaim(Claim):
         return self.text.lower()
 
 
-def host_claims(reading: Reading, suffixes: Sequence[str]) -> Iterator[HostClaim]:
+def host_claims(reading: Reading, settings: Settings) -> Iterator[HostClaim]:
+    suffixes = settings.host_suffixes
+    placeholders = _PLACEHOLDERS if settings.placeholder_hosts is None else settings.placeholder_hosts
     for match in _NAME.finditer(reading.memory.text) if suffixes else ():
         host = match[0].lower()
         suffix = max((suffix for suffix in suffixes if host.endswith(f".{suffix}")), key=len, default=None)
-        is_real = suffix and host not in suffixes and host.partition(".")[0] not in _PLACEHOLDERS
+        is_real = suffix and host not in suffixes and host.partition(".")[0] not in placeholders
         if suffix and is_real and stance_at(reading, *match.span()) is not Stance.ABSENT:
             yield HostClaim("host", reading.memory, match.start(), match[0], suffix)
 

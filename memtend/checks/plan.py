@@ -45,10 +45,16 @@ class PlanClaim(Claim):
 class PlanChecker:
     kind = "plan"
 
+    def __init__(self, phrases: Sequence[str] | None = None) -> None:
+        """`phrases` are the user's own ways to say "not yet", which are then the only claims of this kind."""
+        self._phrases = None if phrases is None else re.compile("|".join(map(re.escape, phrases)) or "(?!)", re.I)
+
     def extract(self, reading: Reading) -> Iterator[PlanClaim]:
         memory = reading.memory
-        prose = reading.prose if _HINT.search(memory.text.lower()) else ""
-        waiting = _NOT_YET.search(prose)
+        prose = reading.prose if self._phrases or _HINT.search(memory.text.lower()) else ""
+        waiting = (self._phrases or _NOT_YET).search(prose)
+        if self._phrases and not waiting:
+            return
         if match := waiting or _PLANNED.search(prose):
             start, end = match.span()
         elif (

@@ -20,15 +20,18 @@ class RepositoryChecker:
 
     def extract(self, reading: Reading) -> Iterator[Claim]:
         memory = reading.memory
-        if not memory.repo or memory.repo.lower() not in memory.text.lower():
+        names = [re.escape(name) for name in memory.repo_names if name.lower() in memory.text.lower()]
+        if not (names or memory.known) or re.search(_RETIRED, memory.text, re.I):
             return
-        name = rf"(?<![\w./-]){re.escape(memory.repo)}(?![\w/-]|\.\w)"
+        name = rf"(?<![\w./-])(?:{'|'.join(names) or '(?!)'})(?![\w/-]|\.\w)"
         # A repository's own instructions use its name all the time, mostly for its command.
         if memory.path_in_repository and not re.search(rf"{name}\W+{_WHOLE}\b|\b{_WHOLE}\W+{name}", memory.text, re.I):
             return
         match = re.search(name, memory.text, re.IGNORECASE)
-        if match and not re.search(_RETIRED, memory.text, re.I) and stance_at(reading, *match.span()) is Stance.PRESENT:
+        if match and stance_at(reading, *match.span()) is Stance.PRESENT:
             yield Claim(self.kind, memory, match.start(), match[0])
+        elif memory.known and memory.repo and not match:  # it speaks of the repository by its scope or a path
+            yield Claim(self.kind, memory, 0, memory.repo)
 
     def check(self, claims: Sequence[Claim], context: Context) -> Iterator[Finding]:
         if notice := _retirement(context.snapshot):

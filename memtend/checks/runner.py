@@ -2,8 +2,9 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -23,19 +24,25 @@ from memtend.errors import MemtendError, UsageError
 from memtend.findings import Checked, Finding, Status
 from memtend.memory import Memory, digest
 from memtend.reading import Reading, is_record
-from memtend.repository import Git, Snapshot, WorkingTree
+from memtend.repository import Snapshot, WorkingTree
+from memtend.repository.mirror import Mirror, snapshot_of
 from memtend.settings import Settings
 
-CHECKERS: tuple[Checker[Any], ...] = (
-    PathChecker(),
-    SymbolChecker(),
-    CommandChecker(),
-    ValueChecker(),
-    DependencyChecker(),
-    CommitChecker(),
-    RepositoryChecker(),
-    PlanChecker(),
-)
+
+@cache
+def checkers(not_yet_phrases: tuple[str, ...] | None = None) -> tuple[Checker[Any], ...]:
+    return (
+        PathChecker(),
+        SymbolChecker(),
+        CommandChecker(),
+        ValueChecker(),
+        DependencyChecker(),
+        CommitChecker(),
+        RepositoryChecker(),
+        PlanChecker(not_yet_phrases),
+    )
+
+
 _CHECKING_CODE = ("findings.py", "checks/**/*.py", "reading/*.py", "repository/*.py")
 
 
@@ -61,47 +68,64 @@ class Claims:
         """A digest of these claims and of the code that checks them."""
         package = Path(memtend.__file__).parent
         code = [file.read_bytes() for part in _CHECKING_CODE for file in sorted(package.glob(part))]
-        return digest(code, self.repository, self.memories, self.settings.not_yet_days, circumstances)
+        ageing = self.settings.not_yet_days, self.settings.not_yet_phrases
+        return digest(code, self.repository, self.memories, ageing, circumstances)
 
     def failed(self, error: Exception) -> Checked:
         return Checked(problems=(str(error),), unchecked=tuple(memory.id for memory in self.memories))
 
 
-def extract(memories: Iterable[Memory], settings: Mapping[str | None, Settings]) -> list[Claims]:
+def extract(memories: Iterable[Memory], settings: Mapping[str | None, Settings], default: Settings) -> list[Claims]:
+    """A memory that speaks of several repositories is read once for each."""
     groups = {repository: Claims(repository, chosen) for repository, chosen in settings.items()}
     for memory in memories:
-        group, reading = groups[memory.repository], Reading(memory)
-        group.memories.append(memory)
-        if memory.ignored or is_record(memory):
-            continue
-        group.for_dns += host_claims(reading, group.settings.host_suffixes)
-        if memory.repository:
-            group.for_git += (claim for checker in CHECKERS for claim in checker.extract(reading))
+        for view in (memory, *(replace(memory, repository=known.root) for known in memory.known[1:])):
+            if view.repository not in groups:
+                groups[view.repository] = Claims(view.repository, default)
+            group, reading = groups[view.repository], Reading(view)
+            group.memories.append(view)
+            if memory.ignored or is_record(memory):
+                continue
+            if view is memory:
+                group.for_dns += host_claims(reading, group.settings)
+            if view.repository:
+                kinds = checkers(group.settings.not_yet_phrases)
+                group.for_git += (claim for checker in kinds for claim in checker.extract(reading))
     return list(groups.values())
 
 
 def claims_in(memory: Memory) -> set[str]:
     reading = Reading(memory)
-    return {claim.text for checker in CHECKERS for claim in checker.extract(reading)}
+    return {claim.text for checker in checkers() for claim in checker.extract(reading)}
+
+
+def check_memories(memories: Iterable[Memory], settings: Settings, reviewed: Reviewed) -> Checked:
+    return check_all(extract(memories, {}, settings), reviewed)
 
 
 def check_all(
-    claims: Claims, reviewed: Reviewed, tree: WorkingTree | None = None, *, stale_only: bool = False
+    groups: Sequence[Claims],
+    reviewed: Reviewed,
+    trees: Mapping[str | None, WorkingTree] | None = None,
+    *,
+    stale_only: bool = False,
 ) -> Checked:
     """Git and DNS, one after the other, with any failure as a problem."""
-    try:
-        checked = Checked()
-        if claims.repository:
-            tree = tree or WorkingTree.of(Git(Path(claims.repository)))
-            checked = check_git(claims, tree, reviewed, stale_only=stale_only)
-    except UsageError:
-        raise
-    except MemtendError as error:
-        checked = claims.failed(error)
-    return in_force(checked + check_hosts(claims.for_dns, claims.settings.nameserver))
+    checked = Checked()
+    for claims in groups:
+        try:
+            if claims.repository:
+                tree = (trees or {}).get(claims.repository) or snapshot_of(Path(claims.repository))
+                checked += check_git(claims, tree, reviewed, stale_only=stale_only)
+        except UsageError:
+            raise
+        except MemtendError as error:
+            checked += claims.failed(error)
+        checked += check_hosts(claims.for_dns, claims.settings.nameserver)
+    return in_force(checked, groups)
 
 
-def check_git(claims: Claims, tree: WorkingTree, reviewed: Reviewed, *, stale_only: bool = False) -> Checked:
+def check_git(claims: Claims, tree: WorkingTree | Mirror, reviewed: Reviewed, *, stale_only: bool = False) -> Checked:
     findings = _findings(claims.for_git, Context(tree, Anchors(tree, reviewed), claims.settings, stale_only))
     problems: tuple[str, ...] = ()
     if claims.for_git and tree.git.is_shallow():
@@ -111,14 +135,18 @@ def check_git(claims: Claims, tree: WorkingTree, reviewed: Reviewed, *, stale_on
     notices: tuple[str, ...] = ()
     if tree.past.is_incomplete:
         notices = (f"{tree.git.root} lacks old file contents, so removed names and changed values may be missed",)
-    return Checked(tuple(_false_on_default_branch_too(findings, claims, tree)), problems, notices=notices)
+    if isinstance(tree, WorkingTree):
+        findings = _false_on_default_branch_too(findings, claims, tree)
+    shared = {memory.id for memory in claims.memories if len(memory.known) > 1}
+    placed = (replace(f, repository=claims.repository) if f.memory_id in shared else f for f in findings)
+    return Checked(tuple(placed), problems, notices=notices)
 
 
-def in_force(checked: Checked) -> Checked:
+def in_force(checked: Checked, groups: Sequence[Claims]) -> Checked:
     """The findings that count today, one for each claim on a line."""
     merged: dict[tuple[str, str, int], Finding] = {}
     now = time.time()
-    for finding in checked.findings:
+    for finding in _false_in_every_repository(checked.findings, groups):
         if finding.due <= now:
             key = (finding.memory_id, finding.subject, finding.line)
             merged[key] = replace(merged[key], edits=merged[key].edits + finding.edits) if key in merged else finding
@@ -137,11 +165,24 @@ def _findings(claims: Iterable[Claim], context: Context) -> list[Finding]:
         by_kind[claim.kind].append(claim)
     return [
         finding
-        for checker in CHECKERS
+        for checker in checkers()
         if by_kind[checker.kind]
         for finding in checker.check(by_kind[checker.kind], context)
         if finding.status is Status.STALE or not context.stale_only
     ]
+
+
+def _false_in_every_repository(findings: Sequence[Finding], groups: Sequence[Claims]) -> Iterator[Finding]:
+    """A claim that may be about any of several repositories is stale only if it holds in none."""
+    unrefuted: dict[tuple[str, str], set[str | None]] = defaultdict(set)
+    for claim in (claim for claims in groups for claim in claims.for_git if len(claim.memory.known) > 1):
+        unrefuted[claim.memory.id, claim.text].add(claim.memory.repository)
+    for finding in findings:
+        if finding.repository and finding.status is not Status.DOUBTFUL:
+            unrefuted[finding.memory_id, finding.claim].discard(finding.repository)
+    for finding in findings:
+        if finding.status is not Status.STALE or not unrefuted.get((finding.memory_id, finding.claim)):
+            yield finding
 
 
 def _false_on_default_branch_too(findings: Sequence[Finding], claims: Claims, tree: WorkingTree) -> list[Finding]:

@@ -18,12 +18,17 @@ if TYPE_CHECKING:
 
 @click.command()
 @what_to_check
+@click.option("--store", "stores", metavar="NAME", multiple=True, help="One of the stores in your memtend.toml.")
 @click.option("--base", metavar="URL", help="An OpenAI-compatible server, to review doubtful memories.")
 @click.option("--model", metavar="NAME", help="The model to ask there.")
 @click.option("--dry-run", is_flag=True, help="Show what would be asked; apply and record nothing.")
 @output_format()
-def garden(paths: tuple[str, ...], repo: str | None, dry_run: bool, output: str, **flags: Any) -> None:
+def garden(
+    paths: tuple[str, ...], repo: str | None, stores: tuple[str, ...], dry_run: bool, output: str, **flags: Any
+) -> None:
     """Apply your decisions, check again, and open questions.
+
+    With no PATH or --store, it takes every store in your memtend.toml, or else the current folder.
 
     \b
     memtend garden
@@ -32,9 +37,10 @@ def garden(paths: tuple[str, ...], repo: str | None, dry_run: bool, output: str,
     from memtend.flows.launch import run_garden
     from memtend.garden.run import Run
 
-    Run.prepare(paths, repo, flags, time.time())  # bad input is refused now, not after Prefect's slow start
+    run = Run.prepare(paths, repo, stores, flags, time.time())  # bad input is refused before Prefect's slow start
     announce_prefect()
-    report = run_garden(list(paths or [repo or "."]), repo, dry_run=dry_run, **flags)
+    here = [] if stores or run.settings.stores else ["."]
+    report = run_garden(list(paths or ([repo] if repo else here)), repo, dry_run=dry_run, stores=list(stores), **flags)
     if output == "json":
         say_json(report.to_json() | {"proposals": [proposal_json(proposal) for proposal in report.proposals]})
     else:

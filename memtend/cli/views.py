@@ -24,6 +24,8 @@ _EVIDENCE_LINES = 24
 
 def place(memory: Memory, line: int | None = None) -> str:
     """`file:line`, in a form that an editor can open from the current folder."""
+    if memory.record:
+        return memory.place
     source, here = Path(memory.source), Path.cwd()
     shown = os.path.relpath(source, here) if source.is_relative_to(here) else source
     return f"{shown}:{line or memory.line}"

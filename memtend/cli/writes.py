@@ -14,10 +14,10 @@ from memtend.wording import count
 @output_format()
 def apply(output: str) -> None:
     """Carry out the decisions that you have recorded."""
-    from memtend.garden.applying import apply_decisions
+    from memtend.garden.applying import apply_now
     from memtend.home import Home
 
-    applied = apply_decisions(Home.open())
+    applied = apply_now(Home.open())
     if output == "json":
         writes = [entry.to_json() for entry in applied.writes]
         say_json({"applied": len(writes), "kept": len(applied.kept), "problems": applied.problems, "writes": writes})

@@ -5,17 +5,22 @@ import re
 import time
 from dataclasses import replace
 
-from memtend.errors import MemtendError, Unwritable, UsageError
+from memtend.errors import UsageError
 from memtend.home import Home
 from memtend.ledger import Action, Decision, Ledger, Proposal, State
-from memtend.stores.markdown.writing import locate, plan_write
+from memtend.masking import MASK
+from memtend.memory import Memory
+from memtend.settings import load_settings
+from memtend.stores.markdown.store import MarkdownStore
+from memtend.stores.registry import Stores
 
 
 def questions(home: Home) -> list[Proposal]:
-    """The unanswered ones whose memories are still there, with today's line numbers."""
+    """The unanswered ones whose memories are still there, with today's line numbers. No server is asked."""
     with Ledger.open(home.ledger) as ledger:
         proposals = [proposal for proposal in ledger.proposals(State.OPEN) if not proposal.suspended]
-    present = locate(proposal.memory for proposal in proposals)
+    present = {proposal.memory.id: proposal.memory for proposal in proposals if proposal.memory.record}
+    present |= MarkdownStore().locate(proposal.memory for proposal in proposals if not proposal.memory.record)
     current = [proposal.about(present[proposal.memory.id]) for proposal in proposals if proposal.memory.id in present]
     return sorted(
         current, key=lambda proposal: (proposal.memory.repository or "", proposal.memory.file, proposal.memory.line)
@@ -27,7 +32,7 @@ def decided(home: Home) -> list[Proposal]:
         return [proposal for proposal in ledger.proposals(State.DECIDED) if not proposal.suspended]
 
 
-def answer(home: Home, proposal_id: str, action: Action, text: str | None = None) -> Proposal:
+def answer(home: Home, proposal_id: str, action: Action, text: str | None = None, by: str | None = None) -> Proposal:
     """Record a decision. It can be changed until it is carried out."""
     with home.write_lock(), Ledger.open(home.ledger) as ledger:
         proposal = ledger.proposal(proposal_id)
@@ -39,12 +44,15 @@ def answer(home: Home, proposal_id: str, action: Action, text: str | None = None
             text = (text or "").strip()
             if not text or re.search("[\0\ud800-\udfff]", text):
                 raise UsageError("the text is empty or is not text; to drop the memory, answer --forget")
+            if text.count(MASK) > proposal.memory.text.count(MASK):
+                raise UsageError(f"the text holds {MASK}, which stands for a secret and would take its place")
             if text == proposal.memory.text:
                 action, text = Action.KEEP, None
-        decision = Decision(action, text, user(), time.time())
+        decision = Decision(action, text, by or user(), time.time())
         proposal = replace(proposal, state=State.DECIDED, decision=decision, suspended=False)
-        if action is not Action.KEEP:
-            _refuse_if_unwritable(proposal)
+        # Say now, while the person is here, what would otherwise fail on every run.
+        if action is not Action.KEEP and (reason := objection(proposal.memory, proposal.new_text)):
+            raise UsageError(reason)
         ledger.save(proposal)
     return proposal
 
@@ -56,11 +64,7 @@ def user() -> str:
         return "unknown"
 
 
-def _refuse_if_unwritable(proposal: Proposal) -> None:
-    """Say now, while the person is here, what would otherwise fail on every run."""
-    try:
-        plan_write(proposal.memory, proposal.new_text)
-    except Unwritable as error:
-        raise UsageError(str(error)) from error
-    except MemtendError:
-        pass  # the file may be as it was again by the time of the write
+def objection(memory: Memory, text: str | None) -> str | None:
+    """Why the memory's store would not take this text."""
+    with Stores(Home.open(), load_settings({})) as stores:
+        return stores.of(memory).objection(memory, text)

@@ -3,23 +3,26 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
-from memtend.checks.runner import check_all, extract
-from memtend.errors import Conflict, MemtendError, UsageError
+from memtend.catalogue import Catalogue
+from memtend.checks.runner import check_memories
+from memtend.errors import Conflict, MemtendError, Unwritable, UsageError
 from memtend.findings import Checked
 from memtend.garden import journalling
-from memtend.garden.answering import user
-from memtend.garden.run import require_settled
+from memtend.garden.answering import decided, user
+from memtend.garden.run import settled_tip
 from memtend.garden.triage import stands
 from memtend.home import Home
 from memtend.ledger import Action, Entry, Ledger, Proposal, State
 from memtend.memory import Memory
-from memtend.repository import Git
-from memtend.settings import Settings
-from memtend.stores.markdown.writing import locate, plan_undo, plan_write
+from memtend.repository.mirror import refresh_mirror
+from memtend.settings import Settings, load_settings
+from memtend.stores.registry import Stores
 
 
 @dataclass
@@ -27,36 +30,55 @@ class Applied:
     writes: list[Entry] = field(default_factory=list)
     kept: list[Proposal] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)  # by the record's key, or the memory's id
+
+    def fail(self, proposal: Proposal, reason: object) -> None:
+        memory = proposal.memory
+        self.failures[memory.record.key if memory.record else memory.id] = str(reason)
+        self.problems.append(f"{proposal.id} ({memory.place}) was not applied: {reason}")
 
 
-def apply_decisions(home: Home, within: Callable[[Memory], bool] = lambda _: True) -> Applied:
+def apply_now(home: Home) -> Applied:
+    """Outside a garden, which would have fetched the mirrors that the findings are checked against."""
+    settings = load_settings({})
+    roots = {root for proposal in decided(home) if not _keeps(proposal) for root in _repositories(proposal.memory)}
+    for root, url in Catalogue(home, settings).urls.items():
+        if root in roots:
+            with suppress(MemtendError):  # the check reports it
+                refresh_mirror(Path(root), url)
+    return apply_decisions(home, settings)
+
+
+def apply_decisions(home: Home, settings: Settings, within: Callable[[Memory], bool] = lambda _: True) -> Applied:
     applied = Applied()
-    with Ledger.open(home.ledger) as ledger:
+    with Ledger.open(home.ledger) as ledger, Stores(home, settings) as stores:
         with home.write_lock():
-            applied.writes, applied.problems = journalling.recover(ledger)
+            applied.writes, applied.problems = journalling.recover(ledger, stores)
         interrupted = {entry.proposal_id for entry in ledger.interrupted()}
-        decided = [p for p in ledger.proposals(State.DECIDED) if p.id not in interrupted and within(p.memory)]
+        due = [p for p in ledger.proposals(State.DECIDED) if p.id not in interrupted and within(p.memory)]
         # From the foot of each file up, so that a diagram's entries are settled before their folder.
-        decided.sort(key=lambda proposal: (_circumstances(proposal), proposal.memory.source, -proposal.memory.line))
-        for _, batch in groupby(decided, key=_circumstances):
-            _apply_batch(home, ledger, list(batch), applied)
+        due.sort(key=lambda proposal: (_circumstances(proposal), proposal.memory.source, -proposal.memory.line))
+        for _, batch in groupby(due, key=_circumstances):
+            _apply_batch(home, ledger, stores, list(batch), applied)
     return applied
 
 
 def undo(home: Home, proposal_id: str) -> Entry:
-    with home.write_lock(), Ledger.open(home.ledger) as ledger:
+    with home.write_lock(), Ledger.open(home.ledger) as ledger, Stores(home, load_settings({})) as stores:
         proposal = ledger.proposal(proposal_id)
-        finished, _ = journalling.recover(ledger)
+        finished, problems = journalling.recover(ledger, stores)
         for entry in finished:
             if (entry.proposal_id, entry.action) == (proposal.id, Action.UNDO):
                 return entry
+        if any(entry.proposal_id == proposal.id for entry in ledger.interrupted()):
+            raise MemtendError("; ".join(problems))
         state = ledger.proposal(proposal.id).state
         if state is not State.WRITTEN:
             reason = "it has been undone already" if state is State.UNDONE else "nothing was written for it"
             raise UsageError(f"cannot undo {proposal.id}: {reason}")
         made = ledger.journal(proposal.id)[-1]
         try:
-            write = plan_undo(made.write, made.memory)
+            write = stores.of(made.memory).plan_undo(made.write, made.memory)
         except Conflict as error:
             later = [e for e in ledger.journal() if e.number > made.number and e.memory.source == made.memory.source]
             hint = f"Later writes to the file: {', '.join(e.proposal_id for e in later)}. " if later else ""
@@ -64,25 +86,31 @@ def undo(home: Home, proposal_id: str) -> Entry:
                 f"cannot undo {proposal.id}: {error}. {hint}`memtend history` has the earlier text."
             ) from error
         entry = Entry(proposal.id, Action.UNDO, made.memory, made.after, made.before, user(), time.time(), write)
-        return journalling.make(ledger, entry)
+        return journalling.make(ledger, stores, entry)
 
 
 def journal(home: Home) -> list[Entry]:
     with home.write_lock(), Ledger.open(home.ledger) as ledger:
-        journalling.recover(ledger)  # a write that was made just before a crash belongs in the list
+        if ledger.interrupted():  # a write that was made just before a crash belongs in the list
+            with Stores(home, load_settings({})) as stores:
+                journalling.recover(ledger, stores)
         return ledger.journal()
 
 
-def _circumstances(proposal: Proposal) -> tuple[str, str]:
-    return proposal.memory.repository or "", repr(proposal.checks)
+def _circumstances(proposal: Proposal) -> tuple[str, str, str]:
+    return proposal.memory.store, proposal.memory.repository or "", repr(proposal.checks)
 
 
-def _apply_batch(home: Home, ledger: Ledger, batch: list[Proposal], applied: Applied) -> None:
-    """The proposals share a repository and settings, so their findings are checked again together."""
-    to_write = (proposal.memory for proposal in batch if not _keeps(proposal))
-    present = locate(memory for memory in to_write if not _missing_place(memory))
-    # Their whole files, since a finding can rest on the memories around it, as in a diagram.
-    checked = _check_again(ledger, batch[0], present)
+def _apply_batch(home: Home, ledger: Ledger, stores: Stores, batch: list[Proposal], applied: Applied) -> None:
+    """The proposals share a store, a repository and settings, so their findings are checked again together."""
+    to_write = [p.memory for p in batch if not _keeps(p) and not _missing_place(p.memory)]
+    try:
+        present = stores.of(to_write[0]).locate(to_write) if to_write else {}
+    except MemtendError as error:
+        present = {memory.id: memory for memory in to_write}
+        checked = Checked(problems=(str(error),), unchecked=tuple(present))
+    else:
+        checked = _check_again(ledger, batch[0], present)
     for proposal in batch:
         with home.write_lock():
             latest = ledger.proposal(proposal.id)  # an earlier write may have given its memory a new id
@@ -93,15 +121,23 @@ def _apply_batch(home: Home, ledger: Ledger, batch: list[Proposal], applied: App
                     _keep(ledger, latest, applied)
                 else:
                     _require_standing(proposal, present, checked)
-                    applied.writes.append(_write(ledger, latest))
+                    applied.writes.append(_write(ledger, stores, latest))
             except Conflict as error:
                 if not latest.suspended:
                     ledger.save(replace(latest, suspended=True))
-                    applied.problems.append(
-                        f"{_not_applied(proposal, error)}; the decision is held in case that changes"
-                    )
+                    applied.fail(proposal, f"{error}; the decision is held in case that changes")
+            except Unwritable as error:
+                # It would fail on every run, so the person must choose again.
+                ledger.save(replace(latest, state=State.OPEN, decision=None, replacement=_usable(latest)))
+                words = f" The text was: {latest.new_text}" if latest.new_text else ""
+                applied.fail(proposal, f"{error}; the question is open again.{words}")
             except MemtendError as error:
-                applied.problems.append(_not_applied(proposal, error))
+                applied.fail(proposal, error)
+
+
+def _usable(proposal: Proposal) -> str | None:
+    """Its replacement, unless that is what the store refused."""
+    return None if proposal.new_text == proposal.replacement else proposal.replacement
 
 
 def _keeps(proposal: Proposal) -> bool:
@@ -121,20 +157,24 @@ def _require_standing(proposal: Proposal, present: dict[str, Memory], checked: C
 
 
 def _missing_place(memory: Memory) -> str | None:
-    return next((path for path in (memory.repository, memory.source) if path and not os.path.lexists(path)), None)
+    places = () if memory.record else (memory.repository, memory.source)
+    return next((path for path in places if path and not os.path.lexists(path)), None)
+
+
+def _repositories(memory: Memory) -> set[str]:
+    return {known.root for known in memory.known} | ({memory.repository} if memory.repository else set())
 
 
 def _check_again(ledger: Ledger, example: Proposal, memories: dict[str, Memory]) -> Checked:
-    if not memories:
-        return Checked()
-    repository = example.memory.repository
-    (claims,) = extract(memories.values(), {repository: Settings(**example.checks)})
     try:
-        if repository:
-            require_settled(Git(Path(repository)))
+        for root in {root for memory in memories.values() for root in _repositories(memory)}:
+            settled_tip(root)
     except MemtendError as error:
-        return claims.failed(error)
-    return check_all(claims, ledger.anchors())
+        return Checked(problems=(str(error),), unchecked=tuple(memories))
+    checks: dict[str, Any] = {
+        key: tuple(value) if isinstance(value, list) else value for key, value in example.checks.items()
+    }
+    return check_memories(memories.values(), replace(Settings(), **checks), ledger.anchors())
 
 
 def _keep(ledger: Ledger, proposal: Proposal, applied: Applied) -> None:
@@ -144,14 +184,9 @@ def _keep(ledger: Ledger, proposal: Proposal, applied: Applied) -> None:
     applied.kept.append(proposal)
 
 
-def _write(ledger: Ledger, proposal: Proposal) -> Entry:
+def _write(ledger: Ledger, stores: Stores, proposal: Proposal) -> Entry:
     assert proposal.decision is not None
     memory, decision, text = proposal.memory, proposal.decision, proposal.new_text
-    write = plan_write(memory, text)
-    return journalling.make(
-        ledger, Entry(proposal.id, decision.action, memory, memory.text, text, decision.by, time.time(), write)
-    )
-
-
-def _not_applied(proposal: Proposal, error: Exception) -> str:
-    return f"{proposal.id} ({proposal.memory.place}) was not applied: {error}"
+    write = stores.of(memory).plan(memory, text)
+    entry = Entry(proposal.id, decision.action, memory, memory.text, text, decision.by, time.time(), write)
+    return journalling.make(ledger, stores, entry)

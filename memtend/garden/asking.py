@@ -1,24 +1,20 @@
 """Turns cases and verdicts into questions, within the cap."""
 
-import itertools
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, replace
 
-from memtend.checks.anchors import Anchors
 from memtend.errors import MemtendError
 from memtend.findings import Finding
+from memtend.garden.proposing import Proposer
 from memtend.garden.run import Run
 from memtend.garden.triage import Triage
 from memtend.judge.case import Case, Judgement
-from memtend.judge.evidence import describe_commits
 from memtend.ledger import Ledger, Proposal, State, Wait
 from memtend.llm import BadReply, ModelDown
-from memtend.memory import digest, edited
-from memtend.repository import Git, WorkingTree
-from memtend.stores.markdown.loading import Loaded
-from memtend.targets import settings_by_repository
+from memtend.memory import edited
+from memtend.stores.base import Loaded
+from memtend.stores.registry import Stores
 from memtend.wording import DAY, count, day
 
 IGNORED_AFTER = 14 * DAY  # an unanswered question then stops counting against the cap
@@ -28,19 +24,33 @@ MODEL_DOWN_FOR = 3 * DAY  # is a problem
 Reviews = Mapping[str, Judgement | MemtendError]
 
 
-@dataclass
+@dataclass(frozen=True)
+class Outcome:
+    """What became of a flagged memory that had no question."""
+
+    case: Case
+    judgement: Judgement | None
+    proposal: Proposal | None
+    error: MemtendError | None
+    waits: bool
+
+
 class Asked:
-    proposed: list[Proposal] = field(default_factory=list)
-    judged: int = 0
-    unsure: int = 0
-    waiting: int = 0
-    problems: list[str] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
+    """Like `Loaded`, it is closed to Prefect's search."""
+
+    def __init__(self) -> None:
+        self.outcomes: list[Outcome] = []
+        self.proposed: list[Proposal] = []
+        self.judged = 0
+        self.unsure = 0
+        self.waiting = 0
+        self.problems: list[str] = []
+        self.notices: list[str] = []
 
 
 def open_questions(run: Run, loaded: Loaded, triage: Triage, reviews: Reviews) -> Asked:
-    with Ledger.open(run.ledger) as ledger:
-        asker = _Asker(run, ledger, loaded)
+    with Ledger.open(run.ledger) as ledger, Stores(run.home, run.settings) as stores:
+        asker = _Asker(run, ledger, stores, loaded)
         for case in triage.cases:
             asker.consider(case, reviews.get(case.memory.id))
         asker.commit()
@@ -50,13 +60,12 @@ def open_questions(run: Run, loaded: Loaded, triage: Triage, reviews: Reviews) -
 class _Asker:
     """Works out every outcome first, git calls and all, and then records them under one short lock."""
 
-    def __init__(self, run: Run, ledger: Ledger, loaded: Loaded) -> None:
+    def __init__(self, run: Run, ledger: Ledger, stores: Stores, loaded: Loaded) -> None:
         self.asked = Asked()
-        self._run, self._ledger, self._loaded = run, ledger, loaded
+        self._run, self._ledger, self._stores, self._loaded = run, ledger, stores, loaded
         self._now = time.time()
         self._queue = ledger.waiting()
-        self._reviewed = ledger.anchors()
-        self._anchors: dict[str, Anchors] = {}
+        self._proposer = Proposer(run, ledger)
         self._waits: dict[str, Wait] = {}
         self._confirmed: list[Case] = []
         self._room = run.settings.max_open_questions - sum(
@@ -68,6 +77,7 @@ class _Asker:
         self._over_cap = 0
 
     def consider(self, case: Case, review: Judgement | MemtendError | None) -> None:
+        judgement, asked_before = None, len(self.asked.proposed)
         if edits := [edit for finding in case.stale for edit in finding.edits]:
             self._ask(case, case.stale, edited(case.memory.text, edits))
         elif case.stale and self._run.endpoint is None:
@@ -79,6 +89,9 @@ class _Asker:
             self._follow(case, judgement)
         else:
             self._wait(case, review)
+        proposal = next(iter(self.asked.proposed[asked_before:]), None)
+        error = review if isinstance(review, MemtendError) else None
+        self.asked.outcomes.append(Outcome(case, judgement, proposal, error, case.memory.id in self._waits))
 
     def _follow(self, case: Case, judgement: Judgement) -> None:
         bar = self._run.settings.min_confidence
@@ -98,7 +111,7 @@ class _Asker:
                 ledger.save(proposal)
             for case in self._confirmed:
                 ledger.settle(case.memory.id, (finding.fingerprint for finding in case.findings))
-                tip = self._run.tips[case.memory.repository]
+                tip = self._run.tip_of(case.memory)
                 ledger.anchor(case.memory.id, (finding.claim for finding in case.findings), tip)
             for memory in self._loaded.memories:
                 if self._queue.get(memory.id) != self._waits.get(memory.id):
@@ -140,38 +153,12 @@ class _Asker:
             self._over_cap += 1
             self._wait(case, None)
             return
-        memory, tip = case.memory, self._run.tips[case.memory.repository]
-        anchors, evidence = self._anchors_in(memory.repository), judgement.evidence if judgement else ""
-        if memory.repository and not evidence:
-            commits = (commit for finding in findings for commit in finding.commits)
-            evidence = "\n".join(describe_commits(Git(Path(memory.repository)), commits))
-        settings = settings_by_repository(self._run.targets)[memory.repository]
-        proposal = Proposal(
-            id=self._new_id(memory.id),
-            memory=memory,
-            findings=findings,
-            replacement=replacement,
-            judgement=judgement and replace(judgement, evidence=""),
-            evidence=evidence,
-            written_at=anchors.written(memory).time if anchors else memory.written_at,
-            anchor=anchors.of(memory) if anchors else None,
-            asked=tip,
-            checks={key: getattr(settings, key) for key in ("host_suffixes", "nameserver", "not_yet_days")},
-        )
-        self.asked.proposed.append(proposal)
-
-    def _anchors_in(self, repository: str | None) -> Anchors | None:
-        tip = self._run.tips[repository].commit
-        if repository is None or tip is None:
-            return None
-        if repository not in self._anchors:
-            self._anchors[repository] = Anchors(WorkingTree(Git(Path(repository)), tip), self._reviewed)
-        return self._anchors[repository]
-
-    def _new_id(self, memory_id: str) -> str:
-        taken = {proposal.id for proposal in self.asked.proposed}
-        candidates = (digest(memory_id, attempt)[:6] for attempt in itertools.count())
-        return next(name for name in candidates if name not in taken and not self._ledger.has_proposal(name))
+        memory = case.memory
+        # A file's objection takes a parse to find, and is rare enough to wait for the answer.
+        if memory.record and (objection := self._stores.of(memory).objection(memory, replacement)):
+            self.asked.notices.append(f"{memory.place} is asked about without its replacement: {objection}")
+            replacement = None
+        self.asked.proposed.append(self._proposer.propose(memory, findings, replacement, judgement))
 
     def _explain_waiting(self) -> None:
         if self._over_cap:

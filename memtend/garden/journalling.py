@@ -5,33 +5,42 @@ from dataclasses import replace
 
 from memtend.checks.anchors import EVERY_CLAIM
 from memtend.checks.runner import claims_in
-from memtend.errors import MemtendError
+from memtend.errors import Conflict, MemtendError, PassingFault, Unwritable
 from memtend.findings import Finding, Status
 from memtend.ledger import Action, Entry, Ledger, Proposal, State
 from memtend.memory import Memory
+from memtend.stores.registry import Stores
 
 
-def make(ledger: Ledger, entry: Entry) -> Entry:
+def make(ledger: Ledger, stores: Stores, entry: Entry) -> Entry:
     """Call with the write lock held."""
+    store = stores.of(entry.memory)
     entry = ledger.begin(entry)
     try:
-        entry.write.make()
-    except MemtendError:
-        if not any(patch.is_made() for patch in entry.write.patches):
-            ledger.abandon(entry)
+        write = store.make(entry.write)
+    except (Conflict, Unwritable):
+        ledger.abandon(entry)
         raise
-    _record(ledger, entry)
-    return entry
+    except MemtendError as error:
+        # The reply may be all that was lost. If there is no telling, the entry stays for `recover`.
+        try:
+            write = store.resume(entry.write)
+        except MemtendError:
+            raise error from None
+        if write is None:
+            if not isinstance(error, PassingFault):  # a slow server may yet make it
+                ledger.abandon(entry)
+            raise
+    return _record(ledger, replace(entry, write=write))
 
 
-def recover(ledger: Ledger) -> tuple[list[Entry], list[str]]:
+def recover(ledger: Ledger, stores: Stores) -> tuple[list[Entry], list[str]]:
     """Finish or drop the writes that were interrupted. Gives those finished, and any problems."""
     finished, problems = [], []
     for entry in ledger.interrupted():
         try:
-            if entry.write.resume():
-                _record(ledger, entry)
-                finished.append(entry)
+            if write := stores.of(entry.memory).resume(entry.write):
+                finished.append(_record(ledger, replace(entry, write=write)))
             else:
                 ledger.abandon(entry)
         except MemtendError as error:
@@ -43,14 +52,14 @@ def keep(ledger: Ledger, proposal: Proposal, memory: Memory) -> None:
     _vouch(ledger, proposal, memory, proposal.findings)
 
 
-def _record(ledger: Ledger, entry: Entry) -> None:
+def _record(ledger: Ledger, entry: Entry) -> Entry:
     proposal, result = ledger.proposal(entry.proposal_id), entry.write.result
     with ledger.transaction():
         ledger.finish(entry)
         ledger.save(replace(proposal, state=State.UNDONE if entry.action is Action.UNDO else State.WRITTEN))
         ledger.follow(entry.write.moved)
         if result is None:
-            return
+            return entry
         ledger.inherit(proposal.memory.id, result.id)
         # Blame will date the whole memory from this write, which vouches for only some of it.
         if proposal.anchor:
@@ -59,6 +68,7 @@ def _record(ledger: Ledger, entry: Entry) -> None:
         # A replacement of ours that leaves a stale claim in place has not settled it. A person's word has.
         is_ours = entry.action is Action.APPLY
         _vouch(ledger, proposal, result, [f for f in proposal.findings if not (is_ours and f.status is Status.STALE)])
+    return entry
 
 
 def _vouch(ledger: Ledger, proposal: Proposal, memory: Memory, findings: Iterable[Finding]) -> None:

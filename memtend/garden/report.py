@@ -1,13 +1,17 @@
 """What a garden run did."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from memtend.garden.applying import Applied
-from memtend.garden.asking import Asked
+from memtend.garden.asking import Asked, Outcome
 from memtend.garden.run import Run
 from memtend.garden.triage import Triage
+from memtend.inboxes import Exchange
 from memtend.ledger import Entry, Ledger, Proposal, State
-from memtend.stores.markdown.loading import Loaded
+from memtend.llm import ModelDown
+from memtend.stores.base import Loaded
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,17 @@ class GardenReport:
     problems: list[str]
     notices: list[str]
     dry_run: bool
+    # The detail behind the counts, which memory-gardener's report gives.
+    outcomes: list[Outcome] = field(default_factory=list)
+    scopes: dict[str, int] = field(default_factory=dict)
+    checkable: int = 0  # memories with a claim or a repository, and with no question at the start
+    complete: bool = True  # every store of records was listed whole
+    tasks: dict[str, str] = field(default_factory=dict)  # the inbox's id for each proposal
+    unapplied: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def model_down(self) -> bool:
+        return any(isinstance(outcome.error, ModelDown) for outcome in self.outcomes)
 
     @property
     def exit_code(self) -> int:
@@ -34,7 +49,9 @@ class GardenReport:
         }
 
 
-def make_report(run: Run, applied: Applied, loaded: Loaded, triage: Triage, asked: Asked) -> GardenReport:
+def make_report(
+    run: Run, applied: Applied, loaded: Loaded, triage: Triage, asked: Asked, exchanges: Sequence[Exchange]
+) -> GardenReport:
     with Ledger.open(run.ledger) as ledger:
         unanswered = [p for p in ledger.proposals(State.OPEN) if not p.suspended and loaded.covers(p.memory)]
         writes = [entry for entry in ledger.unreported() if loaded.covers(entry.memory)]
@@ -52,4 +69,17 @@ def make_report(run: Run, applied: Applied, loaded: Loaded, triage: Triage, aske
     }
     problems = [*run.problems, *applied.problems, *loaded.problems, *triage.problems, *asked.problems]
     notices = [*loaded.notices, *triage.notices, *asked.notices]
-    return GardenReport(counts, asked.proposed, writes, list(dict.fromkeys(problems)), notices, run.dry)
+    return GardenReport(
+        counts,
+        asked.proposed,
+        writes,
+        list(dict.fromkeys([*problems, *(problem for exchange in exchanges for problem in exchange.problems)])),
+        list(dict.fromkeys([*notices, *(notice for exchange in exchanges for notice in exchange.notices)])),
+        run.dry,
+        outcomes=asked.outcomes,
+        scopes=dict(Counter(memory.record.scope for memory in loaded.memories if memory.record)),
+        checkable=triage.checkable,
+        complete=loaded.stores.issuperset(run.stores),
+        tasks={proposal: task for exchange in exchanges for proposal, task in exchange.tasks.items()},
+        unapplied=applied.failures,
+    )

@@ -6,14 +6,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from memtend.catalogue import Catalogue
 from memtend.errors import MemtendError, UsageError
 from memtend.findings import Anchor
 from memtend.home import Home
+from memtend.inboxes import open_inbox
 from memtend.ledger import Ledger
 from memtend.llm import Endpoint
-from memtend.repository import Git
-from memtend.settings import Settings, load_settings
-from memtend.targets import Target, resolve_targets
+from memtend.memory import Memory
+from memtend.repository.mirror import snapshot_of
+from memtend.settings import Settings, load_settings, user_file
+from memtend.stores.base import MARKDOWN
+from memtend.stores.registry import Stores
+from memtend.targets import Target, resolve_store, resolve_targets, settings_by_repository
+from memtend.toml import suggestion
 
 
 @dataclass(frozen=True)
@@ -23,26 +29,32 @@ class Run:
     settings: Settings
     endpoint: Endpoint | None
     targets: list[Target]
-    problems: list[str]  # why some of what was asked for is not among the targets
+    stores: list[str]  # of records
+    started_at: float
     dry: bool = False
+    problems: list[str] = field(default_factory=list)  # why some of what was asked for cannot be checked
     # Each repository as the run found it. A review vouches for this much, and not for later commits.
     tips: Mapping[str | None, Anchor] = field(default_factory=dict)
 
     @classmethod
-    def prepare(cls, paths: Sequence[str], repo: str | None, flags: Mapping[str, object], now: float) -> "Run":
+    def prepare(
+        cls, paths: Sequence[str], repo: str | None, stores: Sequence[str], flags: Mapping[str, object], now: float
+    ) -> "Run":
+        """With nothing named, it takes every store in the settings, or else the current folder."""
         settings, home = load_settings(flags), Home.open()
-        targets, problems = [], []
-        tips: dict[str | None, Anchor] = {None: Anchor(now)}
-        for target in resolve_targets(paths, repo, flags):
-            try:
-                if target.repository:
-                    git = Git(target.repository)
-                    require_settled(git)
-                    tips[str(target.repository)] = Anchor(now, git.resolve("HEAD"))
-                targets.append(target)
-            except MemtendError as error:
-                problems.append(str(error))
-        return cls(home, home.ledger, settings, _endpoint(settings), targets, problems, tips=tips)
+        names = list(dict.fromkeys(stores or (() if paths or repo else settings.stores)))
+        targets = resolve_targets(paths, repo, flags) if paths or repo or not names else []
+        catalogue, of_records = Catalogue(home, settings), []
+        with Stores(home, settings) as opened, open_inbox(home, settings.inbox):  # which checks their options
+            for name in names:
+                if name not in settings.stores:
+                    raise UsageError(f"{user_file()} has no [stores.{name}]{suggestion(name, settings.stores)}")
+                if settings.stores[name]["kind"] == MARKDOWN:
+                    targets.append(resolve_store(name, settings, catalogue, flags))
+                else:
+                    opened.named(name)
+                    of_records.append(name)
+        return cls(home, home.ledger, settings, _endpoint(settings), targets, of_records, now)
 
     @contextmanager
     def started(self, *, dry: bool) -> Iterator["Run"]:
@@ -57,10 +69,44 @@ class Run:
                     ledger.copy_to(copy)
                 yield replace(self, ledger=copy, dry=True)
 
+    @property
+    def repositories(self) -> list[str]:
+        """The roots of all that its memories may speak of."""
+        known = Catalogue(self.home, self.settings).known.values() if self.stores else ()
+        roots = [*(target.repository_key for target in self.targets), *(each.root for each in known)]
+        return list(dict.fromkeys(filter(None, roots)))
 
-def require_settled(git: Git) -> None:
-    if operation := git.unfinished_operation():
-        raise MemtendError(f"skipped {git.root}: a {operation} is in progress; finish or abort it first")
+    @property
+    def mirrors(self) -> dict[str, str]:
+        """The URL for each root that is one."""
+        urls = Catalogue(self.home, self.settings).urls
+        return {root: urls[root] for root in self.repositories if root in urls}
+
+    def surveyed(self) -> "Run":
+        """With the tips, once the mirrors are fetched. Files in a repository that is of no use are left out."""
+        tips: dict[str | None, Anchor] = {None: Anchor(self.started_at)}
+        problems = []
+        for root in self.repositories:
+            try:
+                tips[root] = Anchor(self.started_at, settled_tip(root))
+            except MemtendError as error:
+                problems.append(str(error))
+        targets = [target for target in self.targets if target.repository_key in tips]
+        return replace(self, targets=targets, problems=problems, tips=tips)
+
+    def tip_of(self, memory: Memory) -> Anchor:
+        return self.tips.get(memory.repository) or Anchor(self.started_at)
+
+    def settings_for(self, repository: str | None) -> Settings:
+        return settings_by_repository(self.targets).get(repository, self.settings)
+
+
+def settled_tip(root: str) -> str:
+    """The commit to check against, unless the repository is in no state to be checked."""
+    tree = snapshot_of(Path(root))
+    if operation := tree.git.unfinished_operation():
+        raise MemtendError(f"skipped {root}: a {operation} is in progress; finish or abort it first")
+    return tree.tip
 
 
 def _endpoint(settings: Settings) -> Endpoint | None:

@@ -2,21 +2,26 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from operator import attrgetter
 
+from memtend.checks.runner import Claims
 from memtend.findings import Checked, Finding, Status
 from memtend.garden.run import Run
+from memtend.garden.sightings import note_sightings
 from memtend.judge.case import Case
 from memtend.ledger import Action, Ledger, Proposal, State, Wait
-from memtend.stores.markdown.loading import Loaded
+from memtend.stores.base import Loaded
 
 
 class Triage:
     """Like `Loaded`, it is closed to Prefect's search."""
 
-    def __init__(self, flagged: int, cases: list[Case], for_model: list[Case], checked: Checked) -> None:
+    def __init__(
+        self, checkable: int, flagged: int, cases: list[Case], for_model: list[Case], checked: Checked
+    ) -> None:
+        self.checkable = checkable
         self.flagged = flagged
         self.cases = cases  # flagged, and with no question yet; longest waiting first
         self.for_model = for_model  # this run's share of those
@@ -24,11 +29,11 @@ class Triage:
         self.notices = checked.notices
 
 
-def triage(run: Run, loaded: Loaded, checked: Checked) -> Triage:
+def triage(run: Run, loaded: Loaded, groups: Sequence[Claims], checked: Checked) -> Triage:
     findings = by_memory(checked.findings)
     with run.home.write_lock(), Ledger.open(run.ledger) as ledger, ledger.transaction():
         asked = _reconcile(ledger, run, loaded, findings, set(checked.unchecked))
-        ledger.note_first_sight(loaded.memories)
+        note_sightings(ledger, run, loaded)
         flagged = _unsettled(ledger.settled(), loaded, findings)
         queue, now = ledger.waiting(), time.time()
         cases = [case for case in flagged if case.memory.id not in asked]
@@ -36,7 +41,9 @@ def triage(run: Run, loaded: Loaded, checked: Checked) -> Triage:
         unjudged = [case for case in cases if _needs_model(case, run, ledger)]
     # One that was tried and failed goes to the back, so that it cannot hold up the rest for ever.
     unjudged.sort(key=lambda case: _turn(queue.get(case.memory.id, Wait(now))))
-    return Triage(len(flagged), cases, unjudged[: run.settings.max_judgements], checked)
+    checkable = {memory.id for memory in loaded.memories if memory.repository}
+    checkable |= {claim.memory.id for claims in groups for claim in claims.for_dns}
+    return Triage(len(checkable - asked), len(flagged), cases, unjudged[: run.settings.max_judgements], checked)
 
 
 def by_memory(findings: Iterable[Finding]) -> dict[str, list[Finding]]:

@@ -26,11 +26,13 @@ class Exhibit:
 
 
 def gather(case: Case) -> list[Exhibit]:
-    if case.memory.repository is None:
-        return []
-    git = Git(Path(case.memory.repository))
     terms = _terms(case.memory.text)
-    exhibits = {exhibit.title: exhibit for finding in case.findings for exhibit in _exhibits(git, finding, terms)}
+    exhibits = {
+        exhibit.title: exhibit
+        for finding in case.findings
+        if (repository := finding.repository or case.memory.repository)
+        for exhibit in _exhibits(Git(Path(repository)), finding, terms)
+    }
     return [exhibit for exhibit in exhibits.values() if exhibit.parts]
 
 

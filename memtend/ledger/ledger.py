@@ -15,7 +15,7 @@ from memtend.errors import MemtendError, PassingFault, UsageError
 from memtend.findings import Anchor
 from memtend.judge.case import Judgement
 from memtend.ledger import schema
-from memtend.ledger.records import Entry, Proposal, State, Wait
+from memtend.ledger.records import Entry, Proposal, Sighting, State, Wait
 from memtend.memory import Memory
 
 _PROPOSAL, _ENTRY, _JUDGEMENT = TypeAdapter(Proposal), TypeAdapter(Entry), TypeAdapter(Judgement)
@@ -108,9 +108,26 @@ class Ledger:
         for claim in claims:
             self._rows("INSERT OR REPLACE INTO anchors VALUES (?, ?, ?, ?)", memory_id, claim, *astuple(anchor))
 
-    def note_first_sight(self, memories: Iterable[Memory]) -> None:
-        rows = ((memory.id, FIRST_SEEN, memory.written_at) for memory in memories if memory.written_at)
-        self._connection.executemany("INSERT OR IGNORE INTO anchors VALUES (?, ?, ?, NULL)", rows)
+    def note_first_sight(self, sighted: Iterable[tuple[Memory, Anchor]]) -> None:
+        for memory, anchor in sighted:
+            self._rows("INSERT OR IGNORE INTO anchors VALUES (?, ?, ?, ?)", memory.id, FIRST_SEEN, *astuple(anchor))
+            place = (memory.store, memory.repository, memory.source)
+            self._rows("INSERT OR REPLACE INTO sightings VALUES (?, ?, ?, ?, NULL)", memory.id, *place)
+
+    def sightings(self) -> dict[str, Sighting]:
+        return {memory_id: Sighting(*fields) for memory_id, *fields in self._rows("SELECT * FROM sightings")}
+
+    def note_gone(self, memory_id: str, since: float) -> None:
+        self._rows("UPDATE sightings SET gone_since = ? WHERE memory_id = ?", since, memory_id)
+
+    def drop_reviews(self, memory_id: str) -> None:
+        """All but what a person decided, and the journal."""
+        for table in ("settled", "anchors", "judgements", "waiting", "sightings"):
+            self._rows(f"DELETE FROM {table} WHERE memory_id = ?", memory_id)
+        self._rows(
+            "DELETE FROM proposals WHERE memory_id = ? AND state = ? AND id NOT IN (SELECT proposal_id FROM tickets)",
+            *(memory_id, State.OPEN),
+        )
 
     def judgement(self, memory_id: str, key: str) -> Judgement | None:
         rows = self._rows("SELECT body FROM judgements WHERE memory_id = ? AND key = ?", memory_id, key)
@@ -137,6 +154,24 @@ class Ledger:
         for old_id, memory in moved.items():
             self.inherit(old_id, memory.id)
 
+    def taken_over(self) -> set[str]:
+        """The entries of memory-gardener's state that have been brought in."""
+        return {name for (name,) in self._rows("SELECT name FROM taken_over")}
+
+    def note_taken_over(self, names: Iterable[str]) -> None:
+        self._connection.executemany("INSERT OR IGNORE INTO taken_over VALUES (?)", ((name,) for name in names))
+
+    # An inbox's own notes on how far each question has come, by proposal id
+
+    def tickets(self) -> dict[str, str]:
+        return dict(self._rows("SELECT proposal_id, body FROM tickets"))
+
+    def save_ticket(self, proposal_id: str, body: str) -> None:
+        self._rows("INSERT OR REPLACE INTO tickets VALUES (?, ?)", proposal_id, body)
+
+    def drop_ticket(self, proposal_id: str) -> None:
+        self._rows("DELETE FROM tickets WHERE proposal_id = ?", proposal_id)
+
     # The queue
 
     def waiting(self) -> dict[str, Wait]:
@@ -158,7 +193,8 @@ class Ledger:
         return replace(entry, number=cursor.lastrowid or 0)
 
     def finish(self, entry: Entry) -> None:
-        self._rows("UPDATE journal SET done = 1 WHERE number = ?", entry.number)
+        body = _ENTRY.dump_json(entry).decode()
+        self._rows("UPDATE journal SET done = 1, body = ? WHERE number = ?", body, entry.number)
 
     def abandon(self, entry: Entry) -> None:
         self._rows("DELETE FROM journal WHERE number = ? AND NOT done", entry.number)

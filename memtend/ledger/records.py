@@ -8,6 +8,7 @@ from memtend.findings import Anchor, Finding
 from memtend.judge.case import Judgement
 from memtend.memory import Memory
 from memtend.stores.markdown.writing import Write
+from memtend.stores.records.writing import RecordWrite
 from memtend.wording import timestamp
 
 
@@ -70,10 +71,7 @@ class Proposal:
         memory, judgement = self.memory, self.judgement
         return {
             "id": self.id,
-            "store": memory.store,
-            "repo": memory.repo,
-            "file": memory.file,
-            "line": memory.line,
+            **memory.to_json(),
             "text": memory.text,
             "replacement": self.replacement,
             "findings": [finding.to_json(memory) for finding in self.findings],
@@ -94,22 +92,29 @@ class Entry:
     after: str | None
     by: str
     at: float
-    write: Write
+    write: Write | RecordWrite
     number: int = 0
 
     def to_json(self) -> dict[str, object]:
         return {
             "id": self.proposal_id,
             "action": self.action.value,
-            "store": self.memory.store,
-            "repo": self.memory.repo,
-            "file": self.memory.file,
-            "line": self.memory.line,
+            **self.memory.to_json(),
             "before": self.before,
             "after": self.after,
             "by": self.by,
             "at": timestamp(self.at),
         }
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """Where a memory was seen, so that a later run can tell that it has gone."""
+
+    store: str
+    repository: str | None
+    source: str
+    gone_since: float | None
 
 
 @dataclass(frozen=True)

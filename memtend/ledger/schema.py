@@ -22,6 +22,12 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             number INTEGER PRIMARY KEY AUTOINCREMENT, proposal_id TEXT NOT NULL, body TEXT NOT NULL,
             done INTEGER NOT NULL DEFAULT 0, reported INTEGER NOT NULL DEFAULT 0)""",
     ),
+    (
+        "CREATE TABLE tickets (proposal_id TEXT PRIMARY KEY, body TEXT NOT NULL)",
+        "CREATE TABLE taken_over (name TEXT PRIMARY KEY)",
+        """CREATE TABLE sightings (
+            memory_id TEXT PRIMARY KEY, store TEXT NOT NULL, repository TEXT, source TEXT NOT NULL, gone_since REAL)""",
+    ),
 )
 
 

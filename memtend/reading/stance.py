@@ -37,14 +37,14 @@ _LIST_AFTER = re.compile(r"^[\s,/]*(?:and|or|nor)?\s*@")
 
 def is_record(memory: Memory) -> bool:
     """Whether the memory belongs to a journal or changelog, where what has since gone is no error."""
-    if _is_record_file(memory.file) or _is_record_section(memory.headings):
+    if (not memory.record and _is_record_file(memory.file)) or _is_record_section(memory.headings):
         return True
     return any(_opens_as_record(text[:_REACH]) for text in (memory.text, *memory.lead[-1:]))
 
 
 def is_portable(memory: Memory) -> bool:
     """Whether it is in a skill, command or subagent, which are copied between projects with their made-up examples."""
-    return bool(_PORTABLE.search(memory.file))
+    return not memory.record and bool(_PORTABLE.search(memory.file))
 
 
 def is_stock_variable(name: str, memory: Memory) -> bool:
@@ -56,8 +56,8 @@ def stance_at(reading: Reading, start: int, end: int) -> Stance:
     memory, prose = reading.memory, reading.prose
     before = SENTENCE_END.split(prose[max(0, start - _REACH) : start])[-1]
     after = SENTENCE_END.split(prose[end : end + _REACH])[0]
-    words, is_denied = _leading(_as_this(before, memory.repo))
-    if is_denied or _denies_after(_as_this(after, memory.repo)) or _is_in_past_column(memory, start):
+    words, is_denied = _leading(_as_this(before, memory.repo_names))
+    if is_denied or _denies_after(_as_this(after, memory.repo_names)) or _is_in_past_column(memory, start):
         return Stance.ABSENT
     if _is_unused(words) and not phrases.QUALIFIED_AFTER.match(after.lstrip(CITED).lower()):
         return Stance.ABSENT
@@ -68,11 +68,11 @@ def stance_at(reading: Reading, start: int, end: int) -> Stance:
     return Stance.EXAMPLE if is_example else Stance.PRESENT
 
 
-def _as_this(text: str, repo: str | None) -> str:
+def _as_this(text: str, names: tuple[str, ...]) -> str:
     """Notes kept elsewhere say "in the shop repo" of this very repository."""
-    if repo is None or " repo" not in text:
+    if not names or " repo" not in text:
         return text
-    return re.sub(rf"\S*\b{re.escape(repo)}\b\S* repo", "same repo", text, flags=re.IGNORECASE)
+    return re.sub(rf"\S*\b(?:{'|'.join(map(re.escape, names))})\b\S* repo", "same repo", text, flags=re.IGNORECASE)
 
 
 def _is_in_past_column(memory: Memory, start: int) -> bool:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import platformdirs
 
-from memtend.settings.keys import DEFAULT_BASELINE, FILE_NAME, VARIABLE_PREFIX, Confidence, Settings
+from memtend.settings.keys import DEFAULT_BASELINE, FILE_NAME, VARIABLE_PREFIX, Confidence, RepositoryEntry, Settings
 
-__all__ = ["DEFAULT_BASELINE", "FILE_NAME", "Confidence", "Settings", "load_settings", "user_file"]
+__all__ = ["DEFAULT_BASELINE", "FILE_NAME", "Confidence", "RepositoryEntry", "Settings", "load_settings", "user_file"]
 
 
 def user_file() -> Path:

@@ -1,7 +1,7 @@
 """Every setting and its default. data/memtend.toml explains them."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 FILE_NAME = "memtend.toml"
 VARIABLE_PREFIX = "MEMTEND_"
@@ -21,8 +21,21 @@ class RepositorySettings:
 
 
 @dataclass(frozen=True)
+class RepositoryEntry:
+    """A repository that stores speak of: a `url` to mirror, or the `path` of a working tree."""
+
+    url: str | None = field(default=None, repr=False)  # it may hold a credential
+    path: str | None = None
+    aliases: tuple[str, ...] = ()
+    scopes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Settings(RepositorySettings):
+    not_yet_phrases: tuple[str, ...] | None = None
+
     host_suffixes: tuple[str, ...] = ()
+    placeholder_hosts: tuple[str, ...] | None = None
     nameserver: str | None = None
 
     base: str | None = None
@@ -34,3 +47,9 @@ class Settings(RepositorySettings):
 
     max_judgements: int = 20
     max_open_questions: int = 100
+
+    stores: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
+    inbox: dict[str, Any] = field(default_factory=dict)
+    repositories: dict[str, RepositoryEntry] = field(default_factory=dict)
+    path_prefixes: tuple[str, ...] = ()
+    take_over: str | None = None

@@ -12,6 +12,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, Setting
 
 from memtend.errors import UsageError
 from memtend.settings.keys import DEFAULT_BASELINE, VARIABLE_PREFIX, RepositorySettings, Settings
+from memtend.settings.tables import absolute, checked_repositories, checked_stores, without_unknown_keys
 from memtend.toml import read_toml, suggestion, validated
 
 
@@ -39,6 +40,12 @@ _RULES: dict[str, tuple[Any, ...]] = {
     "context_tokens": (Field(ge=2048),),
     "max_judgements": (Field(ge=1),),
     "max_open_questions": (Field(ge=1),),
+    "not_yet_phrases": _LIST,
+    "placeholder_hosts": _LIST,
+    "path_prefixes": _LIST,
+    "stores": (AfterValidator(checked_stores),),
+    "repositories": (BeforeValidator(without_unknown_keys), AfterValidator(checked_repositories)),
+    "take_over": (AfterValidator(absolute),),
 }
 
 
@@ -53,7 +60,8 @@ class _Explicit(BaseSettings):
 
 
 _FIELDS: dict[str, Any] = {
-    key.name: (Annotated[key.type, *_RULES.get(key.name, (Field(),))], key.default) for key in fields(Settings)
+    key.name: (Annotated[key.type, *_RULES.get(key.name, (Field(),))], getattr(Settings(), key.name))
+    for key in fields(Settings)
 }
 _Schema: type[BaseSettings] = create_model("Settings", __base__=_Explicit, **_FIELDS)
 
@@ -91,4 +99,5 @@ def _checked(values: Mapping[str, Any], origin: str) -> dict[str, Any]:
     # BaseSettings would take a key such as _env_file as an order to itself.
     for key in sorted(values.keys() - _FIELDS.keys()):
         raise UsageError(f"{origin}: unknown key `{key}`{suggestion(key, _FIELDS)}")
-    return validated(_Schema, values, origin).model_dump(include=set(values))
+    checked = validated(_Schema, values, origin)
+    return {key: getattr(checked, key) for key in values}

@@ -72,6 +72,8 @@ def _without_misreadings(claims: Sequence[PathClaim], snapshot: Snapshot) -> Ite
 
 
 def _is_beyond_git(claim: PathClaim, options: list[Place], snapshot: Snapshot) -> bool:
-    if claim.memory.path_in_repository is None and os.path.lexists(Path(claim.memory.source).parent / claim.path):
+    memory = claim.memory
+    is_outside_file = not memory.record and memory.path_in_repository is None
+    if is_outside_file and os.path.lexists(Path(memory.source).parent / claim.path):
         return not claim.path.startswith("/")  # one note citing another
     return any(snapshot.in_submodule(place.path) for place in options)

@@ -106,7 +106,13 @@ def _from_link(reading: Reading, link: Link) -> Iterator[PathClaim]:
 
 
 def _claim(reading: Reading, span: Span, path: str, manner: Manner, label: Span | None = None) -> Iterator[PathClaim]:
-    if path.startswith(("/", "~")) and (inside := _inside_repository(path, reading.memory.repository)):
+    prefixed = ((known, prefix) for known in reading.memory.known for prefix in known.prefixes)
+    owner, prefix = next(((known.root, prefix) for known, prefix in prefixed if path.startswith(prefix)), (None, ""))
+    if owner:
+        if owner != reading.memory.repository or path == prefix:
+            return
+        path = f"/{path.removeprefix(prefix)}"
+    elif path.startswith(("/", "~")) and (inside := _inside_repository(path, reading.memory.repository)):
         path = inside
     elif path.startswith("~") or _PLACEHOLDER.search(path):
         return

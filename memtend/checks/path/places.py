@@ -25,8 +25,8 @@ def tails(claim: PathClaim, snapshot: Snapshot) -> list[str]:
     """The path as written, with a diagram's parents before it."""
     path = claim.path.strip("/")
     if claim.manner is not Manner.ENTRY:
-        own_name = f"{snapshot.git.root.name}/"
-        return [path, path.removeprefix(own_name)] if path.startswith(own_name) else [path]
+        named = (f"{name}/" for name in claim.memory.repo_names)
+        return [path, *(path.removeprefix(name) for name in named if path.startswith(name))]
     folders = [folder.strip("/") for folder in claim.memory.folders]
     drawn = ["/".join([*folders, path])]
     # The top of a diagram is often the project's name, under which nothing is stored.

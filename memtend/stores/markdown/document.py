@@ -7,6 +7,7 @@ from pathlib import Path
 
 from memtend.files import TextFile, split_lines
 from memtend.memory import Memory, digest
+from memtend.stores.base import MARKDOWN
 from memtend.stores.markdown.blocks import Block
 from memtend.stores.markdown.frontmatter import Frontmatter, read_frontmatter
 from memtend.stores.markdown.splitting import split
@@ -59,7 +60,7 @@ class Document:
     def _memory(self, identity: str, block: Block) -> Memory:
         return Memory(
             id=identity,
-            store="markdown",
+            store=MARKDOWN,
             source=str(self.path),
             line=block.first + 1,
             text=block.text,

@@ -6,46 +6,21 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from memtend.errors import MemtendError, PassingFault
-from memtend.memory import Form, Memory
+from memtend.memory import Form
 from memtend.repository import Git
+from memtend.stores.base import Loaded
 from memtend.stores.markdown import discovery
 from memtend.stores.markdown.document import Document
 from memtend.targets import Target
 
-MAX_MEMORY_CHARACTERS = 32_000
 MAX_IMPORT_HOPS = 4  # as in Claude Code
 
 _IMPORT = re.compile(r"(?<![^\s(*])@((?:[\w./~-]|\\ )*[\w-])")
 _CODE_SPAN = re.compile(r"`[^`]*`")
 
 
-class Loaded:
-    """No dataclass, or Prefect would search every memory in it for futures each time it is passed."""
-
-    def __init__(self) -> None:
-        self.memories: list[Memory] = []
-        self.problems: list[str] = []
-        self.notices: list[str] = []
-        self.files: set[tuple[str | None, Path]] = set()  # read, with their repository
-        self.folders: set[tuple[str | None, Path]] = set()  # searched, likewise
-
-    def covers(self, memory: Memory) -> bool:
-        """Whether this run would have found the memory, if it were still there."""
-        return self.covers_file(memory.repository, Path(memory.source))
-
-    def covers_file(self, repository: str | None, file: Path) -> bool:
-        if os.path.lexists(file):
-            return (repository, file) in self.files
-        return any((repository, folder) in self.folders for folder in file.parents)
-
-    def drop_outside_memories(self) -> None:
-        """Leave only what is kept inside its repository."""
-        self.memories = [memory for memory in self.memories if memory.path_in_repository]
-        self.files = {(root, file) for root, file in self.files if root and file.is_relative_to(root)}
-
-
-def load(targets: Sequence[Target]) -> Loaded:
-    loaded = Loaded()
+def load(targets: Sequence[Target], into: Loaded | None = None) -> Loaded:
+    loaded = into or Loaded()
     for target in targets:
         before = len(loaded.problems)
         try:
@@ -121,12 +96,7 @@ class _Loader:
             return None
         self._loaded.files.add((self._repository, real))
         for memory in document.memories:
-            if len(memory.text) <= MAX_MEMORY_CHARACTERS or memory.ignored:
-                self._loaded.memories.append(memory)
-            else:
-                self._loaded.problems.append(
-                    f"{memory.place} was not checked: it is one block of over {MAX_MEMORY_CHARACTERS:,} characters"
-                )
+            self._loaded.add(memory)
         return document
 
     def _report(self, error: OSError) -> None:

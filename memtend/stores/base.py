@@ -1,0 +1,80 @@
+"""What the garden needs of any place where memories live."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from memtend.memory import Memory
+
+MARKDOWN = "markdown"  # the name of the one store that holds all files
+MAX_MEMORY_CHARACTERS = 32_000
+
+Write = TypeVar("Write")
+
+
+class Loaded:
+    """No dataclass, or Prefect would search every memory in it for futures each time it is passed."""
+
+    def __init__(self) -> None:
+        self.memories: list[Memory] = []
+        self.problems: list[str] = []
+        self.notices: list[str] = []
+        self.files: set[tuple[str | None, Path]] = set()  # read, with their repository
+        self.folders: set[tuple[str | None, Path]] = set()  # searched, likewise
+        self.stores: set[str] = set()  # of records, listed whole
+        self.records: set[str] = set()  # the sources seen, whether or not their store was listed whole
+
+    def add(self, memory: Memory) -> None:
+        if len(memory.text) <= MAX_MEMORY_CHARACTERS or memory.ignored:
+            self.memories.append(memory)
+        else:
+            self.problems.append(
+                f"{memory.place} was not checked: it is one block of over {MAX_MEMORY_CHARACTERS:,} characters"
+            )
+
+    def covers(self, memory: Memory) -> bool:
+        """Whether this run would have found the memory, if it were still there."""
+        return self.covers_place(memory.store, memory.repository, memory.source)
+
+    def covers_place(self, store: str, repository: str | None, source: str) -> bool:
+        if store == MARKDOWN:
+            return self.covers_file(repository, Path(source))
+        return store in self.stores or source in self.records
+
+    def covers_file(self, repository: str | None, file: Path) -> bool:
+        if os.path.lexists(file):
+            return (repository, file) in self.files
+        return any((repository, folder) in self.folders for folder in file.parents)
+
+    def drop_outside_memories(self) -> None:
+        """Leave only what is kept inside its repository."""
+        self.memories = [memory for memory in self.memories if memory.path_in_repository]
+        self.files = {(root, file) for root, file in self.files if root and file.is_relative_to(root)}
+
+
+class Store(Protocol[Write]):
+    """A write is planned in full, then journalled, then made. It tells the `result`, and the memories `moved`."""
+
+    def load(self, loaded: Loaded) -> None:
+        """Add every memory, and a problem for whatever could not be read."""
+
+    def locate(self, memories: Iterable[Memory]) -> dict[str, Memory]:
+        """By id, those of them that are still there, with any neighbours that their findings may rest on."""
+
+    def objection(self, memory: Memory, text: str | None) -> str | None:
+        """Why the memory could never be given this text, or be forgotten. It reaches no server."""
+
+    def plan(self, memory: Memory, text: str | None) -> Write:
+        """The write that gives a memory this text, or forgets it. Raises `Conflict` if the memory has changed."""
+
+    def plan_undo(self, write: Write, memory: Memory) -> Write:
+        """The write that puts back `memory`, which `write` changed."""
+
+    def make(self, write: Write) -> Write:
+        """Gives the write as it was made."""
+
+    def resume(self, write: Write) -> Write | None:
+        """After an interruption: finish the write and give it, if it was begun."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,58 @@
+"""Opens the stores that the settings name. Every kind of record store, ours too, is found by its entry point."""
+
+from contextlib import ExitStack
+from importlib.metadata import entry_points
+from typing import Any, Self
+
+from memtend.catalogue import Catalogue
+from memtend.errors import UsageError
+from memtend.home import Home
+from memtend.memory import Memory
+from memtend.settings import Settings, user_file
+from memtend.stores.base import MARKDOWN, Store
+from memtend.stores.markdown.store import MarkdownStore
+from memtend.stores.records import RecordStore
+from memtend.stores.records.adapter import Records
+from memtend.toml import suggestion
+
+ENTRY_POINTS = "memtend.stores"
+
+
+class Stores(ExitStack):
+    """Hold it only for a step: some stores lock out the user's agent while they are open."""
+
+    def __init__(self, home: Home, settings: Settings) -> None:
+        super().__init__()
+        self._settings = settings
+        self._catalogue = Catalogue(home, settings)
+        self._open: dict[str, Store[Any]] = {MARKDOWN: MarkdownStore()}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def of(self, memory: Memory) -> Store[Any]:
+        return self.named(memory.store)
+
+    def named(self, name: str) -> Store[Any]:
+        if name not in self._open:
+            if name not in self._settings.stores:
+                raise UsageError(f"{user_file()} has no [stores.{name}], which this needs")
+            options = dict(self._settings.stores[name])
+            repository = options.pop("repository", None)
+            self._catalogue.require(repository, f"stores.{name}")
+            self._open[name] = Records(name, open_record_store(name, options), self._catalogue, repository)
+            self.callback(self._open[name].close)
+        return self._open[name]
+
+
+def open_record_store(name: str, options: dict[str, Any]) -> RecordStore:
+    kinds, kind = entry_points(group=ENTRY_POINTS), options["kind"]
+    if kind not in kinds.names:
+        known = sorted({MARKDOWN, *kinds.names})
+        raise UsageError(f"stores.{name}: `kind` is {kind!r}, not one of {', '.join(known)}{suggestion(kind, known)}")
+    try:
+        factory = kinds[kind].load()
+    except ImportError as error:
+        raise UsageError(f"stores.{name}: cannot load {kinds[kind].value}: {error}") from error
+    store: RecordStore = factory(name, {key: value for key, value in options.items() if key != "kind"})
+    return store
