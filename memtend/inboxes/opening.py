@@ -7,7 +7,9 @@ from typing import Any
 from memtend.errors import UsageError
 from memtend.home import Home
 from memtend.inboxes.base import Inbox, LedgerInbox
-from memtend.toml import suggestion
+from memtend.inboxes.taskboard.inbox import TaskboardInbox
+from memtend.inboxes.taskboard.options import Options
+from memtend.toml import suggestion, validated
 
 KINDS = ("ledger", "taskboard")
 
@@ -18,6 +20,8 @@ def open_inbox(home: Home, options: Mapping[str, Any]) -> AbstractContextManager
     kind = rest.pop("kind", "ledger")
     if kind not in KINDS:
         raise UsageError(f"[inbox]: `kind` must be {' or '.join(KINDS)}{suggestion(str(kind), KINDS)}")
+    if kind == "taskboard":
+        return closing(TaskboardInbox(home, validated(Options, rest, "[inbox]")))
     if rest:
         raise UsageError(f'[inbox]: the ledger takes no `{next(iter(rest))}`; remove it, or set kind = "taskboard"')
     return closing(LedgerInbox())

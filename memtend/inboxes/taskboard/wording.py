@@ -1,0 +1,117 @@
+"""What a person reads on the board."""
+
+import difflib
+from collections.abc import Iterator
+
+from memtend.inboxes.taskboard.fitting import barred, bodies, one_line, quoted
+from memtend.inboxes.taskboard.ticket import Question, Ticket
+from memtend.ledger import Action, Proposal, State
+from memtend.masking import masked
+from memtend.memory import Memory
+from memtend.stores.records.summary import rewritten
+
+APPLY, FORGET, KEEP, MY_WORDS = "Apply replacement", "Forget memory", "Keep unchanged", "Apply my words"
+ACTIONS = {APPLY: Action.APPLY, FORGET: Action.FORGET, KEEP: Action.KEEP, MY_WORDS: Action.TEXT}
+CHECKLIST = ["Decide", "Carry out the decision"]
+EVIDENCE_NOTES = 6  # a diff is never cut, but evidence is
+
+_WRITTEN = {
+    Action.APPLY: "The replacement was written",
+    Action.TEXT: "The typed words were written",
+    Action.FORGET: "The memory was forgotten",
+}
+
+
+def title(proposal: Proposal) -> str:
+    return one_line(f"Review memory {proposal.id}: {_place(proposal.memory)}", 200)
+
+
+def question(proposal: Proposal, ticket: Ticket) -> Question:
+    options = [FORGET, KEEP] if proposal.replacement is None else [APPLY, FORGET, KEEP]
+    if ticket.words is not None:
+        lead = f'Should the words that were typed replace the whole memory? If so, choose "{MY_WORDS}".'
+        options, advice = [MY_WORDS, *options], None
+    elif ticket.objection:
+        lead, advice = f"The last answer could not be used: {one_line(ticket.objection, 500)}. What instead?", None
+    else:
+        lead, advice = "This memory looks out of date. What should become of it?", _recommendation(proposal)
+    sections = list(_sections(proposal, ticket.words))
+    label = f"Question {len(ticket.earlier) + 1}"
+    notes = [f"{label}, note {n} of {len(sections)}: {topic}\n{body}" for n, (topic, body) in enumerate(sections, 1)]
+    text = (
+        f"{lead}\n| {one_line(_place(proposal.memory), 300)}\n"
+        f'The notes headed "{label}" show the memory, any change and the evidence. Lines that begin with a bar are '
+        "quoted. A chosen option decides, whatever is typed with it. To reword the memory, choose nothing and type "
+        "the whole new text; you will be shown the change before it is made."
+    )
+    return Question(text=text, options=options, recommendation=advice, notes=notes)
+
+
+def outcome(proposal: Proposal, ticket: Ticket) -> str:
+    """What has become of a question whose task is to be closed."""
+    decision = proposal.decision
+    if decision is None:
+        return "Withdrawn: the memory or its findings are gone. Nothing was changed. If they return, so will this."
+    where = "here" if decision.at == ticket.decided_at else "outside this task"
+    answered = f'Answered "{decision.action}" {where} by {one_line(decision.by, 200)}.'
+    if proposal.state is State.WRITTEN:
+        return f"{answered} {_WRITTEN[decision.action]}; `memtend undo {proposal.id}` reverses that."
+    if proposal.state is State.KEPT:
+        return f"{answered} The memory was kept unchanged."
+    if proposal.state is State.UNDONE:
+        return f"{answered} That was carried out and has since been undone."
+    if proposal.suspended:
+        return f"{answered} Not carried out: the memory or its findings have changed. It is held in case they return."
+    return f"{answered} That has not been carried out yet."
+
+
+def _place(memory: Memory) -> str:
+    return f"{memory.place} in {memory.repo}" if memory.repo else memory.place
+
+
+def _recommendation(proposal: Proposal) -> str | None:
+    if proposal.replacement is not None:
+        return APPLY
+    return FORGET if proposal.judgement and proposal.judgement.verdict == "obsolete" else None
+
+
+def _sections(proposal: Proposal, words: str | None) -> Iterator[tuple[str, str]]:
+    memory = proposal.memory
+    changes = {option: text for option, text in ((MY_WORDS, words), (APPLY, proposal.replacement)) if text is not None}
+    for option, text in changes.items():
+        yield from ((f'what "{option}" would change', body) for body in bodies(_change(memory, text)))
+    if not changes:
+        yield from (("the memory, for which there is no replacement", body) for body in bodies(quoted(memory.text)))
+    evidence = bodies(_evidence(proposal))
+    yield from (("the evidence", body) for body in evidence[:EVIDENCE_NOTES])
+    if len(evidence) > EVIDENCE_NOTES:
+        yield "the evidence", "There is more than fits here; `memtend review` shows all of it."
+
+
+def _change(memory: Memory, text: str) -> Iterator[str]:
+    yield from _diff(memory.text, text)
+    if memory.record and (summary := rewritten(memory.record, text).summary) != memory.record.summary:
+        yield "Its summary changes too:"
+        yield from _diff(memory.record.summary or "", summary or "")
+
+
+def _diff(before: str, after: str) -> Iterator[str]:
+    """The whole text, with signs. It is masked first, since a secret can span lines."""
+    old, new = masked(before).split("\n"), masked(after).split("\n")
+    for tag, start, end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        yield from barred(f"{' ' if tag == 'equal' else '-'} {line}" for line in old[start:end])
+        yield from barred(f"+ {line}" for line in new[new_start:new_end] if tag != "equal")
+    if old == new:
+        yield "The change lies in a masked part; `memtend review` shows it."
+
+
+def _evidence(proposal: Proposal) -> Iterator[str]:
+    yield "The checks found:"
+    for finding in proposal.findings:
+        yield from quoted(f"{finding.status} {finding.kind} {finding.claim}: {finding.detail}")
+    if judgement := proposal.judgement:
+        yield f"A model says {judgement.verdict.replace('_', ' ')}, with {judgement.confidence} confidence:"
+        yield from quoted(f"{judgement.model}: {judgement.reason}")
+    if proposal.evidence:
+        yield "From the repository:"
+        yield from quoted(proposal.evidence)
