@@ -16,20 +16,20 @@ class _Closed(Struct):
 class Repo(_Closed):
     name: str = Field(min_length=1)
     url: str = Field(min_length=1)
-    aliases: list[str] = []
+    aliases: list[str] = Field(default_factory=list)
 
 
 class Task(_Closed):
     project: str = ""
     section: str = ""
     priority: str = ""
-    answerers: list[str] = []
+    answerers: list[str] = Field(default_factory=list)
 
 
 class Policy(_Closed):
-    repos: list[Repo] = []
-    path_prefixes: list[str] = []
-    host_suffixes: list[str] = []
+    repos: list[Repo] = Field(default_factory=list)
+    path_prefixes: list[str] = Field(default_factory=list)
+    host_suffixes: list[str] = Field(default_factory=list)
     placeholder_hosts: list[str] | None = None  # None leaves our own list in force
     transient_phrases: list[str] | None = None
     transient_age_days: StrictInt = 7

@@ -8,6 +8,7 @@ from memtend.garden.asking import Outcome
 from memtend.garden.report import GardenReport
 from memtend.gardener.flags import Flags
 from memtend.gardener.verdicts import finding_json
+from memtend.llm import BadReply
 from memtend.masking import masked
 from memtend.settings import Confidence
 from memtend.wording import count
@@ -36,7 +37,7 @@ class Report:
             "open_reviews": garden.counts["open"],
             "applied": garden.counts["applied"],
         }
-        tasks = [outcome.proposal and garden.tasks.get(outcome.proposal.id) for outcome in outcomes]
+        tasks = [garden.tasks.get(outcome.proposal.id) if outcome.proposal else None for outcome in outcomes]
         return cls(
             counts=counts,
             by_scope=dict(sorted(garden.scopes.items())),
@@ -70,7 +71,7 @@ def _fate(outcome: Outcome, bar: Confidence) -> str:
     if outcome.proposal:
         return "proposed"
     if outcome.waits or outcome.judgement is None:
-        return "failed" if outcome.error else "deferred"
+        return "failed" if isinstance(outcome.error, BadReply) else "deferred"
     return "still_true" if outcome.judgement.holds("still_true", at=bar) else "unsure"
 
 

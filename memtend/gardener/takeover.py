@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memtend.checks.anchors import EVERY_CLAIM
 from memtend.checks.runner import check_memories
 from memtend.errors import UsageError
-from memtend.findings import Anchor, Finding
+from memtend.findings import Anchor, Finding, Status
 from memtend.garden.proposing import Proposer
 from memtend.garden.run import Run
 from memtend.garden.triage import by_memory
@@ -77,7 +77,7 @@ def _take(run: Run, ledger: Ledger, store: str, entries: Sequence[_Entry]) -> in
         proposal = None
         if isinstance(old, OldProposal) and is_known:
             proposer = proposer or Proposer(run, ledger)  # only now, so that it knows of the reviews
-            question = _question(run, proposer, memory or _stand_in(store, key), seen, old)
+            question = _question(run, proposer, *((memory, seen) if memory else _gone(store, key)), old)
             proposal = replace(question, asked=at, suspended=memory is None)
         with run.home.write_lock(), ledger.transaction():
             if isinstance(old, OldProposal) and proposal:
@@ -100,6 +100,7 @@ def _question(run: Run, proposer: Proposer, memory: Memory, seen: list[Finding],
     return proposer.propose(memory, tuple(seen), replacement, verdict)
 
 
-def _stand_in(store: str, key: str) -> Memory:
-    """For a memory that is gone, so that the inbox withdraws its question. The state does not hold its text."""
-    return Memory(digest(store, key), store, f"{store}:{key}", 1, "", Form.PARAGRAPH, record=Record(key, ""))
+def _gone(store: str, key: str) -> tuple[Memory, list[Finding]]:
+    """A memory of which only the id is known, with a finding that never stands, so that its task is withdrawn."""
+    memory = Memory(digest(store, key), store, f"{store}:{key}", 1, "", Form.PARAGRAPH, record=Record(key, ""))
+    return memory, [Finding(memory.id, "memory", Status.STALE, key, 1, f"no longer in {store}")]

@@ -1,7 +1,7 @@
 """What became of one flagged memory, as an entry of the report's `findings`."""
 
-import os
 import re
+from itertools import takewhile
 from typing import Any
 
 from memtend.garden.asking import Outcome
@@ -30,7 +30,7 @@ def finding_json(outcome: Outcome, task_id: str | None, bar: Confidence, *, judg
 def _signal_json(signal: Signal) -> dict[str, object]:
     version = {"version": signal.commit[:SHORT_HASH]} if signal.commit else {}
     described = {"kind": signal.kind, "target": signal.target, "detail": masked(signal.detail)}
-    return described | {"strength": signal.strength} | version
+    return {**described, "strength": signal.strength, **version}
 
 
 def _verdict(outcome: Outcome, bar: Confidence) -> dict[str, object] | None:
@@ -54,10 +54,14 @@ def _verdict(outcome: Outcome, bar: Confidence) -> dict[str, object] | None:
 def _edit(before: str, after: str) -> dict[str, str]:
     """The whole change as one edit of whole words, widened until its `find` occurs exactly once."""
     old, new = re.findall(r"\s+|\S+", before), re.findall(r"\s+|\S+", after)
-    head = len(os.path.commonprefix([old, new]))
-    tail = len(os.path.commonprefix([old[head:][::-1], new[head:][::-1]]))
+    head = _shared(old, new)
+    tail = _shared(old[head:][::-1], new[head:][::-1])
     while True:
         find, replace = ("".join(words[head : len(words) - tail]) for words in (old, new))
         if not (head or tail) or (find.strip() and before.find(find) == before.rfind(find)):
             return {"find": find, "replace": replace}
         head, tail = max(head - 1, 0), max(tail - 1, 0)
+
+
+def _shared(old: list[str], new: list[str]) -> int:
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False)))
