@@ -9,7 +9,7 @@ import re
 import socket
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
@@ -36,6 +36,7 @@ _ADVICE = "connect to its network or VPN, or pick another resolver with --namese
 class Lookup:
     outcome: Literal["resolves", "gone", "unknown"]
     detail: str
+    addresses: tuple[str, ...] = field(default=(), compare=False)  # from DNS, in one family
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ class Resolver:
             if answer.status == "denied":
                 return self._weigh_denial(answer, domain, siblings)
         if answer.records:
-            return Lookup("resolves", f"resolves to {answer.records[0]}")
+            return Lookup("resolves", f"resolves to {answer.records[0]}", answer.records)
         if answer.status == "exists":
             return Lookup("unknown", "the name exists but leads to no address; check its DNS records")
         return Lookup("unknown", f"{self._label} {answer.error} for {suffix}; {_ADVICE}")

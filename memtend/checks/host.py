@@ -4,14 +4,22 @@ import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from memtend.checks.base import Claim
-from memtend.findings import Checked, Status
+from memtend.findings import Checked, Finding, Status
 from memtend.reading import Reading, Stance, stance_at
 from memtend.settings import Settings
 
+if TYPE_CHECKING:
+    from memtend.resolver import Lookup
+
 _NAME = re.compile(
     r"(?<![\w.*>}$-])(?:[a-z0-9][a-z0-9-]{0,62}\.){1,10}[a-z][a-z0-9-]{0,62}(?![\w-]|\.\w)", re.IGNORECASE
+)
+# An IPv4 address given straight after a name: `db.corp.example (10.0.0.9)`, or "is at 10.0.0.9".
+_ADDRESS = re.compile(
+    r"(?:[ `(:=>→-]|\b(?:is|at|resolves to|points to|has|IP|address)\b){1,12}(\d{1,3}(?:\.\d{1,3}){3})(?![\w/]|\.\d)"
 )
 _PLACEHOLDERS = frozenset(
     {"app", "bar", "example", "foo", "guest", "host", "hostname", "myhost", "name", "node", "server", "service"}
@@ -22,6 +30,7 @@ _PLACEHOLDERS = frozenset(
 @dataclass(frozen=True)
 class HostClaim(Claim):
     suffix: str
+    address: str | None  # the one that the memory gives for it
 
     @property
     def host(self) -> str:
@@ -36,7 +45,8 @@ def host_claims(reading: Reading, settings: Settings) -> Iterator[HostClaim]:
         suffix = max((suffix for suffix in suffixes if host.endswith(f".{suffix}")), key=len, default=None)
         is_real = suffix and host not in suffixes and host.partition(".")[0] not in placeholders
         if suffix and is_real and stance_at(reading, *match.span()) is not Stance.ABSENT:
-            yield HostClaim("host", reading.memory, match.start(), match[0], suffix)
+            given = _ADDRESS.match(reading.memory.text, match.end())
+            yield HostClaim("host", reading.memory, match.start(), match[0], suffix, given[1] if given else None)
 
 
 def check_hosts(claims: Sequence[HostClaim], nameserver: str | None) -> Checked:
@@ -50,10 +60,18 @@ def check_hosts(claims: Sequence[HostClaim], nameserver: str | None) -> Checked:
     with ThreadPoolExecutor(max_workers=8) as pool:
         answers = pool.map(lambda host: resolver.look_up(host, suffixes[host], siblings[suffixes[host]]), suffixes)
         lookups = dict(zip(suffixes, answers, strict=True))
-    gone = [claim for claim in claims if lookups[claim.host].outcome == "gone"]
     unknown = {host: lookup for host, lookup in lookups.items() if lookup.outcome == "unknown"}
     return Checked(
-        findings=tuple(claim.finding(Status.STALE, lookups[claim.host].detail) for claim in gone),
+        findings=tuple(finding for claim in claims for finding in _findings(claim, lookups[claim.host])),
         problems=tuple(f"could not check {host}: {lookup.detail}" for host, lookup in unknown.items()),
         unchecked=tuple(claim.memory.id for claim in claims if claim.host in unknown),
     )
+
+
+def _findings(claim: HostClaim, lookup: "Lookup") -> Iterator[Finding]:
+    addresses = sorted(address for address in lookup.addresses if ":" not in address)
+    if lookup.outcome == "gone":
+        yield claim.finding(Status.STALE, lookup.detail)
+    elif claim.address and addresses and claim.address not in addresses:
+        # Only a doubt: a machine may have addresses that DNS does not give.
+        yield claim.finding(Status.DOUBTFUL, f"resolves to {', '.join(addresses)}, not {claim.address}", weight=2)

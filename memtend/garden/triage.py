@@ -94,7 +94,8 @@ def _reconcile(
         if memory_id in present and (memory_id in unchecked or _has_unwatched_host(proposal, run)):
             standing = not proposal.suspended
         else:
-            standing = memory_id not in asked and stands(proposal, findings.get(memory_id, ()))
+            is_free = memory_id in present and memory_id not in asked
+            standing = is_free and stands(proposal, findings.get(memory_id, ()))
         if standing:
             asked.add(memory_id)
         updated = replace(proposal.about(present.get(memory_id, proposal.memory)), suspended=not standing)

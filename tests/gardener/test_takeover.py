@@ -102,7 +102,6 @@ def test_an_old_keep_vouches_for_nothing_that_changed_after_the_question(site):
     assert list(signals(site.run())) == [pool]
 
 
-@pytest.mark.xfail(strict=True, reason="a question with no findings outlasts its memory")
 def test_an_old_question_that_our_checks_would_not_ask_is_withdrawn_once_its_memory_goes(site):
     memory = site.remember("Be brief.")
     site.inherit(proposals={memory: site.old_proposal(memory)})

@@ -134,14 +134,14 @@ def test_16_a_resolver_outage_is_a_problem_and_no_vanished_host(site, monkeypatc
     assert "ci.corp.test" in report["problems"][0]
 
 
-@pytest.mark.xfail(strict=True, reason="addresses are not compared")
 def test_16_an_address_given_for_a_host_is_compared(site, dns):
     site.remember("The database is db.corp.test (10.0.0.1).", scope="global")
     moved = site.remember("The database is db.corp.test (10.0.0.9).", scope="global")
+    site.model.script = lambda request: verdict("needs_update", edits={"10.0.0.9": "10.0.0.1"})
 
-    (finding,) = site.run("-no-judge")["findings"]
+    (finding,) = site.run()["findings"]
 
-    assert finding["memory_id"] == moved
+    assert (finding["memory_id"], site.board.waiting()) == (moved, [finding["task_id"]])
     assert "10.0.0.1" in finding["signals"][0]["detail"]
 
 

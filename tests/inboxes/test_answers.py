@@ -289,3 +289,15 @@ def test_an_adopted_answer_that_an_older_server_hides_is_reported_and_asked_agai
     assert "any answer there is unread" in exchange.problems[0]
     assert [exchange.tasks["a1"]] == board.waiting() != [task]
     assert desk.run().problems == []
+
+
+def test_a_decision_that_the_store_gives_back_is_asked_again_on_the_same_task(desk, board):
+    task = desk.ask()
+    board.answer(task, APPLY)
+    desk.collect()
+    desk.change(state=State.OPEN, decision=None, replacement=None)
+
+    assert desk.deliver().problems == []
+    assert (list(board.waiting()), "the store refused" in board.question(task)["text"]) == ([task], True)
+    desk.run()
+    assert (desk.decision(), list(board.waiting())) == (None, [task])

@@ -51,7 +51,7 @@ def _record(errand: Errand, answer: Answer, action: Action, words: str | None) -
     proposal = errand.proposal
     before = proposal.decision
     if objection := _objection(proposal, action, words):
-        _ask_again(errand, objection=objection)
+        ask_again(errand, objection=objection)
         return
     decision = answering.answer(errand.home, proposal.id, action, words, by=answer.by).decision
     assert decision is not None
@@ -67,9 +67,9 @@ def _confirm(errand: Errand, answer: Answer) -> None:
     if answer.text == proposal.memory.text.strip():
         _record(errand, answer, Action.KEEP, None)
     elif objection := _objection(proposal, Action.TEXT, answer.text):
-        _ask_again(errand, objection=objection)
+        ask_again(errand, objection=objection)
     else:
-        _ask_again(errand, words=answer.text)
+        ask_again(errand, words=answer.text)
 
 
 def _objection(proposal: Proposal, action: Action, words: str | None) -> str | None:
@@ -86,13 +86,21 @@ def _objection(proposal: Proposal, action: Action, words: str | None) -> str | N
     return answering.objection(proposal.memory, text)
 
 
-def _ask_again(errand: Errand, *, words: str | None = None, objection: str | None = None) -> None:
+def ask_again(errand: Errand, *, words: str | None = None, objection: str | None = None) -> None:
     proposal, ticket = errand.proposal, errand.ticket
     with errand.ledger.transaction():
         if proposal.decision and proposal.decision.at == ticket.decided_at:  # an edit has taken it back
             errand.ledger.save(replace(proposal, state=State.OPEN, decision=None))
         earlier = [*ticket.earlier, ticket.escalation_id]
-        errand.save(earlier=earlier, escalation_id=None, question=None, words=words, objection=objection, told=None)
+        errand.save(
+            earlier=earlier,
+            escalation_id=None,
+            question=None,
+            words=words,
+            objection=objection,
+            decided_at=None,
+            told=None,
+        )
     if objection:
         errand.notice(f"the answer on the board could not be used: {objection}")
     else:

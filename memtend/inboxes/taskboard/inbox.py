@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from memtend.errors import MemtendError
 from memtend.home import Home
 from memtend.inboxes.base import Exchange
-from memtend.inboxes.taskboard import asking, closing, hearing
+from memtend.inboxes.taskboard import asking, closing, deciding, hearing
 from memtend.inboxes.taskboard.board import Board, Declined, Down, Limited, Missing, Unsupported
 from memtend.inboxes.taskboard.errand import Errand
 from memtend.inboxes.taskboard.options import Options
@@ -64,7 +64,10 @@ def _to_close(errand: Errand) -> bool:
 
 
 def _ask(errand: Errand) -> None:
-    proposal, ticket = errand.proposal, errand.ticket
+    proposal = errand.proposal
+    if proposal.state is State.OPEN and errand.ticket.decided_at:  # the decision was made, and then given back
+        deciding.ask_again(errand, objection="the store refused to write it")
+    ticket = errand.ticket
     is_asked = ticket.escalation_id and not (ticket.closing or ticket.closed)
     if proposal.state is State.OPEN and not proposal.suspended and not is_asked:
         asking.ask(errand)
