@@ -23,3 +23,14 @@ _SECRET = re.compile(
 
 def masked(text: str) -> str:
     return _SECRET.sub(lambda match: (match["address"] or match["scheme"] or match["name"] or "") + MASK, text)
+
+
+def without_credentials(url: str) -> str:
+    """A repository's address without its user, password or query, any of which may be a token."""
+    scheme = re.match(r"[\w+.:-]+://", url)
+    if not scheme:
+        return url.rpartition("@")[2] if re.match(r"[^/]*@.*:|[^/]*:.*@", url) else url
+    user, _, place = url[scheme.end() :].rpartition("@")
+    if re.search(r"[?#]", user):  # a password that holds a `?`, or a query that holds an `@`
+        return scheme[0] + MASK
+    return scheme[0] + re.split(r"[?#]", place)[0]

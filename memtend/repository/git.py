@@ -6,8 +6,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memtend.errors import MemtendError, PassingFault, UsageError
+
+if TYPE_CHECKING:
+    from git.cmd import Git as Command
 
 MAX_SEARCHED_BYTES = 2 * 1024 * 1024  # a larger file is data or generated
 
@@ -35,6 +39,10 @@ _UNFINISHED = {
     "REVERT_HEAD": "revert",
 }
 _PASSING = ("index.lock", "Resource temporarily unavailable", "Stale file handle")
+_LOCATIONS = (
+    "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_NAMESPACE GIT_OBJECT_DIRECTORY "
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_QUARANTINE_PATH GIT_SHALLOW_FILE GIT_GRAFT_FILE"
+).split()
 
 
 class GitError(MemtendError):
@@ -43,12 +51,9 @@ class GitError(MemtendError):
 
 class Git:
     def __init__(self, root: Path) -> None:
-        try:
-            from git.cmd import Git as Command  # GitPython looks for git as it is imported
-        except ImportError as error:
-            raise UsageError("git was not found; install it and put it on PATH") from error
         self.root = root
-        self._command = Command(root)
+        self.is_bare = not os.path.lexists(root / ".git")
+        self._command = git_command(root)
 
     @classmethod
     def containing(cls, path: Path) -> "Git | None":
@@ -83,7 +88,7 @@ class Git:
                 source.write("".join(feed).encode("utf-8", "surrogateescape"))
                 source.seek(0)
             status, output, complaint = self._command.execute(
-                ["git", *options, *arguments],
+                [*(bare_git(self.root) if self.is_bare else ["git"]), *options, *arguments],
                 istream=source,
                 env=_ENVIRONMENT | self._own_locations,
                 with_extended_output=True,
@@ -102,7 +107,7 @@ class Git:
     def _own_locations(self) -> dict[str, str]:
         """A hook inherits variables that point git at the repository being committed to, which may be another."""
         inherited = os.environ.keys() & {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}
-        if not inherited:
+        if not inherited or self.is_bare:
             return {}
         folder = _git_folder(self.root)
         # `git commit -a` and `git commit FILE` stage into a temporary index beside the real one.
@@ -132,6 +137,8 @@ class Git:
 
     def default_branch(self) -> str | None:
         """The branch that work lands on. The local one is preferred, being the one the user sees."""
+        if self.is_bare:
+            return self.run("symbolic-ref", "--quiet", "HEAD", allow=(1,)).strip() or None
         remote = self.run("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD", allow=(1,)).strip()
         names = [remote.replace("refs/remotes/origin/", "refs/heads/"), remote] if remote else []
         names += [f"refs/heads/{name}" for name in ("main", "master", "trunk")]
@@ -150,6 +157,20 @@ class Git:
             return self.root
         common = (self.root / self.run("rev-parse", "--git-common-dir").strip()).resolve()
         return common.parent if common.name == ".git" else self.root
+
+
+def git_command(folder: Path | None = None) -> "Command":
+    try:
+        from git.cmd import Git as Command  # GitPython looks for git as it is imported
+    except ImportError as error:
+        raise UsageError("git was not found; install it and put it on PATH") from error
+    return Command(folder)
+
+
+def bare_git(root: Path) -> list[str]:
+    """The words that start git on this bare repository, and on none that surrounds it or that a hook names."""
+    unset = [word for name in _LOCATIONS if name in os.environ for word in ("-u", name)]  # GitPython can only add
+    return [*(["env", *unset] if unset else []), "git", f"--git-dir={root.absolute()}"]
 
 
 def _git_folder(root: Path) -> Path:
