@@ -59,8 +59,8 @@ class StdioServer(Server):
                 )
                 raise
             finally:
-                log.buffer.seek(max(0, os.fstat(log.fileno()).st_size - _TAIL_BYTES))
-                self._last_words = log.buffer.read().decode(errors="replace")
+                os.lseek(log.fileno(), max(0, os.fstat(log.fileno()).st_size - _TAIL_BYTES), os.SEEK_SET)
+                self._last_words = os.read(log.fileno(), _TAIL_BYTES).decode(errors="replace")
 
     def _cause(self, error: Exception) -> str:
         said = self._quoted(self._last_words)

@@ -46,7 +46,9 @@ class Mirror(Snapshot):
         return {
             path
             for path in paths
-            if self._excludes(path) or any(self._excludes(folder, "/") for folder in upwards(path)[:-1])
+            if self._excludes(path)
+            or self._excludes(f"{path}/-")  # a folder of which everything is ignored
+            or any(self._excludes(folder, "/") for folder in upwards(path)[:-1])
         }
 
     def _excludes(self, path: str, end: str = "") -> bool:

@@ -101,7 +101,7 @@ def test_ten_thousand_memories_in_fifty_scopes_are_gardened_whole_within_the_rat
     shop = Repository(tmp_path / "upstream")
     shop.commit({f"src/part{number}.py": source(f"part{number}") for number in range(200)}, days_ago=40)
     shop.move("src/part7.py", "lib/part7.py")
-    scopes = ["global", *(f"team:{number}" for number in range(49))]
+    scopes = [f"team:{number}" for number in range(50)]
     with Wayminder(per_minute=120, burst=30) as server:
         for number in range(200):
             for scope in scopes:

@@ -1,0 +1,131 @@
+"""The MCP reference memory server, through its tools. A record is one observation, known by its entity and text."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from memtend.errors import Conflict, MemtendError, Unwritable, UsageError
+from memtend.mcp import StdioServer
+from memtend.stores.records import Record
+from memtend.toml import validated
+
+_LINE_KEYS = {"entity": {"name", "entityType", "observations"}, "relation": {"from", "to", "relationType"}}
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    command: list[str] = Field(min_length=1)
+    file: str | None = None
+    env: dict[str, str] = {}
+
+
+class _Entity(BaseModel):
+    name: str
+    kind: str = Field(alias="entityType")
+    observations: list[str]
+
+
+class _Graph(BaseModel):
+    entities: list[_Entity]
+
+
+class McpMemoryStore:
+    def __init__(self, name: str, options: Mapping[str, Any]) -> None:
+        chosen = validated(Options, options, f"[stores.{name}]")
+        file = chosen.file or chosen.env.get("MEMORY_FILE_PATH")
+        self._name, self._file = name, Path(file).expanduser() if file else None
+        if self._file and not self._file.is_absolute():
+            raise UsageError(f"stores.{name}: `file` must be an absolute path")
+        place = {"MEMORY_FILE_PATH": str(self._file)} if self._file else {}
+        self.server = StdioServer(f"the memory server `{name}`", chosen.command, chosen.env | place)
+
+    def records(self) -> Iterator[Record]:
+        return (_record(entity, text) for entity in self._entities("read_graph") for text in entity.observations)
+
+    def current(self, record: Record) -> Record | None:
+        holders = (entity for entity in self._named(record.key) if record.text in entity.observations)
+        return next((_record(entity, record.text) for entity in holders), None)
+
+    def objection(self, record: Record) -> str | None:
+        return None
+
+    def replace(self, old: Record, new: Record) -> Record:
+        """The new text goes in first, so that a crash between the two loses nothing."""
+        self._require_writable(old)
+        result = self._add(new)
+        self._delete(old)
+        return result
+
+    def forget(self, record: Record) -> None:
+        self._require_writable(record)
+        self._delete(record)
+
+    def restore(self, record: Record) -> Record:
+        self._require_plain_file()
+        if not self._named(record.key):
+            entity = {"name": record.key, "entityType": record.extra["entityType"], "observations": []}
+            self.server.call("create_entities", entities=[entity])
+        return self._add(record)
+
+    def close(self) -> None:
+        self.server.close()
+
+    def _add(self, record: Record) -> Record:
+        self.server.call("add_observations", observations=[{"entityName": record.key, "contents": [record.text]}])
+        if result := self.current(record):
+            return result
+        raise MemtendError(f"{self._name} did not keep the new observation; another program may have written over it")
+
+    def _delete(self, record: Record) -> None:
+        self.server.call("delete_observations", deletions=[{"entityName": record.key, "observations": [record.text]}])
+        if self.current(record):  # it reports success whatever happened
+            raise MemtendError(f"{self._name} still has the observation that it was told to delete")
+
+    def _require_writable(self, record: Record) -> None:
+        self._require_plain_file()
+        entities = self._named(record.key)
+        if len(entities) > 1:
+            raise Unwritable(f"{self._name} has two entities called {record.key}, and its tools reach only the first")
+        if not (entities and record.text in entities[0].observations):
+            raise Conflict(f"{self._name} no longer has that observation")
+
+    def _require_plain_file(self) -> None:
+        """The server writes back only what it knows."""
+        for number, line in enumerate(self._content().split(b"\n"), 1):
+            if line.strip() and not _is_plain(line):
+                raise MemtendError(
+                    f"{self._file}:{number} has data that the memory server would drop at any write; move it elsewhere"
+                )
+
+    def _content(self) -> bytes:
+        try:
+            return self._file.read_bytes() if self._file else b""
+        except OSError as error:
+            raise MemtendError(f"cannot read {self._file}: {error.strerror}") from error
+
+    def _named(self, name: str) -> list[_Entity]:
+        return self._entities("open_nodes", names=[name])
+
+    def _entities(self, tool: str, **arguments: Any) -> list[_Entity]:
+        if self._file and not self._file.is_file():  # to the server, that is an empty graph
+            raise MemtendError(f"{self._file} does not exist; check `file` in [stores.{self._name}]")
+        try:
+            return _Graph.model_validate(self.server.call(tool, **arguments)).entities
+        except ValidationError:
+            raise MemtendError(f"{self._name} did not answer `{tool}` as the memory server does") from None
+
+
+def _is_plain(line: bytes) -> bool:
+    try:
+        item = json.loads(line)
+        return bool(item.keys() - {"type"} <= _LINE_KEYS[item["type"]])
+    except (ValueError, AttributeError, KeyError, TypeError):
+        return False
+
+
+def _record(entity: _Entity, text: str) -> Record:
+    return Record(entity.name, text, scope=entity.name, extra={"entityType": entity.kind})
