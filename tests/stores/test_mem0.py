@@ -1,6 +1,8 @@
 """What is particular to mem0, against the real package."""
 
 import json
+import subprocess
+import sys
 from contextlib import closing
 from dataclasses import replace
 
@@ -81,3 +83,19 @@ def test_the_configuration_may_be_a_file_and_must_name_its_embedder(agent, tmp_p
     assert telemetry.MEM0_TELEMETRY is False
     with pytest.raises(UsageError, match="`embedder`"):
         Mem0Store("ours", {"config": {"vector_store": {}}})
+
+
+def test_a_misspelt_collection_is_no_empty_store(agent):
+    agent.add("Here.")
+    agent.options["config"]["vector_store"]["config"]["collection_name"] = "typo"
+    with opened(agent) as store, pytest.raises(MemtendError, match="no collection `typo`"):
+        list(store.records())
+
+
+def test_nothing_is_printed_or_written_in_the_users_home(agent, tmp_path, monkeypatch):
+    monkeypatch.delenv("MEM0_DIR")
+    options = {"config": agent.options["config"]}
+    code = f"from memtend.stores.mem0 import Mem0Store; list(Mem0Store('ours', {options!r}).records())"
+
+    assert subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, check=True).stdout == b""
+    assert not list((tmp_path / "user").iterdir())

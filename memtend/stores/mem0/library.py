@@ -4,9 +4,10 @@ import json
 import logging
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
@@ -64,11 +65,43 @@ class Library:
         is_embedded = self.provider == "qdrant" and not (place.get("host") or place.get("url"))
         if is_embedded and not (os.path.isabs(place.get("path", "")) and os.path.isdir(place["path"])):  # noqa: PTH112, PTH117
             raise MemtendError(f"{self.name}: the vector store's `path` must be the absolute path of its folder")
+        if is_embedded:
+            self._require_collection(Path(place["path"]), place.get("collection_name", "mem0"))
         os.environ["MEM0_TELEMETRY"] = "False"  # read as it is imported
         logging.getLogger("mem0").setLevel(logging.CRITICAL)  # it logs memories' text, and what we raise anyway
-        from mem0 import Memory
+        with nullcontext() if "MEM0_DIR" in os.environ else _away_from_home():
+            from mem0 import Memory
 
-        return Memory.from_config(json.loads(json.dumps(self.config | {"llm": _NO_MODEL, "reranker": None})))
+        # Its own default is fixed at the first import, which may have been away from home.
+        history = {"history_db_path": self.config.get("history_db_path") or _usual_history()}
+        return Memory.from_config(json.loads(json.dumps(history | self.config | {"llm": _NO_MODEL, "reranker": None})))
+
+    def _require_collection(self, folder: Path, collection: str) -> None:
+        """mem0 would create a misspelt one, which would then pass for an empty store."""
+        if not any(folder.iterdir()):
+            return
+        index = json.loads(read_input(folder / "meta.json")) if (folder / "meta.json").exists() else {}
+        if collection not in {*index.get("collections", ()), *index.get("aliases", ())}:
+            raise MemtendError(
+                f"{self.name}: {folder} has no collection `{collection}`; check `path` and `collection_name`"
+            )
+
+
+@contextmanager
+def _away_from_home() -> Iterator[None]:
+    """As it is imported, mem0 writes an id for its telemetry into ~/.mem0."""
+    with TemporaryDirectory() as folder:
+        os.environ["MEM0_DIR"] = folder
+        try:
+            yield
+        finally:
+            del os.environ["MEM0_DIR"]
+
+
+def _usual_history() -> str:
+    folder = Path(os.environ.get("MEM0_DIR") or Path.home() / ".mem0")
+    folder.mkdir(parents=True, exist_ok=True)
+    return str(folder / "history.db")
 
 
 def _read(name: str, file: Path) -> dict[str, Any]:
