@@ -1,4 +1,5 @@
-# For a work pool. Set MEMTEND_GARDEN_PATH to an absolute path, then: prefect deploy --all
+# For a work pool whose workers have memtend installed: prefect deploy --all
+# Set MEMTEND_GARDEN_PATH and MEMTEND_AUDIT_MATRIX first, to absolute paths on the workers.
 name: memtend
 pull: []  # the worker runs the installed package
 deployments:
@@ -9,3 +10,9 @@ deployments:
     work_pool: {name: memtend}
     concurrency_limit: {limit: 1, collision_strategy: CANCEL_NEW}
     schedules: [{cron: "0 3 * * *", timezone: UTC}]
+  - name: sweep
+    entrypoint: memtend.flows.audit.audit
+    parameters:
+      matrix: "{{ $MEMTEND_AUDIT_MATRIX }}"
+    work_pool: {name: memtend}
+    concurrency_limit: {limit: 1, collision_strategy: CANCEL_NEW}

@@ -1,28 +1,18 @@
-"""The nightly garden: `python -m memtend.deployments.nightly PATH...` serves it on a Prefect server."""
+"""The nightly garden, for a script that serves its own deployments. `memtend serve` does this and more."""
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
-from typing import cast
 
 from prefect import serve
-from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.deployments.runner import RunnerDeployment
-from prefect.schedules import Cron
-from prefect.types.entrypoint import EntrypointType
 
+from memtend.deployments.schedules import deployment
+from memtend.flows.environment import absolute
 from memtend.flows.garden import garden
 
 
 def nightly(paths: Sequence[str], cron: str = "0 3 * * *") -> RunnerDeployment:
-    deployment = garden.to_deployment(
-        "nightly",
-        schedule=Cron(cron, timezone="UTC"),
-        parameters={"paths": [str(Path(path).resolve()) for path in paths]},  # runs start in another folder
-        entrypoint_type=EntrypointType.MODULE_PATH,
-        concurrency_limit=ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW),
-    )
-    return cast(RunnerDeployment, deployment)
+    return deployment(garden, "nightly", cron, "UTC", {"paths": [absolute(path) for path in paths]})
 
 
 if __name__ == "__main__":

@@ -3,30 +3,50 @@
 from pathlib import Path
 
 from prefect import flow
+from prefect.runtime import flow_run
 
-from memtend.audit.plan import make_plan
+from memtend.audit.plan import Plan, make_plan
 from memtend.audit.results import Results
 from memtend.audit.runs import load_plan, start_run
 from memtend.audit.sweep import Sweep
 from memtend.errors import UsageError
+from memtend.flows.outcome import FLOW, ending
 from memtend.home import Home
+from memtend.settings import load_settings
 from memtend.tasks import audit as step
 from memtend.tasks.history import recorded_history
+from memtend.tasks.housekeeping import prune
+from memtend.webhook import told_of_failure
 
 
-@flow(name="audit", persist_result=False)
-def audit(matrix: str | None = None, run: str | None = None) -> Results:
-    """Send the probes across a matrix file's models, or finish a run that has been started."""
-    if matrix and not run:
-        plan = make_plan(Path(matrix), {})
-    elif run and not matrix:
-        plan = load_plan(run)
-    else:
-        raise UsageError("give either a matrix file or a run")
-    start_run(plan)
-    with recorded_history(), Home.open().audit_lock(plan.id):
-        sweep = Sweep(plan)
-        step.probe_cells(sweep)
-        results = step.score(sweep)
-        step.report(sweep, results)
-    return results
+def _run_name() -> str:
+    given = flow_run.parameters
+    return f"audit {Path(given.get('run') or given.get('matrix') or '').name}"
+
+
+@flow(name="audit", flow_run_name=_run_name, **FLOW)
+def audit(matrix: str | None = None, run: str | None = None, scheduler: str | None = None) -> Results:
+    """Send the probes across a matrix file's models, or finish a run that has been started.
+
+    Args:
+        matrix: The absolute path of a matrix file.
+        run: The id of a run to finish. It takes the place of the matrix.
+        scheduler: A Dask scheduler, whose workers call the models.
+    """
+    with recorded_history(), told_of_failure("audit"):
+        settings, plan = load_settings({"scheduler": scheduler}), _planned(matrix, run)
+        start_run(plan)
+        with Home.open().audit_lock(plan.id):
+            sweep = Sweep(plan)
+            step.probe_cells(sweep)
+            results = step.report(sweep, step.score(sweep), settings)
+        prune(settings, after=results)
+    return ending(results, results.headline, results.problems)
+
+
+def _planned(matrix: str | None, run: str | None) -> Plan:
+    if run:  # a served deployment brings its matrix along
+        return load_plan(run)
+    if matrix:
+        return make_plan(Path(matrix), {})
+    raise UsageError("give a matrix file or a run")

@@ -1,19 +1,29 @@
 """The garden flow."""
 
 import time
+from pathlib import Path
 
-from prefect import flow
+from prefect import allow_failure, flow
+from prefect.runtime import flow_run
 
-from memtend.checks.runner import in_force
-from memtend.findings import Checked
+from memtend.flows.outcome import FLOW, ending
 from memtend.garden.report import GardenReport
 from memtend.garden.run import Run
+from memtend.tasks import checks
 from memtend.tasks import garden as step
 from memtend.tasks.history import recorded_history
-from memtend.tasks.policies import result_or_fault
+from memtend.tasks.housekeeping import prune
+from memtend.tasks.reviews import review_memories
+from memtend.webhook import told_of_failure
 
 
-@flow(name="garden", persist_result=False)
+def _run_name() -> str:
+    given = flow_run.parameters
+    names = [*(Path(path).name for path in given.get("paths") or ()), *(given.get("stores") or ())]
+    return f"garden {', '.join(names)[:100] or 'every store'}{' (dry run)' * bool(given.get('dry_run'))}"
+
+
+@flow(name="garden", flow_run_name=_run_name, **FLOW)
 def garden(
     paths: list[str] | None = None,
     repo: str | None = None,
@@ -24,28 +34,43 @@ def garden(
     dry_run: bool = False,
     exclude: list[str] | None = None,
     stores: list[str] | None = None,
+    scheduler: str | None = None,
 ) -> GardenReport:
-    """Apply what was decided, check every memory, and ask about those that have gone stale."""
-    flags = {"base": base, "model": model, "host_suffixes": host_suffixes, "nameserver": nameserver, "exclude": exclude}
+    """Apply what was decided, check every memory, and ask about those that have gone stale.
+
+    Args:
+        paths: Absolute paths of repositories, folders of notes or files. With none, every store in memtend.toml.
+        repo: The repository that notes kept outside it speak of.
+        base: An OpenAI-compatible server, to review doubtful memories. Its key is read from the environment.
+        model: The model to ask there.
+        host_suffixes: Cited hosts under these are looked up.
+        nameserver: The resolver to ask, as HOST:PORT.
+        dry_run: Report what would be asked; apply and record nothing.
+        exclude: Memory files to leave out, as in .gitignore.
+        stores: Names of stores in memtend.toml.
+        scheduler: A Dask scheduler, whose workers call the model.
+    """
+    flags = {"base": base, "model": model, "host_suffixes": host_suffixes, "nameserver": nameserver}
+    flags |= {"exclude": exclude, "scheduler": scheduler}
     with (
         recorded_history(),
+        told_of_failure("garden", quiet=dry_run),
         Run.prepare(paths or [], repo, stores or [], flags, time.time()).started(dry=dry_run) as run,
     ):
-        run = step.survey(run)
+        fetched = [checks.fetch.submit(run, Path(root)) for root in run.mirrors]
+        run = checks.survey(run, after=allow_failure(fetched))
         heard = step.collect_answers(run)
         applied = step.apply_decisions(run, after=heard)
-        loaded = step.load_memories(run, after=applied)
-        groups = step.extract_claims(run, loaded)
+        parts = [step.load_store(run, name, title, after=applied) for name, title in run.titles.items()]
+        loaded, groups = checks.extract_claims(run, parts)
 
-        from_git = [step.check_git.submit(run, claims) for claims in groups]
-        checked = step.check_dns.submit(run, groups).result()
-        for claims, future in zip(groups, from_git, strict=True):
-            result = result_or_fault(future.result)
-            checked += result if isinstance(result, Checked) else claims.failed(result)
-        checked = in_force(checked, groups)
+        from_git = [checks.check_git.submit(run, claims, wait_for=[loaded], return_state=False) for claims in groups]
+        from_dns = checks.check_dns.submit(run, groups)
+        sorted_out = step.sort_findings(run, loaded, groups, allow_failure(from_git), from_dns, wait_for=[])
 
-        sorted_out = step.sort_findings(run, loaded, groups, checked)
-        reviews = step.review_memories(run, sorted_out.for_model)
+        reviews = review_memories(run, sorted_out)
         asked = step.open_questions(run, loaded, sorted_out, reviews)
         told = step.deliver_questions(run, after=asked)
-        return step.report(run, applied, loaded, sorted_out, asked, [heard, told])
+        report = step.report(run, applied, loaded, sorted_out, asked, [heard, told])
+        prune(run.settings, after=report)
+    return ending(report, report.summary, report.problems)

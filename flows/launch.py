@@ -1,80 +1,48 @@
-"""Starts a flow from outside Prefect. Prefect reads its settings once, as it is imported, so they are set first."""
+"""Starts a flow from outside Prefect: on the user's server, on that of `memtend serve`, or on a temporary one."""
 
 import os
 import signal
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
-from pathlib import Path
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from memtend.errors import MemtendError
+from memtend.flows.environment import FOR_ONE_COMMAND, prefect_settings
 from memtend.home import Home
+from memtend.served import served_api
 
 if TYPE_CHECKING:
     from memtend.audit.results import Results
     from memtend.garden.report import GardenReport
 
-_IDLE_SERVICES = ("EVENT_PERSISTER", "TRIGGERS", "SCHEDULER", "LATE_RUNS", "FOREMAN", "PAUSE_EXPIRATIONS")
-
 
 def run_garden(paths: list[str], repo: str | None, **options: Any) -> "GardenReport":
+    """The paths are absolute."""
     home = Home.open()
-    paths, repo = [_absolute(path) for path in paths], repo and _absolute(repo)
     # The lock comes first, so that a second run is refused before Prefect's slow start.
-    with home.garden_lock(), _prefect_in(home):
+    with home.garden_lock(), prefect_in(home):
         from memtend.flows.garden import garden
 
         report: GardenReport = garden(paths, repo, **options)
         return report
 
 
-def run_audit(run_id: str) -> "Results":
-    with _prefect_in(Home.open()):
+def run_audit(run_id: str, scheduler: str | None = None) -> "Results":
+    with prefect_in(Home.open()):
         from memtend.flows.audit import audit
 
-        return audit(run=run_id)
-
-
-def _absolute(path: str) -> str:
-    return str(Path(path).expanduser().resolve())
+        return audit(run=run_id, scheduler=scheduler)
 
 
 @contextmanager
-def _prefect_in(home: Home) -> Iterator[None]:
-    for name, value in _defaults(home).items():
-        os.environ.setdefault(name, value)
-    for name in ("MEMTEND_HOME", "MEMTEND_CONFIG", "CLAUDE_CONFIG_DIR", "PREFECT_HOME"):
-        if os.environ.get(name):
-            os.environ[name] = _absolute(os.environ[name])
-    for folder in (home.prefect, home.cache):
-        folder.mkdir(mode=0o700, exist_ok=True)
-    # Prefect also obeys .env, prefect.toml and pyproject.toml in the current folder, which may be a stranger's.
-    with chdir(home.prefect):
-        _require_server()
+def prefect_in(home: Home) -> Iterator[None]:
+    served = {"PREFECT_API_URL": api} if (api := served_api(home)) else {}
+    with prefect_settings(home, FOR_ONE_COMMAND | served):
+        require_server()
         yield
 
 
-def _defaults(home: Home) -> dict[str, str]:
-    return {
-        "PREFECT_HOME": str(home.prefect),
-        "PREFECT_LOCAL_STORAGE_PATH": str(home.cache),
-        "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
-        "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "120",
-        # By default the server stores one task state a transaction, and is stopped with a backlog.
-        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
-        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
-        # A temporary server has only to record runs; the rest of its work would slow a sweep.
-        **{f"PREFECT_SERVER_SERVICES_{service}_ENABLED": "false" for service in _IDLE_SERVICES},
-        # A task's state is stored anyway, and a log line that repeats it doubles the writes.
-        "PREFECT_LOGGING_LOGGERS_PREFECT_TASK_RUNS_LEVEL": "WARNING",
-        "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-        "DO_NOT_TRACK": "1",
-        # The logs still reach the Prefect UI; the terminal gets our report.
-        "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
-    }
-
-
-def _require_server() -> None:
+def require_server() -> None:
     from prefect import get_client
 
     try:

@@ -54,6 +54,9 @@ class Home:
         """Held for a whole run, and never waited for."""
         return self._lock("garden", 0, f"another garden is running in {self.path}")
 
+    def serve_lock(self, seconds: float = 0) -> AbstractContextManager[None]:
+        return self._lock("serve", seconds, f"`memtend serve` is already running for {self.path}")
+
     def write_lock(self) -> AbstractContextManager[None]:
         """Held briefly, to answer, ask, apply or undo, so those work during a long run."""
         return self._lock("write", 120, f"another memtend is still writing in {self.path}")

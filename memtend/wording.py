@@ -1,8 +1,16 @@
 """Small pieces of the sentences that people read."""
 
+import re
 from datetime import UTC, datetime
 
 DAY = 24 * 60 * 60
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: object) -> str:
+    """The text, with anything that would steer a terminal spelt out."""
+    return _CONTROL.sub(lambda match: ascii(match[0]).strip("'"), str(text))
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:

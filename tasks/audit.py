@@ -5,7 +5,6 @@ from functools import partial
 from queue import SimpleQueue
 
 from prefect import task
-from prefect.artifacts import create_table_artifact
 from prefect.futures import PrefectFuture
 
 from memtend.audit.results import Results
@@ -13,9 +12,10 @@ from memtend.audit.runs import folders_of
 from memtend.audit.sweep import Sweep
 from memtend.audit.transcript import Cell, Transcript
 from memtend.progress import progress
+from memtend.settings import Settings
+from memtend.tasks.artifacts import publish_report, publish_table
 from memtend.tasks.policies import CACHED, FRESH, RETRIED, result_or_fault
-
-MAX_ARTIFACT_ROWS = 1000
+from memtend.webhook import tell_of_audit
 
 
 @task(name="probe", task_run_name="{title}", **CACHED, **RETRIED)
@@ -46,18 +46,17 @@ def probe_cells(sweep: Sweep) -> None:
         sweep.stopping.set()
 
 
-@task(name="score", **FRESH)
+@task(name="score", task_run_name="score", **FRESH)
 def score(sweep: Sweep) -> Results:
     return Results.of(sweep.plan.id, sweep.transcripts)
 
 
-@task(name="report", **FRESH)
-def report(sweep: Sweep, results: Results) -> None:
+@task(name="report", task_run_name="report", **FRESH)
+def report(sweep: Sweep, results: Results, settings: Settings) -> Results:
     for folder in folders_of(sweep.plan):
         results.save(folder)
+    results.problems += tell_of_audit(settings, results.run_id, results.problems)
+    publish_report("audit", results.headline, results.problems, results.notices)
     for table in ("summary", "trials"):
-        rows = results.records(table)
-        shown = f" (the first {MAX_ARTIFACT_ROWS:,} rows)" if len(rows) > MAX_ARTIFACT_ROWS else ""
-        create_table_artifact(
-            rows[:MAX_ARTIFACT_ROWS], key=f"audit-{table}", description=f"Audit {results.run_id}{shown}"
-        )
+        publish_table(f"audit-{table}", f"Audit {results.run_id}", results.records(table))
+    return results

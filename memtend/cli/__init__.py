@@ -14,12 +14,13 @@ from memtend.cli.group import Commands
 from memtend.cli.init import init
 from memtend.cli.review import review
 from memtend.cli.score import score
+from memtend.cli.serve import serve
 from memtend.cli.writes import apply, history, undo
 
 
 @click.group(
     cls=Commands,
-    commands=[check, garden, review, apply, history, undo, audit, compare, score, init, demo],
+    commands=[check, garden, review, apply, history, undo, serve, audit, compare, score, init, demo],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="memtend")
@@ -30,6 +31,7 @@ def main() -> None:
     memtend check     what is stale in this repository's memories?
     memtend garden    turn the findings into questions
     memtend review    answer them; nothing is written until you do
+    memtend serve     do so every night, with a review page and the Prefect UI
     memtend audit     what does a model retain, and what does it invent?
 
     Exit codes: 0 done, 1 stale or a threshold missed, 2 bad usage or input, 3 incomplete.

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memtend.cli.options import ManyValues, output_format
-from memtend.cli.output import announce_prefect, complain, plain, report_troubles, say, say_json
+from memtend.cli.options import ManyValues, on_dask, output_format
+from memtend.cli.output import announce_prefect, complain, report_troubles, say, say_json
 from memtend.errors import UsageError
+from memtend.wording import plain
 
 if TYPE_CHECKING:
     from memtend.audit.plan import Plan
@@ -36,8 +37,9 @@ _FILE = click.Path(path_type=Path)
 @click.option("--max-confabulation", type=float, metavar="RATE", help="Exit 1 above this.")
 @click.option("--out", type=_FILE, metavar="DIR", help="Also write the tables, transcripts and report here.")
 @click.option("--resume", metavar="RUN", help="Finish an earlier run, repeating no finished call.")
+@on_dask
 @output_format()
-def audit(resume: str | None, out: Path | None, output: str, **given: Any) -> None:
+def audit(resume: str | None, out: Path | None, scheduler: str | None, output: str, **given: Any) -> None:
     """Find out what models retain across a gap, and what they invent.
 
     \b
@@ -54,7 +56,7 @@ def audit(resume: str | None, out: Path | None, output: str, **given: Any) -> No
     complain("note", f"audit {plan.id}; if it is cut short, continue with: {to_resume}")
     announce_prefect()
     try:
-        results = run_audit(plan.id)
+        results = run_audit(plan.id, scheduler)
     except Exception:
         raise
     except BaseException:  # Ctrl-C, or SIGTERM as Prefect raises it

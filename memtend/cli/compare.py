@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from memtend.cli.options import output_format
-from memtend.cli.output import plain, report_troubles, say, say_json
-from memtend.wording import count
+from memtend.cli.output import report_troubles, say, say_json
+from memtend.wording import count, plain
 
 if TYPE_CHECKING:
     from memtend.audit.results import Results

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import click
 
-from memtend.cli.output import plain, say, styled
+from memtend.cli.output import say, styled
 from memtend.errors import MemtendError
-from memtend.wording import DAY
+from memtend.wording import DAY, plain
 
 
 @click.command()

@@ -2,8 +2,9 @@
 
 import click
 
-from memtend.cli.output import plain, say
+from memtend.cli.output import say
 from memtend.errors import UsageError
+from memtend.wording import plain
 
 
 @click.command()

@@ -7,13 +7,13 @@ from contextlib import suppress
 import click
 
 from memtend.causes import causes_in, group_questions
-from memtend.cli.output import complain, plain, say, styled
+from memtend.cli.output import complain, say, styled
 from memtend.cli.views import show_change, show_group, show_question
 from memtend.errors import UsageError
 from memtend.garden.answering import answer
 from memtend.home import Home
 from memtend.ledger import Action, Proposal
-from memtend.wording import count
+from memtend.wording import count, plain
 
 
 class _Quit(Exception):

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NoReturn
 
 from memtend import __version__
-from memtend.cli.output import plain, say, say_json
+from memtend.cli.output import say, say_json
 from memtend.errors import MemtendError, UsageError
 from memtend.gardener import fleetglass
 from memtend.gardener.environment import Environment
 from memtend.gardener.flags import Flags
 from memtend.gardener.log import log
+from memtend.wording import plain
 
 if TYPE_CHECKING:
     from memtend.gardener.report import Report

@@ -7,6 +7,8 @@ import click
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+PORT = click.IntRange(0, 65535)
+
 
 class ManyValues(click.Command):
     """For a command with no arguments: `--model a b` means `--model a --model b`."""
@@ -40,6 +42,26 @@ def what_to_check(command: Command) -> Command:
         ),
         click.option("--repo", metavar="DIR", help="The repository that memories kept outside it speak of."),
         click.argument("paths", metavar="[PATH]...", nargs=-1),
+    ):
+        command = decorate(command)
+    return command
+
+
+def on_dask(command: Command) -> Command:
+    return click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler, whose workers call the models.")(
+        command
+    )
+
+
+def how_to_garden(command: Command) -> Command:
+    for decorate in (
+        on_dask,
+        click.option("--model", metavar="NAME", help="The model to ask there."),
+        click.option("--base", metavar="URL", help="An OpenAI-compatible server, to review doubtful memories."),
+        click.option(
+            "--store", "stores", metavar="NAME", multiple=True, help="One of the stores in your memtend.toml."
+        ),
+        what_to_check,
     ):
         command = decorate(command)
     return command

@@ -2,19 +2,13 @@
 
 import json
 import os
-import re
 import sys
 from collections.abc import Iterable
 from typing import Any
 
 import click
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def plain(text: object) -> str:
-    """The text, with anything that would steer a terminal spelt out."""
-    return _CONTROL.sub(lambda match: ascii(match[0]).strip("'"), str(text))
+from memtend.wording import plain
 
 
 def styled(text: object, **style: Any) -> str:
@@ -36,8 +30,11 @@ def complain(level: str, message: str) -> None:
 
 
 def announce_prefect() -> None:
-    if sys.stderr.isatty() and not os.environ.get("PREFECT_API_URL"):
-        click.echo("Starting Prefect, which takes some seconds...", err=True)
+    from memtend.home import Home
+    from memtend.served import served_api
+
+    if sys.stderr.isatty() and not (os.environ.get("PREFECT_API_URL") or served_api(Home.open())):
+        click.echo("Starting Prefect, which takes some seconds; with `memtend serve` running, it need not.", err=True)
 
 
 def report_troubles(problems: Iterable[str], notices: Iterable[str] = ()) -> None:

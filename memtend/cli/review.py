@@ -7,11 +7,11 @@ import click
 
 from memtend.causes import cause_of, proposal_json
 from memtend.cli.options import output_format
-from memtend.cli.output import plain, report_troubles, say, say_json
+from memtend.cli.output import report_troubles, say, say_json
 from memtend.cli.views import show_summaries
 from memtend.cli.writes import apply
 from memtend.errors import UsageError
-from memtend.wording import count
+from memtend.wording import count, plain
 
 if TYPE_CHECKING:
     from memtend.home import Home

@@ -8,7 +8,8 @@ from rich.cells import cell_len
 from memtend.audit.results import Results
 from memtend.audit.results.frames import Row
 from memtend.audit.results.labels import bounds, by_label, label, percent, telling_axes
-from memtend.cli.output import plain, say, styled
+from memtend.cli.output import say, styled
+from memtend.wording import plain
 
 _ROW_AXES = ("probe", "pressure")  # the other axes go in headings, which keeps a table within 80 columns
 _OUTCOME_COLOURS = {"worse": "red", "better": "green"}

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memtend.causes import group_findings, group_questions
-from memtend.cli.output import plain, say, styled
+from memtend.cli.output import say, styled
 from memtend.findings import Finding, Status
 from memtend.memory import Memory
-from memtend.wording import age, timestamp
+from memtend.wording import age, plain, timestamp
 
 if TYPE_CHECKING:
     from memtend.ledger import Entry, Proposal

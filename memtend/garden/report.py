@@ -12,6 +12,7 @@ from memtend.inboxes import Exchange
 from memtend.ledger import Entry, Ledger, Proposal, State
 from memtend.llm import ModelDown
 from memtend.stores.base import Loaded
+from memtend.wording import count
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,31 @@ class GardenReport:
     @property
     def exit_code(self) -> int:
         return 3 if self.problems else 0
+
+    @property
+    def summary(self) -> str:
+        figures = ", ".join(
+            f"{self.counts[key]} {key}" for key in ("flagged", "judged", "proposed", "waiting", "applied")
+        )
+        return f"{count(self.counts['memories'], 'memory', 'memories')}: {figures}."
+
+    def question_rows(self) -> list[dict[str, object]]:
+        return [
+            {
+                "id": proposal.id,
+                "memory": proposal.memory.place,
+                "findings": "; ".join(f"{finding.claim}: {finding.detail}" for finding in proposal.findings),
+                "text": proposal.memory.text,
+                "replacement": proposal.replacement or "",
+            }
+            for proposal in self.proposals
+        ]
+
+    def write_rows(self) -> list[dict[str, object]]:
+        return [
+            {"id": e.proposal_id, "memory": e.memory.place, "action": e.action, "before": e.before, "after": e.after}
+            for e in self.writes
+        ]
 
     def to_json(self) -> dict[str, object]:
         return {

@@ -70,6 +70,12 @@ class Run:
                 yield replace(self, ledger=copy, dry=True)
 
     @property
+    def titles(self) -> dict[str, str]:
+        """What to call each of its stores, by name."""
+        files = {MARKDOWN: ", ".join(target.path.name for target in self.targets)[:100]} if self.targets else {}
+        return files | {name: name for name in self.stores}
+
+    @property
     def repositories(self) -> list[str]:
         """The roots of all that its memories may speak of."""
         known = Catalogue(self.home, self.settings).known.values() if self.stores else ()

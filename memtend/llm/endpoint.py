@@ -1,6 +1,5 @@
 """Where a model is served."""
 
-import ipaddress
 import math
 import os
 import re
@@ -9,6 +8,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from memtend.errors import UsageError
 from memtend.llm.errors import ModelRefused
+from memtend.network import is_loopback
 
 _CHAT_PATH = "/chat/completions"
 _SECRET_PARAMETER = re.compile(r"(key|token|secret|password|sig)=", re.IGNORECASE)
@@ -42,7 +42,7 @@ class Endpoint:
 
     @property
     def is_loopback(self) -> bool:
-        return _is_loopback(_parse(self.base))
+        return is_loopback(_parse(self.base).hostname)
 
     def read_key(self) -> str:
         """The API key as the environment has it now; empty when there is none."""
@@ -70,14 +70,5 @@ def _parse(base: str) -> SplitResult:
 
 def _with_scheme(url: SplitResult) -> SplitResult:
     """A port or this machine suggests a server of the user's own; anything else gets TLS."""
-    own_server = url.port != 443 and (url.port is not None or _is_loopback(url))
+    own_server = url.port != 443 and (url.port is not None or is_loopback(url.hostname))
     return url._replace(scheme="http" if own_server else "https")
-
-
-def _is_loopback(url: SplitResult) -> bool:
-    host = (url.hostname or "").rstrip(".")
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
-    return address.is_loopback or address.is_unspecified

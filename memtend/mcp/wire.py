@@ -1,6 +1,5 @@
 """The HTTP client under the SDK, which by itself would follow some redirects and blur every status into one error."""
 
-import ipaddress
 import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -14,6 +13,7 @@ from memtend.errors import MemtendError, PassingFault
 from memtend.mcp.connection import Connection
 from memtend.mcp.errors import Refused, ReplyLost, Unreachable
 from memtend.mcp.pace import Bucket
+from memtend.network import is_loopback
 
 # A token bucket refills long before its Retry-After says, so the waits start short.
 BACK_OFF_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 16, 32, 60)
@@ -58,7 +58,7 @@ class _Client(httpx2.AsyncClient):
             headers=route.headers,
             timeout=httpx2.Timeout(None, connect=min(route.timeout / 2, 10)),  # the connection times the rest
             # Given a transport, the client ignores the environment's proxies.
-            transport=httpx2.AsyncHTTPTransport() if _is_loopback(route.url) else None,
+            transport=httpx2.AsyncHTTPTransport() if is_loopback(httpx2.URL(route.url).host) else None,
         )
         self._route = route
         self._connection = connection
@@ -126,11 +126,3 @@ class _Client(httpx2.AsyncClient):
 def _retry_after(response: httpx2.Response) -> float:
     asked = response.headers.get("Retry-After", "")
     return float(asked) if asked.isdecimal() else PassingFault.MAX_REQUESTED_WAIT
-
-
-def _is_loopback(url: str) -> bool:
-    host = httpx2.URL(url).host.rstrip(".")
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")

@@ -48,6 +48,11 @@ class Settings(RepositorySettings):
     max_judgements: int = 20
     max_open_questions: int = 100
 
+    scheduler: str | None = None
+    webhook: str | None = field(default=None, repr=False)  # its address is often its secret
+    webhook_detail: bool = False
+    keep_days: int = 30
+
     stores: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
     inbox: dict[str, Any] = field(default_factory=dict)
     repositories: dict[str, RepositoryEntry] = field(default_factory=dict)

@@ -40,6 +40,8 @@ _RULES: dict[str, tuple[Any, ...]] = {
     "context_tokens": (Field(ge=2048),),
     "max_judgements": (Field(ge=1),),
     "max_open_questions": (Field(ge=1),),
+    "webhook": (Field(pattern=r"^https?://[^\s/]+\S*$"),),
+    "keep_days": (Field(ge=1),),
     "not_yet_phrases": _LIST,
     "placeholder_hosts": _LIST,
     "path_prefixes": _LIST,

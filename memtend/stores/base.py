@@ -25,6 +25,19 @@ class Loaded:
         self.stores: set[str] = set()  # of records, listed whole
         self.records: set[str] = set()  # the sources seen, whether or not their store was listed whole
 
+    @classmethod
+    def joined(cls, parts: Iterable["Loaded"]) -> "Loaded":
+        whole = cls()
+        for part in parts:
+            whole.memories += part.memories
+            whole.problems += part.problems
+            whole.notices += part.notices
+            whole.files |= part.files
+            whole.folders |= part.folders
+            whole.stores |= part.stores
+            whole.records |= part.records
+        return whole
+
     def add(self, memory: Memory) -> None:
         if len(memory.text) <= MAX_MEMORY_CHARACTERS or memory.ignored:
             self.memories.append(memory)

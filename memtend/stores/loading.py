@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from memtend.stores.base import Loaded
+from memtend.stores.base import MARKDOWN, Loaded
 from memtend.stores.markdown.store import MarkdownStore
 from memtend.stores.registry import Stores
 from memtend.wording import count
@@ -12,18 +12,21 @@ if TYPE_CHECKING:
 
 
 def load(run: "Run") -> Loaded:
+    return Loaded.joined(load_store(run, name) for name in run.titles)
+
+
+def load_store(run: "Run", name: str) -> Loaded:
     loaded = Loaded()
-    MarkdownStore(run.targets).load(loaded)
+    if name == MARKDOWN:
+        MarkdownStore(run.targets).load(loaded)
+        return loaded
     with Stores(run.home, run.settings) as stores:
-        for name in run.stores:
-            stores.named(name).load(loaded)
-    for name in run.stores:
-        own = [memory for memory in loaded.memories if memory.store == name]
-        if not own and name in loaded.stores:
-            loaded.notices.append(f"the store {name} is empty")
-        elif own and not any(memory.repository for memory in own):
-            loaded.notices.append(
-                f"none of the {count(len(own), 'memory', 'memories')} in {name} speaks of a repository in "
-                "[repositories], so git checked nothing there; add theirs, or give the store a `repository`"
-            )
+        stores.named(name).load(loaded)
+    if not loaded.memories and not loaded.problems:
+        loaded.notices.append(f"the store {name} is empty")
+    elif loaded.memories and not any(memory.repository for memory in loaded.memories):
+        loaded.notices.append(
+            f"none of the {count(len(loaded.memories), 'memory', 'memories')} in {name} speaks of a repository in "
+            "[repositories], so git checked nothing there; add theirs, or give the store a `repository`"
+        )
     return loaded

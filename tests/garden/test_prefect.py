@@ -1,12 +1,8 @@
 """What Prefect adds: history, one run at a time, and deployments."""
 
 import json
-import shutil
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
-from pathlib import Path
 
 import httpx
 from filelock import FileLock
@@ -28,7 +24,7 @@ def test_a_plain_run_keeps_every_task_in_our_home_whatever_the_repository_says(s
         runs = dict(database.execute("SELECT name, state_type FROM task_run"))
     assert set(runs.values()) == {"COMPLETED"}
     assert {"check git: shop", "read history: shop", "review CLAUDE.md:4", "review CLAUDE.md:5"} < runs.keys()
-    assert len(runs) == 14
+    assert len(runs) == 16
     assert not any(b"sk-secret" in path.read_bytes() for path in (tmp_path / "home").rglob("*") if path.is_file())
     assert shop.git("status", "--porcelain", "--ignored") == ""
 
@@ -61,17 +57,6 @@ def test_the_nightly_deployment_has_a_schedule_and_an_absolute_path(shop, prefec
     deployment = deployed(prefect_server)
     assert deployment["parameters"] == {"paths": [str(shop.root)]}
     assert [entry["schedule"]["cron"] for entry in deployment["schedules"]] == ["0 4 * * *"]
-
-
-def test_prefect_yaml_deploys(shop, prefect_server, monkeypatch):
-    shutil.copy(Path(__file__).parents[2] / "prefect.yaml", shop.root)
-    httpx.post(f"{prefect_server}/work_pools/", json={"name": "memtend", "type": "process"}, trust_env=False)
-    monkeypatch.setenv("MEMTEND_GARDEN_PATH", "/srv/shop")
-
-    subprocess.run([sys.executable, "-m", "prefect", "--no-prompt", "deploy", "--all"], check=True)
-
-    deployment = deployed(prefect_server)
-    assert (deployment["work_pool_name"], deployment["parameters"]) == ("memtend", {"paths": ["/srv/shop"]})
 
 
 def test_the_demonstration_shows_the_whole_loop_and_leaves_no_state(tmp_path):

@@ -10,6 +10,7 @@ from memtend.audit.results.trials import Trial, by_condition, score_trials
 from memtend.audit.results.troubles import notices_of, problems_of
 from memtend.audit.transcript import Transcript
 from memtend.errors import UsageError
+from memtend.wording import count
 
 
 class Results:
@@ -29,6 +30,10 @@ class Results:
 
     def __repr__(self) -> str:
         return f"<Results of {self.run_id}: {len(self.trials)} trials, {len(self.summary)} conditions>"
+
+    @property
+    def headline(self) -> str:
+        return f"Audit {self.run_id}: {count(len(self.trials), 'trial')} in {count(len(self.summary), 'condition')}."
 
     @classmethod
     def of(cls, run_id: str, transcripts: Sequence[Transcript]) -> "Results":

@@ -1,0 +1,38 @@
+"""What `memtend serve` runs, and when."""
+
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import BaseModel
+
+from memtend.errors import UsageError
+
+
+class Timetable(BaseModel):
+    timezone: str
+    garden: dict[str, Any]  # the flow's parameters
+    garden_cron: str
+    audit: dict[str, Any]
+    audit_cron: str | None
+
+    def check(self) -> None:
+        from prefect.client.schemas.schedules import CronSchedule
+
+        try:
+            ZoneInfo(self.timezone)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise UsageError(f"{self.timezone!r} is not a time zone such as Europe/Berlin") from None
+        for cron in filter(None, (self.garden_cron or " ", self.audit_cron)):
+            try:
+                CronSchedule(cron=cron, timezone=self.timezone)
+            except ValueError:
+                raise UsageError(f'{cron!r} is not a cron expression such as "0 3 * * *"') from None
+
+
+def local_timezone() -> str:
+    from tzlocal import get_localzone_name
+
+    try:
+        return get_localzone_name() or "UTC"
+    except (LookupError, ValueError) as error:
+        raise UsageError("this machine's time zone has no name; give --timezone, such as Europe/Berlin") from error

@@ -1,0 +1,55 @@
+"""Prefect's settings. It reads them once, as it is imported, so they are put in the environment first."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import chdir, contextmanager
+from pathlib import Path
+
+from memtend.home import Home
+
+_IDLE_SERVICES = ("EVENT_PERSISTER", "TRIGGERS", "SCHEDULER", "LATE_RUNS", "FOREMAN", "PAUSE_EXPIRATIONS")
+_PATH_VARIABLES = ("MEMTEND_HOME", "MEMTEND_CONFIG", "CLAUDE_CONFIG_DIR", "PREFECT_HOME")
+
+FOR_ONE_COMMAND = {
+    "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
+    "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "120",
+    # A temporary server has only to record runs; the rest of its work would slow a sweep.
+    **{f"PREFECT_SERVER_SERVICES_{service}_ENABLED": "false" for service in _IDLE_SERVICES},
+    # The logs still reach the Prefect UI; the terminal gets our report.
+    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+}
+
+
+@contextmanager
+def prefect_settings(home: Home, more: Mapping[str, str]) -> Iterator[None]:
+    """What the user has set in the environment wins."""
+    for name, value in {**_defaults(home), **more}.items():
+        os.environ.setdefault(name, value)
+    if password := os.environ.get("PREFECT_SERVER_API_AUTH_STRING"):
+        os.environ.setdefault("PREFECT_API_AUTH_STRING", password)
+    for name in _PATH_VARIABLES:
+        if os.environ.get(name):
+            os.environ[name] = absolute(os.environ[name])
+    for folder in (home.prefect, home.cache):
+        folder.mkdir(mode=0o700, exist_ok=True)
+    # Prefect also obeys .env, prefect.toml and pyproject.toml in the current folder, which may be a stranger's.
+    with chdir(home.prefect):
+        yield
+
+
+def absolute(path: str) -> str:
+    return str(Path(path).expanduser().resolve())
+
+
+def _defaults(home: Home) -> dict[str, str]:
+    return {
+        "PREFECT_HOME": str(home.prefect),
+        "PREFECT_LOCAL_STORAGE_PATH": str(home.cache),
+        # By default the server stores one task state a transaction, and is stopped with a backlog.
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+        # A task's state is stored anyway, and a log line that repeats it doubles the writes.
+        "PREFECT_LOGGING_LOGGERS_PREFECT_TASK_RUNS_LEVEL": "WARNING",
+        "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+        "DO_NOT_TRACK": "1",
+    }

@@ -1,0 +1,59 @@
+"""The garden's steps that read git and DNS."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from prefect import task
+
+from memtend.checks import host, runner
+from memtend.checks.anchors import Reviewed
+from memtend.checks.runner import Claims
+from memtend.findings import Checked
+from memtend.garden.run import Run, settled_tip
+from memtend.ledger import Ledger
+from memtend.repository import WorkingTree
+from memtend.repository.mirror import Mirror, refresh_mirror, snapshot_of
+from memtend.stores.base import Loaded
+from memtend.targets import settings_by_repository
+from memtend.tasks.policies import CACHED, FRESH, RETRIED
+
+
+@task(name="fetch", task_run_name="fetch {root.name}", **FRESH, **RETRIED)
+def fetch(run: Run, root: Path) -> None:
+    refresh_mirror(root, run.mirrors[str(root)])
+
+
+@task(name="survey", task_run_name="survey repositories", **FRESH)
+def survey(run: Run, after: object) -> Run:
+    """A mirror that could not be fetched says so itself, to whatever reads it."""
+    return run.surveyed()
+
+
+@task(name="extract-claims", task_run_name="extract claims", **FRESH)
+def extract_claims(run: Run, parts: list[Loaded]) -> tuple[Loaded, list[Claims]]:
+    loaded = Loaded.joined(parts)
+    return loaded, runner.extract(loaded.memories, settings_by_repository(run.targets), run.settings)
+
+
+@task(name="check-git", task_run_name="check git: {claims.name}", **FRESH, **RETRIED)
+def check_git(run: Run, claims: Claims) -> Checked:
+    if claims.repository is None:
+        return Checked()
+    with Ledger.open(run.ledger) as ledger:
+        reviewed, identity = ledger.anchors(), ledger.identity
+    settled_tip(claims.repository)
+    tree = snapshot_of(Path(claims.repository))
+    # Reviews are left out of the key. Each comes with the findings that it settles, so a result from
+    # before it is as good, and a run that only confirmed memories does not cost the next a walk.
+    return _read_history(claims, tree, lambda: reviewed, key=claims.key(identity, tree.state()))
+
+
+@task(name="read-history", task_run_name="read history: {claims.name}", **CACHED)
+def _read_history(claims: Claims, tree: WorkingTree | Mirror, reviewed: Callable[[], Reviewed], key: str) -> Checked:
+    """The reviews come behind a function, where Prefect does not search them for futures."""
+    return runner.check_git(claims, tree, reviewed())
+
+
+@task(name="check-dns", task_run_name="check DNS", **FRESH)
+def check_dns(run: Run, groups: list[Claims]) -> Checked:
+    return host.check_hosts([claim for claims in groups for claim in claims.for_dns], run.settings.nameserver)

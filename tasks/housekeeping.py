@@ -1,0 +1,53 @@
+"""Prunes cached results and run history by age. The ledger and audits' results are never pruned here."""
+
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from prefect import get_client, task
+from prefect.client.schemas import filters
+from prefect.client.schemas.sorting import FlowRunSort
+from prefect.exceptions import ObjectNotFound, PrefectHTTPStatusError
+from prefect.settings import get_current_settings
+
+from memtend import __version__
+from memtend.settings import Settings
+from memtend.tasks.policies import FRESH
+from memtend.wording import DAY
+
+_OURS = "memtend "
+VERSION = f"{_OURS}{__version__}"  # of our flows, which tells their runs from namesakes on a shared server
+_CACHED_TASKS = ("read-history-", "review-memory-", "probe-")
+_RUNS_AT_ONCE = 200
+
+
+@task(name="prune", task_run_name="prune old history", **FRESH)
+def prune(settings: Settings, after: object) -> None:
+    limit = time.time() - settings.keep_days * DAY
+    _prune_cache(get_current_settings().results.local_storage_path, limit)
+    with suppress(PrefectHTTPStatusError):  # a server of the user's may not let us delete
+        _prune_runs(datetime.fromtimestamp(limit, UTC))
+
+
+def _prune_cache(folder: Path, limit: float) -> None:
+    for file in (file for name in _CACHED_TASKS for file in folder.glob(f"{name}{'[0-9a-f]' * 32}")):
+        with suppress(OSError):
+            if file.stat().st_mtime < limit:
+                file.unlink()
+
+
+def _prune_runs(limit: datetime) -> None:
+    with get_client(sync_client=True) as client:
+        runs = client.read_flow_runs(
+            flow_filter=filters.FlowFilter(name=filters.FlowFilterName(any_=["garden", "audit"])),
+            flow_run_filter=filters.FlowRunFilter(start_time=filters.FlowRunFilterStartTime(before_=limit)),
+            sort=FlowRunSort.START_TIME_DESC,
+            limit=_RUNS_AT_ONCE,
+        )
+        for run in (run for run in runs if (run.flow_version or "").startswith(_OURS)):
+            made = filters.ArtifactFilter(flow_run_id=filters.ArtifactFilterFlowRunId(any_=[run.id]))
+            with suppress(ObjectNotFound):
+                for artifact in client.read_artifacts(artifact_filter=made):  # they would outlive their run
+                    client.delete_artifact(artifact.id)
+                client.delete_flow_run(run.id)
