@@ -47,7 +47,7 @@ class StdioServer(Server):
 
         program, *arguments = self._command
         child = StdioServerParameters(command=program, args=arguments, env=self._env)
-        with tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace") as log:
+        with tempfile.TemporaryFile("a+", encoding="utf-8") as log:
             try:
                 async with stdio_client(child, log) as streams:
                     yield streams
