@@ -30,6 +30,17 @@ def causes_in(proposal: "Proposal") -> set[str]:
     return {finding.cause(proposal.memory) for finding in proposal.findings}
 
 
+def shared_findings(group: Iterable["Proposal"]) -> list[Finding]:
+    """One for each of the group's causes."""
+    causes = group_findings((proposal.memory, finding) for proposal in group for finding in proposal.findings)
+    return [plainest_of(finding for _, finding in cause) for cause in causes]
+
+
+def plainest_of(findings: Iterable[Finding]) -> Finding:
+    """The one to speak for its cause. A path that is spelt in full needs the least explaining."""
+    return min(findings, key=lambda finding: (len(finding.detail), len(finding.claim)))
+
+
 def proposal_json(proposal: "Proposal") -> dict[str, object]:
     return proposal.to_json() | {"cause": cause_of(proposal)}
 

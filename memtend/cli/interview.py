@@ -10,7 +10,7 @@ from memtend.causes import causes_in, group_questions
 from memtend.cli.output import complain, say, styled
 from memtend.cli.views import show_change, show_group, show_question
 from memtend.errors import UsageError
-from memtend.garden.answering import answer
+from memtend.garden.answering import answer, answer_each
 from memtend.home import Home
 from memtend.ledger import Action, Proposal
 from memtend.wording import count, plain
@@ -36,19 +36,6 @@ def interview(home: Home, proposals: Sequence[Proposal]) -> None:
                 show_question(group[0])
                 while not _ask(home, group[0]):
                     pass
-
-
-def answer_each(home: Home, group: Sequence[Proposal], action: Action) -> tuple[list[Proposal], list[str]]:
-    """Those that took the answer, and why others refused it. `apply` passes over those with no replacement."""
-    answered, refusals = [], []
-    for proposal in group:
-        try:
-            if action is not Action.APPLY or proposal.replacement is not None:
-                answer(home, proposal.id, action)
-                answered.append(proposal)
-        except UsageError as error:
-            refusals.append(str(error))
-    return answered, refusals
 
 
 def _mention_overlap(group: Sequence[Proposal], proposals: Sequence[Proposal]) -> None:

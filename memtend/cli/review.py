@@ -1,13 +1,17 @@
 """memtend review"""
 
+import signal
 import sys
+import time
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
+from click.core import ParameterSource
 
 from memtend.causes import cause_of, proposal_json
-from memtend.cli.options import output_format
-from memtend.cli.output import report_troubles, say, say_json
+from memtend.cli.options import PORT, output_format
+from memtend.cli.output import complain, report_troubles, say, say_json
 from memtend.cli.views import show_summaries
 from memtend.cli.writes import apply
 from memtend.errors import UsageError
@@ -22,11 +26,34 @@ _CARRY_OUT = "To carry it out: `memtend apply`."
 
 
 @click.group(invoke_without_command=True)
+@click.option("--web", is_flag=True, help="Answer in a browser: print the review page's address, and serve it.")
+@click.option("--port", type=PORT, default=4280, show_default=True, help="For --web; 0 takes any.")
 @click.pass_context
-def review(context: click.Context) -> None:
+def review(context: click.Context, web: bool, port: int) -> None:
     """Answer the open questions, a cause at a time."""
-    if context.invoked_subcommand:
-        return
+    if not web and context.get_parameter_source("port") is not ParameterSource.DEFAULT:
+        raise UsageError("--port needs --web")
+    if web and context.invoked_subcommand:
+        raise UsageError(f"--web cannot go with `review {context.invoked_subcommand}`")
+    if web:
+        _in_a_browser(port)
+    elif not context.invoked_subcommand:
+        _at_the_terminal(context)
+
+
+def _in_a_browser(port: int) -> None:
+    from memtend.home import Home
+    from memtend.web import serve_page
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), serve_page(Home.open(), port) as address:
+        complain("note", "until Ctrl-C, the review page is at:")
+        say(address)
+        while True:
+            time.sleep(60)
+
+
+def _at_the_terminal(context: click.Context) -> None:
     from memtend.cli.interview import choose, interview
     from memtend.garden.answering import decided, questions
     from memtend.home import Home
@@ -84,8 +111,7 @@ def answer_question(proposal_id: str, text: str | None, group: bool, **flags: bo
 
 
 def _answer_group(home: "Home", proposal_id: str, action: "Action") -> None:
-    from memtend.cli.interview import answer_each
-    from memtend.garden.answering import questions
+    from memtend.garden.answering import answer_each, questions
     from memtend.ledger import Ledger
 
     with Ledger.open(home.ledger) as ledger:

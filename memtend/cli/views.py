@@ -1,17 +1,16 @@
 """How findings, questions and writes look in a terminal."""
 
 import os
-import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from difflib import SequenceMatcher
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memtend.causes import group_findings, group_questions
+from memtend.causes import group_findings, group_questions, plainest_of, shared_findings
 from memtend.cli.output import say, styled
 from memtend.findings import Finding, Status
 from memtend.memory import Memory
+from memtend.word_diff import Pieces, word_diff
 from memtend.wording import age, plain, timestamp
 
 if TYPE_CHECKING:
@@ -55,7 +54,7 @@ def _show_finding(memory: Memory, finding: Finding) -> None:
 
 
 def _show_cause(group: Sequence[tuple[Memory, Finding]]) -> None:
-    plainest = _plainest(finding for _, finding in group)
+    plainest = plainest_of(finding for _, finding in group)
     say(f"{describe(plainest)} ({len(group)} places)")
     for memory, finding in group:
         words = _fix(finding) if finding.edits else plain(finding.claim)
@@ -66,11 +65,6 @@ def _show_cause(group: Sequence[tuple[Memory, Finding]]) -> None:
 def _fix(finding: Finding) -> str:
     edit = finding.edits[-1]
     return f"{plain(edit.find)} -> {styled(edit.replace, fg='green')}"
-
-
-def _plainest(findings: Iterable[Finding]) -> Finding:
-    """The one to speak for its cause. A path that is spelt in full needs the least explaining."""
-    return min(findings, key=lambda finding: (len(finding.detail), len(finding.claim)))
 
 
 def show_summaries(proposals: Iterable["Proposal"]) -> None:
@@ -92,8 +86,7 @@ def _show_summary(proposal: "Proposal", findings: Iterable[Finding]) -> None:
 
 def _show_members(group: Sequence["Proposal"], *, with_verdicts: bool = False) -> None:
     """What the questions share, once, and then each memory in full."""
-    causes = group_findings((proposal.memory, finding) for proposal in group for finding in proposal.findings)
-    shared = [_plainest(finding for _, finding in cause) for cause in causes]
+    shared = shared_findings(group)
     for finding in shared:
         say(f"{describe(finding)} ({len(group)} memories)")
     said = tuple(finding.detail for finding in shared)
@@ -151,15 +144,12 @@ def show_change(old: str, new: str) -> None:
         for line in old.split("\n"):
             say(f"    {plain(line)}")
         return
-    old_words, new_words = (re.findall(r"\w+|\W", text) for text in (old, new))
-    steps = SequenceMatcher(None, old_words, new_words).get_opcodes()
-    removed = [("".join(old_words[start:end]), tag) for tag, start, end, _, _ in steps]
-    added = [("".join(new_words[start:end]), tag) for tag, _, _, start, end in steps]
+    removed, added = word_diff(old, new)
     for text, sign, colour, pieces in ((old, "-", "red", removed), (new, "+", "green", added)):
         for line in "".join(_marked(pieces, colour)).split("\n") if text else ():
             say(f"  {styled(sign, fg=colour)} {line}")
 
 
-def _marked(pieces: Iterable[tuple[str, str]], colour: str) -> Iterator[str]:
-    for text, tag in pieces:
-        yield "\n".join(styled(part, fg=colour, reverse=tag != "equal") for part in text.split("\n"))
+def _marked(pieces: Pieces, colour: str) -> Iterator[str]:
+    for text, differs in pieces:
+        yield "\n".join(styled(part, fg=colour, reverse=differs) for part in text.split("\n"))

@@ -3,6 +3,7 @@
 import getpass
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 from memtend.errors import UsageError
@@ -55,6 +56,19 @@ def answer(home: Home, proposal_id: str, action: Action, text: str | None = None
             raise UsageError(reason)
         ledger.save(proposal)
     return proposal
+
+
+def answer_each(home: Home, group: Sequence[Proposal], action: Action) -> tuple[list[Proposal], list[str]]:
+    """Those that took the answer, and why others refused it. `apply` passes over those with no replacement."""
+    answered, refusals = [], []
+    for proposal in group:
+        try:
+            if action is not Action.APPLY or proposal.replacement is not None:
+                answer(home, proposal.id, action)
+                answered.append(proposal)
+        except UsageError as error:
+            refusals.append(str(error))
+    return answered, refusals
 
 
 def user() -> str:
