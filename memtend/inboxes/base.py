@@ -20,6 +20,9 @@ class Inbox(Protocol):
     def deliver(self) -> Exchange:
         """Ask what is open, close what is settled and withdraw the rest. Runs after questions are opened."""
 
+    def probe(self) -> None:
+        """Raise if it cannot be reached, or turns us away. This only reads, and needs no lock."""
+
     def close(self) -> None: ...
 
 
@@ -31,6 +34,9 @@ class LedgerInbox:
 
     def deliver(self) -> Exchange:
         return Exchange()
+
+    def probe(self) -> None:
+        pass
 
     def close(self) -> None:
         pass

@@ -1,7 +1,7 @@
 """Takes each proposal's task a step on, and keeps one task's trouble from the rest."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from memtend.errors import MemtendError
 from memtend.home import Home
@@ -43,6 +43,10 @@ class TaskboardInbox:
                 if errand.ticket.closed and errand.proposal.state in closing.FINAL:
                     errand.ledger.drop_ticket(errand.proposal_id)
         return exchange
+
+    def probe(self) -> None:
+        with suppress(Declined):  # a refusal is an answer
+            self._board.call("task_list", limit=1)
 
     def close(self) -> None:
         self._board.close()

@@ -1,0 +1,44 @@
+"""memtend doctor"""
+
+import sys
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from memtend.cli.options import how_to_garden, output_format
+from memtend.cli.output import say, say_json, styled
+from memtend.errors import MemtendError
+from memtend.wording import count, plain
+
+_COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
+
+
+@click.command()
+@how_to_garden
+@output_format()
+def doctor(paths: tuple[str, ...], repo: str | None, stores: tuple[str, ...], output: str, **flags: Any) -> None:
+    """Check everything that a garden needs, and say how to fix each fault.
+
+    Give it what you give `memtend garden`. It changes no memory and opens no question. A model is sent
+    one prompt of about `context_tokens`. Exits with 3 if there is a fault.
+
+    \b
+    memtend doctor
+    memtend doctor ~/code/shop --base http://localhost:11434/v1 --model gemma3
+    """
+    from memtend.doctor.examination import examine
+
+    results = []
+    for result in examine(paths, repo, stores, flags):
+        results.append(result)
+        if output == "text":  # as they come, since a model may take minutes
+            status = styled(f"{result.status:<8}", fg=_COLOURS.get(result.status))
+            say(f"{status} {styled(f'{result.check}:', bold=True)} {plain(result.message)}")
+    counts = Counter(result.status for result in results)
+    if output == "json":
+        say_json({"faults": counts["fault"], "warnings": counts["warning"], "checks": list(map(asdict, results))})
+    else:
+        say(styled(f"\n{count(counts['fault'], 'fault')}, {count(counts['warning'], 'warning')}.", bold=True))
+    sys.exit(MemtendError.exit_code if counts["fault"] else 0)

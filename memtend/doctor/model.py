@@ -1,0 +1,124 @@
+"""The model: whether it answers, gives verdicts, and has the context that the settings promise."""
+
+import random
+from collections.abc import Iterator
+
+from memtend.doctor.result import Note, Result, results
+from memtend.errors import MemtendError
+from memtend.garden.run import _endpoint
+from memtend.judge.review import INSTRUCTIONS
+from memtend.judge.verdict import SCHEMA, read_verdict
+from memtend.llm import BadReply, Endpoint, Message, ModelDown, ModelUnreachable, Reply, chat
+from memtend.llm.dialect import Dialect, Prompt
+from memtend.llm.faults import Fault, find_fault
+from memtend.llm.quoting import quotable
+from memtend.llm.transport import Response, post
+from memtend.settings import Settings
+
+_NOTE = "The server listens on port 8000."
+_CASE = (
+    f"=== note\n{_NOTE}\n=== end\n\n"
+    "=== findings\n- 8000 (doubtful): server.py has changed\n=== end\n\n"
+    "=== evidence\nserver.py:\n-PORT = 8000\n+PORT = 9000\n=== end"
+)
+_OTHER_MODEL = "Choose a model that can write JSON; a reasoning model may need a larger `context_tokens`."
+
+_FILLER = "the and of to in is it on as at by we or an be so".split()  # one token each, in any usual vocabulary
+_UNFILLED_TOKENS = 160  # for the chat template, the request and the reply
+_MORE_CONTEXT = (
+    "Lower `context_tokens`, or raise the server's context (llama-server: --ctx-size; Ollama: OLLAMA_CONTEXT_LENGTH)."
+)
+
+
+def check_model(settings: Settings) -> Iterator[Result]:
+    answers: list[tuple[Endpoint, Reply | BadReply]] = []
+    yield from results("model", _reach(settings, answers))
+    for endpoint, answer in answers:
+        yield from results("structured output", _verdict(answer))
+        yield from results("context size", _context(endpoint))
+
+
+def _reach(settings: Settings, answers: list[tuple[Endpoint, Reply | BadReply]]) -> Iterator[Note]:
+    endpoint = _endpoint(settings)
+    if endpoint is None:
+        yield "skipped", "not configured (`base` and `model`)"
+        return
+    try:
+        reply, answer = _ask_for_verdict(endpoint)
+    except ModelUnreachable:
+        raise
+    except ModelDown as error:
+        raise MemtendError(f"{error} (See the server's log; if it is only slow, raise `timeout_seconds`.)") from error
+    answers.append((endpoint, answer))
+    if reply is None:
+        yield "ok", f"{endpoint.chat_url} accepts requests for {endpoint.model}"
+    elif f"{reply.model}:".startswith((f"{endpoint.model}:", f"{endpoint.model}-")):  # servers add a tag or a date
+        yield "ok", f"{endpoint.model} answers at {endpoint.chat_url}"
+    else:
+        other = quotable(reply.model, endpoint.read_key())
+        yield "warning", f"asked for {endpoint.model}, but {other} answered; if that is no alias, correct `model`"
+
+
+def _ask_for_verdict(endpoint: Endpoint) -> tuple[Reply | None, Reply | BadReply]:
+    messages = [Message("system", INSTRUCTIONS), Message("user", _CASE)]
+    limit = min(endpoint.context_tokens // 4, 4096)  # as in a review
+    try:
+        reply = chat(endpoint, messages, max_tokens=limit, schema=SCHEMA, schema_name="memory_verdict")
+    except BadReply as error:
+        response, _ = _exchange(endpoint, "Say ok.")
+        match response.json():
+            case {"choices": [_, *_]}:
+                return None, error
+        raise MemtendError(f"{error} (Check that `base` is an OpenAI-compatible chat server.)") from error
+    return reply, reply
+
+
+def _verdict(answer: Reply | BadReply) -> Iterator[Note]:
+    try:
+        if isinstance(answer, BadReply):
+            raise answer
+        read_verdict(answer, _NOTE, _CASE, known=_CASE)
+    except BadReply as error:
+        raise MemtendError(f"{str(error).rstrip('.')}. {_OTHER_MODEL}") from error
+    if answer.notes:
+        yield (
+            "warning",
+            f"{' '.join(answer.notes)} The verdict was valid; if reviews fail, try another server.",
+        )
+    else:
+        yield "ok", "the server took the schema, and the verdict was valid"
+
+
+def _context(endpoint: Endpoint) -> Iterator[Note]:
+    """The words are drawn afresh, since some servers do not count what they have cached."""
+    size = endpoint.context_tokens - _UNFILLED_TOKENS
+    sent = f"a prompt of {size:,} tokens"
+    try:
+        response, fault = _exchange(endpoint, " ".join(random.choices(_FILLER, k=size)) + "\n\nSay ok.")
+    except ModelDown as error:
+        raise MemtendError(f"{sent} failed: {error} Lower `context_tokens`, or raise `timeout_seconds`.") from error
+    if fault:
+        said = quotable(fault.message, endpoint.read_key())
+        fix = "Try again when the server is less busy." if fault.status == 429 else _MORE_CONTEXT
+        raise MemtendError(f"the server refused {sent} ({fault.status}: {said}). {fix}")
+    match response.json():
+        case {"usage": {"prompt_tokens": int(read)}} if read >= size:
+            yield (
+                "ok",
+                f"the server read all {read:,} tokens of a prompt that nearly fills `context_tokens`",
+            )
+        case {"usage": {"prompt_tokens": int(read)}} if read > 0:
+            yield "fault", f"the server silently cut {sent} down to {read:,}. {_MORE_CONTEXT}"
+        case _:
+            yield "warning", f"the server took {sent} but does not say how much it read; check its context yourself"
+
+
+def _exchange(endpoint: Endpoint, text: str) -> tuple[Response, Fault | None]:
+    """Unlike `chat`, this does not need the reply to be finished, so a few tokens of it are enough."""
+    prompt, dialect = Prompt([Message("user", text)], 16, 0, None, ""), Dialect()
+    while True:
+        response = post(endpoint, endpoint.read_key(), dialect.body(endpoint.model, prompt))
+        fault = find_fault(response)
+        if not (plainer := fault and dialect.after(fault, prompt)):
+            return response, fault
+        dialect = plainer
