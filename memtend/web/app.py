@@ -57,8 +57,8 @@ class _Site:
         self._home, self._keys, self._notes = home, keys, Notes()
 
     def questions(self, request: Request) -> Response:
-        groups = {cause_of(group[0]): group for group in group_questions(questions(self._home))}
-        listed = [proposal for group in groups.values() for proposal in group]
+        listed = in_order(questions(self._home))
+        groups = {cause_of(group[0]): group for group in group_questions(listed)}
         page = page_of(listed, request.query_params, _ID)
         return self._show(request, "questions", page=page, groups=groups, total=len(listed))
 

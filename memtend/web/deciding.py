@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from memtend.causes import cause_of, group_questions
+from memtend.causes import cause_of
 from memtend.errors import Conflict, MemtendError, UsageError
+from memtend.findings import Finding
 from memtend.garden.answering import answer, answer_each
 from memtend.home import Home
 from memtend.ledger import Action, Ledger, Proposal, State
@@ -16,7 +17,14 @@ ANSWERS = {"apply": "apply", "forget": "forget", "keep": "keep", "text": "your e
 
 
 def in_order(proposals: Iterable[Proposal]) -> list[Proposal]:
-    return [proposal for group in group_questions(proposals) for proposal in group]
+    """By cause. A group's place does not depend on its members, so answering one does not move the rest."""
+    return sorted(
+        proposals, key=lambda p: (p.memory.repository or "", min(map(_topic, p.findings), default=""), cause_of(p))
+    )
+
+
+def _topic(finding: Finding) -> str:
+    return finding.paths[0] if finding.kind == "path" and finding.paths else finding.claim
 
 
 def version(proposals: Iterable[Proposal]) -> str:

@@ -25,6 +25,12 @@ def test_an_answer_is_only_recorded_and_can_be_changed_before_the_next_garden(sh
     assert shop.read("CLAUDE.md") == NOTES.replace("src/db.py", "src/storage/db.py", 1)
 
 
+def test_a_group_keeps_its_place_when_its_first_question_is_answered(shop, client):
+    page = client.post("", data=form(client.get("")) | {"action": "apply"})
+
+    assert form(page) == form(page, "Open connections")
+
+
 def test_a_browsers_line_breaks_are_made_plain(shop, client):
     client.post("", data=form(client.get("")) | {"action": "text", "text": "One\r\ntwo.\r\n"})
 
@@ -95,7 +101,9 @@ def test_a_record_shows_its_store_and_the_change_to_its_summary(repo, client, me
     with agents_store("wayminder", tmp_path / "store") as agent:
         agent.server.add("Queries are in `src/db.py`, all of them.", scope="project", summary="See src/db.py")
         repo.move("src/db.py", "src/storage/db.py")
-        configure(repositories={"shop": {"path": str(repo.root)}}, stores={"team": agent.options | {"repository": "shop"}})
+        configure(
+            repositories={"shop": {"path": str(repo.root)}}, stores={"team": agent.options | {"repository": "shop"}}
+        )
         memtend.garden()
 
         page = client.get("").text
