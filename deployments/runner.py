@@ -21,8 +21,16 @@ def main(timetable: Timetable) -> None:
     runner = Runner("memtend", query_seconds=POLL_SECONDS, limit=1, pause_on_shutdown=True)
     runner.add_deployment(deployment(garden, "nightly", timetable.garden_cron, timetable.timezone, timetable.garden))
     runner.add_deployment(deployment(audit, "sweep", timetable.audit_cron, timetable.timezone, timetable.audit))
-    parent.tell_ready()
-    asyncio.run(runner.start())
+
+    async def run() -> None:
+        running = asyncio.create_task(runner.start())
+        while not (running.done() or runner.last_polled):  # stopped any earlier, it would not pause the schedules
+            await asyncio.sleep(0.05)
+        if not running.done():
+            parent.tell_ready()
+        await running
+
+    asyncio.run(run())
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from pathlib import Path
 from prefect import allow_failure, flow
 from prefect.runtime import flow_run
 
-from memtend.flows.outcome import FLOW, ending
+from memtend.flows.outcome import FLOW, ending, unlinked
 from memtend.garden.report import GardenReport
 from memtend.garden.run import Run
 from memtend.tasks import checks
@@ -59,18 +59,21 @@ def garden(
     ):
         fetched = [checks.fetch.submit(run, Path(root)) for root in run.mirrors]
         run = checks.survey(run, after=allow_failure(fetched))
-        heard = step.collect_answers(run)
-        applied = step.apply_decisions(run, after=heard)
-        parts = [step.load_store(run, name, title, after=applied) for name, title in run.titles.items()]
-        loaded, groups = checks.extract_claims(run, parts)
+        shared = unlinked(run)
+        heard = step.collect_answers(shared, wait_for=[run])
+        applied = step.apply_decisions(shared, after=heard)
+        parts = [step.load_store(shared, name, title, after=applied) for name, title in run.titles.items()]
+        loaded, groups = checks.extract_claims(shared, parts)
 
-        from_git = [checks.check_git.submit(run, claims, wait_for=[loaded], return_state=False) for claims in groups]
-        from_dns = checks.check_dns.submit(run, groups)
-        sorted_out = step.sort_findings(run, loaded, groups, allow_failure(from_git), from_dns, wait_for=[])
+        from_git = [checks.check_git.submit(shared, claims, wait_for=[loaded], return_state=False) for claims in groups]
+        from_dns = checks.check_dns.submit(shared, groups)
+        sorted_out = step.sort_findings(
+            shared, unlinked(loaded), unlinked(groups), allow_failure(from_git), from_dns, wait_for=[]
+        )
 
         reviews = review_memories(run, sorted_out)
-        asked = step.open_questions(run, loaded, sorted_out, reviews)
-        told = step.deliver_questions(run, after=asked)
-        report = step.report(run, applied, loaded, sorted_out, asked, [heard, told])
-        prune(run.settings, after=report)
+        asked = step.open_questions(shared, unlinked(loaded), sorted_out, reviews)
+        told = step.deliver_questions(shared, after=asked)
+        report = step.report(shared, *map(unlinked, (applied, loaded, sorted_out, asked, heard)), told, wait_for=[])
+        prune(unlinked(run.settings), after=report.counts)
     return ending(report, report.summary, report.problems)

@@ -1,4 +1,4 @@
-"""Makes a run with problems look like one in Prefect, while its caller still gets the report."""
+"""How a run looks in Prefect: a graph of its steps, and a failure if it had problems."""
 
 from collections.abc import Sequence
 from typing import Any, TypeVar, cast
@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 from prefect import Flow, get_client, get_run_logger
 from prefect.client.schemas import FlowRun, State
 from prefect.states import Completed, Failed
+from prefect.utilities.annotations import quote
 
 from memtend.masking import masked
 from memtend.tasks.housekeeping import VERSION
@@ -14,26 +15,31 @@ from memtend.wording import count, plain
 INCOMPLETE = "Incomplete"
 _LOGGED = 50
 
-Report = TypeVar("Report")
+Value = TypeVar("Value")
 
 
-def ending(report: Report, summary: str, problems: Sequence[str]) -> Report:
+def unlinked(value: Value) -> Value:
+    """An argument that draws no line in the graph, because an earlier line implies it. Prefect unwraps it."""
+    return cast(Value, quote(value))
+
+
+def ending(report: Value, summary: str, problems: Sequence[str]) -> Value:
     """For a flow to return. Prefect unwraps the state for the caller."""
     logger = get_run_logger()
     logger.info("%s", summary)
     for problem in problems[:_LOGGED]:
         logger.error("%s", plain(masked(problem)))
     if not problems:
-        return cast(Report, Completed(message=summary, data=report))
+        return cast(Value, Completed(message=summary, data=report))
     message = f"{count(len(problems), 'problem')}, such as: {plain(masked(problems[0]))[:300]}"
-    return cast(Report, Completed(name=INCOMPLETE, message=message, data=report))
+    return cast(Value, Completed(name=INCOMPLETE, message=message, data=report))
 
 
-def fail_if_incomplete(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
-    """Done afterwards, since a flow that returns a failed state raises in its caller."""
+def record_outcome(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
+    """Fails an incomplete run. It is done afterwards, since a flow that returns a failed state raises in its caller."""
     if state.name == INCOMPLETE:
         with get_client(sync_client=True) as client:
             client.set_flow_run_state(flow_run.id, Failed(name=INCOMPLETE, message=state.message), force=True)
 
 
-FLOW: dict[str, Any] = {"version": VERSION, "persist_result": False, "on_completion": [fail_if_incomplete]}
+FLOW: dict[str, Any] = {"version": VERSION, "persist_result": False, "on_completion": [record_outcome]}

@@ -76,9 +76,10 @@ def report(
     loaded: Loaded,
     sorted_out: triage.Triage,
     asked: asking.Asked,
-    exchanges: list[Exchange],
+    heard: Exchange,
+    told: Exchange,
 ) -> GardenReport:
-    made = make_report(run, applied, loaded, sorted_out, asked, exchanges)
+    made = make_report(run, applied, loaded, sorted_out, asked, [heard, told])
     if not run.dry:
         places = [proposal.memory.place for proposal in made.proposals]
         made.problems.extend(tell_of_garden(run.home, run.settings, made.counts, places, made.problems))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from memtend.doctor.result import Note, Result, results
 from memtend.errors import MemtendError
-from memtend.garden.run import _endpoint
+from memtend.garden.run import endpoint_of
 from memtend.judge.review import INSTRUCTIONS
 from memtend.judge.verdict import SCHEMA, read_verdict
 from memtend.llm import BadReply, Endpoint, Message, ModelDown, ModelUnreachable, Reply, chat
@@ -39,7 +39,7 @@ def check_model(settings: Settings) -> Iterator[Result]:
 
 
 def _reach(settings: Settings, answers: list[tuple[Endpoint, Reply | BadReply]]) -> Iterator[Note]:
-    endpoint = _endpoint(settings)
+    endpoint = endpoint_of(settings)
     if endpoint is None:
         yield "skipped", "not configured (`base` and `model`)"
         return

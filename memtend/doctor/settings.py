@@ -9,7 +9,7 @@ from memtend.doctor.result import Note
 from memtend.errors import MemtendError
 from memtend.settings import Settings, load_settings, user_file
 from memtend.settings.keys import VARIABLE_PREFIX
-from memtend.settings.sources import _checked, _Schema
+from memtend.settings.sources import Schema, checked_layer
 from memtend.toml import read_toml
 
 _NAMED_TABLES = ("stores", "repositories")
@@ -43,7 +43,7 @@ def _layers(flags: Mapping[str, object], faults: list[str]) -> Iterator[tuple[st
     except (MemtendError, OSError) as error:
         faults.append(str(error))
     try:
-        yield f"a {VARIABLE_PREFIX} variable", EnvSettingsSource(_Schema)()
+        yield f"a {VARIABLE_PREFIX} variable", EnvSettingsSource(Schema)()
     except SettingsError as error:
         faults.append(f"a {VARIABLE_PREFIX} variable: {error}; correct or unset it")
     yield "a flag", {name: value for name, value in flags.items() if value not in (None, (), [])}
@@ -54,7 +54,7 @@ def _valid_part(key: str, value: Any, origin: str, faults: list[str]) -> dict[st
     valid: dict[str, Any] = {}
     for part in [{name: entry} for name, entry in value.items()] if is_table else [value]:
         try:
-            checked = _checked({key: part}, origin)[key]
+            checked = checked_layer({key: part}, origin)[key]
         except MemtendError as error:
             faults.append(str(error))
         else:

@@ -50,6 +50,7 @@ class GardenReport:
         return [
             {
                 "id": proposal.id,
+                "repository": proposal.memory.repo,
                 "memory": proposal.memory.place,
                 "findings": "; ".join(f"{finding.claim}: {finding.detail}" for finding in proposal.findings),
                 "text": proposal.memory.text,

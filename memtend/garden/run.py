@@ -54,7 +54,7 @@ class Run:
                 else:
                     opened.named(name)
                     of_records.append(name)
-        return cls(home, home.ledger, settings, _endpoint(settings), targets, of_records, now)
+        return cls(home, home.ledger, settings, endpoint_of(settings), targets, of_records, now)
 
     @contextmanager
     def started(self, *, dry: bool) -> Iterator["Run"]:
@@ -115,7 +115,7 @@ def settled_tip(root: str) -> str:
     return tree.tip
 
 
-def _endpoint(settings: Settings) -> Endpoint | None:
+def endpoint_of(settings: Settings) -> Endpoint | None:
     if settings.base is None and settings.model is None:
         return None
     if settings.base is None or settings.model is None:

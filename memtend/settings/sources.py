@@ -65,15 +65,15 @@ _FIELDS: dict[str, Any] = {
     key.name: (Annotated[key.type, *_RULES.get(key.name, (Field(),))], getattr(Settings(), key.name))
     for key in fields(Settings)
 }
-_Schema: type[BaseSettings] = create_model("Settings", __base__=_Explicit, **_FIELDS)
+Schema: type[BaseSettings] = create_model("Settings", __base__=_Explicit, **_FIELDS)
 
 
 def combine(user_file: Path | None, repository_file: Path | None, flags: Mapping[str, object]) -> Settings:
     layers = [
-        _checked(read_toml(user_file), str(user_file)) if user_file else {},
+        checked_layer(read_toml(user_file), str(user_file)) if user_file else {},
         _from_repository(repository_file) if repository_file else {},
-        _checked(EnvSettingsSource(_Schema)(), f"a {VARIABLE_PREFIX} variable"),
-        _checked(flags, "a flag"),
+        checked_layer(EnvSettingsSource(Schema)(), f"a {VARIABLE_PREFIX} variable"),
+        checked_layer(flags, "a flag"),
     ]
     values = {key: value for layer in layers for key, value in layer.items()}
     # Exclusions add up, so that a repository cannot take back the user's.
@@ -90,16 +90,16 @@ def _from_repository(file: Path) -> dict[str, Any]:
             f"{file}: a file inside a repository may set only {', '.join(allowed)}; "
             f"move `{key}` to your own memtend.toml, which `memtend init` writes"
         )
-    values = _checked(written, str(file))
+    values = checked_layer(written, str(file))
     baseline = Path(os.path.expanduser(values.get("baseline", DEFAULT_BASELINE)))
     if baseline.anchor or ".." in baseline.parts:
         raise UsageError(f"{file}: `baseline` must be a path inside the repository, from its root")
     return values
 
 
-def _checked(values: Mapping[str, Any], origin: str) -> dict[str, Any]:
+def checked_layer(values: Mapping[str, Any], origin: str) -> dict[str, Any]:
     # BaseSettings would take a key such as _env_file as an order to itself.
     for key in sorted(values.keys() - _FIELDS.keys()):
         raise UsageError(f"{origin}: unknown key `{key}`{suggestion(key, _FIELDS)}")
-    checked = validated(_Schema, values, origin)
+    checked = validated(Schema, values, origin)
     return {key: getattr(checked, key) for key in values}

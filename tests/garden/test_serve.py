@@ -88,7 +88,6 @@ def test_it_uses_the_users_server_pauses_on_ctrl_c_and_resumes(shop, prefect_ser
     for cron in ("0 3 1 1 *", "0 4 1 1 *"):
         with serving("--cron", cron, PREFECT_API_URL=prefect_server) as service:
             (runner,) = service.descendants()
-            wait_until(lambda: nightly()["status"] == "READY")
             assert [(each["schedule"]["cron"], each["active"]) for each in nightly()["schedules"]] == [(cron, True)]
             assert not nightly()["paused"]
             service.process.send_signal(signal.SIGINT)

@@ -3,9 +3,11 @@
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import httpx
@@ -52,6 +54,7 @@ def test_a_run_has_named_tasks_real_dependencies_and_masked_artifacts(shop, memt
     review = next(name for name in after if name.startswith("review") and "CLAUDE.md:5" in name)
     assert "triage" in after[review]
     assert review in after["open questions"]
+    assert (after["deliver questions"], after["report"]) == ({"open questions"}, {"deliver questions"})
     artifacts = {artifact["key"]: artifact["data"] for artifact in made_by(api, run, "artifacts")}
     assert artifacts["garden-report"].startswith("# Complete")
     assert "Call `src/db.py` with [masked]." in [row["text"] for row in json.loads(artifacts["garden-questions"])]
@@ -103,8 +106,10 @@ def test_old_runs_of_ours_and_old_cached_results_are_pruned(shop, memtend, api):
     flow = last_run(api)["flow_id"]
 
     def run_of(version, days_ago):
-        then = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - days_ago * 86400))
-        run = api("flow_runs/", flow_id=flow, flow_version=version, state={"type": "RUNNING", "timestamp": then})
+        run = api("flow_runs/", flow_id=flow, flow_version=version, state={"type": "RUNNING"})
+        then = time.strftime("%Y-%m-%d %H:%M:%S.000000", time.gmtime(time.time() - days_ago * 86400))
+        with closing(sqlite3.connect(Path(os.environ["PREFECT_HOME"], "prefect.db"), timeout=30)) as database, database:
+            database.execute("UPDATE flow_run SET start_time = ? WHERE id = ?", (then, run["id"]))
         api("artifacts/", key="garden-report", type="markdown", data="old", flow_run_id=run["id"])
         return run["id"]
 
