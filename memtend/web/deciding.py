@@ -1,12 +1,13 @@
 """Records an answer, provided that the question is still as the person saw it."""
 
 import re
+import time
 from collections.abc import Iterable, Mapping
 
 from memtend.causes import cause_of
 from memtend.errors import Conflict, MemtendError, UsageError
 from memtend.findings import Finding
-from memtend.garden.answering import answer, answer_each
+from memtend.garden.answering import answer
 from memtend.home import Home
 from memtend.ledger import Action, Ledger, Proposal, State
 from memtend.memory import digest
@@ -14,6 +15,7 @@ from memtend.web.notes import Note
 from memtend.wording import count
 
 ANSWERS = {"apply": "apply", "forget": "forget", "keep": "keep", "text": "your edit"}
+GROUP_SECONDS = 15  # each answer is tried against its store, which is slow for a very long file
 
 
 def in_order(proposals: Iterable[Proposal]) -> list[Proposal]:
@@ -70,17 +72,21 @@ def _for_one(home: Home, proposal: Proposal, action: Action, typed: str | None) 
 def _for_all(home: Home, group: list[Proposal], action: Action) -> tuple[Note, list[Proposal]]:
     answered: list[Proposal] = []
     problems: list[str] = []
-    for proposal in group:
+    due = [proposal for proposal in group if action is not Action.APPLY or proposal.replacement is not None]
+    deadline = time.monotonic() + GROUP_SECONDS
+    for number, proposal in enumerate(due):
+        if answered and time.monotonic() >= deadline:
+            problems.append(f"That took a while, so {len(due) - number:,} more had to wait. Answer the group again.")
+            break
         with home.write_lock():  # for one at a time, so that a large group does not hold up a garden
             try:
                 _require_unchanged(home, proposal)
-                taken, refusals = answer_each(home, [proposal], action)
+                answer(home, proposal.id, action)
+                answered.append(proposal)
             except MemtendError as error:
-                taken, refusals = [], [str(error)]
-        answered += taken
-        problems += (f"{proposal.memory.place}: {refusal}" for refusal in refusals)
+                problems.append(f"{proposal.memory.place}: {error}")
     message = f"Recorded {ANSWERS[action]} for {count(len(answered), 'question')}."
-    if passed_over := len(group) - len(answered) - len(problems):
+    if passed_over := len(group) - len(due):
         message += f" Passed over {passed_over:,} with no replacement."
     return Note(message, tuple(problems)), answered
 

@@ -31,6 +31,15 @@ def test_a_group_keeps_its_place_when_its_first_question_is_answered(shop, clien
     assert form(page) == form(page, "Open connections")
 
 
+def test_a_slow_group_stops_and_says_what_is_left(shop, client, monkeypatch):
+    monkeypatch.setattr("memtend.web.deciding.GROUP_SECONDS", 0)
+
+    page = client.post("", data=form(client.get(""), part="section") | {"action": "apply"})
+
+    assert "1 more had to wait" in page.text
+    assert decisions() == [("apply", None)]
+
+
 def test_a_browsers_line_breaks_are_made_plain(shop, client):
     client.post("", data=form(client.get("")) | {"action": "text", "text": "One\r\ntwo.\r\n"})
 
