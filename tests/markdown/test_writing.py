@@ -180,6 +180,21 @@ def test_undo_keeps_what_was_written_elsewhere_since(tmp_path, text):
     assert path.read_text() == "- first\n- a\n- old\n- b, edited\n"
 
 
+@pytest.mark.parametrize("place", [0, 1, 3])
+def test_a_forgotten_item_returns_to_its_place_among_items_that_were_all_rewritten(tmp_path, place):
+    items = ["- a old\n", "- b old\n", "- c old\n"]
+    items.insert(place, "- gone\n")
+    path = tmp_path / "notes.md"
+    path.write_text("".join(["# Title\n\n", *items]))
+    memory = memory_in(path, "gone")
+    (write := plan_write(memory, None)).make()
+    path.write_text(path.read_text().replace("old", "new"))
+
+    plan_undo(write, memory).make()
+
+    assert path.read_text() == "".join(["# Title\n\n", *items]).replace("old", "new")
+
+
 def test_undo_refuses_when_that_memory_has_changed_again(tmp_path):
     path = tmp_path / "notes.md"
     path.write_text("- old\n")

@@ -92,9 +92,7 @@ class Patch:
         matches = SequenceMatcher(None, _bare(then), _bare(now), autojunk=False).get_matching_blocks()
         moved = {old + step: new + step for old, new, size in matches for step in range(size)}
         if not self.lines:
-            above = [moved[number] + 1 for number in range(self.first) if number in moved]
-            below = [moved[number] for number in range(self.first, len(then)) if number in moved]
-            return above[-1] if self.first - 1 in moved or (above and not below) else next(iter(below), 0)
+            return _gap_at(self.first, moved, len(then), len(now))
         places = _places(self.lines, now)
         if moved.get(self.first) in places:
             return moved[self.first]
@@ -104,6 +102,16 @@ class Patch:
 
     def _current(self) -> TextFile | None:
         return TextFile.read(Path(self.path)) if os.path.lexists(self.path) else None
+
+
+def _gap_at(first: int, moved: dict[int, int], old_length: int, new_length: int) -> int:
+    """Where a removed line's place is now, given where the unchanged lines have gone."""
+    above = max((number for number in moved if number < first), default=-1)
+    below = min((number for number in moved if number >= first), default=old_length)
+    start, end = moved.get(above, -1) + 1, moved.get(below, new_length)
+    if below == first and above < first - 1:
+        return end
+    return min(start + first - above - 1, end)  # among rewritten lines, it keeps its rank
 
 
 def line_end(lines: list[str], near: int) -> str:
