@@ -8,7 +8,6 @@ from prefect.runtime import flow_run
 from memtend.audit.plan import Plan, make_plan
 from memtend.audit.results import Results
 from memtend.audit.runs import load_plan, start_run
-from memtend.audit.sweep import Sweep
 from memtend.errors import UsageError
 from memtend.flows.outcome import FLOW, ending
 from memtend.home import Home
@@ -37,9 +36,10 @@ def audit(matrix: str | None = None, run: str | None = None, scheduler: str | No
         settings, plan = load_settings({"scheduler": scheduler}), _planned(matrix, run)
         start_run(plan)
         with Home.open().audit_lock(plan.id):
-            sweep = Sweep(plan)
-            step.probe_cells(sweep)
-            results = step.report(sweep, step.score(sweep), settings)
+            planned = step.plan_sweep(plan, settings, return_state=True)
+            probed = step.probe_cells(planned, settings.scheduler)
+            sweep = planned.result()
+            results = step.report(sweep, step.score(sweep, wait_for=probed), settings)
         prune(settings, after=results)
     return ending(results, results.headline, results.problems)
 

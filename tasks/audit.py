@@ -3,19 +3,32 @@
 from collections.abc import Callable
 from functools import partial
 from queue import SimpleQueue
+from typing import Any
+from uuid import UUID
 
 from prefect import task
-from prefect.futures import PrefectFuture
+from prefect.client.schemas import State
 
+from memtend.audit.plan import Plan
 from memtend.audit.results import Results
 from memtend.audit.runs import folders_of
-from memtend.audit.sweep import Sweep
+from memtend.audit.sweep import Calls, Errand, Sweep
 from memtend.audit.transcript import Cell, Transcript
+from memtend.errors import MemtendError
 from memtend.progress import progress
 from memtend.settings import Settings
 from memtend.tasks.artifacts import publish_report, publish_table
-from memtend.tasks.policies import CACHED, FRESH, RETRIED, result_or_fault
+from memtend.tasks.dask import Cluster, cluster_at
+from memtend.tasks.policies import CACHED, FRESH, RETRIED, after_runs, result_or_fault
 from memtend.webhook import tell_of_audit
+
+# Gives a finished cell's outcome, and its task run if it had one.
+Ending = Callable[[], tuple[Transcript | MemtendError, UUID | None]]
+
+
+@task(name="plan", task_run_name="plan", **FRESH)
+def plan_sweep(plan: Plan, settings: Settings) -> Sweep:
+    return Sweep(plan, sends_errands=bool(settings.scheduler))
 
 
 @task(name="probe", task_run_name="{title}", **CACHED, **RETRIED)
@@ -24,26 +37,64 @@ def probe_cell(title: str, probe: Callable[[], Transcript], key: str) -> Transcr
     return probe()
 
 
-def probe_cells(sweep: Sweep) -> None:
-    """A cell is submitted only when its server has room, so a slow server holds up no other."""
-    done: SimpleQueue[tuple[Cell, PrefectFuture[Transcript]]] = SimpleQueue()
-
-    def report(cell: Cell) -> Callable[[PrefectFuture[Transcript]], None]:
-        return lambda future: done.put((cell, future))
-
+@task(name="probe", task_run_name="{title}", **FRESH, **RETRIED)
+def probe_on_worker(title: str, errand: Errand, is_stopping: Callable[[], bool]) -> tuple[Transcript, Calls]:
     try:
-        with progress("Probing", len(sweep.cells)) as show:
+        return errand.probe(is_stopping), errand.calls
+    except MemtendError as fault:
+        vars(fault)["calls"] = errand.calls  # the exception is all that comes back from a failed task
+        raise
+
+
+def probe_cells(planned: State[Any], scheduler: str | None) -> list[Any]:
+    """Gives what to wait for. A cell is submitted only when its server has room, so a slow one holds up no other."""
+    sweep: Sweep = planned.result()
+    done: SimpleQueue[tuple[Cell, Ending]] = SimpleQueue()
+    task_runs = []
+
+    def start(cell: Cell) -> None:
+        if cluster and (errand := sweep.errand(cell)):
+            sent = cluster.start(partial(_send, sweep, errand, cluster, planned.state_details.task_run_id))
+            sent.add_done_callback(lambda _: done.put((cell, sent.result)))
+        else:
+            probe = partial(sweep.probe, cell)
+            here = probe_cell.submit(cell.title, probe, sweep.key(cell), wait_for=[sweep], return_state=False)
+            here.add_done_callback(lambda _: done.put((cell, lambda: (result_or_fault(here.result), here.task_run_id))))
+
+    with cluster_at(scheduler) as cluster, progress("Probing", len(sweep.cells)) as show:
+        try:
             while True:
                 for cell in sweep.startable():
-                    future = probe_cell.submit(cell.title, partial(sweep.probe, cell), key=sweep.key(cell))
-                    future.add_done_callback(report(cell))
+                    start(cell)
                 show(sweep.finished)
                 if not sweep.is_running:
-                    return
-                cell, future = done.get()
-                sweep.finish(cell, result_or_fault(future.result))
-    finally:
-        sweep.stopping.set()
+                    break
+                cell, ending = done.get()
+                outcome, task_run = ending()
+                sweep.finish(cell, outcome)
+                task_runs.append(task_run)
+        finally:
+            sweep.stopping.set()
+            if cluster and sweep.is_running:
+                cluster.wind_down()
+    return after_runs(task_runs)
+
+
+def _send(
+    sweep: Sweep, errand: Errand, cluster: Cluster, after: UUID | None
+) -> tuple[Transcript | MemtendError, UUID | None]:
+    task_run = None
+    try:
+        state = cluster.run(
+            probe_on_worker, after, title=errand.cell.title, errand=errand, is_stopping=cluster.is_stopping
+        )
+        task_run = state.state_details.task_run_id
+        outcome, calls = state.result()
+        sweep.take_back(errand.cell, calls)
+    except MemtendError as fault:
+        sweep.take_back(errand.cell, getattr(fault, "calls", errand.calls))
+        return fault, task_run
+    return outcome, task_run
 
 
 @task(name="score", task_run_name="score", **FRESH)

@@ -1,17 +1,22 @@
 """How tasks are retried and cached."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
+from uuid import UUID
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import State, TaskRun
+from prefect.client.schemas.objects import StateDetails
 from prefect.context import TaskRunContext
+from prefect.states import Completed
 
 from memtend.errors import MemtendError, PassingFault
 
 Result = TypeVar("Result")
+
+_MAX_EDGES = 2000  # a task's edges travel in one event, and the server refuses a large one
 
 
 def _is_passing(task: Task[..., Any], run: TaskRun, state: State[Any]) -> bool:
@@ -38,6 +43,11 @@ FRESH: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False}
 # The task takes a `key`, a digest of all that its result depends on. Prefect's own keys see a file's
 # name and not its contents. JSON, unlike pickle, recomputes a result whose shape has since changed.
 CACHED: dict[str, Any] = {"cache_key_fn": _key, "persist_result": True, "result_serializer": "json"}
+
+
+def after_runs(task_runs: Sequence[UUID | None]) -> list[Any]:
+    """For `wait_for`: edges in the graph from tasks that have ended, however they did, without their results."""
+    return [Completed(data=True, state_details=StateDetails(task_run_id=run)) for run in task_runs[-_MAX_EDGES:]]
 
 
 def result_or_fault(result: Callable[[], Result]) -> Result | MemtendError:

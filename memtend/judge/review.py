@@ -1,9 +1,11 @@
 """Puts one case to the model, within its context."""
 
+from collections.abc import Callable
+
 from memtend.judge.case import Case, Judgement
 from memtend.judge.evidence import fit, gather
 from memtend.judge.verdict import SCHEMA, read_verdict
-from memtend.llm import Endpoint, Message, chat, estimate_tokens
+from memtend.llm import Endpoint, Message, Reply, chat, estimate_tokens
 from memtend.masking import masked
 
 INSTRUCTIONS = """\
@@ -26,20 +28,30 @@ _CHAT_TEMPLATE_TOKENS = 64
 _MAX_FINDINGS_SHOWN = 12
 
 
-def review(case: Case, endpoint: Endpoint) -> Judgement:
-    reply_tokens = min(endpoint.context_tokens // 4, 4096)
+Ask = Callable[[Endpoint, str], Reply]
+
+
+def ask_model(endpoint: Endpoint, question: str) -> Reply:
+    """The question is masked and complete, so this can be done on any machine."""
+    messages = [Message("system", INSTRUCTIONS), Message("user", question)]
+    return chat(endpoint, messages, max_tokens=_reply_tokens(endpoint), schema=SCHEMA, schema_name="memory_verdict")
+
+
+def review(case: Case, endpoint: Endpoint, ask: Ask = ask_model) -> Judgement:
     marker = f"==={case.memory.id[:8]}"  # derived from the text, which therefore cannot contain it
     brief = _brief(case, marker)
     frame = f"{INSTRUCTIONS}{brief}\n\n{_marked('evidence', '', marker)}"
-    room = endpoint.context_tokens - reply_tokens - _CHAT_TEMPLATE_TOKENS - estimate_tokens(frame)
+    room = endpoint.context_tokens - _reply_tokens(endpoint) - _CHAT_TEMPLATE_TOKENS - estimate_tokens(frame)
     if room < 0:
         reason = f"The memory is too long for a context of {endpoint.context_tokens} tokens."
         return Judgement("unsure", "low", reason, endpoint.model)
     evidence = fit(gather(case), room)
     question = f"{brief}\n\n{_marked('evidence', evidence, marker)}"
-    messages = [Message("system", INSTRUCTIONS), Message("user", question)]
-    reply = chat(endpoint, messages, max_tokens=reply_tokens, schema=SCHEMA, schema_name="memory_verdict")
-    return read_verdict(reply, case.memory.text, evidence, known=question)
+    return read_verdict(ask(endpoint, question), case.memory.text, evidence, known=question)
+
+
+def _reply_tokens(endpoint: Endpoint) -> int:
+    return min(endpoint.context_tokens // 4, 4096)
 
 
 def _brief(case: Case, marker: str) -> str:

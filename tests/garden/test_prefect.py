@@ -23,7 +23,8 @@ def test_a_plain_run_keeps_every_task_in_our_home_whatever_the_repository_says(s
     with closing(sqlite3.connect(tmp_path / "home/prefect/prefect.db")) as database:
         runs = dict(database.execute("SELECT name, state_type FROM task_run"))
     assert set(runs.values()) == {"COMPLETED"}
-    assert {"check git: shop", "read history: shop", "review CLAUDE.md:4", "review CLAUDE.md:5"} < runs.keys()
+    reviews = {f"review CLAUDE.md:{line} with scripted" for line in (4, 5)}
+    assert {"check git: shop", "read history: shop", *reviews} < runs.keys()
     assert len(runs) == 16
     assert not any(b"sk-secret" in path.read_bytes() for path in (tmp_path / "home").rglob("*") if path.is_file())
     assert shop.git("status", "--porcelain", "--ignored") == ""
