@@ -6,13 +6,15 @@ from pathlib import Path
 from prefect import allow_failure, flow
 from prefect.runtime import flow_run
 
-from memtend.flows.outcome import FLOW, ending, unlinked
+from memtend.flows.outcome import FLOW, ending
 from memtend.garden.report import GardenReport
 from memtend.garden.run import Run
 from memtend.tasks import checks
 from memtend.tasks import garden as step
+from memtend.tasks.dask import require_dask
 from memtend.tasks.history import recorded_history
 from memtend.tasks.housekeeping import prune
+from memtend.tasks.policies import unlinked
 from memtend.tasks.reviews import review_memories
 from memtend.webhook import told_of_failure
 
@@ -57,6 +59,8 @@ def garden(
         told_of_failure("garden", quiet=dry_run),
         Run.prepare(paths or [], repo, stores or [], flags, time.time()).started(dry=dry_run) as run,
     ):
+        if run.endpoint and run.settings.scheduler:
+            require_dask()
         fetched = [checks.fetch.submit(run, Path(root)) for root in run.mirrors]
         run = checks.survey(run, after=allow_failure(fetched))
         shared = unlinked(run)

@@ -1,4 +1,4 @@
-"""How a run looks in Prefect: a graph of its steps, and a failure if it had problems."""
+"""Makes a run with problems look like one in Prefect, while its caller still gets the report."""
 
 from collections.abc import Sequence
 from typing import Any, TypeVar, cast
@@ -6,7 +6,6 @@ from typing import Any, TypeVar, cast
 from prefect import Flow, get_client, get_run_logger
 from prefect.client.schemas import FlowRun, State
 from prefect.states import Completed, Failed
-from prefect.utilities.annotations import quote
 
 from memtend.masking import masked
 from memtend.tasks.housekeeping import VERSION
@@ -16,11 +15,6 @@ INCOMPLETE = "Incomplete"
 _LOGGED = 50
 
 Value = TypeVar("Value")
-
-
-def unlinked(value: Value) -> Value:
-    """An argument that draws no line in the graph, because an earlier line implies it. Prefect unwraps it."""
-    return cast(Value, quote(value))
 
 
 def ending(report: Value, summary: str, problems: Sequence[str]) -> Value:

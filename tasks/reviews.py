@@ -13,8 +13,8 @@ from memtend.judge.case import Case, Judgement
 from memtend.judge.review import Ask, ask_model, review
 from memtend.llm import Endpoint, ModelRefused, ModelUnreachable, Reply
 from memtend.progress import progress
-from memtend.tasks.dask import Cluster, cluster_at, require_dask
-from memtend.tasks.policies import CACHED, FRESH, RETRIED, result_or_fault
+from memtend.tasks.dask import Cluster, cluster_at
+from memtend.tasks.policies import CACHED, FRESH, RETRIED, result_or_fault, unlinked
 
 
 @task(name="review-memory", task_run_name="review {case.memory.place} with {endpoint.model}", **CACHED, **RETRIED)
@@ -31,8 +31,6 @@ def ask_on_worker(endpoint: Endpoint, question: str) -> Reply:
 def review_memories(run: Run, triage: Triage) -> asking.Reviews:
     if run.endpoint is None:
         return {}
-    if run.settings.scheduler:
-        require_dask()  # on a quiet night too
     return review_cases(triage.for_model, run.endpoint, run.settings.scheduler, after=triage)
 
 
@@ -44,7 +42,8 @@ def review_cases(cases: list[Case], endpoint: Endpoint, scheduler: str | None, a
         if hopeless:
             return hopeless[0]
         ask = partial(_ask_on, cluster) if cluster else ask_model
-        outcome = result_or_fault(lambda: review_memory(case, endpoint, case.key(endpoint), ask, wait_for=[after]))
+        given = unlinked(case), unlinked(endpoint), case.key(endpoint), ask
+        outcome = result_or_fault(lambda: review_memory(*given, wait_for=[after]))
         if isinstance(outcome, ModelUnreachable | ModelRefused):  # the rest would fare no better
             hopeless.append(outcome)
         return outcome

@@ -52,7 +52,7 @@ def test_a_run_has_named_tasks_real_dependencies_and_masked_artifacts(shop, memt
     assert "extract claims" in after["check git: shop"] & after["check DNS"]
     assert {"check git: shop", "check DNS"} <= after["triage"]
     review = next(name for name in after if name.startswith("review") and "CLAUDE.md:5" in name)
-    assert "triage" in after[review]
+    assert after[review] == {"triage"}
     assert review in after["open questions"]
     assert (after["deliver questions"], after["report"]) == ({"open questions"}, {"deliver questions"})
     artifacts = {artifact["key"]: artifact["data"] for artifact in made_by(api, run, "artifacts")}
