@@ -8,6 +8,7 @@ from typing import Protocol, TypeVar
 from memtend.memory import Memory
 
 MARKDOWN = "markdown"  # the name of the one store that holds all files
+SCRATCH_PREFIX = "memtend-scratch-"  # of the scopes that an audit writes in, which are not the user's
 MAX_MEMORY_CHARACTERS = 32_000
 
 Write = TypeVar("Write")

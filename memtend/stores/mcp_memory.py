@@ -44,7 +44,7 @@ class McpMemoryStore:
         self.server = StdioServer(f"the memory server `{name}`", chosen.command, chosen.env | place)
 
     def records(self) -> Iterator[Record]:
-        return (_record(entity, text) for entity in self._entities("read_graph") for text in entity.observations)
+        return (_record(entity, text) for entity in self.entities("read_graph") for text in entity.observations)
 
     def current(self, record: Record) -> Record | None:
         holders = (entity for entity in self._named(record.key) if record.text in entity.observations)
@@ -108,9 +108,9 @@ class McpMemoryStore:
             raise MemtendError(f"cannot read {self._file}: {error.strerror}") from error
 
     def _named(self, name: str) -> list[_Entity]:
-        return self._entities("open_nodes", names=[name])
+        return self.entities("open_nodes", names=[name])
 
-    def _entities(self, tool: str, **arguments: Any) -> list[_Entity]:
+    def entities(self, tool: str, **arguments: Any) -> list[_Entity]:
         if self._file and not self._file.is_file():  # to the server, that is an empty graph
             raise MemtendError(f"{self._file} does not exist; check `file` in [stores.{self._name}]")
         try:

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from memtend.errors import Conflict, MemtendError
+from memtend.stores.base import SCRATCH_PREFIX
 from memtend.stores.mem0.library import Library
 from memtend.stores.records import Record
 from memtend.toml import validated
@@ -83,7 +84,7 @@ class Mem0Store:
         """`get_all` takes one scope at a time, and only the vector store can say which there are."""
         payloads = [point.payload for point in self._all(partial(_points, memory))]
         firsts = (next(((key, each[key]) for key in _SCOPE_KEYS if each.get(key)), None) for each in payloads)
-        return sorted(set(filter(None, firsts)))
+        return sorted({scope for scope in firsts if scope and not str(scope[1]).startswith(SCRATCH_PREFIX)})
 
     def _all(self, fetch: Callable[[int], list[Any]]) -> Iterator[Any]:
         limit = FIRST_ASK

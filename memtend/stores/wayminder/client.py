@@ -76,6 +76,15 @@ class Client:
                 return
             before = page[-1].id
 
+    def recall(self, query: str, scope: str, limit: int) -> list[Row]:
+        """The best of the scope's memories and the shared ones."""
+        try:
+            return self._read(_Page, "recall", query=query, scope=scope, limit=limit).memories or []
+        except ToolError as error:
+            if error.text.startswith("embed query:"):
+                raise Unreachable(f"{error}. Try again when its embedder is back.") from None
+            raise
+
     def write(self, tool: str, **arguments: Any) -> Row:
         try:
             return self._call(_Written, tool, **arguments).memory

@@ -5,6 +5,7 @@ from contextlib import closing
 from itertools import takewhile
 from typing import Any
 
+from memtend.stores.base import SCRATCH_PREFIX
 from memtend.stores.records.record import Record
 from memtend.stores.wayminder import rules
 from memtend.stores.wayminder.client import Client, Row
@@ -22,7 +23,8 @@ class WayminderStore:
         self._client = Client(f"Wayminder `{name}`", self._options, self._options.source)
 
     def records(self) -> Iterator[Record]:
-        return (_record(row) for row in Listing(self._client).rows() if not row.scope.startswith(SCRATCH))
+        rows = Listing(self._client).rows()
+        return (_record(row) for row in rows if not row.scope.startswith((SCRATCH, SCRATCH_PREFIX)))
 
     def current(self, record: Record) -> Record | None:
         """Goes by key and scope alone. Wayminder shows one step of history, so a second successor is not found."""

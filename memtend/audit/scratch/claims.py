@@ -1,0 +1,89 @@
+"""The record of each scope that is still to be cleaned. Whoever holds a record's lock is alive, and using it."""
+
+import json
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from memtend.errors import MemtendError
+from memtend.files import FileError, write_atomically
+from memtend.stores.base import SCRATCH_PREFIX
+
+
+class Claim:
+    def __init__(self, root: Path, scope: str) -> None:
+        self.scope = scope
+        self.record = root / f"{scope}.json"
+        self.folder = root / scope  # for a scope that is made of files
+        self._lock = FileLock(root / f"{scope}.lock", mode=0o600, thread_local=False)
+
+    def write(self, store: str, kind: str) -> None:
+        with _on_disk(self.record):
+            write_atomically(self.record, json.dumps({"store": store, "kind": kind, "scope": self.scope}).encode())
+            self.record.chmod(0o600)
+            self.folder.mkdir(mode=0o700)
+
+    def read(self) -> tuple[str, str]:
+        """The store's name and kind."""
+        try:
+            fields = json.loads(self.record.read_bytes())
+            return str(fields["store"]), str(fields["kind"])
+        except (OSError, ValueError, KeyError, TypeError):
+            raise MemtendError(f"{self.record} does not say which store has the scope {self.scope}") from None
+
+    def settle(self) -> None:
+        with _on_disk(self.folder):
+            with suppress(FileNotFoundError):
+                shutil.rmtree(self.folder)
+            self.record.unlink(missing_ok=True)
+
+    def take(self) -> bool:
+        with _on_disk(self.record):
+            try:
+                self._lock.acquire(timeout=0)
+            except Timeout:
+                return False
+        return True
+
+    def release(self) -> None:
+        self._lock.release()
+        if not self.record.exists():  # a scope is never used again, so its lock guards nothing now
+            with suppress(OSError):
+                Path(self._lock.lock_file).unlink()
+
+
+@contextmanager
+def new_claim(root: Path) -> Iterator[Claim]:
+    """Locked before it is written, so that nobody finds it unheld."""
+    with _on_disk(root):
+        root.mkdir(mode=0o700, exist_ok=True)
+    claim = Claim(root, SCRATCH_PREFIX + secrets.token_hex(12))
+    claim.take()
+    try:
+        yield claim
+    finally:
+        claim.release()
+
+
+def abandoned_claims(root: Path) -> Iterator[Claim]:
+    """Each is held until the next is asked for."""
+    for record in sorted(root.glob(f"{SCRATCH_PREFIX}*.json")):
+        claim = Claim(root, record.stem)
+        if claim.take():
+            try:
+                if record.exists():
+                    yield claim
+            finally:
+                claim.release()
+
+
+@contextmanager
+def _on_disk(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FileError(f"cannot write {path}: {error.strerror}") from error

@@ -1,0 +1,77 @@
+"""A scope of our own in the user's Wayminder. Every reply also holds their shared memories, which are dropped."""
+
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from memtend.audit.scratch.claims import Claim
+from memtend.audit.scratch.texts import filled, sendable
+from memtend.errors import Conflict, PassingFault, Unwritable
+from memtend.mcp import ReplyLost
+from memtend.stores.records import Record
+from memtend.stores.wayminder import rules
+from memtend.stores.wayminder.client import Client, Row
+from memtend.stores.wayminder.options import Options
+from memtend.toml import validated
+
+USUAL_RECALL = 5
+LARGEST_RECALL = 50
+
+
+class WayminderScopes:
+    def __init__(self, name: str, options: Mapping[str, Any]) -> None:
+        self._options = validated(Options, options, f"[stores.{name}]")
+        self._client = Client(f"Wayminder `{name}`", self._options, self._options.source)
+
+    def scratch(self, claim: Claim) -> "WayminderScratch":
+        return WayminderScratch(self._client, claim.scope, self._options.max_bytes)
+
+    def close(self) -> None:
+        self._client.close()
+
+
+class WayminderScratch:
+    def __init__(self, client: Client, scope: str, max_bytes: int) -> None:
+        self._client, self._scope, self._max_bytes = client, scope, max_bytes
+        self._may_land_late = False
+
+    def add(self, memories: Sequence[str]) -> list[str]:
+        for text in filled(memories):
+            if not rules.objection(Record("", text), self._max_bytes):
+                with suppress(Unwritable):
+                    self._write("remember", content=text, scope=self._scope)
+        return [row.content for row in reversed(self._held())]
+
+    def search(self, query: str) -> list[str]:
+        """It asks for more than it keeps, or the user's shared memories would take the places of ours."""
+        rows = self._client.recall(query, self._scope, LARGEST_RECALL) if (query := sendable(query)) else []
+        return [row.content for row in rows if row.scope == self._scope][:USUAL_RECALL]
+
+    def clean_up(self) -> None:
+        for row in self._held():
+            with suppress(Conflict):  # gone already
+                self._write("forget", id=row.id)
+        unsure, self._may_land_late = self._may_land_late, False
+        if unsure or self._count():
+            raise PassingFault(f"{self._client.name} may not have finished writing to {self._scope}. Try again.")
+
+    def _write(self, tool: str, **arguments: Any) -> Row:
+        """Both tools can be repeated: `remember` finds the same text, and `forget` finds nothing."""
+        delays = list(PassingFault.RETRY_DELAYS)
+        while True:
+            try:
+                return self._client.write(tool, **arguments)
+            except ReplyLost:
+                self._may_land_late |= tool == "remember"
+                if not delays:
+                    raise
+                time.sleep(delays.pop(0))
+
+    def _held(self) -> list[Row]:
+        """Newest first. It stops at the count, or it would page through all the shared memories."""
+        return list(islice((row for row in self._client.rows(self._scope) if row.scope == self._scope), self._count()))
+
+    def _count(self) -> int:
+        return (self._client.counts().by_scope or {}).get(self._scope, 0)
