@@ -40,15 +40,16 @@ class Scratches:
         self._stores: dict[str, Mapping[str, Any]] = {**settings.stores, MARKDOWN: {"kind": MARKDOWN}}
         self._open: dict[str, Scopes] = {}
         self._opening = threading.Lock()
+        self._is_entered = False
 
     def __enter__(self) -> Self:
+        self._is_entered = True
         self.clean_leftovers()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        with self._opening, ExitStack() as closing:
-            for scopes in self._open.values():
-                closing.callback(scopes.close)
+        self._is_entered = False
+        self._close()
 
     def check(self, name: str) -> None:
         if name not in self._stores:
@@ -90,6 +91,9 @@ class Scratches:
                     problems.append(f"the scratch scope {claim.scope} may still be in {store[0]}: {faults[store]}")
         except MemtendError as error:
             problems.append(f"scratch scopes were not cleaned: {error}")
+        finally:
+            if not self._is_entered:
+                self._close()
         return problems
 
     def _clean(self, claim: Claim, name: str, kind: str) -> str | None:
@@ -114,3 +118,8 @@ class Scratches:
                 options.pop("repository", None)
                 self._open[name] = resolve_name(f"{__package__}.{_KINDS[options.pop('kind')]}")(name, options)
             return self._open[name]
+
+    def _close(self) -> None:
+        with self._opening, ExitStack() as closing:
+            for scopes in self._open.values():
+                closing.callback(scopes.close)
