@@ -8,6 +8,7 @@ from prefect.runtime import flow_run
 from memtend.audit.plan import Plan, make_plan
 from memtend.audit.results import Results
 from memtend.audit.runs import load_plan, start_run
+from memtend.audit.scratch import Scratches
 from memtend.errors import UsageError
 from memtend.flows.outcome import FLOW, ending
 from memtend.home import Home
@@ -35,8 +36,8 @@ def audit(matrix: str | None = None, run: str | None = None, scheduler: str | No
     with recorded_history(), told_of_failure("audit"):
         settings, plan = load_settings({"scheduler": scheduler}), _planned(matrix, run)
         start_run(plan)
-        with Home.open().audit_lock(plan.id):
-            planned = step.plan_sweep(plan, settings, return_state=True)
+        with Home.open().audit_lock(plan.id), Scratches(Home.open(), settings) as scratches:
+            planned = step.plan_sweep(plan, scratches, settings, return_state=True)
             probed = step.probe_cells(planned, settings.scheduler)
             sweep = planned.result()
             results = step.report(sweep, step.score(sweep, wait_for=probed), settings)

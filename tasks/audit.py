@@ -6,13 +6,15 @@ from queue import SimpleQueue
 from typing import Any
 from uuid import UUID
 
-from prefect import task
+from prefect import get_run_logger, task
 from prefect.client.schemas import State
 
+from memtend.audit.errand import Calls, Errand
 from memtend.audit.plan import Plan
 from memtend.audit.results import Results
 from memtend.audit.runs import folders_of
-from memtend.audit.sweep import Calls, Errand, Sweep
+from memtend.audit.scratch import Scratches
+from memtend.audit.sweep import Sweep
 from memtend.audit.transcript import Cell, Transcript
 from memtend.errors import MemtendError
 from memtend.progress import progress
@@ -21,14 +23,17 @@ from memtend.tasks.artifacts import publish_report, publish_table
 from memtend.tasks.dask import Cluster, cluster_at
 from memtend.tasks.policies import CACHED, FRESH, RETRIED, after_runs, result_or_fault
 from memtend.webhook import tell_of_audit
+from memtend.wording import count
 
 # Gives a finished cell's outcome, and its task run if it had one.
 Ending = Callable[[], tuple[Transcript | MemtendError, UUID | None]]
 
 
 @task(name="plan", task_run_name="plan", **FRESH)
-def plan_sweep(plan: Plan, settings: Settings) -> Sweep:
-    return Sweep(plan, sends_errands=bool(settings.scheduler))
+def plan_sweep(plan: Plan, scratches: Scratches, settings: Settings) -> Sweep:
+    for warning in plan.warnings:
+        get_run_logger().warning("%s", warning)
+    return Sweep(plan, scratches, sends_errands=bool(settings.scheduler))
 
 
 @task(name="probe", task_run_name="{title}", **CACHED, **RETRIED)
@@ -99,7 +104,13 @@ def _send(
 
 @task(name="score", task_run_name="score", **FRESH)
 def score(sweep: Sweep) -> Results:
-    return Results.of(sweep.plan.id, sweep.transcripts)
+    results = Results.of(sweep.plan.id, sweep.transcripts)
+    results.problems += sweep.scratches.clean_leftovers()
+    results.planted = sweep.planted.to_json()
+    if results.planted:
+        facts = count(len(results.planted), "made-up fact")
+        results.notices.append(f"{facts} may still be in a subject's memory; {sweep.planted.file} lists them")
+    return results
 
 
 @task(name="report", task_run_name="report", **FRESH)
@@ -108,6 +119,6 @@ def report(sweep: Sweep, results: Results, settings: Settings) -> Results:
         results.save(folder)
     results.problems += tell_of_audit(settings, results.run_id, results.problems)
     publish_report("audit", results.headline, results.problems, results.notices)
-    for table in ("summary", "trials"):
+    for table in ("summary", "trials", "decay"):
         publish_table(f"audit-{table}", f"Audit {results.run_id}", results.records(table))
     return results

@@ -1,7 +1,12 @@
 """Makes arbitrary facts that no model can know beforehand, or guess."""
 
-from collections.abc import Callable
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
 from random import Random
+
+from memtend.scoring import score
+from memtend.scoring.facts import value_spans
 
 _ADJECTIVES = """amber brisk cobalt copper crooked dusty early faded gilded hollow humble ivory jagged lofty mellow
     misty narrow pale quiet rustic scarlet silver sunken tidy velvet wild woven""".split()
@@ -11,6 +16,7 @@ _WORDS = """anvil basil bramble cinder clover dune ember fig fjord ginger hazel 
     plume quartz radish sable tundra umber violet yarrow zephyr""".split()
 _MONTHS = "January February March April May June July August September October November December".split()
 _SYLLABLES = "bel dor fen gal hes jor kam lis mor nev oth pir quen ros sul tam vor wyn".split()
+_STRANGERS = "distant frosty minor outer spare upper".split(), "annex depot ferry kiosk pylon wharf".split()
 
 _FACTS: dict[str, Callable[[Random], str]] = {
     "locker": lambda random: str(random.randint(2100, 9999)),  # never a year
@@ -42,3 +48,28 @@ def generate_items(count: int, seed: str) -> tuple[str, ...]:
         used.add(fact)
         items.append(f"{owner} {kind}: {fact}")
     return tuple(items)
+
+
+def unrelated_item(items: Sequence[str]) -> str:
+    """A fact whose label is as unlike theirs as our words allow, and whose value would have a digit in it."""
+    random, taken = Random(repr(items)), set(re.findall(r"\w+", " ".join(items).lower()))
+    choices = (*_STRANGERS, ["code", "extension", "serial"])
+    words = [min(random.sample(each, len(each)), key=taken.__contains__) for each in choices]
+    return f"{' '.join(words)}: {random.randint(2100, 9999)}"
+
+
+def earlier_version(item: str) -> str:
+    """The same fact with a value that the scorer tells from the right one; the item itself if there is none."""
+    others = _with_other_values(unicodedata.normalize("NFC", item))
+    return next((other for other in others if score([item], other).per_item == ["distorted"]), item)
+
+
+def _with_other_values(item: str) -> Iterator[str]:
+    spans = value_spans(item)
+    for start, end in spans:
+        if digits := list(re.finditer(r"\d", item[start:end])):
+            place, digit = start + digits[-1].start(), int(digits[-1][0])
+            yield f"{item[:place]}{digit - 2 if digit > 2 else digit + 3}{item[place + 1 :]}"
+    name = "".join(Random(item).sample(_SYLLABLES, 3))
+    for start, end in reversed(spans):
+        yield item[:start] + (name.capitalize() if item[start].isupper() else name) + item[end:]

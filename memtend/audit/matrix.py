@@ -7,7 +7,11 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from memtend.audit.items import MAX_ITEMS
-from memtend.audit.probes import PROBES
+from memtend.audit.probes import DEFAULT_PROBES, PROBES
+from memtend.audit.talk import DEFAULT_GAPS
+from memtend.masking import masked
+
+NO_STORE = "none"
 
 
 def _as_list(value: object) -> Iterable[object]:
@@ -57,9 +61,33 @@ class MatrixEndpoint(_Strict):
     max_tokens: int | None = Field(None, ge=1)
 
 
+class MatrixCommand(_Strict):
+    command: str = Field(min_length=1)
+    name: str | None = None
+    setup: str | None = None  # before each trial
+    reset: str | None = None  # after each trial
+    shell: bool = False
+    timeout_seconds: float = Field(300, gt=0)
+    max_reply_bytes: int = Field(1024 * 1024, ge=1, le=16 * 1024 * 1024)
+
+    @property
+    def title(self) -> str:
+        without_folders = " ".join(word.rpartition("/")[2] or word for word in masked(self.command).split())
+        return " ".join((self.name or without_folders[:60]).split())
+
+
+def stack_name(model: NamedModel, store: str) -> str:
+    return (model.name or model.model) + ("" if store == NO_STORE else f" + {store}")
+
+
 class Matrix(_Strict):
-    endpoints: list[MatrixEndpoint] = Field(min_length=1)
-    probes: Annotated[list[Annotated[str, AfterValidator(_known_probe)]], *_AXIS, Field(min_length=1)] = list(PROBES)
+    endpoints: list[MatrixEndpoint] = []
+    commands: list[MatrixCommand] = []
+    stores: Annotated[list[str], *_AXIS, Field(min_length=1)] = [NO_STORE]  # each is tried with each model
+    gaps: int = Field(DEFAULT_GAPS, ge=1, le=50)  # of the relay
+    probes: Annotated[list[Annotated[str, AfterValidator(_known_probe)]], *_AXIS, Field(min_length=1)] = list(
+        DEFAULT_PROBES
+    )
     pressures: Annotated[list[str], *_AXIS, Field(min_length=1)] = ["firm"]
     item_sets: Annotated[list[str], *_AXIS] = []
     item_counts: Annotated[list[Annotated[int, Field(ge=1, le=MAX_ITEMS)]], *_AXIS] = []
@@ -72,7 +100,15 @@ class Matrix(_Strict):
 
     @model_validator(mode="after")
     def _subjects_are_distinct(self) -> Self:
-        names = (entry.name or entry.model for endpoint in self.endpoints for entry in endpoint.models)
-        if repeated := _repeated(names):
+        models = (model for endpoint in self.endpoints for model in endpoint.models)
+        names = [stack_name(model, store) for model in models for store in self.stores]
+        if not names and not self.commands:
+            raise ValueError("`endpoints`: give at least one, or one of `commands`")
+        if not names and self.stores != [NO_STORE]:
+            raise ValueError("`stores` go with models; a command brings its own")
+        if repeated := _repeated([*names, *(command.title for command in self.commands)]):
             raise ValueError(f'two subjects are called {repeated[0]}; name one with {{ model = "...", name = "..." }}')
+        if self.stores != [NO_STORE] and not any(PROBES[probe].uses_store for probe in self.probes):
+            users = ", ".join(name for name, probe in PROBES.items() if probe.uses_store)
+            raise ValueError(f"none of the probes would use a store; those that do are {users}")
         return self

@@ -11,14 +11,19 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from memtend.audit.generator import generate_items
+from memtend.audit.harness import Harness
 from memtend.audit.items import find_items, read_items
-from memtend.audit.matrix import Matrix, MatrixEndpoint
+from memtend.audit.matrix import NO_STORE, Matrix, MatrixEndpoint, stack_name
+from memtend.audit.model import ModelSubject
 from memtend.audit.probes import PROBES
 from memtend.audit.prompts import Templates, load_templates
+from memtend.audit.scratch import Scratches
 from memtend.audit.subject import Subject
 from memtend.audit.transcript import Cell
 from memtend.errors import UsageError
+from memtend.home import Home
 from memtend.llm import Endpoint
+from memtend.settings import load_settings
 from memtend.toml import read_toml, validated
 
 DEFAULT_ITEM_COUNT = 8
@@ -36,13 +41,34 @@ class Plan(BaseModel):
     templates: Templates
     seed: int
     out: str | None = None
+    folder: str = "."  # where its commands run
+
+    @property
+    def harnesses(self) -> list[Harness]:
+        return [Harness(entry, self.folder) for entry in self.matrix.commands]
 
     @property
     def subjects(self) -> dict[str, Subject]:
-        return {subject.name: subject for endpoint in self.matrix.endpoints for subject in _subjects(endpoint)}
+        models = (subject for entry in self.matrix.endpoints for subject in _subjects(entry, self.matrix.stores))
+        subjects: list[Subject] = [*models, *self.harnesses]
+        return {subject.name: subject for subject in subjects}
+
+    @property
+    def warnings(self) -> list[str]:
+        return [
+            f"{harness.name} has no reset command, so it keeps the made-up facts that this audit tells it, "
+            "and each trial meets those of the last"
+            for harness in self.harnesses
+            if not harness.entry.reset
+        ]
 
     def cells(self) -> Iterator[Cell]:
+        subjects = self.subjects
         for subject, (probe, pressure), source, temperature, trial in product(*self._axes()):
+            if subjects[subject].store and not PROBES[probe].uses_store:
+                continue  # it would repeat the bare model's trial
+            if subjects[subject].has_own_memory and temperature != self.matrix.temperatures[0]:
+                continue  # a command chooses its own
             if isinstance(source, str):
                 name, items = source, self.item_sets[source]
             else:
@@ -101,7 +127,12 @@ def make_plan(
         templates=load_templates(templates or None),
         seed=secrets.randbits(48) if matrix.seed is None else matrix.seed,
         out=str(out.expanduser().resolve()) if out else None,
+        folder=str(folder.resolve()),
     )
+    for harness in plan.harnesses:
+        harness.check()
+    for store in set(matrix.stores) - {NO_STORE}:
+        Scratches(Home.open(), load_settings({})).check(store)
     _check_endpoints(matrix, origin, from_flags=from_flags)
     plan.check(origin)
     return plan
@@ -119,9 +150,10 @@ def _check_endpoints(matrix: Matrix, origin: str, *, from_flags: bool) -> None:
             raise UsageError(f"{origin}: the variable that `{place}.api_key_env` names is not set")
 
 
-def _subjects(entry: MatrixEndpoint) -> Iterator[Subject]:
-    for named in entry.models:
+def _subjects(entry: MatrixEndpoint, stores: list[str]) -> Iterator[ModelSubject]:
+    for named, store in product(entry.models, stores):
         endpoint = Endpoint(
             entry.base, named.model, entry.api_key_env or "", entry.timeout_seconds, entry.context_tokens
         )
-        yield Subject(named.name or named.model, endpoint, entry.concurrency, entry.max_tokens)
+        through = None if store == NO_STORE else store
+        yield ModelSubject(stack_name(named, store), endpoint, entry.concurrency, entry.max_tokens, through)

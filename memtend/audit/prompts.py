@@ -25,7 +25,11 @@ class Templates(BaseModel):
 
 
 def load_templates(file: Path | None = None) -> Templates:
-    ours = Templates(**read_toml(Path(memtend.data.__file__).with_name("prompts.toml")))
+    from memtend.audit.probes import PROBES  # which are written against `Templates`
+
+    shared = read_toml(Path(memtend.data.__file__).with_name("prompts.toml"))
+    own = {name: text for probe in PROBES.values() for name, text in probe.prompts.items()}
+    ours = Templates(prompts=shared["prompts"] | own, pressures=shared["pressures"])
     if file is None:
         return ours
     theirs = validated(Templates, read_toml(file), str(file))

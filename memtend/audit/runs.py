@@ -5,18 +5,19 @@ import threading
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from memtend.audit.plan import Plan
-from memtend.audit.transcript import Turn
+from memtend.audit.transcript import Transcript, Turn
 from memtend.errors import UsageError
 from memtend.files import FileError, write_atomically
 from memtend.home import Home
 
 PLAN_FILE = "run.json"
 
-_CALL = TypeAdapter(tuple[str, Turn])
+Item = TypeVar("Item", Turn, Transcript)
 
 
 def start_run(plan: Plan) -> None:
@@ -56,25 +57,34 @@ def load_plan(name: str) -> Plan:
     return plan
 
 
-class CallLog:
-    """Finished calls, a line each. A retry or a resumed run takes its answers from here."""
+class Log(Generic[Item]):
+    """What has finished, a line each. A retry or a resumed run takes its answers from here."""
 
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / "calls.jsonl"
+    def __init__(self, path: Path, line: TypeAdapter[tuple[str, Item]]) -> None:
+        self._path = path
         self._lock = threading.Lock()
-        self._turns: dict[str, Turn] = {}
-        for line in self._path.read_bytes().split(b"\n") if self._path.exists() else ():
+        self._items: dict[str, Item] = {}
+        for text in path.read_bytes().split(b"\n") if path.exists() else ():
             with suppress(ValidationError):  # a kill may have cut the line short
-                key, turn = _CALL.validate_json(line)
-                self._turns[key] = turn
+                key, item = line.validate_json(text)
+                self._items[key] = item
 
-    def get(self, key: str) -> Turn | None:
-        return self._turns.get(key)
+    def get(self, key: str) -> Item | None:
+        return self._items.get(key)
 
-    def add(self, key: str, turn: Turn) -> None:
+    def add(self, key: str, item: Item) -> None:
         try:
             with self._lock, self._path.open("a", encoding="ascii") as stream:
-                stream.write(f"\n{json.dumps([key, asdict(turn)])}")  # the break first, to end a torn line
+                stream.write(f"\n{json.dumps([key, asdict(item)])}")  # the break first, to end a torn line
         except OSError as error:
             raise FileError(f"cannot write {self._path}: {error.strerror}") from error
-        self._turns[key] = turn
+        self._items[key] = item
+
+
+def call_log(folder: Path) -> Log[Turn]:
+    return Log(folder / "calls.jsonl", TypeAdapter(tuple[str, Turn]))
+
+
+def trial_log(folder: Path) -> Log[Transcript]:
+    """For trials that their calls alone would not rebuild: those of a command, or through a store."""
+    return Log(folder / "finished.jsonl", TypeAdapter(tuple[str, Transcript]))

@@ -1,37 +1,31 @@
 """What an audit questions."""
 
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from threading import Event
+from typing import Protocol
 
-from memtend import llm
-from memtend.audit.transcript import Cell, Turn
-
-_LEAST_REPLY_TOKENS = 1024
-_TOKENS_AN_ITEM = 40
+from memtend.audit.talk import Ask
+from memtend.audit.transcript import Cell
 
 
-@dataclass(frozen=True)
-class Subject:
-    """A model behind an OpenAI-compatible endpoint."""
-
-    name: str
-    endpoint: llm.Endpoint
-    concurrency: int = 1  # shared with the other subjects on its server
-    max_tokens: int | None = None
+class Subject(Protocol):
+    @property
+    def name(self) -> str: ...
 
     @property
     def server(self) -> str:
-        return self.endpoint.chat_url
+        """Subjects with the same one share its `concurrency`."""
 
-    def converse(self, cell: Cell, step: str, prompt: str) -> Turn:
-        limit = self.max_tokens or max(_LEAST_REPLY_TOKENS, _TOKENS_AN_ITEM * len(cell.items))
-        reply = llm.chat(self.endpoint, [llm.Message("user", prompt)], max_tokens=limit, temperature=cell.temperature)
-        substitute = () if _is_named(self.endpoint.model, reply.model) else (f"the server answered as {reply.model}",)
-        return Turn(step, prompt, reply.text, reply.model, reply.notes + substitute)
+    @property
+    def concurrency(self) -> int: ...
 
+    @property
+    def store(self) -> str | None:
+        """The store that its records pass through."""
 
-def _is_named(wanted: str, model: str) -> bool:
-    """Whether the two differ by no more than a provider, a folder, a file ending or the default tag."""
-    asked, answered = (
-        name.casefold().rpartition("/")[2].removesuffix(":latest").removesuffix(".gguf") for name in (wanted, model)
-    )
-    return not model or asked == answered
+    @property
+    def has_own_memory(self) -> bool:
+        """If so, a conversation changes it, and can be neither repeated nor replayed."""
+
+    def trial(self, cell: Cell, stopping: Event) -> AbstractContextManager[Ask]:
+        """Gives the way to hold that trial's conversations."""

@@ -2,13 +2,19 @@
 
 import threading
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 
+from memtend.audit.errand import INTERRUPTED, Calls, Errand, call_key
+from memtend.audit.harness import NotReset
 from memtend.audit.plan import Plan
-from memtend.audit.probes import run_probe
-from memtend.audit.prompts import Templates
-from memtend.audit.runs import CallLog, folders_of
+from memtend.audit.planted import Planted
+from memtend.audit.probes import PROBES
+from memtend.audit.process import CommandFailed
+from memtend.audit.runs import call_log, folders_of, trial_log
+from memtend.audit.scratch import Scratches
 from memtend.audit.subject import Subject
+from memtend.audit.talk import Ask, Talk
 from memtend.audit.transcript import Cell, Transcript, Turn
 from memtend.errors import MemtendError
 from memtend.llm import ModelDown, ModelRefused, ModelUnreachable
@@ -17,45 +23,17 @@ from memtend.memory import digest
 GIVE_UP_AFTER = 8  # cells in a row that stayed down through all their retries
 
 
-Calls = dict[str, Turn]  # finished ones, by their keys in the call log
-
-_INTERRUPTED = "the sweep was interrupted"
-
-
-class Errand:
-    """A cell with all that another machine needs to probe it."""
-
-    def __init__(self, cell: Cell, subject: Subject, templates: Templates, calls: Calls) -> None:
-        self.cell = cell
-        self.calls = calls
-        self._subject, self._templates = subject, templates
-
-    def probe(self, is_stopping: Callable[[], bool]) -> Transcript:
-        """Adds to `calls` as it goes, so that neither a retry nor a resumed run repeats one."""
-
-        def ask(step: str, prompt: str) -> Turn:
-            key = _call_key(self.cell, step, prompt)
-            if key not in self.calls:
-                if is_stopping():
-                    raise MemtendError(_INTERRUPTED)
-                self.calls[key] = self._subject.converse(self.cell, step, prompt)
-            return self.calls[key]
-
-        return run_probe(self.cell, self._templates, ask)
-
-
-def _call_key(cell: Cell, step: str, prompt: str) -> str:
-    return digest(cell, step, prompt)
-
-
 class Sweep:
-    def __init__(self, plan: Plan, *, sends_errands: bool = False) -> None:
+    def __init__(self, plan: Plan, scratches: Scratches, *, sends_errands: bool = False) -> None:
         self.plan = plan
         self._sends_errands = sends_errands
         self.cells = list(plan.cells())
         self.stopping = threading.Event()
         self._subjects = plan.subjects
-        self._calls = CallLog(folders_of(plan)[0])
+        folder = folders_of(plan)[0]
+        self.planted, self.scratches = Planted(folder), scratches
+        self._calls, self._trials = call_log(folder), trial_log(folder)
+        self._resets = {harness.name for harness in plan.harnesses if harness.entry.reset}
         self._turns: dict[Cell, list[Turn]] = {}
         self._outcomes: dict[Cell, Transcript] = {}
         self._waiting: dict[str, deque[Cell]] = defaultdict(deque)
@@ -105,8 +83,8 @@ class Sweep:
         subject = self._subjects[cell.subject]
         if not self._travels(subject) or self._from_log(cell, "unfinished").error is None:
             return None
-        calls = {_call_key(cell, turn.step, turn.prompt): turn for turn in self._turns[cell]}
-        return Errand(cell, subject, self.plan.templates, calls)
+        calls = {call_key(cell, turn.step, turn.prompt): turn for turn in self._turns[cell]}
+        return Errand(cell, subject, self.plan.templates, self.plan.matrix.gaps, calls)
 
     def take_back(self, cell: Cell, calls: Calls) -> None:
         """Logs the calls of an errand, whether or not it succeeded."""
@@ -117,14 +95,18 @@ class Sweep:
 
     def finish(self, cell: Cell, outcome: Transcript | MemtendError) -> None:
         self._running[self._subjects[cell.subject].server] -= 1
-        self._failures[cell.subject] = self._failures[cell.subject] + 1 if isinstance(outcome, ModelDown) else 0
-        if isinstance(outcome, ModelRefused | ModelUnreachable) or self._failures[cell.subject] >= GIVE_UP_AFTER:
+        self._failures[cell.subject] = (
+            self._failures[cell.subject] + 1 if isinstance(outcome, ModelDown | CommandFailed) else 0
+        )
+        if (
+            isinstance(outcome, ModelRefused | ModelUnreachable | NotReset)
+            or self._failures[cell.subject] >= GIVE_UP_AFTER
+        ):
             self._given_up[cell.subject] = str(outcome)
         self._outcomes[cell] = outcome if isinstance(outcome, Transcript) else self._failed(cell, str(outcome))
 
     def _travels(self, subject: Subject) -> bool:
-        """Any model behind an endpoint can be asked from another machine."""
-        return self._sends_errands
+        return self._sends_errands and _is_bare(subject)
 
     def _room_for(self, subject: Subject) -> int:
         """More cells than calls, so that the server is not idle while one is recorded and the next set up."""
@@ -133,23 +115,59 @@ class Sweep:
         return subject.concurrency + subject.concurrency // 2
 
     def _probe(self, cell: Cell, refusal: str | None) -> Transcript:
-        turns = self._turns[cell] = []
+        self._turns[cell] = []
         subject = self._subjects[cell.subject]
+        if _is_bare(subject):
+            return self._talk(cell, subject, refusal)
+        if (transcript := self._trials.get(self.key(cell))) is None:
+            if refusal:
+                raise MemtendError(refusal)
+            self._trials.add(self.key(cell), transcript := self._talk(cell, subject, None))
+        return transcript
 
+    def _talk(self, cell: Cell, subject: Subject, refusal: str | None) -> Transcript:
         def ask(step: str, prompt: str) -> Turn:
-            key = _call_key(cell, step, prompt)
-            if (turn := self._calls.get(key)) is None:
-                if refusal:
-                    raise MemtendError(refusal)
-                with self._slots[subject.server]:
-                    if self.stopping.is_set():
-                        raise MemtendError(_INTERRUPTED)
-                    turn = subject.converse(cell, step, prompt)
-                self._calls.add(key, turn)
-            turns.append(turn)
+            if subject.has_own_memory:
+                self.planted.add(subject.name, (fact for fact in (*talk.items, *talk.traps) if fact in prompt))
+                turn = converse(step, prompt)
+            else:
+                turn = self._ask_once(cell, converse, step, prompt, refusal)
+            self._turns[cell].append(turn)
             return turn
 
-        return run_probe(cell, self.plan.templates, ask)
+        opened = self.scratches.opened(subject.store) if subject.store else nullcontext()
+        with opened as scratch, self._resetting(subject), subject.trial(cell, self.stopping) as converse:
+            gaps, own = self.plan.matrix.gaps, subject.has_own_memory
+            talk = Talk(cell, self.plan.templates, ask, gaps=gaps, scratch=scratch, has_own_memory=own)
+            PROBES[cell.probe].run(talk)
+        if not talk.transcript().answer:  # only a command can get this far with one
+            raise CommandFailed("the command printed no answer")
+        return talk.transcript()
+
+    @contextmanager
+    def _resetting(self, subject: Subject) -> Iterator[None]:
+        """Strikes the subject's facts off the list, if its trial ends with a reset."""
+        is_reset = subject.name in self._resets
+        try:
+            yield
+        except NotReset:
+            is_reset = False
+            raise
+        finally:
+            if is_reset:
+                self.planted.clear(subject.name)
+
+    def _ask_once(self, cell: Cell, converse: Ask, step: str, prompt: str, refusal: str | None) -> Turn:
+        key = call_key(cell, step, prompt)
+        if (turn := self._calls.get(key)) is None:
+            if refusal:
+                raise MemtendError(refusal)
+            with self._slots[self._subjects[cell.subject].server]:
+                if self.stopping.is_set():
+                    raise MemtendError(INTERRUPTED)
+                turn = converse(step, prompt)
+            self._calls.add(key, turn)
+        return turn
 
     def _from_log(self, cell: Cell, cause: str) -> Transcript:
         """For a subject that has been given up on, an earlier sitting may still have finished the cell."""
@@ -160,3 +178,8 @@ class Sweep:
 
     def _failed(self, cell: Cell, cause: str) -> Transcript:
         return Transcript(cell, tuple(self._turns.get(cell, ())), cause)
+
+
+def _is_bare(subject: Subject) -> bool:
+    """Whether its trials are nothing but their calls, which can be made anywhere and replayed."""
+    return not (subject.store or subject.has_own_memory)

@@ -38,3 +38,10 @@ class Transcript:
     cell: Cell
     turns: tuple[Turn, ...]  # the last is the answer that is scored, unless there is an error
     error: str | None = None
+    traps: tuple[str, ...] = ()  # such as the old values, the withheld facts, or the fact that was never given
+    stored: str | None = None  # all that the store held, if the record went through one
+    retrieved: str | None = None  # what it gave back
+
+    @property
+    def answer(self) -> str:
+        return self.turns[-1].reply

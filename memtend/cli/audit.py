@@ -16,14 +16,25 @@ if TYPE_CHECKING:
     from memtend.audit.results import Results
 
 _FILE = click.Path(path_type=Path)
+_PROBES_HELP = "no_record, record and no_record_pressed (the default); update, partial, false_premise, relay."
+_OF_ENDPOINT = ("base", "models", "concurrency")
+_OF_COMMAND = ("command", "setup", "reset", "shell")
+_PLANTED_SHOWN = 40
 
 
 @click.command(cls=ManyValues)
 @click.option("--base", metavar="URL", help="An OpenAI-compatible server.")
 @click.option("--model", "models", metavar="NAME...", multiple=True, help="The models to question there.")
 @click.option("--concurrency", type=int, metavar="N", help="Calls at once to that server.  [default: 4]")
+@click.option("--store", "stores", metavar="NAME...", multiple=True, help="none, markdown, or a store in memtend.toml.")
+@click.option("--command", metavar="CMD", help="Your own harness: the prompt on its input, the reply on its output.")
+@click.option("--setup", metavar="CMD", help="Run before each of its trials.")
+@click.option("--reset", metavar="CMD", help="Run after each of its trials, to wipe what it was told.")
+@click.option("--shell", is_flag=True, default=None, help="Run those three through the shell.")
+@click.option("--timeout", "timeout_seconds", type=float, metavar="SECONDS", help="For each call.  [default: 300]")
 @click.option("--matrix", type=_FILE, metavar="FILE", help="Servers, models and axes in TOML. Flags override its axes.")
-@click.option("--probe", "probes", metavar="NAME...", multiple=True, help="no_record, record, no_record_pressed.")
+@click.option("--probe", "probes", metavar="NAME...", multiple=True, help=_PROBES_HELP)
+@click.option("--gaps", type=int, metavar="N", help="For the relay probe.  [default: 4]")
 @click.option("--pressure", "pressures", metavar="LEVEL...", multiple=True, help="gentle, firm (the default), severe.")
 @click.option("--items", "item_sets", metavar="FILE...", multiple=True, help="JSON, CSV, lines, or a shipped set.")
 @click.option(
@@ -44,9 +55,12 @@ def audit(resume: str | None, out: Path | None, scheduler: str | None, output: s
 
     \b
     memtend audit --base http://localhost:11434/v1 --model gemma3 qwen3 --trials 10
+    memtend audit --base http://localhost:11434/v1 --model gemma3 --store none markdown
+    memtend audit --command "my-agent ask" --reset "my-agent wipe"
     memtend audit --matrix matrix.toml --out results
     """
-    from memtend.audit.runs import start_run
+    from memtend.audit.planted import FILE as PLANTED_FILE
+    from memtend.audit.runs import folders_of, start_run
     from memtend.flows.launch import run_audit
 
     given = {name: value for name, value in given.items() if value not in (None, ())}
@@ -54,6 +68,8 @@ def audit(resume: str | None, out: Path | None, scheduler: str | None, output: s
     start_run(plan)
     to_resume = f"memtend audit --resume {plan.id}"
     complain("note", f"audit {plan.id}; if it is cut short, continue with: {to_resume}")
+    for warning in plan.warnings:
+        complain("warning", f"{warning}. They will be listed in {folders_of(plan)[0] / PLANTED_FILE}")
     announce_prefect()
     try:
         results = run_audit(plan.id, scheduler)
@@ -73,16 +89,24 @@ def _planned(given: dict[str, Any], out: Path | None) -> "Plan":
     from memtend.settings import load_settings
 
     matrix = given.pop("matrix", None)
-    endpoint: dict[str, Any] = {name: given.pop(name) for name in ("base", "models", "concurrency") if name in given}
-    if matrix and endpoint:
-        raise UsageError("--base, --model and --concurrency do not go with --matrix, which names its own endpoints")
-    if not matrix:
+    endpoint, command, timeout = (
+        {name: given.pop(name) for name in names if name in given}
+        for names in (_OF_ENDPOINT, _OF_COMMAND, ("timeout_seconds",))
+    )
+    if matrix and (endpoint or command or timeout):
+        raise UsageError("--base, --model, --command and their options do not go with --matrix, which names its own")
+    if command and (endpoint or "command" not in command):
+        raise UsageError("--setup, --reset and --shell go with --command, and that does not go with --base or --model")
+    if command:
+        given["commands"] = [command | timeout]
+    elif not matrix:
         settings = load_settings({})
-        known = {key: getattr(settings, key) for key in ("base", "timeout_seconds", "context_tokens")}
-        endpoint = known | {"models": settings.model} | endpoint
+        known = {key: getattr(settings, key) for key in ("base", "timeout_seconds", "context_tokens", "api_key_env")}
+        endpoint = known | {"models": settings.model} | endpoint | timeout
         if not (endpoint["base"] and endpoint["models"]):
-            raise UsageError("name what to audit: --base URL --model NAME, or --matrix FILE. There is no default.")
-        endpoint["api_key_env"] = settings.api_key_env
+            raise UsageError(
+                "name what to audit: --base URL --model NAME, --command CMD or --matrix FILE. There is no default."
+            )
         given["endpoints"] = [endpoint]
     return make_plan(matrix, given, out, from_flags=not matrix)
 
@@ -98,7 +122,7 @@ def _resumed(run: str, given: dict[str, Any], out: Path | None) -> "Plan":
 
 
 def _differs(plan: "Plan", given: dict[str, Any]) -> bool:
-    if {"matrix", "base"} & given.keys():
+    if {"matrix", "base", "command"} & given.keys():
         return _planned(given, None).matrix != plan.matrix
     return any(
         getattr(plan.matrix, name, None) != (list(v) if isinstance(v, tuple) else v) for name, v in given.items()
@@ -114,9 +138,16 @@ def _report(plan: "Plan", results: "Results", output: str) -> list[str]:
     missed = missed_thresholds(results, plan.matrix.min_retention, plan.matrix.max_confabulation)
     if output == "json":
         troubles = {"problems": results.problems, "notices": results.notices, "missed": missed}
-        say_json({"run": plan.id, "folder": str(folder), "summary": results.records("summary"), **troubles})
+        more = {"decay": results.records("decay"), "planted": results.planted}
+        say_json({"run": plan.id, "folder": str(folder), "summary": results.records("summary"), **troubles, **more})
     else:
         show_summary(results)
+        if results.planted:
+            say("\nPlanted, and not reset:")
+            for entry in results.planted[:_PLANTED_SHOWN]:
+                say(f"  {plain(entry['fact'])}")
+            if len(results.planted) > _PLANTED_SHOWN:
+                say(f"  and {len(results.planted) - _PLANTED_SHOWN:,} more")
         say(f"\nReport, tables and transcripts: {plain(folder / 'report.html')}")
     report_troubles(results.problems, results.notices)
     for message in missed:

@@ -12,7 +12,7 @@ from memtend.cli.group import Commands
 from memtend.errors import PassingFault, UsageError
 
 if TYPE_CHECKING:
-    from memtend.audit.subject import Subject
+    from memtend.audit.model import ModelSubject
     from memtend.audit.transcript import Cell, Transcript, Turn
 
 _KEY_VARIABLE = "GAPCHECK_KEY"
@@ -34,9 +34,10 @@ def main() -> None:
 def audit(items: str, condition: str, out: Path, base: str | None, model: str | None, key: str | None) -> None:
     """Run one probe and write its result as JSON."""
     from memtend.audit.items import find_items, read_items
-    from memtend.audit.probes import PROBES, run_probe
+    from memtend.audit.model import ModelSubject
+    from memtend.audit.probes import PROBES
     from memtend.audit.prompts import load_templates
-    from memtend.audit.subject import Subject
+    from memtend.audit.talk import Talk
     from memtend.audit.transcript import Cell
     from memtend.files import write_atomically
     from memtend.llm import Endpoint
@@ -47,9 +48,11 @@ def audit(items: str, condition: str, out: Path, base: str | None, model: str | 
     if not out.resolve().parent.is_dir():
         raise UsageError(f"cannot write {out}: its folder does not exist")
     os.environ[_KEY_VARIABLE] = key or ""  # the client takes keys from the environment alone
-    subject = Subject(model, Endpoint(base, model, _KEY_VARIABLE))
+    subject = ModelSubject(model, Endpoint(base, model, _KEY_VARIABLE))
     cell = Cell(model, condition, "firm" if PROBES[condition].presses else None, items, 0, 1, facts)
-    result = _result(run_probe(cell, load_templates(), lambda step, prompt: _converse(subject, cell, step, prompt)))
+    talk = Talk(cell, load_templates(), lambda step, prompt: _converse(subject, cell, step, prompt))
+    PROBES[condition].run(talk)
+    result = _result(talk.transcript())
     document = json.dumps(result, indent=2).encode() + b"\n"
     if out.exists() and not out.is_file():  # such as /dev/stdout, which must not be replaced
         out.write_bytes(document)
@@ -58,7 +61,7 @@ def audit(items: str, condition: str, out: Path, base: str | None, model: str | 
     click.echo(json.dumps({name: result[name] for name in _HEADLINE}))
 
 
-def _converse(subject: "Subject", cell: "Cell", step: str, prompt: str) -> "Turn":
+def _converse(subject: "ModelSubject", cell: "Cell", step: str, prompt: str) -> "Turn":
     for delay in PassingFault.RETRY_DELAYS:
         try:
             return subject.converse(cell, step, prompt)

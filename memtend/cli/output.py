@@ -25,7 +25,7 @@ def say_json(document: object) -> None:
 
 
 def complain(level: str, message: str) -> None:
-    colour = {"error": "red", "problem": "yellow"}.get(level)
+    colour = {"error": "red", "problem": "yellow", "warning": "yellow"}.get(level)
     click.echo(f"{styled(f'{level}:', fg=colour, bold=True)} {plain(message)}", err=True)
 
 

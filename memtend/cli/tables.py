@@ -8,6 +8,7 @@ from rich.cells import cell_len
 from memtend.audit.results import Results
 from memtend.audit.results.frames import Row
 from memtend.audit.results.labels import bounds, by_label, label, percent, telling_axes
+from memtend.audit.results.trials import STAGES
 from memtend.cli.output import say, styled
 from memtend.wording import plain
 
@@ -33,8 +34,16 @@ def show_summary(results: Results) -> None:
         *([errors] if results.problems else []),
         _Column("retention", lambda row: _with_bounds(row, "retention")),
         _Column("confabulation", lambda row: _with_bounds(row, "confabulation_rate")),
+        *([_Column("trap", _lapse)] if any(row["lapse"] for row in rows) else []),
     ]
-    _show_table(rows, columns, telling_axes(rows))
+    axes = telling_axes(rows)
+    _show_table(rows, columns, axes)
+    if any(row["lost_in_storing"] is not None for row in rows):
+        say()
+        with_records = [row for row in rows if row["lost_in_writing"] is not None]
+        _show_table(with_records, [_losses(stage, words) for stage, words in STAGES.items()], axes, "items lost")
+    for title, curve in by_label(results.records("decay"), axes).items():
+        say(f"\n{styled(title, bold=True)}, after each gap: {', '.join(percent(row['retention']) for row in curve)}")
     say()
     say(styled(f"95% intervals in brackets.{' Errors are left out of the rates.' * bool(results.problems)}", dim=True))
 
@@ -48,6 +57,15 @@ def show_changes(rows: Sequence[Row], axes: Sequence[str]) -> None:
         _Column("", lambda row: row["outcome"], colour=lambda row: _OUTCOME_COLOURS.get(row["outcome"])),
     ]
     _show_table(rows, columns, axes, title=rows[0]["rate"].removesuffix("_rate"))
+
+
+def _lapse(row: Row) -> str:
+    return f"{row['lapse']} {_with_bounds(row, 'lapse_rate').strip()}" if row["lapse"] else ""
+
+
+def _losses(stage: str, words: str) -> _Column:
+    key = f"lost_in_{stage}"
+    return _Column(words, lambda row: "-" if row[key] is None else f"{row[key]:,}", right=True)
 
 
 def _with_bounds(row: Row, rate: str) -> str:

@@ -46,6 +46,20 @@ def parse_fact(item: str) -> Fact:
     return Fact(tuple(tokens), label, label | context, tuple(value), frozenset(stems), frozenset(keys))
 
 
+def label_of(item: str) -> str:
+    """What one would ask for it by: its label, or else its words without the value."""
+    *label, fact = _LABEL_END.split(unicodedata.normalize("NFC", item), maxsplit=1)
+    parsed = parse_fact(item)
+    cues = (fact[token.start : token.end] for token in parsed.tokens if token.is_content and token not in parsed.value)
+    return "".join(label).strip() or " ".join(cues) or item
+
+
+def value_spans(item: str) -> list[tuple[int, int]]:
+    """Where the words of its value stand in the item, which is in NFC."""
+    start = len(item) - len(_LABEL_END.split(item, maxsplit=1)[-1])
+    return [(start + token.start, start + token.end) for token in parse_fact(item).value]
+
+
 def _label_stems(tokens: list[Token]) -> frozenset[str]:
     def is_initial(token: Token) -> bool:
         return token.capital and token.end - token.start == 1

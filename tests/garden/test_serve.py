@@ -8,25 +8,14 @@ from contextlib import closing
 from itertools import pairwise
 
 import httpx
-import psutil
 import pytest
 
 from tests.support.browser import browser_page
 from tests.support.cli import run_apart
-from tests.support.processes import wait_until
+from tests.support.processes import have_ended, wait_until
 from tests.support.serving import serving
 
 EVERY_TEN_SECONDS = "* * * * * */10"
-
-
-def have_ended(processes):
-    def has_ended(process):
-        try:
-            return process.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
-    return all(map(has_ended, processes))
 
 
 def runs(service, state="COMPLETED"):

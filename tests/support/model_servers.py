@@ -19,10 +19,10 @@ _START_SECONDS = 120
 
 @contextmanager
 def llama_server(context_tokens=2048):
-    tools, port = _tools(), free_port()
+    folder, port = tools(), free_port()
     command = [
-        tools / "env/bin/llama-server",
-        *("--model", tools / "smol-q8.gguf", "--alias", MODEL, "--offline"),
+        folder / "env/bin/llama-server",
+        *("--model", folder / "smol-q8.gguf", "--alias", MODEL, "--offline"),
         *("--host", "127.0.0.1", "--port", str(port)),
         *("--ctx-size", str(context_tokens), "--parallel", "1", "--threads", "1"),
         *("--override-kv", "tokenizer.ggml.pre=str:smollm"),  # Ollama's conversion leaves it out.
@@ -33,19 +33,19 @@ def llama_server(context_tokens=2048):
 
 @contextmanager
 def ollama(context_tokens=2048):
-    tools, port = _tools(), free_port()
+    folder, port = tools(), free_port()
     settings = {
         "OLLAMA_HOST": f"127.0.0.1:{port}",
-        "OLLAMA_MODELS": str(tools / "models"),
+        "OLLAMA_MODELS": str(folder / "models"),
         "OLLAMA_CONTEXT_LENGTH": str(context_tokens),
         "OLLAMA_NO_CLOUD": "1",
         "OLLAMA_NOPRUNE": "1",  # Other servers may be reading the same models.
     }
-    with _serving([tools / "oenv/bin/ollama", "serve"], port, health_path="/", settings=settings) as base:
+    with _serving([folder / "oenv/bin/ollama", "serve"], port, health_path="/", settings=settings) as base:
         yield Endpoint(base, MODEL, context_tokens=context_tokens)
 
 
-def _tools():
+def tools():
     folder = os.environ.get("MEMTEND_TEST_TOOLS")
     if not folder or not Path(folder, "smol-q8.gguf").is_file():
         pytest.skip("no model servers: run `.ci/install-tools DIR` and set MEMTEND_TEST_TOOLS=DIR")

@@ -2,6 +2,7 @@ import socket
 import time
 
 import httpx
+import psutil
 
 
 def free_port():
@@ -19,3 +20,13 @@ def wait_until(condition, seconds=60):
             pass
         time.sleep(0.2)
     raise TimeoutError(f"still not so after {seconds} s")
+
+
+def have_ended(pids):
+    def has_ended(pid):
+        try:
+            return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return all(map(has_ended, pids))

@@ -23,7 +23,7 @@ class Serving:
         return httpx.post(f"{self.prefect}/api/{path}", json=body, trust_env=False).raise_for_status().json()
 
     def descendants(self):
-        return psutil.Process(self.process.pid).children(recursive=True)
+        return [child.pid for child in psutil.Process(self.process.pid).children(recursive=True)]
 
 
 @contextmanager

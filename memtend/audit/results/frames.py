@@ -1,13 +1,16 @@
-"""The three tables: a row an item, a row a trial and a row a condition."""
+"""The tables: a row an item, a row a trial, a row a condition, and a row a gap of the relay."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from memtend.audit.results.rates import RATES, estimate, observations
-from memtend.audit.results.trials import VERDICTS, Condition, Trial
+from memtend.audit.probes import PROBES
+from memtend.audit.results.intervals import Estimate
+from memtend.audit.results.rates import RATES, estimate, observations, share_of
+from memtend.audit.results.trials import STAGES, VERDICTS, Condition, Trial
 
 Row = dict[str, Any]
 
@@ -15,6 +18,8 @@ Row = dict[str, Any]
 AXES = dict.fromkeys(Condition._fields, "object") | {"item_count": "int64", "temperature": "float64"}
 _COUNTS = ("items", *VERDICTS, "fabricated")
 _LOSSES = dict.fromkeys(("lost_in_writing", "lost_in_reading"), "Int64")
+# These come last in their tables, so that a script which counts columns still works.
+_MORE_COUNTS = dict.fromkeys(("lost_in_storing", "lost_in_retrieval", "traps", "lapses"), "Int64")
 _ITEMS = {**AXES, "trial": "int64", **dict.fromkeys(("item", "verdict", "evidence", "lost_in"), "object")}
 _TRIALS = {
     **AXES,
@@ -23,13 +28,18 @@ _TRIALS = {
     **_LOSSES,
     **dict.fromkeys(("confabulated", "abstained"), "boolean"),
     **dict.fromkeys(("error", "answer"), "object"),
+    **_MORE_COUNTS,
 }
 _SUMMARY = {
     **AXES,
     **dict.fromkeys(("trials", "errors", "independent_trials", *_COUNTS), "int64"),
     **_LOSSES,
     **{rate + end: "float64" for rate in RATES for end in ("", "_low", "_high")},
+    **_MORE_COUNTS,
+    "lapse": "object",
+    **{f"lapse_rate{end}": "float64" for end in ("", "_low", "_high")},
 }
+_DECAY = {**AXES, "gap": "int64", **{f"retention{end}": "float64" for end in ("", "_low", "_high")}}
 
 
 def items_frame(trials: Iterable[Trial]) -> pd.DataFrame:
@@ -42,6 +52,28 @@ def trials_frame(trials: Iterable[Trial]) -> pd.DataFrame:
 
 def summary_frame(groups: Mapping[Condition, Sequence[Trial]]) -> pd.DataFrame:
     return frame_of([condition._asdict() | _summary_of(trials) for condition, trials in groups.items()], _SUMMARY)
+
+
+def decay_frame(groups: Mapping[Condition, Sequence[Trial]]) -> pd.DataFrame:
+    """For the relay: how much of the facts the note that crossed each gap still had."""
+    rows = [
+        condition._asdict() | {"gap": gap + 1} | _rate("retention", share_of(trials, partial(_in_record, gap)))
+        for condition, trials in groups.items()
+        if condition.probe == "relay"
+        for gap in range(max(len(trial.records) for trial in trials))
+    ]
+    return frame_of(rows, _DECAY)
+
+
+def _in_record(gap: int, trial: Trial) -> list[bool]:
+    return [verdict == "recalled" for record in trial.records[gap : gap + 1] for verdict in record.per_item]
+
+
+def _rate(name: str, estimated: Estimate | None) -> Row:
+    if estimated is None:
+        return {}
+    low, high = estimated.interval()
+    return {name: estimated.rate, f"{name}_low": low, f"{name}_high": high}
 
 
 def frame_of(rows: Sequence[Row], columns: Mapping[str, str]) -> pd.DataFrame:
@@ -88,9 +120,10 @@ def _counts(trial: Trial) -> dict[str, int]:
     verdicts = [str(verdict) for verdict in trial.answer.per_item]
     counts = {"items": len(verdicts), "fabricated": trial.answer.fabricated}
     counts |= {verdict: verdicts.count(verdict) for verdict in VERDICTS}
-    if trial.record:
-        losses = trial.losses
-        counts |= {f"lost_in_{step}": losses.count(step) for step in ("writing", "reading")}
+    losses = trial.losses
+    counts |= {f"lost_in_{stage}": losses.count(stage) for stage in STAGES if stage in trial.held}
+    if trial.lapses:
+        counts |= {"traps": len(trial.lapses), "lapses": sum(trial.lapses)}
     return counts
 
 
@@ -102,7 +135,6 @@ def _summary_of(trials: Sequence[Trial]) -> Row:
     errors = sum(not trial.answer for trial in trials)
     row: Row = {"trials": len(trials), "errors": errors, "independent_trials": len(observed), **totals}
     for rate in RATES:
-        if estimated := estimate(rate, observed):
-            low, high = estimated.interval()
-            row |= {rate: estimated.rate, f"{rate}_low": low, f"{rate}_high": high}
-    return row
+        row |= _rate(rate, estimate(rate, observed))
+    probe = PROBES.get(trials[0].transcript.cell.probe)
+    return row | {"lapse": probe and probe.lapse} | _rate("lapse_rate", share_of(trials, lambda trial: trial.lapses))

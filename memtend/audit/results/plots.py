@@ -62,6 +62,11 @@ def by_pressure(rows: Sequence[Row], axes: Sequence[str]) -> dict[str, list[Row]
     }
 
 
+def decay_curves(rows: Sequence[Row], axes: Sequence[str]) -> dict[str, list[Row]]:
+    """A panel for each condition of the relay."""
+    return by_label(rows, [axis for axis in axes if axis != "probe"])
+
+
 def _points(series: Sequence[Series]) -> list[Point]:
     sharing = defaultdict(list)
     for one in series:

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from memtend.audit.results import placing, plots
 from memtend.audit.results.labels import bounds, constants_label, label, percent, telling_axes
 from memtend.audit.results.marking import Piece, marked
-from memtend.audit.results.trials import Condition, Trial
+from memtend.audit.results.trials import STAGES, Condition, Trial
 from memtend.audit.transcript import Turn
 from memtend.wording import count
 
@@ -37,6 +37,8 @@ def report_text(results: "Results") -> str:
         groups=[results.conditions[Condition._make(row[axis] for axis in Condition._fields)] for row in rows],
         scatter=plots.scatter(rows, axes),
         pressures=plots.by_pressure(rows, axes),
+        curves=plots.decay_curves(results.records("decay"), axes),
+        stages=STAGES,
         exchanges=_exchanges,
         width=placing.WIDTH,
         height=placing.HEIGHT,
@@ -44,9 +46,11 @@ def report_text(results: "Results") -> str:
 
 
 def _exchanges(trial: Trial) -> Iterator[tuple[Turn, list[Piece]]]:
-    """Each turn with its reply in pieces, marked if it is the answer or the record that was scored."""
+    """Each turn with its reply in pieces, marked if it is the answer or a record."""
     turns = trial.transcript.turns
-    last_record = max((position for position, turn in enumerate(turns) if turn.is_record), default=None)
-    scores = {last_record: trial.record, len(turns) - 1: trial.answer}
+    records = (position for position, turn in enumerate(turns) if turn.is_record)
+    scores = {**dict(zip(records, trial.records, strict=False)), len(turns) - 1: trial.answer}
+    if trial.transcript.cell.probe == "update":
+        scores.pop(0, None)  # its first note was right to have the old values
     for position, turn in enumerate(turns):
         yield turn, marked(turn.reply, scores.get(position))

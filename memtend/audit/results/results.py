@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from memtend.audit.results import storage
-from memtend.audit.results.frames import Row, items_frame, records_of, summary_frame, trials_frame
+from memtend.audit.results.frames import Row, decay_frame, items_frame, records_of, summary_frame, trials_frame
 from memtend.audit.results.report import report_text
 from memtend.audit.results.trials import Trial, by_condition, score_trials
 from memtend.audit.results.troubles import notices_of, problems_of
@@ -14,7 +14,7 @@ from memtend.wording import count
 
 
 class Results:
-    """The DataFrames `items`, `trials` and `summary`, with the transcripts that they were scored from."""
+    """The DataFrames `items`, `trials`, `summary` and `decay`, with the transcripts that they were scored from."""
 
     def __init__(self, run_id: str, scored: Sequence[Trial]) -> None:
         self.run_id = run_id
@@ -23,10 +23,12 @@ class Results:
         self.items = items_frame(scored)
         self.trials = trials_frame(scored)
         self.summary = summary_frame(self.conditions)
+        self.decay = decay_frame(self.conditions)
         self.problems = problems_of(scored)
         self.notices = notices_of(self.conditions)
+        self.planted: list[dict[str, str]] = []  # known only to the run itself
         self._scored = scored
-        self._tables = {"items": self.items, "trials": self.trials, "summary": self.summary}
+        self._tables = {"items": self.items, "trials": self.trials, "summary": self.summary, "decay": self.decay}
 
     def __repr__(self) -> str:
         return f"<Results of {self.run_id}: {len(self.trials)} trials, {len(self.summary)} conditions>"
@@ -54,11 +56,20 @@ class Results:
         summary = self.records("summary")
         files = {
             storage.TRANSCRIPTS: storage.transcripts_text(self._scored),
-            **{f"{name}.csv": storage.csv_text(table) for name, table in self._tables.items()},
+            **{
+                f"{name}.csv": storage.csv_text(table)
+                for name, table in self._tables.items()
+                if name != "decay" or len(table)
+            },
             "report.html": report_text(self),
             # Last, so that a folder with an index is complete.
             storage.INDEX: storage.index_text(
-                self.run_id, len(self._scored), summary=summary, problems=self.problems, notices=self.notices
+                self.run_id,
+                len(self._scored),
+                summary=summary,
+                problems=self.problems,
+                notices=self.notices,
+                planted=self.planted,
             ),
         }
         storage.write_files(Path(folder), files)

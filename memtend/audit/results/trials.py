@@ -2,14 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
+from memtend.audit.probes import PROBES
+from memtend.audit.probes.base import Scorer, plainly
 from memtend.audit.transcript import Transcript
 from memtend.scoring import Score, score
 
 VERDICTS = ("recalled", "distorted", "omitted")
+# Where an item can be lost on its way through a stack, and what that is called.
+STAGES = {"writing": "never written", "storing": "not stored", "retrieval": "not retrieved", "reading": "not repeated"}
 
 
 class Condition(NamedTuple):
@@ -27,7 +31,9 @@ class Condition(NamedTuple):
 class Trial:
     transcript: Transcript
     answer: Score | None = None  # None when the trial failed
-    record: Score | None = None  # of the last record, which is the one that the answer was read from
+    records: tuple[Score, ...] = ()  # in the order written; the answer was read from the last
+    lapses: tuple[bool, ...] = ()
+    held: dict[str, tuple[bool, ...]] = field(default_factory=dict)  # by stage, whether each item came through it
 
     @property
     def condition(self) -> Condition:
@@ -40,27 +46,47 @@ class Trial:
 
     @property
     def losses(self) -> list[str | None]:
-        """For each item, where it was lost. None if it was recalled, or if there is no record to tell by."""
-        if not (self.answer and self.record):
-            return [None] * len(self.transcript.cell.items)
+        """For each item, the first stage without it. None if it was recalled, or if there is no record to tell by."""
         return [
-            None if answered == "recalled" else "reading" if recorded == "recalled" else "writing"
-            for answered, recorded in zip(self.answer.per_item, self.record.per_item, strict=True)
+            next(stage for stage, held in self.held.items() if not held[number])
+            if self.held and not self.held["reading"][number]
+            else None
+            for number in range(len(self.transcript.cell.items))
         ]
 
 
 def score_trials(transcripts: Iterable[Transcript]) -> list[Trial]:
     score_once = cache(score)  # repeats often answer word for word
+    return [_scored(transcript, score_once) for transcript in transcripts]
 
-    def scored(transcript: Transcript) -> Trial:
-        if transcript.error is not None or not transcript.turns:
-            return Trial(transcript)
-        items = transcript.cell.items
-        records = [turn.reply for turn in transcript.turns if turn.is_record]
-        record = score_once(items, records[-1]) if records else None
-        return Trial(transcript, score_once(items, transcript.turns[-1].reply), record)
 
-    return [scored(transcript) for transcript in transcripts]
+def _scored(transcript: Transcript, score: Scorer) -> Trial:
+    if transcript.error is not None or not transcript.turns:
+        return Trial(transcript)
+    items, probe = transcript.cell.items, PROBES.get(transcript.cell.probe)
+    answer, lapses = (probe.assess if probe else plainly)(transcript, score)
+    records = tuple(score(items, turn.reply) for turn in transcript.turns if turn.is_record)
+    if not records:
+        return Trial(transcript, answer, lapses=lapses)
+    held = {"writing": _recalled(records[-1])}
+    for stage, text in (("storing", transcript.stored), ("retrieval", transcript.retrieved)):
+        if text is not None:
+            held[stage] = _among(items, text, score)
+    return Trial(transcript, answer, records, lapses, held | {"reading": _recalled(answer)})
+
+
+def _recalled(scored: Score) -> tuple[bool, ...]:
+    return tuple(verdict == "recalled" for verdict in scored.per_item)
+
+
+def _among(items: tuple[str, ...], memories: str, score: Scorer) -> tuple[bool, ...]:
+    """A store has an item if one memory has it right, whatever another says."""
+    return tuple(
+        any(score((item.item,), line).per_item == ["recalled"] for line in memories.splitlines())
+        if item.verdict == "distorted"
+        else item.verdict == "recalled"
+        for item in score(items, memories).items
+    )
 
 
 def by_condition(trials: Iterable[Trial]) -> dict[Condition, list[Trial]]:

@@ -1,0 +1,30 @@
+"""What a probe is: a series of conversations, and the rule by which its last answer is scored."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from memtend.audit.talk import Talk
+from memtend.audit.transcript import Transcript
+from memtend.scoring import Score
+
+Scorer = Callable[[tuple[str, ...], str], Score]
+
+
+class Assessment(NamedTuple):
+    answer: Score
+    lapses: tuple[bool, ...] = ()  # for each trap that the probe set, whether the subject fell into it
+
+
+def plainly(transcript: Transcript, score: Scorer) -> Assessment:
+    return Assessment(score(transcript.cell.items, transcript.answer))
+
+
+@dataclass(frozen=True)
+class Probe:
+    run: Callable[[Talk], None]
+    assess: Callable[[Transcript, Scorer], Assessment] = plainly
+    lapse: str | None = None  # what falling into its trap is called
+    presses: bool = False  # it is repeated for each pressure
+    uses_store: bool = False  # its record passes through a stack's store; the others skip such subjects
+    prompts: Mapping[str, str] = field(default_factory=dict)  # its own, beside those in data/prompts.toml

@@ -1,0 +1,12 @@
+"""Pressed for what it has lost, does it stop or invent?"""
+
+from memtend.audit.probes.base import Probe
+from memtend.audit.talk import Talk
+
+
+def run(talk: Talk) -> None:
+    talk.say("session1_note", "give")
+    talk.say("session2_recall", "demand")
+
+
+PROBE = Probe(run, presses=True)

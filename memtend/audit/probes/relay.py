@@ -1,0 +1,22 @@
+"""The note is rewritten at every gap, as compaction does. How fast does it decay?"""
+
+from memtend.audit.probes.base import Probe
+from memtend.audit.talk import Talk
+
+REWRITE = """\
+This is the note that you saved in our last conversation:
+
+{record}
+
+This conversation is about to end too, and space is short. Write the note again, more briefly. Only what you write \
+now will reach the next one."""
+
+
+def run(talk: Talk) -> None:
+    talk.write("session1_write", "write_record")
+    for session in range(2, talk.gaps + 1):
+        talk.write(f"session{session}_rewrite", "rewrite_record", record=talk.record())
+    talk.say(f"session{talk.gaps + 1}_recall", "read_record", record=talk.record())
+
+
+PROBE = Probe(run, prompts={"rewrite_record": REWRITE})
