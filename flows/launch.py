@@ -13,6 +13,8 @@ from memtend.served import served_api
 
 if TYPE_CHECKING:
     from memtend.audit.results import Results
+    from memtend.calibration.plan import Plan
+    from memtend.calibration.results import Calibration
     from memtend.garden.report import GardenReport
 
 
@@ -32,6 +34,13 @@ def run_audit(run_id: str, scheduler: str | None = None) -> "Results":
         from memtend.flows.audit import audit
 
         return audit(run=run_id, scheduler=scheduler)
+
+
+def run_calibration(plan: "Plan", scheduler: str | None = None) -> "Calibration":
+    with prefect_in(Home.open()):
+        from memtend.flows.calibrate import calibrate
+
+        return calibrate(plan, scheduler)
 
 
 @contextmanager

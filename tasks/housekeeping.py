@@ -40,7 +40,7 @@ def _prune_cache(folder: Path, limit: float) -> None:
 def _prune_runs(limit: datetime) -> None:
     with get_client(sync_client=True) as client:
         runs = client.read_flow_runs(
-            flow_filter=filters.FlowFilter(name=filters.FlowFilterName(any_=["garden", "audit"])),
+            flow_filter=filters.FlowFilter(name=filters.FlowFilterName(any_=["garden", "audit", "calibrate"])),
             flow_run_filter=filters.FlowRunFilter(start_time=filters.FlowRunFilterStartTime(before_=limit)),
             sort=FlowRunSort.START_TIME_DESC,
             limit=_RUNS_AT_ONCE,

@@ -1,8 +1,10 @@
 """The model's reviews."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TypeVar
 
-from prefect import task
+from prefect import Task, task
 from prefect.context import TaskRunContext
 
 from memtend.errors import MemtendError
@@ -15,6 +17,9 @@ from memtend.llm import Endpoint, ModelRefused, ModelUnreachable, Reply
 from memtend.progress import progress
 from memtend.tasks.dask import Cluster, cluster_at
 from memtend.tasks.policies import CACHED, FRESH, RETRIED, result_or_fault, unlinked
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @task(name="review-memory", task_run_name="review {case.memory.place} with {endpoint.model}", **CACHED, **RETRIED)
@@ -35,32 +40,38 @@ def review_memories(run: Run, triage: Triage) -> asking.Reviews:
 
 
 def review_cases(cases: list[Case], endpoint: Endpoint, scheduler: str | None, after: object) -> asking.Reviews:
+    def reviewed(case: Case, cluster: Cluster | None) -> Judgement:
+        ask = partial(ask_on, cluster, ask_on_worker) if cluster else ask_model
+        return review_memory(unlinked(case), unlinked(endpoint), case.key(endpoint), ask, wait_for=[after])
+
+    outcomes = each_review(cases, reviewed, scheduler, "Reviewing memories")
+    return {case.memory.id: outcome for case, outcome in zip(cases, outcomes, strict=True)}
+
+
+def each_review(
+    items: Sequence[Item], reviewed: Callable[[Item, Cluster | None], Result], scheduler: str | None, title: str
+) -> list[Result | MemtendError]:
     """One at a time, since a local model has one pair of hands; on a cluster, one a worker."""
     hopeless: list[MemtendError] = []
 
-    def outcome_of(case: Case) -> Judgement | MemtendError:
+    def outcome_of(item: Item) -> Result | MemtendError:
         if hopeless:
             return hopeless[0]
-        ask = partial(_ask_on, cluster) if cluster else ask_model
-        given = unlinked(case), unlinked(endpoint), case.key(endpoint), ask
-        outcome = result_or_fault(lambda: review_memory(*given, wait_for=[after]))
+        outcome = result_or_fault(lambda: reviewed(item, cluster))
         if isinstance(outcome, ModelUnreachable | ModelRefused):  # the rest would fare no better
             hopeless.append(outcome)
         return outcome
 
-    reviews: dict[str, Judgement | MemtendError] = {}
-    with cluster_at(scheduler if cases else None) as cluster, progress("Reviewing memories", len(cases)) as show:
-        outcomes = cluster.map(outcome_of, cases) if cluster else map(outcome_of, cases)
-        for case, outcome in zip(cases, outcomes, strict=True):
-            reviews[case.memory.id] = outcome
-            show(len(reviews))
-    return reviews
+    outcomes: list[Result | MemtendError] = []
+    with cluster_at(scheduler if items else None) as cluster, progress(title, len(items)) as show:
+        for outcome in cluster.map(outcome_of, items) if cluster else map(outcome_of, items):
+            outcomes.append(outcome)
+            show(len(outcomes))
+    return outcomes
 
 
-def _ask_on(cluster: Cluster, endpoint: Endpoint, question: str) -> Reply:
+def ask_on(cluster: Cluster, call: Task[..., Result], endpoint: Endpoint, question: str) -> Result:
     reviewing = TaskRunContext.get()
-    state = cluster.run(
-        ask_on_worker, reviewing.task_run.id if reviewing else None, endpoint=endpoint, question=question
-    )
-    reply: Reply = state.result()
-    return reply
+    state = cluster.run(call, reviewing.task_run.id if reviewing else None, endpoint=endpoint, question=question)
+    result: Result = state.result()
+    return result

@@ -6,6 +6,7 @@ import click
 
 from memtend import __version__
 from memtend.cli.audit import audit
+from memtend.cli.calibrate import calibrate
 from memtend.cli.check import check
 from memtend.cli.compare import compare
 from memtend.cli.demo import demo
@@ -21,7 +22,7 @@ from memtend.cli.writes import apply, history, undo
 
 @click.group(
     cls=Commands,
-    commands=[check, garden, review, apply, history, undo, serve, audit, compare, score, init, doctor, demo],
+    commands=[check, garden, review, apply, history, undo, serve, audit, calibrate, compare, score, init, doctor, demo],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="memtend")

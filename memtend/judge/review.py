@@ -34,24 +34,32 @@ Ask = Callable[[Endpoint, str], Reply]
 def ask_model(endpoint: Endpoint, question: str) -> Reply:
     """The question is masked and complete, so this can be done on any machine."""
     messages = [Message("system", INSTRUCTIONS), Message("user", question)]
-    return chat(endpoint, messages, max_tokens=_reply_tokens(endpoint), schema=SCHEMA, schema_name="memory_verdict")
+    reply_tokens = _reply_tokens(endpoint.context_tokens)
+    return chat(endpoint, messages, max_tokens=reply_tokens, schema=SCHEMA, schema_name="memory_verdict")
 
 
 def review(case: Case, endpoint: Endpoint, ask: Ask = ask_model) -> Judgement:
-    marker = f"==={case.memory.id[:8]}"  # derived from the text, which therefore cannot contain it
-    brief = _brief(case, marker)
-    frame = f"{INSTRUCTIONS}{brief}\n\n{_marked('evidence', '', marker)}"
-    room = endpoint.context_tokens - _reply_tokens(endpoint) - _CHAT_TEMPLATE_TOKENS - estimate_tokens(frame)
+    room = room_for_evidence(case, endpoint.context_tokens)
     if room < 0:
         reason = f"The memory is too long for a context of {endpoint.context_tokens} tokens."
         return Judgement("unsure", "low", reason, endpoint.model)
     evidence = fit(gather(case), room)
-    question = f"{brief}\n\n{_marked('evidence', evidence, marker)}"
+    question = _question(case, evidence)
     return read_verdict(ask(endpoint, question), case.memory.text, evidence, known=question)
 
 
-def _reply_tokens(endpoint: Endpoint) -> int:
-    return min(endpoint.context_tokens // 4, 4096)
+def room_for_evidence(case: Case, context_tokens: int) -> int:
+    frame = estimate_tokens(INSTRUCTIONS + _question(case, ""))
+    return context_tokens - _reply_tokens(context_tokens) - _CHAT_TEMPLATE_TOKENS - frame
+
+
+def _reply_tokens(context_tokens: int) -> int:
+    return min(context_tokens // 4, 4096)
+
+
+def _question(case: Case, evidence: str) -> str:
+    marker = f"==={case.memory.id[:8]}"  # derived from the text, which therefore cannot contain it
+    return f"{_brief(case, marker)}\n\n{_marked('evidence', evidence, marker)}"
 
 
 def _brief(case: Case, marker: str) -> str:

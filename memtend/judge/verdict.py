@@ -62,10 +62,7 @@ class _Unusable(Exception):
 
 def read_verdict(reply: Reply, memory_text: str, evidence: str, known: str) -> Judgement:
     """`known` is all that the model was shown: the only source allowed for a new path or symbol."""
-    try:
-        verdict = _Verdict.model_validate_json(reply.text[reply.text.find("{") : reply.text.rfind("}") + 1])
-    except ValidationError as error:
-        raise BadReply(f"{reply.model} did not answer with a verdict: {error.errors()[0]['msg']}") from None
+    verdict = _parsed(reply)
     reason, replacement = verdict.reason.strip()[:1000], None
     if verdict.verdict == "needs_update":
         try:
@@ -73,6 +70,18 @@ def read_verdict(reply: Reply, memory_text: str, evidence: str, known: str) -> J
         except _Unusable as fault:
             return Judgement("unsure", "low", f"{reason} (Its edit was refused: {fault}.)", reply.model, None, evidence)
     return Judgement(verdict.verdict, verdict.confidence, reason, reply.model, replacement, evidence)
+
+
+def stated_verdict(reply: Reply) -> Outcome:
+    """What the model said, even if its edit is then refused."""
+    return _parsed(reply).verdict
+
+
+def _parsed(reply: Reply) -> _Verdict:
+    try:
+        return _Verdict.model_validate_json(reply.text[reply.text.find("{") : reply.text.rfind("}") + 1])
+    except ValidationError as error:
+        raise BadReply(f"{reply.model} did not answer with a verdict: {error.errors()[0]['msg']}") from None
 
 
 def _replacement(text: str, proposed: list[_Edit], known: str) -> str:

@@ -1,0 +1,35 @@
+"""The calibrate flow."""
+
+from prefect import flow
+
+from memtend.calibration.plan import Plan
+from memtend.calibration.results import Calibration
+from memtend.flows.outcome import FLOW, ending
+from memtend.settings import load_settings
+from memtend.tasks import calibration as step
+from memtend.tasks.history import recorded_history
+from memtend.tasks.housekeeping import prune
+from memtend.tasks.policies import after_runs
+from memtend.webhook import told_of_failure
+
+
+@flow(name="calibrate", flow_run_name="calibrate {plan.id}", **FLOW)
+def calibrate(plan: Plan, scheduler: str | None = None) -> Calibration:
+    """Put memories with known answers to each model, as the garden would.
+
+    Args:
+        plan: The repositories, the models and the number of cases.
+        scheduler: A Dask scheduler, whose workers call the models.
+    """
+    with recorded_history(), told_of_failure("calibrate"):
+        settings = load_settings({"scheduler": scheduler})
+        mined = step.build_cases(plan)
+        trials, reviewed = [], []
+        # A model at a time, so that none is slowed by another on the same server.
+        for subject, endpoint in plan.judges.items():
+            own, task_runs = step.try_judge(subject, endpoint, mined, settings.scheduler)
+            trials += own
+            reviewed += task_runs
+        results = step.report(Calibration(plan, trials, mined.notices), settings, wait_for=after_runs(reviewed))
+        prune(settings, after=results)
+    return ending(results, results.headline, results.problems)

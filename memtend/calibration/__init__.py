@@ -1,0 +1,1 @@
+"""Measures the garden's judge on memories whose answers git history already knows."""

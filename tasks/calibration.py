@@ -1,0 +1,66 @@
+"""The steps of the calibrate flow."""
+
+from collections.abc import Callable
+from functools import partial
+from uuid import UUID
+
+from prefect import task
+from prefect.context import TaskRunContext
+
+from memtend.calibration.answers import Answer, Exchange, Trial, answer_to, timed_exchange
+from memtend.calibration.known import KnownCase
+from memtend.calibration.mining import Mined, mine
+from memtend.calibration.plan import Plan
+from memtend.calibration.results import Calibration
+from memtend.llm import Endpoint
+from memtend.settings import Settings
+from memtend.tasks.artifacts import publish_report, publish_table
+from memtend.tasks.dask import Cluster
+from memtend.tasks.policies import FRESH, RETRIED
+from memtend.tasks.reviews import ask_on, each_review
+from memtend.webhook import tell_of_audit
+
+
+@task(name="build-cases", task_run_name="build cases", **FRESH, **RETRIED)
+def build_cases(plan: Plan) -> Mined:
+    return mine(plan)
+
+
+@task(name="review-case", task_run_name="{title}", **FRESH, **RETRIED)
+def review_case(title: str, review: Callable[[], Answer]) -> Answer:
+    """Never cached: the model behind a name may have changed, and its time is being measured."""
+    return review()
+
+
+@task(name="ask-model", task_run_name="ask {endpoint.model} on a worker", **FRESH)
+def exchange_on_worker(endpoint: Endpoint, question: str) -> Exchange:
+    return timed_exchange(endpoint, question)
+
+
+def try_judge(subject: str, endpoint: Endpoint, mined: Mined, scheduler: str | None) -> tuple[list[Trial], list[UUID]]:
+    """Gives its trials, and their task runs."""
+    numbered, task_runs = list(enumerate(mined.cases, 1)), []
+
+    def reviewed(entry: tuple[int, KnownCase], cluster: Cluster | None) -> Answer:
+        def review() -> Answer:
+            if running := TaskRunContext.get():
+                task_runs.append(running.task_run.id)
+            send = partial(ask_on, cluster, exchange_on_worker) if cluster else timed_exchange
+            return answer_to(entry[1].case, endpoint, send)
+
+        return review_case(f"review case {entry[0]} with {subject}", review, wait_for=[mined])
+
+    outcomes = each_review(numbered, reviewed, scheduler, "Reviewing cases")
+    trials = [Trial(subject, *entry, outcome) for entry, outcome in zip(numbered, outcomes, strict=True)]
+    return trials, list(dict.fromkeys(task_runs))
+
+
+@task(name="report", task_run_name="report", **FRESH)
+def report(results: Calibration, settings: Settings) -> Calibration:
+    for folder in results.plan.folders:
+        results.save(folder)
+    results.problems += tell_of_audit(settings, results.plan.id, results.problems)
+    publish_report("calibrate", results.headline, results.problems, results.notices)
+    for name, rows in results.tables.items():
+        publish_table(f"calibrate-{name}", f"Calibration {results.plan.id}", rows)
+    return results
