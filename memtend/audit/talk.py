@@ -49,7 +49,7 @@ class Talk:
         """A conversation whose reply is kept: as a note, or in the store, a memory to a line."""
         self._note = self.say(step, prompt, **values)
         self._turns[-1] = replace(self._turns[-1], is_record=True)
-        if self._scratch:
+        if self._scratch is not None:
             lines = filter(None, (_BULLET.sub("", line).strip() for line in self._note.splitlines()))
             self._stored = listed(self._scratch.add(list(lines)))
 

@@ -68,7 +68,9 @@ def _scored(transcript: Transcript, score: Scorer) -> Trial:
     records = tuple(score(items, turn.reply) for turn in transcript.turns if turn.is_record)
     if not records:
         return Trial(transcript, answer, lapses=lapses)
-    held = {"writing": _recalled(records[-1])}
+    # A store keeps every note that was added to it; without one, each note replaces the last.
+    notes = records if transcript.stored is not None else records[-1:]
+    held = {"writing": tuple(map(any, zip(*map(_recalled, notes), strict=True)))}
     for stage, text in (("storing", transcript.stored), ("retrieval", transcript.retrieved)):
         if text is not None:
             held[stage] = _among(items, text, score)
