@@ -102,3 +102,10 @@ def is_same(value: str, other: str) -> bool:
     """Spelling aside: 1_000 is 1000.0."""
     number = as_number(value)
     return value.lower() == other.lower() or (number is not None and number == as_number(other))
+
+
+def contradicts(value: str, other: str) -> bool:
+    """A note that says version 1.21 is not plainly wrong about 1.21.4, or about ^1.21."""
+    shorter, longer = sorted((text.lstrip("^~<>=") for text in (value, other)), key=len)
+    is_refined = "." in shorter and f"{longer}.".startswith(f"{shorter}.")
+    return not (is_same(value, other) or is_refined)

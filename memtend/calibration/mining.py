@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from memtend.calibration.facts import Fact, Reader, definition, facts_in, is_same, is_set_once, may_state, setting
+from memtend.calibration.facts import Fact, Reader, contradicts, definition, facts_in, is_set_once, may_state, setting
 from memtend.calibration.known import SYMBOL_WORDINGS, VALUE_WORDINGS, KnownCase
 from memtend.calibration.plan import Plan
 from memtend.calibration.stretches import FEWEST_COMMITS, Stretch, stretches_in, with_texts
@@ -81,7 +81,7 @@ class _Change:
         if fact.value is None:
             return not re.search(rf"\b{fact.name}\b", self.now)
         later = self.after.get(fact.name)
-        return later is not None and not is_same(fact.value, later.value or "") and self._is_sole(fact)
+        return later is not None and contradicts(fact.value, later.value or "") and self._is_sole(fact)
 
     def _is_sole(self, fact: Fact) -> bool:
         return fact.value is None or all(is_set_once(fact.name, text) for text in (self.then, self.now))

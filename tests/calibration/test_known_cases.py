@@ -51,7 +51,7 @@ def test_a_seed_gives_the_same_cases_and_another_gives_others(repo):
     assert first == again != other
 
 
-KEPT = 'KEPT_LIMIT = 7\nKEPT_MODE = "fast"\nKEPT_TAG = "v1"\ndef kept_helper(): ...\n'
+KEPT = 'KEPT_LIMIT = 7\nKEPT_MODE = "fast"\nKEPT_TAG = "v1"\nKEPT_RATE = 0.5\ndef kept_helper(): ...\n'
 
 
 @pytest.mark.parametrize(
@@ -61,13 +61,25 @@ KEPT = 'KEPT_LIMIT = 7\nKEPT_MODE = "fast"\nKEPT_TAG = "v1"\ndef kept_helper(): 
         ("def pack_order(): ...", "pack_order = make()", ""),
         ('"""\ndef pack_order(): ...\n"""', "", ""),
         ("# MAX_SIZE = 1", "# MAX_SIZE = 2", ""),
+        ('NEXT_TAG = "1.21"', 'NEXT_TAG = "1.21.4"', ""),
         ("MAX_SIZE = 1000", "MAX_SIZE = 1_000", ""),
         ("MAX_SIZE = 1", "MAX_SIZE = 2\nif small:\n    MAX_SIZE = one()", ""),
         ("MAX_SIZE = 60", "MAX_SIZE = 6 * 10", ""),
         ('DB_PASSWORD = "tulip"', 'DB_PASSWORD = "daisy"', ""),
         ('SHOP_CODE = "9f8a7b6c5d4e3f"', 'SHOP_CODE = "1a2b3c4d5e6f7a"', ""),
     ],
-    ids=["moved", "still-there", "quoted", "comment", "respelt", "set-twice", "computed", "password", "opaque"],
+    ids=[
+        "moved",
+        "still-there",
+        "quoted",
+        "comment",
+        "refined",
+        "respelt",
+        "set-twice",
+        "computed",
+        "password",
+        "opaque",
+    ],
 )
 def test_a_change_that_is_not_plainly_one_or_is_secret_makes_no_case(repo, before, after, elsewhere):
     plain = {"c.py": "OTHER_LIMIT = 1\nSIZE_CAP = "}
