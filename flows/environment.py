@@ -27,6 +27,7 @@ def prefect_settings(home: Home, more: Mapping[str, str]) -> Iterator[None]:
         os.environ.setdefault(name, value)
     if password := os.environ.get("PREFECT_SERVER_API_AUTH_STRING"):
         os.environ.setdefault("PREFECT_API_AUTH_STRING", password)
+    _spare_loopback_the_proxy()
     for name in _PATH_VARIABLES:
         if os.environ.get(name):
             os.environ[name] = absolute(os.environ[name])
@@ -39,6 +40,17 @@ def prefect_settings(home: Home, more: Mapping[str, str]) -> Iterator[None]:
 
 def absolute(path: str) -> str:
     return str(Path(path).expanduser().resolve())
+
+
+def _spare_loopback_the_proxy() -> None:
+    """Prefect's client would send a proxy all that is meant for a server on this machine, its password too."""
+    if not any(value and name.lower() in ("http_proxy", "all_proxy") for name, value in os.environ.items()):
+        return
+    either = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
+    for name in ("no_proxy", "NO_PROXY"):
+        if (hosts := os.environ.get(name) or either) != "*":
+            hosts = ",".join(dict.fromkeys(filter(None, [*hosts.split(","), "127.0.0.1", "localhost"])))
+        os.environ[name] = hosts
 
 
 def _defaults(home: Home) -> dict[str, str]:

@@ -62,7 +62,7 @@ def garden(
         if run.endpoint and run.settings.scheduler:
             require_dask()
         fetched = [checks.fetch.submit(run, Path(root)) for root in run.mirrors]
-        run = checks.survey(run, after=allow_failure(fetched))
+        run = checks.survey(run, after=allow_failure(fetched), wait_for=[])
         shared = unlinked(run)
         heard = step.collect_answers(shared, wait_for=[run])
         applied = step.apply_decisions(shared, after=heard)

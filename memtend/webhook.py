@@ -80,6 +80,8 @@ def _post(url: str, body: Mapping[str, object]) -> str | None:
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             fault = f"could not be reached ({type(error).__name__})"
             continue
+        except (ImportError, OSError, ValueError):
+            return "could not be posted to; check its address, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
         fault = None if response.is_success else f"answered HTTP {response.status_code}"
         if not (response.is_server_error or response.status_code == httpx.codes.TOO_MANY_REQUESTS):
             break

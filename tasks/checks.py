@@ -1,6 +1,7 @@
 """The garden's steps that read git and DNS."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from prefect import task
@@ -24,9 +25,10 @@ def fetch(run: Run, root: Path) -> None:
 
 
 @task(name="survey", task_run_name="survey repositories", **FRESH)
-def survey(run: Run, after: object) -> Run:
-    """A mirror that could not be fetched says so itself, to whatever reads it."""
-    return run.surveyed()
+def survey(run: Run, after: list[Exception | None]) -> Run:
+    """A mirror that could not be fetched says so itself, unless the fault was that it cannot be written."""
+    surveyed = run.surveyed()
+    return replace(surveyed, problems=[*surveyed.problems, *(str(fault) for fault in after if fault)])
 
 
 @task(name="extract-claims", task_run_name="extract claims", **FRESH)

@@ -24,7 +24,7 @@ _RUNS_AT_ONCE = 200
 
 @task(name="prune", task_run_name="prune old history", **FRESH)
 def prune(settings: Settings, after: object) -> None:
-    limit = time.time() - settings.keep_days * DAY
+    limit = max(0, time.time() - settings.keep_days * DAY)  # no date is early enough for 999999 days
     _prune_cache(get_current_settings().results.local_storage_path, limit)
     with suppress(PrefectHTTPStatusError):  # a server of the user's may not let us delete
         _prune_runs(datetime.fromtimestamp(limit, UTC))

@@ -72,3 +72,10 @@ def test_a_repository_adds_to_the_users_excludes(repo):
 
 def test_half_a_model_is_refused(repo, memtend):
     assert "both --base URL and --model NAME" in memtend("garden", "--model", "x", expect=2).stderr
+
+
+def test_a_word_in_the_variable_for_a_table_is_refused(monkeypatch):
+    monkeypatch.setenv("MEMTEND_INBOX", "taskboard")
+
+    with pytest.raises(UsageError, match="MEMTEND_INBOX"):
+        load_settings({})

@@ -44,6 +44,8 @@ def checkers(not_yet_phrases: tuple[str, ...] | None = None) -> tuple[Checker[An
 
 
 _CHECKING_CODE = ("findings.py", "checks/**/*.py", "reading/*.py", "repository/*.py")
+# Of any other kind, a checker is as silent about a claim that a repository never knew as about one that holds.
+_KINDS_THAT_REPORT_ABSENCE = (PathChecker.kind, SymbolChecker.kind)
 
 
 class Claims:
@@ -183,6 +185,10 @@ def _false_in_every_repository(findings: Sequence[Finding], groups: Sequence[Cla
     for finding in findings:
         if finding.status is not Status.STALE or not unrefuted.get((finding.memory_id, finding.claim)):
             yield finding
+        elif finding.kind not in _KINDS_THAT_REPORT_ABSENCE:
+            detail = f"{finding.detail}; it may hold in another repository that the memory names"
+            commits = finding.commits or ((finding.commit,) if finding.commit else ())
+            yield replace(finding, status=Status.DOUBTFUL, detail=detail, edits=(), commits=commits, weight=2)
 
 
 def _false_on_default_branch_too(findings: Sequence[Finding], claims: Claims, tree: WorkingTree) -> list[Finding]:

@@ -30,6 +30,7 @@ _CITATION = re.compile(f"{CITED}+")
 _SPACE = re.compile(r"\s\s+|[\t\n]")
 _WORD = re.compile(r"\w")
 SENTENCE_END = re.compile(r"[.!?;](?=\s|$)(?<!\be\.g.)(?<!\bi\.e.)(?<!\betc.)(?<!\bvs.)")
+_ITEM = re.compile(r"^(?P<indent>[ \t]*)(?:[-*+]|\d+[.)]) +", re.MULTILINE)
 _LIST_OF_MENTIONS = re.compile(r"@(?:[\s,/]*(?:and|or|nor)?\s*@)+")
 _LIST_BEFORE = re.compile(r"@[\s,/]*(?:and|or|nor)?\s*$")
 _LIST_AFTER = re.compile(r"^[\s,/]*(?:and|or|nor)?\s*@")
@@ -54,18 +55,36 @@ def is_stock_variable(name: str, memory: Memory) -> bool:
 
 def stance_at(reading: Reading, start: int, end: int) -> Stance:
     memory, prose = reading.memory, reading.prose
-    before = SENTENCE_END.split(prose[max(0, start - _REACH) : start])[-1]
-    after = SENTENCE_END.split(prose[end : end + _REACH])[0]
+    first, last, lead = _item_around(prose, start, end) if memory.record else (0, len(prose), memory.lead)
+    before = SENTENCE_END.split(prose[max(first, start - _REACH) : start])[-1]
+    after = SENTENCE_END.split(prose[end : min(last, end + _REACH)])[0]
     words, is_denied = _leading(_as_this(before, memory.repo_names))
     if is_denied or _denies_after(_as_this(after, memory.repo_names)) or _is_in_past_column(memory, start):
         return Stance.ABSENT
     if _is_unused(words) and not phrases.QUALIFIED_AFTER.match(after.lstrip(CITED).lower()):
         return Stance.ABSENT
-    introduction = _introduction(memory.lead, memory.headings) if len(before) == start else ""
+    introduction = _introduction(lead, memory.headings) if len(before) == start - first else ""
     if introduction and not _WORD.search(words) and _introduces_absence(introduction):
         return Stance.ABSENT
     is_example = phrases.EXAMPLE.search(f"{introduction} {words}") or _stands_in_example(memory, start)
     return Stance.EXAMPLE if is_example else Stance.PRESENT
+
+
+def _item_around(prose: str, start: int, end: int) -> tuple[int, int, tuple[str, ...]]:
+    """A record may hold a whole list. Gives the bounds of a mention's item, and what leads into it."""
+    following = _ITEM.search(prose, end)
+    last = following.start() if following else len(prose)
+    items = list(_ITEM.finditer(prose, 0, start))
+    if not items:
+        return 0, last, ()
+    own = items[-1]
+    depth = len(own["indent"])
+    above = (line for line in reversed(prose[: own.start()].splitlines()) if line.strip())
+    outer = (
+        line for line in above if len(line) - len(line.lstrip()) < depth or not (_ITEM.match(line) or line[0] == " ")
+    )
+    lead = next(outer, None)
+    return own.end(), last, (lead,) if lead else ()
 
 
 def _as_this(text: str, names: tuple[str, ...]) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, create_model
-from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
 
 from memtend.errors import UsageError
 from memtend.settings.keys import DEFAULT_BASELINE, VARIABLE_PREFIX, RepositorySettings, Settings
@@ -72,7 +72,7 @@ def combine(user_file: Path | None, repository_file: Path | None, flags: Mapping
     layers = [
         checked_layer(read_toml(user_file), str(user_file)) if user_file else {},
         _from_repository(repository_file) if repository_file else {},
-        checked_layer(EnvSettingsSource(Schema)(), f"a {VARIABLE_PREFIX} variable"),
+        checked_layer(_from_environment(), f"a {VARIABLE_PREFIX} variable"),
         checked_layer(flags, "a flag"),
     ]
     values = {key: value for layer in layers for key, value in layer.items()}
@@ -81,6 +81,14 @@ def combine(user_file: Path | None, repository_file: Path | None, flags: Mapping
         pattern for layer in (layers[1], layers[0], *layers[2:]) for pattern in layer.get("exclude", ())
     )
     return Settings(**values)
+
+
+def _from_environment() -> dict[str, Any]:
+    try:
+        return EnvSettingsSource(Schema)()
+    except SettingsError:
+        tables = ", ".join(f"{VARIABLE_PREFIX}{name}" for name in ("STORES", "INBOX", "REPOSITORIES"))
+        raise UsageError(f"one of {tables} is not JSON; these are tables, better written in memtend.toml") from None
 
 
 def _from_repository(file: Path) -> dict[str, Any]:

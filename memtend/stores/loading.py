@@ -10,6 +10,8 @@ from memtend.wording import count
 if TYPE_CHECKING:
     from memtend.garden.run import Run
 
+_SCOPES_SHOWN = 10
+
 
 def load(run: "Run") -> Loaded:
     return Loaded.joined(load_store(run, name) for name in run.titles)
@@ -29,4 +31,15 @@ def load_store(run: "Run", name: str) -> Loaded:
             f"none of the {count(len(loaded.memories), 'memory', 'memories')} in {name} speaks of a repository in "
             "[repositories], so git checked nothing there; add theirs, or give the store a `repository`"
         )
+    elif unknown := _unknown_repositories(loaded):
+        loaded.notices.append(
+            f"{name} has scopes that name no repository in [repositories], so git checked nothing in them: "
+            + ", ".join(unknown[:_SCOPES_SHOWN])
+            + ", ..." * (len(unknown) > _SCOPES_SHOWN)
+        )
     return loaded
+
+
+def _unknown_repositories(loaded: Loaded) -> list[str]:
+    scopes = {memory.record.scope for memory in loaded.memories if memory.record and not memory.repository}
+    return sorted(scope for scope in scopes if scope.startswith("repo:"))

@@ -13,7 +13,9 @@ from pathlib import Path
 import httpx
 import pytest
 
+from memtend import webhook
 from memtend.errors import PassingFault
+from memtend.settings import Settings
 from tests.support.processes import wait_until
 from tests.support.webhook import Webhook
 
@@ -129,6 +131,21 @@ def test_old_runs_of_ours_and_old_cached_results_are_pruned(shop, memtend, api):
     assert [file.exists() for file in files] == [False, True, True]
 
 
+def test_history_may_be_kept_for_ever(shop, memtend, monkeypatch):
+    monkeypatch.setenv("MEMTEND_KEEP_DAYS", "999999")
+
+    assert memtend.garden()["problems"] == []
+
+
+def test_a_prefect_server_on_loopback_is_reached_without_the_proxy(shop, prefect_server):
+    with Webhook() as proxy:  # it answers 501 to all but a POST
+        variables = os.environ | {"http_proxy": proxy.url, "no_proxy": "corp.example", "NO_PROXY": ""}
+        command = [Path(sys.executable).with_name("memtend"), "garden"]
+        done = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=300, check=False)
+
+    assert (done.returncode, proxy.bodies) == (0, []), done.stderr
+
+
 class TestWebhook:
     @pytest.fixture
     def hook(self, monkeypatch):
@@ -156,6 +173,14 @@ class TestWebhook:
         memtend.garden()
 
         assert [body["message"] for body in hook.bodies] == ["2 questions waiting, 0 new"]
+
+    def test_certificates_that_cannot_be_read_are_a_problem(self, hook, monkeypatch, tmp_path):
+        monkeypatch.setattr(webhook, "is_loopback", lambda host: False)
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
+
+        (problem,) = webhook.tell_of_audit(Settings(webhook=hook.url), "run", ["a problem"])
+
+        assert "SSL_CERT_FILE" in problem
 
     def test_places_are_sent_only_if_asked_for_and_stay_text(self, shop, memtend, hook, monkeypatch):
         monkeypatch.setenv("MEMTEND_WEBHOOK_DETAIL", "true")

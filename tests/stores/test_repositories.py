@@ -65,6 +65,47 @@ def test_a_repository_that_cannot_be_fetched_is_a_problem_and_its_questions_and_
     assert memtend.garden()["applied"] == 1
 
 
+def test_a_mirror_that_cannot_be_written_is_a_problem(team, memtend, tmp_path):
+    team.add("Queries are in src/db.py.", scope="repo:shop", days_ago=30)
+    memtend.garden()
+    lock = tmp_path / "home/mirrors/shop/memtend-refresh"
+    lock.unlink(missing_ok=True)
+    lock.mkdir()
+
+    assert "cannot keep a mirror" in memtend.garden(expect=3)["problems"][0]
+
+
+def test_a_repository_that_never_knew_a_command_does_not_vouch_for_it(team, memtend):
+    team.shop.commit({"Makefile": "deploy:\n\techo\nlint:\n\techo\n"}, days_ago=35)
+    team.shop.commit({"Makefile": "lint:\n\techo\n"})
+    team.add("Run `make deploy` to ship billing changes.", scope="repo:shop", days_ago=30)
+
+    report = memtend.garden()
+
+    assert (report["flagged"], report["waiting"], report["proposed"]) == (1, 1, 0)
+
+
+def test_each_item_of_a_list_in_a_record_is_read_by_itself(team, memtend):
+    stale = ["- Do not use yarn\n- Queries: src/db.py", "Notes:\n* src/db.py\n* was removed: the cache"]
+    true = ["Removed:\n- The cache.\n- `src/db.py`", "- Notes\n- Removed:\n  - a cache\n  - src/db.py"]
+    for text in (*stale, *true):
+        team.add(text, scope="repo:shop", days_ago=30)
+    team.shop.move("src/db.py", "src/storage/db.py")
+
+    memtend.garden()
+
+    assert replacements(memtend).keys() == set(stale)
+
+
+def test_a_scope_whose_repository_is_not_in_the_settings_is_told_of(team, memtend):
+    for scope in ("repo:shop", "repo:search", "global"):
+        team.add("Queries are in src/db.py.", scope=scope, days_ago=30)
+
+    (notice,) = memtend.garden()["notices"]
+
+    assert notice.endswith(": repo:search")
+
+
 def test_apply_fetches_before_it_checks_again(team, memtend):
     team.add("Queries are in src/db.py.", scope="repo:shop", days_ago=30)
     team.shop.commit({"src/db.py": None})
