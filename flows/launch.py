@@ -52,11 +52,19 @@ def prefect_in(home: Home) -> Iterator[None]:
 
 
 def require_server() -> None:
+    import httpx
     from prefect import get_client
 
     try:
         with _ctrl_c_held(), get_client(sync_client=True) as client:
             failure = client.api_healthcheck()
+            if not failure:
+                client.api_version()  # unlike its health, this needs the password
+    except httpx.HTTPStatusError as error:
+        raise MemtendError(
+            f"the Prefect server refuses us with HTTP {error.response.status_code}; "
+            "set PREFECT_API_AUTH_STRING to its password, or PREFECT_API_KEY to your key"
+        ) from None
     except RuntimeError as error:  # the temporary server did not start
         failure = error
     if failure:

@@ -48,4 +48,6 @@ def _known(name: str, entry: RepositoryEntry, home: Home, settings: Settings) ->
     address = _OWNER_AND_NAME.match((entry.url or "").partition("?")[0])
     names = tuple(dict.fromkeys([name, *entry.aliases, *(address.groups() if address else ())]))
     prefixes = [f"{prefix}{spelling}/" for prefix in settings.path_prefixes for spelling in names]
+    if entry.path:
+        prefixes += dict.fromkeys([f"{entry.path.rstrip('/')}/", f"{root.as_posix()}/"])
     return Known(str(root), names, tuple(prefixes))

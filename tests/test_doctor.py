@@ -18,6 +18,7 @@ from memtend.settings import user_file
 from memtend.stores.loading import load
 from memtend.stores.markdown.store import MarkdownStore
 from tests.support.cli import run_apart
+from tests.support.cli import run_apart
 from tests.support.dns import dnsmasq
 from tests.support.endpoint import Response, ScriptedEndpoint, completion
 from tests.support.model_servers import llama_server, ollama
@@ -312,6 +313,14 @@ def test_prefect_must_accept_us_and_match_our_version(doctor, monkeypatch, versi
         monkeypatch.setenv("PREFECT_API_URL", api)
         monkeypatch.setenv("PREFECT_API_AUTH_STRING", password)
         assert says(doctor(expect=3 if status == "fault" else 0)["prefect"], status, words)
+
+
+def test_a_garden_without_the_password_says_what_doctor_says(repo):
+    repo.commit({"CLAUDE.md": "Be kind.\n"})
+    with locked_prefect("3.99.0") as api:
+        result = run_apart("garden", PREFECT_API_URL=api)
+
+    assert (result.returncode, "PREFECT_API_AUTH_STRING" in result.stderr) == (3, True)
 
 
 def test_a_prefect_server_that_is_down_is_named_without_its_password(doctor, dead, monkeypatch):

@@ -38,7 +38,9 @@ _LIST_AFTER = re.compile(r"^[\s,/]*(?:and|or|nor)?\s*@")
 
 def is_record(memory: Memory) -> bool:
     """Whether the memory belongs to a journal or changelog, where what has since gone is no error."""
-    if (not memory.record and _is_record_file(memory.file)) or _is_record_section(memory.headings):
+    if memory.record:  # a store recalls it as current, whatever date it opens with
+        return False
+    if _is_record_file(memory.file) or _is_record_section(memory.headings):
         return True
     return any(_opens_as_record(text[:_REACH]) for text in (memory.text, *memory.lead[-1:]))
 

@@ -5,7 +5,8 @@ from importlib.metadata import entry_points
 from typing import Any, Self
 
 from memtend.catalogue import Catalogue
-from memtend.errors import UsageError
+from memtend.errors import MemtendError, UsageError
+from memtend.masking import masked
 from memtend.home import Home
 from memtend.memory import Memory
 from memtend.settings import Settings, user_file
@@ -54,5 +55,10 @@ def open_record_store(name: str, options: dict[str, Any]) -> RecordStore:
         factory = kinds[kind].load()
     except ImportError as error:
         raise UsageError(f"stores.{name}: cannot load {kinds[kind].value}: {error}") from error
-    store: RecordStore = factory(name, {key: value for key, value in options.items() if key != "kind"})
+    try:
+        store: RecordStore = factory(name, {key: value for key, value in options.items() if key != "kind"})
+    except MemtendError:
+        raise
+    except Exception as error:  # a third party's
+        raise UsageError(masked(f"stores.{name}: its options were refused with {error!r}")) from error
     return store

@@ -17,6 +17,7 @@ def test_a_repository_is_known_by_scope_name_alias_and_prefix(team, memtend):
         ("team:checkout", "See src/db.py."),
         ("global", "The Storefront keeps queries in src/db.py."),
         ("global", "Open shop/src/db.py first."),
+        ("repo:shop", "2026-01-05: queries are in src/db.py."),
         ("global", "Open ~/code/shop/src/db.py first."),
     ]
     unrelated = ["Some project has src/db.py.", "The workshop has src/db.py.", "See vendor/shop/src/db.py."]
@@ -104,6 +105,24 @@ def test_a_scope_whose_repository_is_not_in_the_settings_is_told_of(team, memten
     (notice,) = memtend.garden()["notices"]
 
     assert notice.endswith(": repo:search")
+
+
+def test_a_working_trees_own_path_speaks_of_it(team, memtend):
+    team.settings["repositories"]["shop"] = {"path": str(team.shop.root)}
+    configure(**team.settings)
+    team.add(text := f"Open {team.shop.root}/src/db.py first.", days_ago=30)
+    team.shop.move("src/db.py", "lib/db.py")
+
+    memtend.garden()
+
+    assert replacements(memtend) == {text: text.replace("src/db", "lib/db")}
+
+
+def test_a_third_partys_store_that_raises_over_its_options_gets_a_message(repo, memtend, tmp_path):
+    with agents_store("folder", tmp_path / "store"):
+        configure(stores={"theirs": {"kind": "folder", "folder": 7}})
+
+        assert "stores.theirs: its options were refused with TypeError" in memtend("garden", expect=2).stderr
 
 
 def test_apply_fetches_before_it_checks_again(team, memtend):

@@ -1,7 +1,7 @@
 """Makes the garden's `Store` out of any `RecordStore`: identity, conflicts, recovery and undo, written once."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from memtend.catalogue import Catalogue
@@ -83,7 +83,8 @@ class Records:
             return self._made(write, result) if result else None
 
     def close(self) -> None:
-        self._store.close()
+        with suppress(MemtendError), self._asking():  # every write has had its answer by now
+            self._store.close()
 
     def _replacement(self, old: Record, new: Record) -> RecordWrite:
         if self._standing(new):  # the two would merge, and an undo would take both away
