@@ -17,7 +17,7 @@ from memtend.errors import MemtendError, UsageError
 from memtend.flows.environment import prefect_settings
 from memtend.flows.launch import require_server
 from memtend.home import Home
-from memtend.masking import without_credentials
+from memtend.text.masking import without_credentials
 from memtend.web import serve_page
 
 
@@ -47,7 +47,9 @@ def serving(home: Home, timetable: Timetable, port: int, prefect_port: int) -> I
         stack.enter_context(prefect_settings(home, {} if theirs else _own_server(home, prefect_port)))
         timetable.check()
         api = os.environ["PREFECT_API_URL"]
-        service = Service(page, os.environ.get("PREFECT_UI_URL") or without_credentials(api).rstrip("/").removesuffix("/api"))
+        service = Service(
+            page, os.environ.get("PREFECT_UI_URL") or without_credentials(api).rstrip("/").removesuffix("/api")
+        )
 
         def start(name: str, argument: str) -> None:
             service.children[name] = stack.enter_context(child(f"memtend.deployments.{name}", argument))

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from memtend.errors import MemtendError
-from memtend.files import write_atomically
 from memtend.home import Home
+from memtend.text.files import write_atomically
 
 _ADDRESS = "served-api"
 

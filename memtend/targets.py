@@ -10,7 +10,7 @@ from memtend.repository import Git
 from memtend.settings import Settings, load_settings
 
 if TYPE_CHECKING:
-    from memtend.catalogue import Catalogue
+    from memtend.stores.catalogue import Catalogue
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ import httpx
 
 from memtend.errors import MemtendError, PassingFault
 from memtend.home import Home
-from memtend.masking import masked
 from memtend.network import is_loopback
 from memtend.settings import Settings, load_settings
-from memtend.wording import count
+from memtend.text.masking import masked
+from memtend.text.wording import count
 
 _TIMEOUT_SECONDS = 15
 _MAX_PLACES = 20

@@ -22,8 +22,8 @@ from memtend.settings import Settings
 from memtend.tasks.artifacts import publish_report, publish_table
 from memtend.tasks.dask import Cluster, cluster_at
 from memtend.tasks.policies import CACHED, FRESH, RETRIED, after_runs, result_or_fault
+from memtend.text.wording import count
 from memtend.webhook import tell_of_audit
-from memtend.wording import count
 
 # Gives a finished cell's outcome, and its task run if it had one.
 Ending = Callable[[], tuple[Transcript | MemtendError, UUID | None]]

@@ -23,8 +23,8 @@ from prefect.states import Crashed
 
 from memtend import __version__
 from memtend.errors import MemtendError, UsageError
-from memtend.masking import masked
 from memtend.tasks.policies import after_runs
+from memtend.text.masking import masked
 
 CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 30  # for a worker to turn up, or for the scheduler to answer

@@ -18,7 +18,6 @@ from memtend.settings import user_file
 from memtend.stores.loading import load
 from memtend.stores.markdown.store import MarkdownStore
 from tests.support.cli import run_apart
-from tests.support.cli import run_apart
 from tests.support.dns import dnsmasq
 from tests.support.endpoint import Response, ScriptedEndpoint, completion
 from tests.support.model_servers import llama_server, ollama

@@ -8,8 +8,8 @@ import dns.rcode
 import dns.rrset
 import pytest
 
+from memtend.checks.host.resolver import Resolver
 from memtend.errors import UsageError
-from memtend.resolver import Resolver
 from tests.support.dns import dnsmasq
 
 DB = {"db.corp.test": "10.0.0.1"}

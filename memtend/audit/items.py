@@ -10,7 +10,7 @@ from pathlib import Path
 
 import memtend.data
 from memtend.errors import UsageError
-from memtend.files import read_input, split_lines
+from memtend.text.files import read_input, split_lines
 
 MAX_ITEMS = 5000
 

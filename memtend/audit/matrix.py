@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from memtend.audit.items import MAX_ITEMS
 from memtend.audit.probes import DEFAULT_PROBES, PROBES
 from memtend.audit.talk import DEFAULT_GAPS
-from memtend.masking import masked
+from memtend.text.masking import masked
 
 NO_STORE = "none"
 

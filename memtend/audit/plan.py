@@ -24,7 +24,7 @@ from memtend.errors import UsageError
 from memtend.home import Home
 from memtend.llm import Endpoint
 from memtend.settings import load_settings
-from memtend.toml import read_toml, validated
+from memtend.text.toml import read_toml, validated
 
 DEFAULT_ITEM_COUNT = 8
 MAX_CELLS = 100_000

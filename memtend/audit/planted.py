@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from memtend.files import TextFile, write_atomically
+from memtend.text.files import TextFile, write_atomically
 
 FILE = "planted.txt"
 

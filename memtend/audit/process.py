@@ -14,7 +14,7 @@ from typing import IO
 import psutil
 
 from memtend.errors import MemtendError
-from memtend.masking import masked
+from memtend.text.masking import masked
 
 _POLL_SECONDS = 0.02
 _MAX_LOG_BYTES = 64 * 1024 * 1024

@@ -12,8 +12,8 @@ from pydantic import TypeAdapter, ValidationError
 from memtend.audit.plan import Plan
 from memtend.audit.transcript import Transcript, Turn
 from memtend.errors import UsageError
-from memtend.files import FileError, write_atomically
 from memtend.home import Home
+from memtend.text.files import FileError, write_atomically
 
 PLAN_FILE = "run.json"
 
@@ -41,8 +41,16 @@ def find_run(name: str) -> Path:
     """The folder of a run, given as a folder or as an id."""
     for folder in (Path(name).expanduser(), Home.open().audits / name):
         if name and folder.is_dir():
+            if _is_calibration(folder):
+                raise UsageError(f"{name} is a calibration, which can be neither compared nor resumed")
             return folder
     raise UsageError(f"{name} is neither a folder nor a run in {Home.open().audits}")
+
+
+def _is_calibration(folder: Path) -> bool:
+    with suppress(OSError, ValueError, AttributeError):
+        return bool(json.loads((folder / "results.json").read_bytes()).get("kind") == "calibration")
+    return False
 
 
 def load_plan(name: str) -> Plan:

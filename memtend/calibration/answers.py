@@ -9,11 +9,8 @@ from memtend.errors import MemtendError
 from memtend.judge.case import Case, Judgement
 from memtend.judge.review import ask_model, review
 from memtend.judge.verdict import stated_verdict
-from memtend.llm import BadReply, Endpoint, Reply
+from memtend.llm import BadReply, Endpoint, NoAnswer, Reply
 from memtend.settings import Confidence
-
-# How memtend.llm words a reply that was empty, declined or never ended. Its other faults are the server's.
-_BY_THE_MODEL = ("The model", "The reply was cut off by the limit")
 
 
 @dataclass(frozen=True)
@@ -68,9 +65,7 @@ def timed_exchange(endpoint: Endpoint, question: str) -> Exchange:
     outcome: Reply | str
     try:
         outcome = ask_model(endpoint, question)
-    except BadReply as fault:
-        if not str(fault).startswith(_BY_THE_MODEL):
-            raise
+    except NoAnswer as fault:
         outcome = str(fault)
     return Exchange(outcome, time.perf_counter() - start)
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from memtend.checks.value.literals import as_number
-from memtend.masking import masked
 from memtend.repository.languages import extension, is_code, without_prose
+from memtend.text.masking import masked
 
 _LONGEST_LINE = 180  # the evidence cuts longer ones short
 _MODIFIER = (

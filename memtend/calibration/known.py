@@ -8,7 +8,7 @@ from memtend.calibration.stretches import Stretch
 from memtend.findings import Finding, Status
 from memtend.judge.case import Case
 from memtend.memory import Form, Memory, digest
-from memtend.wording import count, day
+from memtend.text.wording import count, day
 
 KINDS = ("value_changed", "value_kept", "symbol_removed", "symbol_kept")
 

@@ -18,7 +18,7 @@ from memtend.errors import UsageError
 from memtend.judge.evidence import fit, gather
 from memtend.judge.review import room_for_evidence
 from memtend.repository import Git, GitError
-from memtend.wording import count
+from memtend.text.wording import count
 
 Pair = tuple[KnownCase, KnownCase]
 

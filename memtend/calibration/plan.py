@@ -15,7 +15,7 @@ from memtend.home import Home
 from memtend.llm import Endpoint
 from memtend.repository import Git
 from memtend.settings import Settings
-from memtend.toml import read_toml, validated
+from memtend.text.toml import read_toml, validated
 
 _SMALLEST_CONTEXT = 2048  # that the garden accepts
 

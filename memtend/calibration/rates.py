@@ -7,8 +7,8 @@ from typing import Any, get_args
 from memtend.audit.results.intervals import Estimate
 from memtend.calibration.answers import Trial
 from memtend.calibration.known import KINDS
-from memtend.masking import masked
 from memtend.settings import Confidence
+from memtend.text.masking import masked
 
 Row = dict[str, Any]
 

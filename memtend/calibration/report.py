@@ -6,8 +6,8 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from memtend.calibration import labels
 from memtend.calibration.advice import RULE
-from memtend.masking import masked
-from memtend.wording import count
+from memtend.text.masking import masked
+from memtend.text.wording import count
 
 if TYPE_CHECKING:
     from memtend.calibration.results import Calibration

@@ -14,8 +14,8 @@ from memtend.calibration.answers import Trial
 from memtend.calibration.plan import Plan
 from memtend.calibration.rates import Row, kind_rows, summary_rows, trial_row
 from memtend.calibration.report import report_text
-from memtend.masking import masked
-from memtend.wording import count
+from memtend.text.masking import masked
+from memtend.text.wording import count
 
 FORMAT = 1
 

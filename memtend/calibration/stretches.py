@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from memtend.masking import masked
 from memtend.repository import Commit, Git, History
 from memtend.repository.languages import is_code, is_config, is_foreign, is_test
+from memtend.text.masking import masked
 
 FEWEST_COMMITS, MOST_COMMITS = 3, 12
 _NEWEST_COMMITS = 10_000

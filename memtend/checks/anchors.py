@@ -12,7 +12,7 @@ from memtend.memory import Memory
 from memtend.repository import Commit, Git, Snapshot
 from memtend.repository.background import in_background
 from memtend.repository.blame import Authorship, blame
-from memtend.wording import DAY
+from memtend.text.wording import DAY
 
 EVERY_CLAIM = ""
 # A file's mtime moves with every write to it, so the earliest at which a memory was seen is kept.

@@ -12,7 +12,7 @@ from memtend.checks.symbol.mentions import is_compound
 from memtend.findings import Anchor, Finding, Status
 from memtend.reading import Reading
 from memtend.repository import Commit, Snapshot
-from memtend.wording import DAY, count, day
+from memtend.text.wording import DAY, count, day
 
 _HINT = re.compile(r"yet|diagnos|progress|now|tempor|being|\[ |plan|soon|next|pending|to be|todo|wip|[⏳🔄🚧📋]")
 _NOT_YET = re.compile(

@@ -77,13 +77,15 @@ class Claims:
         return Checked(problems=(str(error),), unchecked=tuple(memory.id for memory in self.memories))
 
 
-def extract(memories: Iterable[Memory], settings: Mapping[str | None, Settings], default: Settings) -> list[Claims]:
+def extract(
+    memories: Iterable[Memory], settings: Mapping[str | None, Settings], default: Settings | None = None
+) -> list[Claims]:
     """A memory that speaks of several repositories is read once for each."""
     groups = {repository: Claims(repository, chosen) for repository, chosen in settings.items()}
     for memory in memories:
         for view in (memory, *(replace(memory, repository=known.root) for known in memory.known[1:])):
             if view.repository not in groups:
-                groups[view.repository] = Claims(view.repository, default)
+                groups[view.repository] = Claims(view.repository, default or Settings())
             group, reading = groups[view.repository], Reading(view)
             group.memories.append(view)
             if memory.ignored or is_record(memory):

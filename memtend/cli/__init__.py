@@ -9,6 +9,7 @@ from memtend.cli.audit import audit
 from memtend.cli.calibrate import calibrate
 from memtend.cli.check import check
 from memtend.cli.compare import compare
+from memtend.cli.completion import completion
 from memtend.cli.demo import demo
 from memtend.cli.doctor import doctor
 from memtend.cli.garden import garden
@@ -22,7 +23,23 @@ from memtend.cli.writes import apply, history, undo
 
 @click.group(
     cls=Commands,
-    commands=[check, garden, review, apply, history, undo, serve, audit, calibrate, compare, score, init, doctor, demo],
+    commands=[
+        check,
+        garden,
+        review,
+        apply,
+        history,
+        undo,
+        serve,
+        audit,
+        calibrate,
+        compare,
+        score,
+        init,
+        doctor,
+        demo,
+        completion,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="memtend")

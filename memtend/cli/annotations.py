@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from memtend.checking import CheckReport
 from memtend.findings import Finding, Status
+from memtend.lint.checking import CheckReport
+from memtend.lint.regions import Region
 from memtend.memory import Memory
-from memtend.regions import Region
-from memtend.wording import plain
+from memtend.text.wording import plain
 
 _LEVELS = {Status.STALE: "error", Status.DOUBTFUL: "warning", Status.UNVERIFIED: "notice"}
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})

@@ -9,7 +9,7 @@ import click
 from memtend.cli.options import ManyValues, on_dask, output_format
 from memtend.cli.output import announce_prefect, complain, report_troubles, say, say_json
 from memtend.errors import UsageError
-from memtend.wording import plain
+from memtend.text.wording import plain
 
 if TYPE_CHECKING:
     from memtend.audit.plan import Plan

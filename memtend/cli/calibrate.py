@@ -9,7 +9,7 @@ import click
 from memtend.cli.options import ManyValues, on_dask, output_format
 from memtend.cli.output import announce_prefect, report_troubles, say, say_json, styled
 from memtend.errors import UsageError
-from memtend.wording import count, plain
+from memtend.text.wording import count, plain
 
 if TYPE_CHECKING:
     from memtend.calibration.labels import Table

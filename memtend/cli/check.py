@@ -12,10 +12,10 @@ from memtend.cli.output import report_troubles, say, say_json, styled
 from memtend.cli.views import show_findings
 from memtend.errors import MemtendError, UsageError
 from memtend.findings import Status
-from memtend.wording import count
+from memtend.text.wording import count
 
 if TYPE_CHECKING:
-    from memtend.checking import CheckReport
+    from memtend.lint.checking import CheckReport
 
 
 @click.command()
@@ -58,7 +58,7 @@ def _check(
     write_baseline: bool,
     **flags: Any,
 ) -> "CheckReport":
-    from memtend import checking
+    from memtend.lint import checking
     from memtend.targets import resolve_targets
 
     if no_baseline and write_baseline:
@@ -88,7 +88,7 @@ def _as_json(report: "CheckReport") -> None:
 
 
 def _as_sarif(report: "CheckReport") -> None:
-    from memtend.sarif import to_sarif
+    from memtend.lint.sarif import to_sarif
 
     say_json(to_sarif(report))
 

@@ -8,7 +8,7 @@ import click
 
 from memtend.cli.options import output_format
 from memtend.cli.output import report_troubles, say, say_json
-from memtend.wording import count, plain
+from memtend.text.wording import count, plain
 
 if TYPE_CHECKING:
     from memtend.audit.results import Results
@@ -30,6 +30,9 @@ def compare(before: str, after: str, fail_on_regression: bool, output: str) -> N
     """Show what moved beyond noise between two audits.
 
     Each RUN is a run's id or its folder, the earlier one first.
+
+    \b
+    memtend compare monday friday --fail-on-regression
     """
     from memtend.audit import results
     from memtend.audit.results.frames import records_of

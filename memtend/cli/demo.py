@@ -12,12 +12,16 @@ import click
 
 from memtend.cli.output import say, styled
 from memtend.errors import MemtendError
-from memtend.wording import DAY, plain
+from memtend.text.wording import DAY, plain
 
 
 @click.command()
 def demo() -> None:
-    """Show the whole loop on a throwaway repository."""
+    """Show the whole loop on a throwaway repository.
+
+    \b
+    memtend demo
+    """
     with tempfile.TemporaryDirectory(prefix="memtend-demo-") as folder:
         shop = _Shop(Path(folder).resolve())
         shop.build()

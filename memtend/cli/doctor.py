@@ -10,7 +10,7 @@ import click
 from memtend.cli.options import how_to_garden, output_format
 from memtend.cli.output import say, say_json, styled
 from memtend.errors import MemtendError
-from memtend.wording import count, plain
+from memtend.text.wording import count, plain
 
 _COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 

@@ -10,7 +10,7 @@ from memtend.causes import proposal_json
 from memtend.cli.options import how_to_garden, output_format
 from memtend.cli.output import announce_prefect, report_troubles, say, say_json, styled
 from memtend.cli.views import show_summaries, show_write
-from memtend.wording import count
+from memtend.text.wording import count
 
 if TYPE_CHECKING:
     from memtend.garden.report import GardenReport

@@ -4,12 +4,16 @@ import click
 
 from memtend.cli.output import say
 from memtend.errors import UsageError
-from memtend.wording import plain
+from memtend.text.wording import plain
 
 
 @click.command()
 def init() -> None:
-    """Write a commented memtend.toml in your configuration folder."""
+    """Write a commented memtend.toml in your configuration folder.
+
+    \b
+    memtend init
+    """
     from importlib.resources import files
 
     from memtend.settings import FILE_NAME, user_file

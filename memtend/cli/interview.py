@@ -13,7 +13,7 @@ from memtend.errors import UsageError
 from memtend.garden.answering import answer, answer_each
 from memtend.home import Home
 from memtend.ledger import Action, Proposal
-from memtend.wording import count, plain
+from memtend.text.wording import count, plain
 
 
 class _Quit(Exception):

@@ -12,7 +12,7 @@ from memtend.gardener import fleetglass
 from memtend.gardener.environment import Environment
 from memtend.gardener.flags import Flags
 from memtend.gardener.log import log
-from memtend.wording import plain
+from memtend.text.wording import plain
 
 if TYPE_CHECKING:
     from memtend.gardener.report import Report

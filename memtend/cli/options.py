@@ -1,9 +1,14 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import click
+from click.shell_completion import CompletionItem
+
+from memtend.errors import MemtendError
+from memtend.text.wording import plain
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -40,8 +45,13 @@ def what_to_check(command: Command) -> Command:
         click.option(
             "--host-suffix", "host_suffixes", metavar="SUFFIX", multiple=True, help="Look up cited hosts under it."
         ),
-        click.option("--repo", metavar="DIR", help="The repository that memories kept outside it speak of."),
-        click.argument("paths", metavar="[PATH]...", nargs=-1),
+        click.option(
+            "--repo",
+            metavar="DIR",
+            type=click.Path(readable=False),
+            help="The repository that memories kept outside it speak of.",
+        ),
+        click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(readable=False)),
     ):
         command = decorate(command)
     return command
@@ -65,3 +75,18 @@ def how_to_garden(command: Command) -> Command:
     ):
         command = decorate(command)
     return command
+
+
+def proposal_id(*states: str) -> Callable[[Command], Command]:
+    """An argument that a shell completes with the ids of the proposals in those states."""
+
+    def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+        from memtend.home import Home
+        from memtend.ledger import Ledger, State
+
+        with suppress(MemtendError), Ledger.open(Home.open().ledger) as ledger:
+            found = (p for p in ledger.proposals(*map(State, states)) if p.id.startswith(typed) and not p.suspended)
+            return [CompletionItem(p.id, help=" ".join(plain(p.memory.place).split())) for p in found]
+        return []
+
+    return click.argument("proposal_id", metavar="ID", shell_complete=complete)

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from memtend.wording import plain
+from memtend.text.wording import plain
 
 
 def styled(text: object, **style: Any) -> str:

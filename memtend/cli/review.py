@@ -10,12 +10,12 @@ import click
 from click.core import ParameterSource
 
 from memtend.causes import cause_of, proposal_json
-from memtend.cli.options import PORT, output_format
+from memtend.cli.options import PORT, output_format, proposal_id
 from memtend.cli.output import complain, report_troubles, say, say_json
 from memtend.cli.views import show_summaries
 from memtend.cli.writes import apply
 from memtend.errors import UsageError
-from memtend.wording import count, plain
+from memtend.text.wording import count, plain
 
 if TYPE_CHECKING:
     from memtend.home import Home
@@ -30,7 +30,12 @@ _CARRY_OUT = "To carry it out: `memtend apply`."
 @click.option("--port", type=PORT, default=4280, show_default=True, help="For --web; 0 takes any.")
 @click.pass_context
 def review(context: click.Context, web: bool, port: int) -> None:
-    """Answer the open questions, a cause at a time."""
+    """Answer the open questions, a cause at a time.
+
+    \b
+    memtend review
+    memtend review --web
+    """
     if not web and context.get_parameter_source("port") is not ParameterSource.DEFAULT:
         raise UsageError("--port needs --web")
     if web and context.invoked_subcommand:
@@ -73,7 +78,11 @@ def _at_the_terminal(context: click.Context) -> None:
 @review.command("list")
 @output_format()
 def list_questions(output: str) -> None:
-    """List the open questions."""
+    """List the open questions.
+
+    \b
+    memtend review list --format json
+    """
     from memtend.garden.answering import questions
     from memtend.home import Home
 
@@ -86,14 +95,19 @@ def list_questions(output: str) -> None:
 
 
 @review.command("answer")
-@click.argument("proposal_id", metavar="ID")
+@proposal_id("open", "decided")
 @click.option("--apply", is_flag=True, help="Take the proposed replacement.")
 @click.option("--forget", is_flag=True, help="Remove the memory.")
 @click.option("--keep", is_flag=True, help="Leave it, and do not ask again until the findings change.")
 @click.option("--text", help="Replace it with these words.")
 @click.option("--group", is_flag=True, help="Give the same answer to every open question with the same cause.")
 def answer_question(proposal_id: str, text: str | None, group: bool, **flags: bool) -> None:
-    """Record a decision, for the next `apply` or `garden` to carry out."""
+    """Record a decision, for the next `apply` or `garden` to carry out.
+
+    \b
+    memtend review answer 7f3a9c --apply
+    memtend review answer 7f3a9c --text "Queries are in src/storage."
+    """
     from memtend.garden.answering import answer
     from memtend.home import Home
     from memtend.ledger import Action

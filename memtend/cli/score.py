@@ -11,6 +11,9 @@ def score(file: str) -> None:
     """Score answers gathered elsewhere.
 
     FILE (- for standard input) is JSON Lines, each with `items` and `answer`. One JSON line comes out for each.
+
+    \b
+    memtend score answers.jsonl
     """
     from memtend import scoring
     from memtend.scoring.cases import read_cases

@@ -10,7 +10,7 @@ from memtend.audit.results.frames import Row
 from memtend.audit.results.labels import bounds, by_label, label, percent, telling_axes
 from memtend.audit.results.trials import STAGES
 from memtend.cli.output import say, styled
-from memtend.wording import plain
+from memtend.text.wording import plain
 
 _ROW_AXES = ("probe", "pressure")  # the other axes go in headings, which keeps a table within 80 columns
 _OUTCOME_COLOURS = {"worse": "red", "better": "green"}

@@ -10,8 +10,8 @@ from memtend.causes import group_findings, group_questions, plainest_of, shared_
 from memtend.cli.output import say, styled
 from memtend.findings import Finding, Status
 from memtend.memory import Memory
-from memtend.word_diff import Pieces, word_diff
-from memtend.wording import age, plain, timestamp
+from memtend.text.word_diff import Pieces, word_diff
+from memtend.text.wording import age, plain, timestamp
 
 if TYPE_CHECKING:
     from memtend.ledger import Entry, Proposal

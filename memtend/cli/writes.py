@@ -4,16 +4,21 @@ import sys
 
 import click
 
-from memtend.cli.options import output_format
+from memtend.cli.options import output_format, proposal_id
 from memtend.cli.output import report_troubles, say, say_json
 from memtend.cli.views import show_write
-from memtend.wording import count
+from memtend.text.wording import count
 
 
 @click.command()
 @output_format()
 def apply(output: str) -> None:
-    """Carry out the decisions that you have recorded."""
+    """Carry out the decisions that you have recorded.
+
+    \b
+    memtend apply
+    memtend apply --format json
+    """
     from memtend.garden.applying import apply_now
     from memtend.home import Home
 
@@ -33,7 +38,11 @@ def apply(output: str) -> None:
 @click.command()
 @output_format()
 def history(output: str) -> None:
-    """List every write, with the text before and after."""
+    """List every write, with the text before and after.
+
+    \b
+    memtend history
+    """
     from memtend.garden.applying import journal
     from memtend.home import Home
 
@@ -48,9 +57,13 @@ def history(output: str) -> None:
 
 
 @click.command()
-@click.argument("proposal_id", metavar="ID")
+@proposal_id("written")
 def undo(proposal_id: str) -> None:
-    """Reverse the write made for a proposal, and keep the memory."""
+    """Reverse the write made for a proposal, and keep the memory.
+
+    \b
+    memtend undo 7f3a9c
+    """
     from memtend.garden import applying
     from memtend.home import Home
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from memtend.doctor.result import Note
 from memtend.errors import MemtendError
 from memtend.garden.run import settled_tip
-from memtend.masking import without_credentials
 from memtend.repository import Git, GitError, remote
-from memtend.wording import count
+from memtend.text.masking import without_credentials
+from memtend.text.wording import count
 
 _OLDEST = (2, 31)  # brought GIT_CONFIG_COUNT, which keeps a mirror's address out of files
 _PARTIAL = r"^(extensions\.partialclone|remote\..*\.promisor)$"

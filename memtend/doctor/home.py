@@ -14,7 +14,7 @@ from memtend.doctor.result import Note
 from memtend.errors import MemtendError
 from memtend.home import Home
 from memtend.ledger import Ledger, State
-from memtend.wording import count
+from memtend.text.wording import count
 
 _MEGABYTE = 10**6
 _LEAST_FREE, _AMPLE_FREE = 50 * _MEGABYTE, 500 * _MEGABYTE

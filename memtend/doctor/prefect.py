@@ -13,9 +13,9 @@ from memtend.doctor.home import require_sound
 from memtend.doctor.result import Note
 from memtend.errors import MemtendError
 from memtend.home import Home
-from memtend.masking import without_credentials
 from memtend.network import is_loopback
 from memtend.served import served_api
+from memtend.text.masking import without_credentials
 
 _TIMEOUT_SECONDS = 15
 _OWN_DATABASE = ("PREFECT_SERVER_DATABASE_CONNECTION_URL", "PREFECT_API_DATABASE_CONNECTION_URL")

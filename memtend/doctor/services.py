@@ -7,15 +7,15 @@ from importlib.util import find_spec
 from urllib.parse import urlsplit
 
 from memtend.checks.host import host_claims
+from memtend.checks.host.resolver import Resolver
 from memtend.doctor.result import Note
 from memtend.errors import MemtendError
 from memtend.home import Home
 from memtend.inboxes import open_inbox
-from memtend.masking import without_credentials
 from memtend.memory import Memory
 from memtend.reading import Reading
-from memtend.resolver import Resolver
 from memtend.settings import Settings
+from memtend.text.masking import without_credentials
 
 _CONNECT_SECONDS = 10
 

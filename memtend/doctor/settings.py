@@ -10,7 +10,7 @@ from memtend.errors import MemtendError
 from memtend.settings import Settings, load_settings, user_file
 from memtend.settings.keys import VARIABLE_PREFIX
 from memtend.settings.sources import Schema, checked_layer
-from memtend.toml import read_toml
+from memtend.text.toml import read_toml
 
 _NAMED_TABLES = ("stores", "repositories")
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from memtend.catalogue import Catalogue
 from memtend.doctor.git import check_mirror, check_repository
 from memtend.doctor.result import Note, Result, results
 from memtend.errors import UsageError
@@ -14,10 +13,11 @@ from memtend.memory import Memory
 from memtend.repository import Git
 from memtend.settings import Settings, user_file
 from memtend.stores.base import MARKDOWN
+from memtend.stores.catalogue import Catalogue
 from memtend.stores.loading import load_store
 from memtend.targets import Target, resolve_store, resolve_targets
-from memtend.toml import suggestion
-from memtend.wording import count
+from memtend.text.toml import suggestion
+from memtend.text.wording import count
 
 _MAX_PROBLEMS = 3
 

@@ -9,11 +9,11 @@ from dataclasses import replace
 from memtend.errors import UsageError
 from memtend.home import Home
 from memtend.ledger import Action, Decision, Ledger, Proposal, State
-from memtend.masking import MASK
 from memtend.memory import Memory
 from memtend.settings import load_settings
 from memtend.stores.markdown.store import MarkdownStore
 from memtend.stores.registry import Stores
+from memtend.text.masking import MASK
 
 
 def questions(home: Home) -> list[Proposal]:

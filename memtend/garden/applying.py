@@ -9,7 +9,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from memtend.catalogue import Catalogue
 from memtend.checks.runner import check_memories
 from memtend.errors import Conflict, MemtendError, Unwritable, UsageError
 from memtend.findings import Checked
@@ -22,6 +21,7 @@ from memtend.ledger import Action, Entry, Ledger, Proposal, State
 from memtend.memory import Memory
 from memtend.repository.mirror import refresh_mirror
 from memtend.settings import Settings, load_settings
+from memtend.stores.catalogue import Catalogue
 from memtend.stores.registry import Stores
 
 

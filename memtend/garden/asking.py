@@ -15,7 +15,7 @@ from memtend.llm import BadReply, ModelDown
 from memtend.memory import edited
 from memtend.stores.base import Loaded
 from memtend.stores.registry import Stores
-from memtend.wording import DAY, count, day
+from memtend.text.wording import DAY, count, day
 
 IGNORED_AFTER = 14 * DAY  # an unanswered question then stops counting against the cap
 MODEL_DOWN_FOR = 3 * DAY  # is a problem

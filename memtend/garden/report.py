@@ -12,7 +12,7 @@ from memtend.inboxes import Exchange
 from memtend.ledger import Entry, Ledger, Proposal, State
 from memtend.llm import ModelDown
 from memtend.stores.base import Loaded
-from memtend.wording import count
+from memtend.text.wording import count
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from memtend.catalogue import Catalogue
 from memtend.errors import MemtendError, UsageError
 from memtend.findings import Anchor
 from memtend.home import Home
@@ -17,9 +16,10 @@ from memtend.memory import Memory
 from memtend.repository.mirror import snapshot_of
 from memtend.settings import Settings, load_settings, user_file
 from memtend.stores.base import MARKDOWN
+from memtend.stores.catalogue import Catalogue
 from memtend.stores.registry import Stores
 from memtend.targets import Target, resolve_store, resolve_targets, settings_by_repository
-from memtend.toml import suggestion
+from memtend.text.toml import suggestion
 
 
 @dataclass(frozen=True)

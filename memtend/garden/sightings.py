@@ -4,7 +4,7 @@ from memtend.findings import Anchor
 from memtend.garden.run import Run
 from memtend.ledger import Ledger
 from memtend.stores.base import Loaded
-from memtend.wording import DAY
+from memtend.text.wording import DAY
 
 KEPT_WHILE_GONE = 90 * DAY  # a memory may come back, as with a branch
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, model_validator
 
 from memtend.errors import UsageError
-from memtend.toml import validated
+from memtend.text.toml import validated
 
 
 class Struct(BaseModel):

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from memtend.gardener.environment import PREFIX, host_name, variable
-from memtend.masking import masked
-from memtend.wording import count
+from memtend.text.masking import masked
+from memtend.text.wording import count
 
 if TYPE_CHECKING:
     from memtend.gardener.report import Report

@@ -5,7 +5,7 @@ import sys
 from datetime import datetime
 from typing import Literal
 
-from memtend.masking import masked
+from memtend.text.masking import masked
 
 
 def log(level: Literal["INFO", "WARN", "ERROR"], message: str, **details: object) -> None:

@@ -9,9 +9,9 @@ from memtend.garden.report import GardenReport
 from memtend.gardener.flags import Flags
 from memtend.gardener.verdicts import finding_json
 from memtend.llm import BadReply
-from memtend.masking import masked
 from memtend.settings import Confidence
-from memtend.wording import count
+from memtend.text.masking import masked
+from memtend.text.wording import count
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from memtend.ledger import Ledger, Proposal
 from memtend.memory import Form, Memory, digest
 from memtend.stores.loading import load
 from memtend.stores.records import Record
-from memtend.wording import count
+from memtend.text.wording import count
 
 _REASON = "Asked by memory-gardener; the task's first notes say why."
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from memtend.garden.asking import Outcome
 from memtend.gardener.signals import SHORT_HASH, Signal
-from memtend.masking import masked
 from memtend.settings import Confidence
+from memtend.text.masking import masked
 
 
 def finding_json(outcome: Outcome, task_id: str | None, bar: Confidence, *, judging: bool) -> dict[str, Any]:

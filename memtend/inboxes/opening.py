@@ -9,7 +9,7 @@ from memtend.home import Home
 from memtend.inboxes.base import Inbox, LedgerInbox
 from memtend.inboxes.taskboard.inbox import TaskboardInbox
 from memtend.inboxes.taskboard.options import Options
-from memtend.toml import suggestion, validated
+from memtend.text.toml import suggestion, validated
 
 KINDS = ("ledger", "taskboard")
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from memtend.findings import Finding, Status
 from memtend.judge.case import Case
 from memtend.llm import estimate_tokens
-from memtend.masking import masked
 from memtend.repository import Git, GitError
 from memtend.repository.paths import name, parent
+from memtend.text.masking import masked
 
 _DIFF = ("-U2", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--src-prefix=", "--dst-prefix=")
 _TERM = re.compile(r"[^\W_]{3,}|\d\d+")

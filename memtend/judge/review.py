@@ -6,7 +6,7 @@ from memtend.judge.case import Case, Judgement
 from memtend.judge.evidence import fit, gather
 from memtend.judge.verdict import SCHEMA, read_verdict
 from memtend.llm import Endpoint, Message, Reply, chat, estimate_tokens
-from memtend.masking import masked
+from memtend.text.masking import masked
 
 INSTRUCTIONS = """\
 You check one note from an AI agent's memory against evidence from its repository.

@@ -7,9 +7,9 @@ from pydantic import BaseModel, ValidationError, field_validator
 
 from memtend.judge.case import Judgement, Outcome
 from memtend.llm import BadReply, Reply
-from memtend.masking import MASK
 from memtend.memory import Edit, edited
 from memtend.settings import Confidence
+from memtend.text.masking import MASK
 
 MAX_EDITS = 8
 

@@ -9,7 +9,7 @@ from memtend.judge.case import Judgement
 from memtend.memory import Memory
 from memtend.stores.markdown.writing import Write
 from memtend.stores.records.writing import RecordWrite
-from memtend.wording import timestamp
+from memtend.text.wording import timestamp
 
 
 class Action(StrEnum):

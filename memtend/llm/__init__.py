@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from memtend.llm.endpoint import Endpoint
-from memtend.llm.errors import BadReply, ModelDown, ModelRefused, ModelUnreachable
+from memtend.llm.errors import BadReply, ModelDown, ModelRefused, ModelUnreachable, NoAnswer
 from memtend.llm.messages import Message, Reply
 from memtend.llm.reasoning import strip_reasoning
 from memtend.llm.tokens import estimate_tokens
@@ -15,6 +15,7 @@ __all__ = [
     "ModelDown",
     "ModelRefused",
     "ModelUnreachable",
+    "NoAnswer",
     "Reply",
     "chat",
     "estimate_tokens",

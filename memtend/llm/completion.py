@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from memtend.llm.dialect import Prompt
 from memtend.llm.endpoint import Endpoint
-from memtend.llm.errors import BadReply
+from memtend.llm.errors import BadReply, NoAnswer
 from memtend.llm.messages import Reply
 from memtend.llm.quoting import quotable
 from memtend.llm.reasoning import strip_reasoning
@@ -63,9 +63,9 @@ def read_reply(response: Response, prompt: Prompt, endpoint: Endpoint, key: str)
     _require_finished(choice, prompt)
     text = _answer(choice.message, wants_json=prompt.schema is not None)
     if not text and choice.message.refusal:
-        raise BadReply(f"The model declined: {quotable(choice.message.refusal, key)}")
+        raise NoAnswer(f"The model declined: {quotable(choice.message.refusal, key)}")
     if not text:
-        raise BadReply("The model's reply was empty, or held only reasoning.")
+        raise NoAnswer("The model's reply was empty, or held only reasoning.")
     return Reply(text, completion.model or endpoint.model, usage.prompt_tokens, usage.completion_tokens)
 
 
@@ -92,7 +92,7 @@ def _was_truncated(prompt: Prompt, tokens_read: int, context_tokens: int) -> boo
 
 def _require_finished(choice: _Choice, prompt: Prompt) -> None:
     if choice.finish_reason == "length":
-        raise BadReply(
+        raise NoAnswer(
             f"The reply was cut off by the limit of {prompt.max_tokens} tokens, which reasoning counts "
             "against, or by the end of the model's context."
         )

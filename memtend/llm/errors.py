@@ -17,3 +17,7 @@ class ModelRefused(MemtendError):
 
 class BadReply(MemtendError):
     """This one exchange failed for good. Other prompts may still work."""
+
+
+class NoAnswer(BadReply):
+    """The server did its part, and the model's reply was empty, declined or never ended."""

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from memtend.errors import UsageError
-from memtend.masking import MASK
 from memtend.mcp.errors import Refused
 from memtend.mcp.pace import Pace, shared_bucket
 from memtend.mcp.server import TIMEOUT_SECONDS, Server
+from memtend.text.masking import MASK
 
 if TYPE_CHECKING:
     from memtend.mcp.connection import Connection

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from memtend.errors import MemtendError
-from memtend.masking import masked
 from memtend.mcp.errors import ReplyLost, ToolError, Unreachable
+from memtend.text.masking import masked
 
 if TYPE_CHECKING:
     from mcp.types import CallToolResult

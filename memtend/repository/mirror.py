@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from memtend.errors import MemtendError, PassingFault
-from memtend.files import TextFile, write_atomically
 from memtend.memory import digest
 from memtend.repository import remote
 from memtend.repository.git import Git, GitError
 from memtend.repository.paths import name, parent, upwards
 from memtend.repository.snapshot import Snapshot, WorkingTree
+from memtend.text.files import TextFile, write_atomically
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

@@ -9,8 +9,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from memtend.errors import PassingFault
-from memtend.masking import MASK, masked, without_credentials
 from memtend.repository.git import GitError, bare_git, git_command
+from memtend.text.masking import MASK, masked, without_credentials
 
 NAME = "memtend"
 TIMEOUT = 300  # seconds

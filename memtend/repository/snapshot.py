@@ -9,7 +9,6 @@ from concurrent.futures import Future
 from functools import cached_property
 from typing import NamedTuple
 
-from memtend.files import MAX_FILE_BYTES, FileError, TextFile
 from memtend.memory import digest
 from memtend.repository.background import in_background
 from memtend.repository.git import MAX_SEARCHED_BYTES, Git, GitError
@@ -18,6 +17,7 @@ from memtend.repository.past import Past
 from memtend.repository.paths import PathSet, parent
 from memtend.repository.renames import Renames
 from memtend.repository.sources import Sources
+from memtend.text.files import MAX_FILE_BYTES, FileError, TextFile
 
 _KEPT_BYTES = 96 * 1024 * 1024
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from memtend.errors import UsageError
-from memtend.files import TextFile, split_lines
+from memtend.text.files import TextFile, split_lines
 
 _SHAPE = 'each line must look like {"items": ["label: fact"], "answer": "..."}'
 

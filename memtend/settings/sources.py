@@ -13,7 +13,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, Setting
 from memtend.errors import UsageError
 from memtend.settings.keys import DEFAULT_BASELINE, VARIABLE_PREFIX, RepositorySettings, Settings
 from memtend.settings.tables import absolute, checked_repositories, checked_stores, without_unknown_keys
-from memtend.toml import read_toml, suggestion, validated
+from memtend.text.toml import read_toml, suggestion, validated
 
 
 def _split_commas(value: Any) -> Any:

@@ -6,7 +6,7 @@ from dataclasses import fields
 from typing import Any
 
 from memtend.settings.keys import RepositoryEntry
-from memtend.toml import suggestion
+from memtend.text.toml import suggestion
 
 _NAME = re.compile(r"\w[\w.-]{0,99}")  # a repository's becomes a folder's
 

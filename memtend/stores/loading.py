@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from memtend.stores.base import MARKDOWN, Loaded
 from memtend.stores.markdown.store import MarkdownStore
 from memtend.stores.registry import Stores
-from memtend.wording import count
+from memtend.text.wording import count
 
 if TYPE_CHECKING:
     from memtend.garden.run import Run

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from memtend.errors import Conflict, MemtendError, Unwritable, UsageError
 from memtend.mcp import StdioServer
 from memtend.stores.records import Record
-from memtend.toml import validated
+from memtend.text.toml import validated
 
 _LINE_KEYS = {"entity": {"name", "entityType", "observations"}, "relation": {"from", "to", "relationType"}}
 

@@ -4,17 +4,17 @@ from contextlib import ExitStack
 from importlib.metadata import entry_points
 from typing import Any, Self
 
-from memtend.catalogue import Catalogue
 from memtend.errors import MemtendError, UsageError
-from memtend.masking import masked
 from memtend.home import Home
 from memtend.memory import Memory
 from memtend.settings import Settings, user_file
 from memtend.stores.base import MARKDOWN, Store
+from memtend.stores.catalogue import Catalogue
 from memtend.stores.markdown.store import MarkdownStore
 from memtend.stores.records import RecordStore
 from memtend.stores.records.adapter import Records
-from memtend.toml import suggestion
+from memtend.text.masking import masked
+from memtend.text.toml import suggestion
 
 ENTRY_POINTS = "memtend.stores"
 

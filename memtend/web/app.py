@@ -19,6 +19,7 @@ from memtend.garden.answering import decided, questions
 from memtend.garden.applying import apply_now, journal, undo
 from memtend.home import Home
 from memtend.ledger import Action
+from memtend.text.wording import count
 from memtend.web.deciding import ANSWERS, decide, in_order
 from memtend.web.guard import guard
 from memtend.web.keys import Keys
@@ -26,7 +27,6 @@ from memtend.web.notes import Note, Notes
 from memtend.web.paging import page_of
 from memtend.web.rendering import render
 from memtend.web.reports import REPORT_POLICY, audit_runs
-from memtend.wording import count
 
 _ID = attrgetter("id")
 

@@ -11,8 +11,8 @@ from memtend.garden.answering import answer
 from memtend.home import Home
 from memtend.ledger import Action, Ledger, Proposal, State
 from memtend.memory import digest
+from memtend.text.wording import count
 from memtend.web.notes import Note
-from memtend.wording import count
 
 ANSWERS = {"apply": "apply", "forget": "forget", "keep": "keep", "text": "your edit"}
 GROUP_SECONDS = 15  # each answer is tried against its store, which is slow for a very long file

@@ -9,9 +9,9 @@ from starlette.responses import HTMLResponse
 from memtend.causes import cause_of, group_questions, shared_findings
 from memtend.memory import Memory
 from memtend.stores.records.summary import rewritten
+from memtend.text.word_diff import word_diff
+from memtend.text.wording import age, count, plain, timestamp
 from memtend.web.deciding import ANSWERS, version
-from memtend.word_diff import word_diff
-from memtend.wording import age, count, plain, timestamp
 
 
 def _new_summary(memory: Memory, text: str | None) -> str | None:

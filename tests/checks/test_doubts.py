@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from memtend.wording import day
+from memtend.text.wording import day
 from tests.support.repository import DAY
 
 

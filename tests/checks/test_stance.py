@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from memtend.checks.runner import extract
-from memtend.files import TextFile
 from memtend.settings import Settings
 from memtend.stores.markdown.document import Document
+from memtend.text.files import TextFile
 
 ASSERTING = """\
 Do not forget to update OLD when adding a route.

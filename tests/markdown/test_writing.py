@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memtend.errors import Conflict, Unwritable
-from memtend.files import FileError, TextFile
 from memtend.stores.markdown.document import Document
 from memtend.stores.markdown.rewriting import remove, rewrite
 from memtend.stores.markdown.writing import plan_undo, plan_write
+from memtend.text.files import FileError, TextFile
 
 
 def document(text):

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from memtend.cli.score import score
 from memtend.errors import UsageError
-from memtend.files import MAX_FILE_BYTES
+from memtend.text.files import MAX_FILE_BYTES
 
 LINE = json.dumps({"id": "a", "items": ["café: 12"], "answer": "Café: 12", "model": "any"}, ensure_ascii=False)
 SCORED = {"per_item": ["recalled"], "fabricated": 0, "abstained": False, "evidence": ["Café: 12"], "inventions": []}

@@ -50,3 +50,9 @@ def run_apart(*arguments, python=("-m", "memtend"), **variables):
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
     command = [sys.executable, *python, *map(str, arguments)]
     return subprocess.run(command, env=environment | variables, capture_output=True, text=True, check=False)
+
+
+def commands(words="memtend", command=main):
+    """Every command, with the words that call it."""
+    below = getattr(command, "commands", {})
+    return [(words, command), *(each for name in below for each in commands(f"{words} {name}", below[name]))]

@@ -5,7 +5,7 @@ from typing import Any
 
 from memtend.audit.results.frames import Row
 from memtend.audit.results.trials import Condition
-from memtend.wording import count
+from memtend.text.wording import count
 
 
 def telling_axes(rows: Sequence[Mapping[str, Any]]) -> list[str]:

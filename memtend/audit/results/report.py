@@ -10,7 +10,7 @@ from memtend.audit.results.labels import bounds, constants_label, label, percent
 from memtend.audit.results.marking import Piece, marked
 from memtend.audit.results.trials import STAGES, Condition, Trial
 from memtend.audit.transcript import Turn
-from memtend.wording import count
+from memtend.text.wording import count
 
 if TYPE_CHECKING:
     from memtend.audit.results.results import Results

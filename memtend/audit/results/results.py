@@ -10,7 +10,7 @@ from memtend.audit.results.trials import Trial, by_condition, score_trials
 from memtend.audit.results.troubles import notices_of, problems_of
 from memtend.audit.transcript import Transcript
 from memtend.errors import UsageError
-from memtend.wording import count
+from memtend.text.wording import count
 
 
 class Results:

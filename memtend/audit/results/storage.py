@@ -12,9 +12,9 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from memtend.audit.results.trials import Trial
 from memtend.audit.transcript import Transcript
 from memtend.errors import UsageError
-from memtend.files import FileError, write_atomically
 from memtend.scoring import Score, Span
-from memtend.wording import count
+from memtend.text.files import FileError, write_atomically
+from memtend.text.wording import count
 
 FORMAT = 1
 INDEX = "results.json"

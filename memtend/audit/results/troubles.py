@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from memtend.audit.results.rates import observations
 from memtend.audit.results.trials import Condition, Trial
 from memtend.audit.transcript import Transcript
-from memtend.wording import count
+from memtend.text.wording import count
 
 _CAUSES_NAMED = 5  # a server that puts a request id in each error would otherwise get a line a trial
 

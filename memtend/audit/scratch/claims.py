@@ -10,8 +10,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from memtend.errors import MemtendError
-from memtend.files import FileError, write_atomically
 from memtend.stores.base import SCRATCH_PREFIX
+from memtend.text.files import FileError, write_atomically
 
 
 class Claim:

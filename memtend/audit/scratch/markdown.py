@@ -6,8 +6,8 @@ from typing import Any
 
 from memtend.audit.scratch.claims import Claim
 from memtend.audit.scratch.texts import filled
-from memtend.files import FileError, TextFile, split_lines, write_atomically
 from memtend.stores.markdown.document import Document
+from memtend.text.files import FileError, TextFile, split_lines, write_atomically
 
 LOADED_LINES = 200
 LOADED_BYTES = 25_000

@@ -10,7 +10,7 @@ from memtend.audit.scratch.texts import filled, sendable
 from memtend.errors import MemtendError, PassingFault
 from memtend.stores.mem0.library import Library
 from memtend.stores.mem0.store import FIRST_ASK, Options
-from memtend.toml import validated
+from memtend.text.toml import validated
 
 
 class Mem0Scopes:

@@ -12,7 +12,7 @@ from memtend.errors import MemtendError, UsageError
 from memtend.home import Home
 from memtend.settings import Settings, user_file
 from memtend.stores.base import MARKDOWN
-from memtend.toml import suggestion
+from memtend.text.toml import suggestion
 
 # By name, so that a kind's libraries load only when it is used.
 _KINDS = {

@@ -14,7 +14,7 @@ from memtend.stores.records import Record
 from memtend.stores.wayminder import rules
 from memtend.stores.wayminder.client import Client, Row
 from memtend.stores.wayminder.options import Options
-from memtend.toml import validated
+from memtend.text.toml import validated
 
 USUAL_RECALL = 5
 LARGEST_RECALL = 50

@@ -8,7 +8,7 @@ from memtend.checks.path.mentions import PathClaim
 from memtend.checks.symbol.definitions import body_of, definitions
 from memtend.findings import Finding, Status
 from memtend.memory import Memory
-from memtend.wording import count, day
+from memtend.text.wording import count, day
 
 _NAMED = re.compile(
     r"`([A-Za-z_][\w.:]{2,})(?:\([^`]*\))?`|\b([A-Za-z]\w*_\w+|[A-Za-z][a-z]+[A-Z]\w+|\d\d+)\b(?![./]\w)"

@@ -11,12 +11,12 @@ from memtend.checks.value.definitions import Definition, definitions
 from memtend.checks.value.literals import appears_in, as_number
 from memtend.checks.value.statements import ConstantClaim
 from memtend.findings import Finding, Status
-from memtend.masking import masked
 from memtend.memory import Edit
 from memtend.repository import Snapshot
 from memtend.repository.languages import is_code, is_test
 from memtend.repository.past import Loss
 from memtend.repository.paths import name
+from memtend.text.masking import masked
 
 MAX_FILES_MENTIONING = 60  # a name that is all over the code has no one definition
 MAX_FILES_TRACED = 4

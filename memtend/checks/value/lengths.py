@@ -10,7 +10,7 @@ from memtend.checks.value.base import KIND, ValueClaim
 from memtend.findings import Finding, Status
 from memtend.reading import Reading, Stance, stance_at
 from memtend.repository import Snapshot
-from memtend.wording import count
+from memtend.text.wording import count
 
 _COUNTED = re.compile(
     r"(?<![\w./-])(?P<file>[\w./-]{1,200}\.[a-z]{1,6})\b[`*]{0,3}(?P<between> (?:(?!\.\w|\. )[^`(\n]){0,100})?"

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from memtend.checks.surroundings import words_after, words_before
 from memtend.checks.value.base import KIND, ValueClaim
 from memtend.checks.value.literals import NUMBER, scales
-from memtend.masking import masked
 from memtend.memory import Form
 from memtend.reading import Reading, Stance, stance_at
+from memtend.text.masking import masked
 
 _NAME = r"(?P<name>[A-Za-z][\w]{2,60})"
 _CONSTANT = r"(?P<name>[A-Z][A-Z\d_]{2,60})"

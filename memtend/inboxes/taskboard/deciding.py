@@ -6,7 +6,7 @@ from memtend.garden import answering
 from memtend.inboxes.taskboard.errand import Errand
 from memtend.inboxes.taskboard.wording import ACTIONS
 from memtend.ledger import Action, Decision, Proposal, State
-from memtend.masking import MASK
+from memtend.text.masking import MASK
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from memtend.masking import masked
+from memtend.text.masking import masked
 
 BODY_BYTES = 3800  # of a note's 4000; the rest is for its header
 _LINE_BYTES = 1000

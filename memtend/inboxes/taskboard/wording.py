@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from memtend.inboxes.taskboard.fitting import barred, bodies, one_line, quoted
 from memtend.inboxes.taskboard.ticket import Question, Ticket
 from memtend.ledger import Action, Proposal, State
-from memtend.masking import masked
 from memtend.memory import Memory
 from memtend.stores.records.summary import rewritten
+from memtend.text.masking import masked
 
 APPLY, FORGET, KEEP, MY_WORDS = "Apply replacement", "Forget memory", "Keep unchanged", "Apply my words"
 ACTIONS = {APPLY: Action.APPLY, FORGET: Action.FORGET, KEEP: Action.KEEP, MY_WORDS: Action.TEXT}

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from memtend.errors import Conflict, Unwritable
-from memtend.files import FileError, TextFile, split_lines, write_atomically
+from memtend.text.files import FileError, TextFile, split_lines, write_atomically
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from memtend.files import FileError, TextFile
 from memtend.repository import Git
+from memtend.text.files import FileError, TextFile
 
 _NOTE = r"\.(md|mdc|markdown)"
 _INSTRUCTION_FILE = r"(CLAUDE(\.local)?|AGENTS?(\.override)?|GEMINI|MEMORY|SKILL)\.md|\.(cursor|cline|windsurf)rules"

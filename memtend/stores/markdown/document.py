@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from memtend.files import TextFile, split_lines
 from memtend.memory import Memory, digest
 from memtend.stores.base import MARKDOWN
 from memtend.stores.markdown.blocks import Block
 from memtend.stores.markdown.frontmatter import Frontmatter, read_frontmatter
 from memtend.stores.markdown.splitting import split
+from memtend.text.files import TextFile, split_lines
 
 
 @dataclass(frozen=True)

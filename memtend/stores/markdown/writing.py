@@ -9,11 +9,11 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from memtend.errors import Conflict
-from memtend.files import FileError, draft_of
 from memtend.memory import Form, Memory
 from memtend.stores.markdown import rewriting
 from memtend.stores.markdown.changes import Patch
 from memtend.stores.markdown.document import Document
+from memtend.text.files import FileError, draft_of
 
 INDEX_NAME = "MEMORY.md"
 

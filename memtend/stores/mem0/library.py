@@ -13,8 +13,8 @@ from typing import Any
 import yaml
 
 from memtend.errors import MemtendError, UsageError
-from memtend.files import read_input
-from memtend.masking import masked
+from memtend.text.files import read_input
+from memtend.text.masking import masked
 
 # mem0 insists on a language model, which only its `infer` would call.
 _NO_MODEL = {"provider": "openai", "config": {"api_key": "unused", "openai_base_url": "http://unused.invalid"}}

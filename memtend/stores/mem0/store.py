@@ -11,7 +11,7 @@ from memtend.errors import Conflict, MemtendError
 from memtend.stores.base import SCRATCH_PREFIX
 from memtend.stores.mem0.library import Library
 from memtend.stores.records import Record
-from memtend.toml import validated
+from memtend.text.toml import validated
 
 FIRST_ASK = 1000
 _SCOPE_KEYS = ("user_id", "agent_id", "run_id")

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from memtend.catalogue import Catalogue
 from memtend.errors import Conflict, MemtendError, Unwritable
-from memtend.masking import masked
 from memtend.memory import Form, Memory, digest
 from memtend.stores.base import Loaded
+from memtend.stores.catalogue import Catalogue
 from memtend.stores.records import Record, RecordStore
 from memtend.stores.records.summary import rewritten
 from memtend.stores.records.writing import RecordWrite
+from memtend.text.masking import masked
 
 
 class Records:

@@ -11,7 +11,7 @@ from memtend.stores.wayminder import rules
 from memtend.stores.wayminder.client import Client, Row
 from memtend.stores.wayminder.listing import Listing
 from memtend.stores.wayminder.options import Options
-from memtend.toml import validated
+from memtend.text.toml import validated
 
 SCRATCH = "memtend-restoring/"
 _RESTORED = " restored "

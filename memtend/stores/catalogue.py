@@ -9,7 +9,7 @@ from memtend.home import Home
 from memtend.memory import Known
 from memtend.settings import RepositoryEntry, Settings
 from memtend.stores.records import Record
-from memtend.toml import suggestion
+from memtend.text.toml import suggestion
 
 _OWNER_AND_NAME = re.compile(r"^(?:(?!file:)[a-z+]+://[^/]+/|[^/:]+:(?!//))(?:.*/)?([\w.-]+/[\w.-]+?)(?:\.git)?/*$")
 

@@ -4,18 +4,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from memtend.baseline import Baseline, open_baselines
-from memtend.baseline_file import Entry
 from memtend.checks.runner import check_all, extract
 from memtend.errors import MemtendError
 from memtend.findings import Finding, Status
+from memtend.lint.baseline import Baseline, open_baselines
+from memtend.lint.baseline_file import Entry
 from memtend.memory import Memory
 from memtend.repository import Git, WorkingTree
-from memtend.settings import Settings
 from memtend.stores.base import Loaded
 from memtend.stores.markdown.loading import load
 from memtend.targets import Target, settings_by_repository
-from memtend.wording import count
+from memtend.text.wording import count
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ def _with_history_under_way(targets: Sequence[Target]) -> dict[str | None, Worki
 def _check(
     loaded: Loaded, targets: Sequence[Target], trees: dict[str | None, WorkingTree], stale_only: bool
 ) -> CheckReport:
-    groups = extract(loaded.memories, settings_by_repository(targets), Settings())
+    groups = extract(loaded.memories, settings_by_repository(targets))
     checked = check_all(groups, {}, trees, stale_only=stale_only)
     memories = {memory.id: memory for memory in loaded.memories}
     findings = [(memories[finding.memory_id], finding) for finding in checked.findings]

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from memtend.errors import UsageError
-from memtend.files import read_input
+from memtend.text.files import read_input
 
 Model = TypeVar("Model", bound=BaseModel)
 

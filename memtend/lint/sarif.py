@@ -7,10 +7,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 import memtend
-from memtend.checking import CheckReport
 from memtend.findings import Finding, Status
+from memtend.lint.checking import CheckReport
+from memtend.lint.regions import Region
 from memtend.memory import Edit, Memory, digest
-from memtend.regions import Region
 
 Json = dict[str, object]
 

@@ -12,7 +12,7 @@ from memtend.reading import Reading, Stance, stance_at
 from memtend.settings import Settings
 
 if TYPE_CHECKING:
-    from memtend.resolver import Lookup
+    from memtend.checks.host.resolver import Lookup
 
 _NAME = re.compile(
     r"(?<![\w.*>}$-])(?:[a-z0-9][a-z0-9-]{0,62}\.){1,10}[a-z][a-z0-9-]{0,62}(?![\w-]|\.\w)", re.IGNORECASE
@@ -52,7 +52,7 @@ def host_claims(reading: Reading, settings: Settings) -> Iterator[HostClaim]:
 def check_hosts(claims: Sequence[HostClaim], nameserver: str | None) -> Checked:
     if not claims:
         return Checked()
-    from memtend.resolver import Resolver  # dnspython is slow to import, and most runs have no hosts
+    from memtend.checks.host.resolver import Resolver  # dnspython is slow to import, and most runs have no hosts
 
     resolver = Resolver(nameserver)
     suffixes = {claim.host: claim.suffix for claim in claims}

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from memtend.baseline_file import Entry, read_baseline, write_baseline
 from memtend.errors import UsageError
 from memtend.findings import Finding, Status
+from memtend.lint.baseline_file import Entry, read_baseline, write_baseline
 from memtend.memory import Memory
 from memtend.settings import DEFAULT_BASELINE
 from memtend.stores.base import Loaded

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memtend.errors import UsageError
-from memtend.files import read_input, split_lines, write_atomically
+from memtend.text.files import read_input, split_lines, write_atomically
 
 VERSION = 1
 

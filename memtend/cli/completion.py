@@ -1,0 +1,20 @@
+"""memtend completion"""
+
+import click
+from click.shell_completion import BashComplete, FishComplete, ZshComplete
+
+_SHELLS = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(list(_SHELLS)))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script that lets a shell complete commands, options and ids.
+
+    \b
+    memtend completion bash > ~/.local/share/bash-completion/completions/memtend
+    memtend completion zsh >> ~/.zshrc
+    memtend completion fish > ~/.config/fish/completions/memtend.fish
+    """
+    click.echo(_SHELLS[shell](context.find_root().command, {}, "memtend", "_MEMTEND_COMPLETE").source())

@@ -1,0 +1,1 @@
+"""Text on its way in and out: files, TOML, secrets, diffs and the wording of messages."""
