@@ -1,6 +1,11 @@
-"""Tells this machine from others."""
+"""Tells this machine from others, and posts to an address that the user named."""
 
 import ipaddress
+from collections.abc import Mapping
+
+from memtend.errors import MemtendError, PassingFault
+
+_POST_SECONDS = 15
 
 
 def is_loopback(host: str | None) -> bool:
@@ -10,3 +15,24 @@ def is_loopback(host: str | None) -> bool:
     except ValueError:
         return host == "localhost" or host.endswith(".localhost")
     return address.is_loopback or address.is_unspecified
+
+
+def post(url: str, body: object, headers: Mapping[str, str] | None = None) -> None:
+    """As JSON, following no redirect. A fault's words leave out the address and headers, which may be secrets."""
+    import httpx
+
+    try:
+        direct = is_loopback(httpx.URL(url).host)
+        with httpx.stream(
+            "POST", url, json=body, headers=headers, timeout=_POST_SECONDS, trust_env=not direct
+        ) as reply:
+            status = reply.status_code
+    except httpx.TransportError as error:
+        raise PassingFault(f"could not be reached ({type(error).__name__})") from None
+    except (httpx.HTTPError, httpx.InvalidURL, ImportError, OSError, ValueError):
+        raise MemtendError(
+            "could not be posted to; check its address, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
+        ) from None
+    if not reply.is_success:
+        fault = PassingFault if reply.is_server_error or status == httpx.codes.TOO_MANY_REQUESTS else MemtendError
+        raise fault(f"answered HTTP {status}" + (", a redirect, which is not followed" if reply.is_redirect else ""))

@@ -5,16 +5,13 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
-import httpx
-
 from memtend.errors import MemtendError, PassingFault
 from memtend.home import Home
-from memtend.network import is_loopback
+from memtend.network import post
 from memtend.settings import Settings, load_settings
 from memtend.text.masking import masked
 from memtend.text.wording import count
 
-_TIMEOUT_SECONDS = 15
 _MAX_PLACES = 20
 
 
@@ -65,24 +62,16 @@ def _tell(
         "status": "incomplete" if problems else "questions",
         "counts": {**counts, "problems": problems},
     }
-    fault = _post(settings.webhook, body)
-    return [f"the webhook {fault}"] if fault else []
+    try:
+        _post_patiently(settings.webhook, body)
+    except MemtendError as fault:
+        return [f"the webhook {fault}"]
+    return []
 
 
-def _post(url: str, body: Mapping[str, object]) -> str | None:
-    """What went wrong, in words that leave out the address."""
-    fault = None
-    for delay in (0, *PassingFault.RETRY_DELAYS):
+def _post_patiently(url: str, body: Mapping[str, object]) -> None:
+    for delay in PassingFault.RETRY_DELAYS:
+        with suppress(PassingFault):
+            return post(url, body)
         time.sleep(delay)
-        try:
-            trust_env = not is_loopback(httpx.URL(url).host)
-            response = httpx.post(url, json=body, timeout=_TIMEOUT_SECONDS, trust_env=trust_env)
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            fault = f"could not be reached ({type(error).__name__})"
-            continue
-        except (ImportError, OSError, ValueError):
-            return "could not be posted to; check its address, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
-        fault = None if response.is_success else f"answered HTTP {response.status_code}"
-        if not (response.is_server_error or response.status_code == httpx.codes.TOO_MANY_REQUESTS):
-            break
-    return fault
+    return post(url, body)

@@ -11,6 +11,7 @@ from prefect.client.schemas import State
 
 from memtend.audit.errand import Calls, Errand
 from memtend.audit.plan import Plan
+from memtend.audit.prober import Prober
 from memtend.audit.results import Results
 from memtend.audit.runs import folders_of
 from memtend.audit.scratch import Scratches
@@ -33,7 +34,7 @@ Ending = Callable[[], tuple[Transcript | MemtendError, UUID | None]]
 def plan_sweep(plan: Plan, scratches: Scratches, settings: Settings) -> Sweep:
     for warning in plan.warnings:
         get_run_logger().warning("%s", warning)
-    return Sweep(plan, scratches, sends_errands=bool(settings.scheduler))
+    return Sweep(plan, Prober(plan, scratches), sends_errands=bool(settings.scheduler))
 
 
 @task(name="probe", task_run_name="{title}", **CACHED, **RETRIED)
@@ -58,12 +59,12 @@ def probe_cells(planned: State[Any], scheduler: str | None) -> list[Any]:
     task_runs = []
 
     def start(cell: Cell) -> None:
-        if cluster and (errand := sweep.errand(cell)):
+        if cluster and (errand := sweep.prober.errand(cell)):
             sent = cluster.start(partial(_send, sweep, errand, cluster, planned.state_details.task_run_id))
             sent.add_done_callback(lambda _: done.put((cell, sent.result)))
         else:
-            probe = partial(sweep.probe, cell)
-            here = probe_cell.submit(cell.title, probe, sweep.key(cell), wait_for=[sweep], return_state=False)
+            probe = partial(sweep.prober.probe, cell)
+            here = probe_cell.submit(cell.title, probe, sweep.prober.key(cell), wait_for=[sweep], return_state=False)
             here.add_done_callback(lambda _: done.put((cell, lambda: (result_or_fault(here.result), here.task_run_id))))
 
     with cluster_at(scheduler) as cluster, progress("Probing", len(sweep.cells)) as show:
@@ -79,7 +80,7 @@ def probe_cells(planned: State[Any], scheduler: str | None) -> list[Any]:
                 sweep.finish(cell, outcome)
                 task_runs.append(task_run)
         finally:
-            sweep.stopping.set()
+            sweep.prober.stopping.set()
             if cluster and sweep.is_running:
                 cluster.wind_down()
     return after_runs(task_runs)
@@ -95,9 +96,9 @@ def _send(
         )
         task_run = state.state_details.task_run_id
         outcome, calls = state.result()
-        sweep.take_back(errand.cell, calls)
+        sweep.prober.take_back(errand.cell, calls)
     except MemtendError as fault:
-        sweep.take_back(errand.cell, getattr(fault, "calls", errand.calls))
+        sweep.prober.take_back(errand.cell, getattr(fault, "calls", errand.calls))
         return fault, task_run
     return outcome, task_run
 
@@ -105,11 +106,11 @@ def _send(
 @task(name="score", task_run_name="score", **FRESH)
 def score(sweep: Sweep) -> Results:
     results = Results.of(sweep.plan.id, sweep.transcripts)
-    results.problems += sweep.scratches.clean_leftovers()
-    results.planted = sweep.planted.to_json()
+    results.problems += sweep.prober.scratches.clean_leftovers()
+    results.planted = sweep.prober.planted.to_json()
     if results.planted:
         facts = count(len(results.planted), "made-up fact")
-        results.notices.append(f"{facts} may still be in a subject's memory; {sweep.planted.file} lists them")
+        results.notices.append(f"{facts} may still be in a subject's memory; {sweep.prober.planted.file} lists them")
     return results
 
 

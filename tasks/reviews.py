@@ -34,17 +34,15 @@ def ask_on_worker(endpoint: Endpoint, question: str) -> Reply:
 
 
 def review_memories(run: Run, triage: Triage) -> asking.Reviews:
-    if run.endpoint is None:
+    cases, endpoint = triage.for_model, run.endpoint
+    if endpoint is None:
         return {}
-    return review_cases(triage.for_model, run.endpoint, run.settings.scheduler, after=triage)
 
-
-def review_cases(cases: list[Case], endpoint: Endpoint, scheduler: str | None, after: object) -> asking.Reviews:
     def reviewed(case: Case, cluster: Cluster | None) -> Judgement:
         ask = partial(ask_on, cluster, ask_on_worker) if cluster else ask_model
-        return review_memory(unlinked(case), unlinked(endpoint), case.key(endpoint), ask, wait_for=[after])
+        return review_memory(unlinked(case), unlinked(endpoint), case.key(endpoint), ask, wait_for=[triage])
 
-    outcomes = each_review(cases, reviewed, scheduler, "Reviewing memories")
+    outcomes = each_review(cases, reviewed, run.settings.scheduler, "Reviewing memories")
     return {case.memory.id: outcome for case, outcome in zip(cases, outcomes, strict=True)}
 
 

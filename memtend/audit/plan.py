@@ -54,6 +54,12 @@ class Plan(BaseModel):
         return {subject.name: subject for subject in subjects}
 
     @property
+    def limits(self) -> dict[str, int]:
+        """The calls at once for each server: the least that any of its subjects allows."""
+        widest_first = sorted(self.subjects.values(), key=lambda subject: -subject.concurrency)
+        return {subject.server: subject.concurrency for subject in widest_first}
+
+    @property
     def warnings(self) -> list[str]:
         return [
             f"{harness.name} has no reset command, so it keeps the made-up facts that this audit tells it, "

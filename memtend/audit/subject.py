@@ -29,3 +29,8 @@ class Subject(Protocol):
 
     def trial(self, cell: Cell, stopping: Event) -> AbstractContextManager[Ask]:
         """Gives the way to hold that trial's conversations."""
+
+
+def is_bare(subject: Subject) -> bool:
+    """Whether its trials are nothing but their calls, which can be made anywhere and replayed."""
+    return not (subject.store or subject.has_own_memory)

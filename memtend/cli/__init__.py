@@ -52,6 +52,7 @@ def main() -> None:
     memtend review    answer them; nothing is written until you do
     memtend serve     do so every night, with a review page and the Prefect UI
     memtend audit     what does a model retain, and what does it invent?
+    memtend doctor    is everything set up?
 
     Exit codes: 0 done, 1 stale or a threshold missed, 2 bad usage or input, 3 incomplete.
     """

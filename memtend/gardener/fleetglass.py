@@ -3,14 +3,15 @@
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from memtend.errors import MemtendError
 from memtend.gardener.environment import PREFIX, host_name, variable
+from memtend.network import post
 from memtend.text.masking import masked
 from memtend.text.wording import count
 
 if TYPE_CHECKING:
     from memtend.gardener.report import Report
 
-_TIMEOUT = 15
 _MAX_SUMMARY = 1000
 
 
@@ -52,16 +53,9 @@ def _check(name: str, status: str, summary: str) -> dict[str, object]:
 def _post(*checks: dict[str, object]) -> list[str]:
     if not (base := variable("FLEETGLASS_URL").rstrip("/")):
         return []
-    import httpx
-
     token = variable("FLEETGLASS_TOKEN")
-    headers = {"Authorization": f"Bearer {token}"} if token else {}
-    url = f"{base}/api/ingest/checks"
     try:
-        with httpx.stream("POST", url, json=checks, headers=headers, timeout=_TIMEOUT, follow_redirects=False) as reply:
-            if reply.is_success:
-                return []
-            cause = f"HTTP {reply.status_code}" + (", a redirect, which is not followed" if reply.is_redirect else "")
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError, OSError) as error:
-        cause = type(error).__name__  # its text may quote the token
-    return [f"could not post to Fleetglass ({cause}); check {PREFIX}FLEETGLASS_URL and its token"]
+        post(f"{base}/api/ingest/checks", checks, {"Authorization": f"Bearer {token}"} if token else None)
+    except MemtendError as fault:
+        return [f"Fleetglass {fault}; check {PREFIX}FLEETGLASS_URL and its token"]
+    return []
