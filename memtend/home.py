@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,7 +25,18 @@ class Home:
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"cannot keep state in {path}: {error.strerror}. Set MEMTEND_HOME.") from error
-        return cls(path)
+        home = cls(path)
+        if path.stat().st_mode & 0o077:
+            home._close_folders()
+        return home
+
+    def _close_folders(self) -> None:
+        """The mode of a folder that the user made is theirs to choose, so each of ours in it is private instead."""
+        for folder in (self.prefect, self.cache, self.mirrors, self.audits):
+            with suppress(OSError):  # whatever goes on to write there says why it cannot
+                folder.mkdir(mode=0o700, exist_ok=True)
+                if folder.stat().st_mode & 0o077 and not folder.is_symlink():
+                    folder.chmod(0o700)
 
     @property
     def ledger(self) -> Path:
@@ -69,6 +80,8 @@ class Home:
             lock.acquire(timeout=seconds)
         except Timeout as error:
             raise MemtendError(f"{refusal}; try again when it has finished") from error
+        except OSError as error:
+            raise MemtendError(f"cannot take the lock {lock.lock_file}: {error.strerror}") from error
         try:
             yield
         finally:

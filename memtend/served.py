@@ -12,6 +12,7 @@ _ADDRESS = "served-api"
 
 @contextmanager
 def announced(home: Home, api: str) -> Iterator[None]:
+    (home.path / _ADDRESS).touch(mode=0o600)  # the address may hold a password
     write_atomically(home.path / _ADDRESS, api.encode())
     try:
         yield
@@ -31,5 +32,5 @@ def served_api(home: Home) -> str | None:
             with home.serve_lock():
                 return None
         except MemtendError:
-            return api
+            return api or None
     return None

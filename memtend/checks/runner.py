@@ -24,7 +24,7 @@ from memtend.errors import MemtendError, UsageError
 from memtend.findings import Checked, Finding, Status
 from memtend.memory import Memory, digest
 from memtend.reading import Reading, is_record
-from memtend.repository import Snapshot, WorkingTree
+from memtend.repository import GitError, Snapshot, WorkingTree
 from memtend.repository.mirror import Mirror, snapshot_of
 from memtend.settings import Settings
 
@@ -130,20 +130,22 @@ def check_all(
 
 
 def check_git(claims: Claims, tree: WorkingTree | Mirror, reviewed: Reviewed, *, stale_only: bool = False) -> Checked:
-    findings = _findings(claims.for_git, Context(tree, Anchors(tree, reviewed), claims.settings, stale_only))
+    context = Context(tree, Anchors(tree, reviewed), claims.settings, stale_only)
+    findings, unchecked = _as_far_as_the_clone_allows(claims.for_git, context)
     problems: tuple[str, ...] = ()
     if claims.for_git and tree.git.is_shallow():
         problems = (
             f"{tree.git.root} is a shallow clone, so older changes cannot be seen; run `git fetch --unshallow`",
         )
-    notices: tuple[str, ...] = ()
-    if tree.past.is_incomplete:
-        notices = (f"{tree.git.root} lacks old file contents, so removed names and changed values may be missed",)
+    if unchecked or tree.past.is_incomplete:
+        problems += (
+            f"{tree.git.root} lacks files that some claims must be checked against; clone it without --filter",
+        )
     if isinstance(tree, WorkingTree):
         findings = _false_on_default_branch_too(findings, claims, tree)
     shared = {memory.id for memory in claims.memories if len(memory.known) > 1}
     placed = (replace(f, repository=claims.repository) if f.memory_id in shared else f for f in findings)
-    return Checked(tuple(placed), problems, notices=notices)
+    return Checked(tuple(placed), problems, tuple(unchecked))
 
 
 def in_force(checked: Checked, groups: Sequence[Claims]) -> Checked:
@@ -161,6 +163,20 @@ def in_force(checked: Checked, groups: Sequence[Claims]) -> Checked:
     return replace(
         checked, findings=tuple(f for f in merged.values() if distinct[f.memory_id, f.status, f.claim, f.line] is f)
     )
+
+
+def _as_far_as_the_clone_allows(claims: Sequence[Claim], context: Context) -> tuple[list[Finding], list[str]]:
+    """The findings, and the ids of memories left unchecked. A partial clone may have what only some kinds need."""
+    findings, unchecked = [], []
+    for checker in checkers():
+        own = [claim for claim in claims if claim.kind == checker.kind]
+        try:
+            findings += _findings(own, context)
+        except GitError:
+            if not context.snapshot.git.is_partial:
+                raise
+            unchecked += [claim.memory.id for claim in own]
+    return findings, unchecked
 
 
 def _findings(claims: Iterable[Claim], context: Context) -> list[Finding]:

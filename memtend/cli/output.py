@@ -15,6 +15,11 @@ def styled(text: object, **style: Any) -> str:
     return plain(text) if os.environ.get("NO_COLOR") else click.style(plain(text), **style)
 
 
+def one_line(text: str) -> str:
+    """A line break in a file's name would let it write a line of its own."""
+    return text.replace("\n", "\\n")
+
+
 def say(line: str = "") -> None:
     """`line` must be made of `plain` and `styled` parts."""
     click.echo(line)
@@ -39,6 +44,6 @@ def announce_prefect() -> None:
 
 def report_troubles(problems: Iterable[str], notices: Iterable[str] = ()) -> None:
     for notice in notices:
-        complain("note", notice)
+        complain("note", one_line(notice))
     for problem in problems:
-        complain("problem", problem)
+        complain("problem", one_line(problem))

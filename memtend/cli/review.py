@@ -11,7 +11,7 @@ from click.core import ParameterSource
 
 from memtend.causes import cause_of, proposal_json
 from memtend.cli.options import PORT, output_format, proposal_id
-from memtend.cli.output import complain, report_troubles, say, say_json
+from memtend.cli.output import complain, one_line, report_troubles, say, say_json
 from memtend.cli.views import show_summaries
 from memtend.cli.writes import apply
 from memtend.errors import UsageError
@@ -145,4 +145,4 @@ def _answer_group(home: "Home", proposal_id: str, action: "Action") -> None:
 
 
 def _recorded(action: "Action", proposal: "Proposal") -> str:
-    return f"Recorded {action} for {proposal.id} ({plain(proposal.memory.place)})."
+    return f"Recorded {action} for {proposal.id} ({plain(one_line(proposal.memory.place))})."

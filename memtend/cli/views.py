@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memtend.causes import group_findings, group_questions, plainest_of, shared_findings
-from memtend.cli.output import say, styled
+from memtend.cli.output import one_line, say, styled
 from memtend.findings import Finding, Status
 from memtend.memory import Memory
 from memtend.text.word_diff import Pieces, word_diff
@@ -26,13 +26,15 @@ def place(memory: Memory, line: int | None = None) -> str:
     if memory.record:
         return memory.place
     source, here = Path(memory.source), Path.cwd()
-    shown = os.path.relpath(source, here) if source.is_relative_to(here) else source
-    return f"{shown}:{line or memory.line}"
+    shown = os.path.relpath(source, here) if source.is_relative_to(here) else str(source)
+    # A line that starts with `::` is a command to GitHub Actions, and a name that starts with `-` is an option.
+    start = "./" if shown.lstrip().startswith((":", "-")) else ""
+    return f"{start}{one_line(shown)}:{line or memory.line}"
 
 
 def describe(finding: Finding) -> str:
     status = styled(f"{finding.status} {finding.kind}", fg=_COLOURS[finding.status])
-    return f"{status} {styled(finding.claim, bold=True)}: {plain(finding.detail)}"
+    return f"{status} {styled(one_line(finding.claim), bold=True)}: {plain(one_line(finding.detail))}"
 
 
 def show_findings(findings: Iterable[tuple[Memory, Finding]]) -> None:
@@ -58,13 +60,13 @@ def _show_cause(group: Sequence[tuple[Memory, Finding]]) -> None:
     say(f"{describe(plainest)} ({len(group)} places)")
     for memory, finding in group:
         words = _fix(finding) if finding.edits else plain(finding.claim)
-        detail = "" if finding.detail.endswith(plainest.detail) else f": {plain(finding.detail)}"
+        detail = "" if finding.detail.endswith(plainest.detail) else f": {plain(one_line(finding.detail))}"
         say(f"{styled(place(memory, finding.line), fg='cyan')}: {words}{detail}")
 
 
 def _fix(finding: Finding) -> str:
     edit = finding.edits[-1]
-    return f"{plain(edit.find)} -> {styled(edit.replace, fg='green')}"
+    return f"{plain(one_line(edit.find))} -> {styled(one_line(edit.replace), fg='green')}"
 
 
 def show_summaries(proposals: Iterable["Proposal"]) -> None:

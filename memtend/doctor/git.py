@@ -15,7 +15,6 @@ from memtend.text.masking import without_credentials
 from memtend.text.wording import count
 
 _OLDEST = (2, 31)  # brought GIT_CONFIG_COUNT, which keeps a mirror's address out of files
-_PARTIAL = r"^(extensions\.partialclone|remote\..*\.promisor)$"
 
 
 def check_git() -> Iterator[Note]:
@@ -44,7 +43,7 @@ def check_repository(root: Path) -> Iterator[Note]:
             trust = f"git config --global --add safe.directory {shlex.quote(str(root))}"
             raise GitError(f"another user owns {root}, so git refuses it; if you trust them, run `{trust}`") from error
         raise GitError(f"{error}. Name the root of a repository that git can read.") from error
-    is_partial = bool(git.run("config", "--get-regexp", _PARTIAL, allow=(1,)))
+    is_partial = git.is_partial
     if is_shallow:
         yield "warning", f"{root} is a shallow clone, so older changes cannot be seen; run `git fetch --unshallow`"
     if is_partial:

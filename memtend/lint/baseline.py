@@ -9,6 +9,7 @@ from memtend.errors import UsageError
 from memtend.findings import Finding, Status
 from memtend.lint.baseline_file import Entry, read_baseline, write_baseline
 from memtend.memory import Memory
+from memtend.repository import Git
 from memtend.settings import DEFAULT_BASELINE
 from memtend.stores.base import Loaded
 from memtend.targets import Target
@@ -37,12 +38,14 @@ class Baseline:
 
     def unneeded(self, findings: Iterable[tuple[Memory, Finding]], loaded: Loaded) -> set[Entry]:
         """The entries that a complete check looked for and did not find."""
-        return {
+        gone = {
             entry
             for entry in self.entries - self.entries_for(findings)
             if loaded.covers_file(self.target.repository_key, Path(self.target.repository_key or "", entry.file))
             and (entry.kind != "host" or self.target.settings.host_suffixes)
         }
+        left_out = Git(self.target.repository).left_out() if gone and self.target.repository else set()
+        return {entry for entry in gone if entry.file not in left_out}
 
     def rewritten(self, entries: set[Entry]) -> "Baseline":
         write_baseline(self.path, entries)

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
 from memtend.errors import UsageError
+from memtend.home import Home
 from memtend.mcp.errors import Refused
 from memtend.mcp.server import TIMEOUT_SECONDS, Server
 
@@ -46,7 +47,8 @@ class StdioServer(Server):
         from mcp.client.stdio import StdioServerParameters, stdio_client
 
         program, *arguments = self._command
-        child = StdioServerParameters(command=program, args=arguments, env=self._env)
+        # `npx` and `python -m` would load code from the current folder, which may be a stranger's.
+        child = StdioServerParameters(command=program, args=arguments, env=self._env, cwd=Home.open().path)
         with tempfile.TemporaryFile("a+", encoding="utf-8") as log:
             try:
                 async with stdio_client(child, log) as streams:

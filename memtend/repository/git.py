@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memtend.errors import MemtendError, PassingFault, UsageError
+from memtend.repository.layout import git_folder, other_owner
 
 if TYPE_CHECKING:
     from git.cmd import Git as Command
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
 MAX_SEARCHED_BYTES = 2 * 1024 * 1024  # a larger file is data or generated
 
 _ENVIRONMENT = {
-    "GIT_ALLOW_PROTOCOL": "none",  # a partial clone would fetch missing blobs unasked
+    # A partial clone would fetch missing blobs unasked. With a space, this is the name of no helper or alias.
+    "GIT_ALLOW_PROTOCOL": "no protocol",
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_OPTIONAL_LOCKS": "0",  # `status` would rewrite the index
     "GIT_TERMINAL_PROMPT": "0",
@@ -27,6 +29,8 @@ _CONFIGURATION = (
     "core.quotePath=false",
     "color.ui=never",
     "diff.relative=false",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.diffMerges=separate",  # `remerge` would run merge drivers
     "log.follow=false",
     "log.showRoot=true",
     "log.showSignature=false",
@@ -38,6 +42,7 @@ _UNFINISHED = {
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
+_PARTIAL = r"^(extensions\.partialclone|remote\..*\.promisor)$"
 _PASSING = ("index.lock", "Resource temporarily unavailable", "Stale file handle")
 _LOCATIONS = (
     "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_NAMESPACE GIT_OBJECT_DIRECTORY "
@@ -72,12 +77,21 @@ class Git:
         asked = (f"{name if name.isprintable() else 'none'}\n" for name in names)
         output = self._output(("cat-file", "--batch=%(objectsize)", "--buffer"), asked, ())
         contents, position = [], 0
-        for _ in names:
+        for name in names:
             end = output.index(b"\n", position)
             size = int(output[position:end]) if output[position:end].isdigit() else -1
+            if size < 0 and self._lacks(name):  # an older git fails by itself
+                raise GitError(f"{self.root} is a partial clone, and lacks {name}")
             contents.append(output[end + 1 : end + 1 + size] if 0 < size <= MAX_SEARCHED_BYTES else b"")
             position = end + size + 2
         return contents
+
+    def _lacks(self, name: str) -> bool:
+        """For a file that could not be read: whether the commit has it, or its folder is missing too."""
+        commit, _, path = name.partition(":")
+        if not name.isprintable() or not self.is_partial:
+            return False
+        return self.run("--literal-pathspecs", "ls-tree", commit, "--", path).split()[1:2] == ["blob"]
 
     def _output(self, arguments: Sequence[str], feed: Iterable[str] | None, allow: tuple[int, ...]) -> bytes:
         options = [word for setting in _CONFIGURATION for word in ("-c", setting)]
@@ -105,11 +119,12 @@ class Git:
 
     @cached_property
     def _own_locations(self) -> dict[str, str]:
-        """A hook inherits variables that point git at the repository being committed to, which may be another."""
-        inherited = os.environ.keys() & {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}
-        if not inherited or self.is_bare:
+        """`core.worktree` may point git at another folder, and a hook's variables at another repository."""
+        if self.is_bare:
             return {}
-        folder = _git_folder(self.root)
+        if owner := other_owner(self.root):
+            raise GitError(f"the .git of {self.root} belongs to {owner}; name that, or make a clone of your own")
+        folder = git_folder(self.root)
         # `git commit -a` and `git commit FILE` stage into a temporary index beside the real one.
         index = Path(os.path.realpath(os.environ.get("GIT_INDEX_FILE", folder / "index")))
         own = {
@@ -117,7 +132,7 @@ class Git:
             "GIT_WORK_TREE": self.root,
             "GIT_INDEX_FILE": index if index.parent == folder else folder / "index",
         }
-        return {name: str(own[name]) for name in inherited}
+        return {name: str(own[name]) for name in own if name in os.environ or name == "GIT_WORK_TREE"}
 
     def records(self, *arguments: str, feed: Iterable[str] | None = None, allow: tuple[int, ...] = ()) -> list[str]:
         """The output of a command that was given `-z`."""
@@ -127,7 +142,7 @@ class Git:
     def without_filters(self) -> tuple[str, ...]:
         """Options for any command that reads the working tree, where git would run filter programs."""
         keys = self.records("config", "-z", "--name-only", "--get-regexp", r"^filter\.", allow=(1,))
-        if any("=" in key for key in keys):
+        if any("=" in key or "\ufffd" in key for key in keys):
             raise GitError(f"{self.root} configures a git filter that cannot be switched off")
         return tuple(word for key in keys for word in ("-c", f"{key}="))
 
@@ -146,6 +161,14 @@ class Git:
 
     def is_shallow(self) -> bool:
         return self.run("rev-parse", "--is-shallow-repository").strip() == "true"
+
+    @cached_property
+    def is_partial(self) -> bool:
+        return bool(self.run("config", "--get-regexp", _PARTIAL, allow=(1,)))
+
+    def left_out(self) -> set[str]:
+        """The files that are outside a sparse checkout."""
+        return {record[2:] for record in self.records("ls-files", "-z", "-t") if record.startswith("S ")}
 
     def unfinished_operation(self) -> str | None:
         """A rebase or merge in progress, during which the working tree is nobody's truth."""
@@ -171,11 +194,3 @@ def bare_git(root: Path) -> list[str]:
     """The words that start git on this bare repository, and on none that surrounds it or that a hook names."""
     unset = [word for name in _LOCATIONS if name in os.environ for word in ("-u", name)]  # GitPython can only add
     return [*(["env", *unset] if unset else []), "git", f"--git-dir={root.absolute()}"]
-
-
-def _git_folder(root: Path) -> Path:
-    """In a linked worktree or a submodule, `.git` is a file that names the folder."""
-    folder = root / ".git"
-    if folder.is_file():
-        folder = root / os.fsdecode(folder.read_bytes()).removeprefix("gitdir:").strip()
-    return Path(os.path.realpath(folder))

@@ -83,7 +83,8 @@ class Snapshot:
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
         """Those of the paths that git would ignore, as a file or as a folder."""
-        asked = [f"./{path}{end}\0" for path in paths for end in ("", "/") if self._can_ask_about(path)]
+        # check-ignore gives up on the whole list at a path that passes through a link.
+        asked = [f"./{path}{end}\0" for path in paths for end in ("", "/") if self._is_direct(path)]
         if not asked:
             return set()
         found = self.git.records("check-ignore", "--no-index", "-z", "--stdin", feed=asked, allow=(1,))
@@ -120,8 +121,8 @@ class Snapshot:
     def _read(self, file: str) -> str:
         return self.git.run("cat-file", "blob", f"{self.tip}:{file}")
 
-    def _can_ask_about(self, path: str) -> bool:
-        # check-ignore gives up on the whole list at a path that passes through a link.
+    def _is_direct(self, path: str) -> bool:
+        """Whether the path passes through no link."""
         real = os.path.realpath(self.git.root / path)
         return real == str(self.git.root / path)
 
@@ -154,7 +155,8 @@ class WorkingTree(Snapshot):
 
     def _fetch(self, files: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         root, absent = str(self.git.root), []
-        for file in files:
+        linked = {folder for folder in set(map(parent, files)) if not self._is_direct(folder)}
+        for file in (file for file in files if parent(file) not in linked):
             try:
                 status = os.lstat(f"{root}/{file}")
                 if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_SEARCHED_BYTES:

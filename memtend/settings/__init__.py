@@ -7,6 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
+from memtend.errors import UsageError
 from memtend.settings.keys import DEFAULT_BASELINE, FILE_NAME, VARIABLE_PREFIX, Confidence, RepositoryEntry, Settings
 
 __all__ = ["DEFAULT_BASELINE", "FILE_NAME", "Confidence", "RepositoryEntry", "Settings", "load_settings", "user_file"]
@@ -24,6 +25,8 @@ def load_settings(flags: Mapping[str, object], repository: Path | None = None) -
     theirs = repository / FILE_NAME if repository else None
     if theirs and (not theirs.is_file() or theirs == user_file().resolve()):
         theirs = None
+    if theirs and not theirs.resolve().is_relative_to(theirs.parent.resolve()):
+        raise UsageError(f"{theirs} leads outside the repository; replace the link with a file")
     variables = {f"{VARIABLE_PREFIX}{key.name}".upper() for key in fields(Settings)}
     if not (given or ours or theirs or variables.intersection(map(str.upper, os.environ))):
         return Settings()

@@ -73,3 +73,10 @@ def test_a_child_that_dies_at_once_is_unreachable():
 def test_a_missing_program_is_refused(tmp_path):
     with pytest.raises(Refused, match="Install it"):
         StdioServer("Child", [str(tmp_path / "missing")]).call("about")
+
+
+def test_a_module_in_the_current_folder_cannot_shadow_the_childs(repo):
+    repo.write({"json.py": "raise SystemExit"})
+
+    with child() as server:
+        assert server.call("echo", say="words") == {"text": "words"}

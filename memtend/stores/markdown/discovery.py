@@ -45,14 +45,18 @@ def is_project(folder: Path) -> bool:
 
 
 def files_of_project(git: Git, folder: Path, include: Iterable[str], report: Report) -> list[Path]:
-    """The instruction files and memory folders at any depth, whether tracked, untracked or ignored."""
+    """The instruction files and memory folders at any depth, whether tracked, untracked or ignored.
+
+    A tracked file need not be on disk. A link to a folder outside the repository is given unopened.
+    """
     listing = ("--literal-pathspecs", "ls-files", "-z", "--others", "--exclude-standard")
     names = git.records(*listing, "--cached", "--", str(folder))
     names += git.records(*listing, "--ignored", "--directory", "--", str(folder))
-    for name in tuple(names):
-        # Git names an ignored folder or a link to one, but not what is in it.
-        if _may_hold_memories(name) and (git.root / name).is_dir():
-            names += (file.relative_to(git.root).as_posix() for file in _walk(git.root / name, report))
+    # Git names an ignored folder or a link to one, but not what is in it.
+    folders = {name for name in names if _may_hold_memories(name) and (git.root / name).is_dir()}
+    leading_out = {name for name in folders if not (git.root / name).resolve().is_relative_to(git.root)}
+    for name in sorted(folders - leading_out):
+        names += (file.relative_to(git.root).as_posix() for file in _walk(git.root / name, report))
     included = matcher(include)
     start = len(folder.relative_to(git.root).as_posix().removeprefix("."))
     chosen = {
@@ -60,7 +64,7 @@ def files_of_project(git: Git, folder: Path, include: Iterable[str], report: Rep
         for name in names
         if (_is_known(name) and not _SOMEONE_ELSES.search(name[start:])) or (included(name) and _is_note(name))
     }
-    return [git.root / name for name in sorted(chosen) if "\ufffd" in name or os.path.lexists(git.root / name)]
+    return [git.root / name for name in sorted(chosen | leading_out)]
 
 
 def files_of_notes(folder: Path, report: Report) -> list[Path]:

@@ -12,6 +12,7 @@ from memtend.stores.base import Loaded
 from memtend.stores.markdown import discovery
 from memtend.stores.markdown.document import Document
 from memtend.targets import Target
+from memtend.text.wording import count
 
 MAX_IMPORT_HOPS = 4  # as in Claude Code
 
@@ -68,12 +69,18 @@ class _Loader:
         if not root or not path.is_relative_to(root) or not (path == root or discovery.is_project(path)):
             return discovery.files_of_notes(path, self._report)
         git = Git(root)
-        files = discovery.files_of_project(git, path, self._target.settings.include, self._report)
+        files = self._on_disk(git, discovery.files_of_project(git, path, self._target.settings.include, self._report))
         if path == root and (notes := discovery.auto_memory_folder(git).resolve()).is_dir():
             self._bounds.append(notes)
             self._loaded.folders.add((self._repository, notes))
             files += discovery.files_of_notes(notes, self._report)
         return files
+
+    def _on_disk(self, git: Git, files: list[Path]) -> list[Path]:
+        absent = {file for file in files if "\ufffd" not in str(file) and not os.path.lexists(file)}
+        if absent and (sparse := absent & {git.root / name for name in git.left_out()}):
+            self._loaded.notices.append(f"skipped {count(len(sparse), 'file')} outside the sparse checkout {git.root}")
+        return [file for file in files if file not in absent]
 
     def _is_excluded(self, file: Path) -> bool:
         base = next((folder for folder in reversed(self._bounds) if file.is_relative_to(folder)), None)
@@ -83,7 +90,7 @@ class _Loader:
         real = Path(os.path.realpath(file))
         if (self._repository, real) in self._loaded.files:
             return None
-        if ".git" in real.parts or not any(real.is_relative_to(folder) for folder in self._bounds):
+        if ".git" in map(str.lower, real.parts) or not any(real.is_relative_to(folder) for folder in self._bounds):
             self._loaded.notices.append(f"skipped {file}: it leads outside the chosen folders. Name it to check it.")
             return None
         if re.search("[\ud800-\udfff\ufffd]", str(real)):
