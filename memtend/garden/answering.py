@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from memtend.errors import UsageError
+from memtend.garden import journalling
 from memtend.home import Home
 from memtend.ledger import Action, Decision, Ledger, Proposal, State
 from memtend.memory import Memory
@@ -36,6 +37,7 @@ def decided(home: Home) -> list[Proposal]:
 def answer(home: Home, proposal_id: str, action: Action, text: str | None = None, by: str | None = None) -> Proposal:
     """Record a decision. It can be changed until it is carried out."""
     with home.write_lock(), Ledger.open(home.ledger) as ledger:
+        journalling.conclude(home, ledger, ledger.proposal(proposal_id).id)
         proposal = ledger.proposal(proposal_id)
         if proposal.state not in (State.OPEN, State.DECIDED):
             raise UsageError(f"{proposal.id} is already {proposal.state}; see `memtend history`")

@@ -22,7 +22,10 @@ from memtend.memory import Memory
 from memtend.repository.mirror import refresh_mirror
 from memtend.settings import Settings, load_settings
 from memtend.stores.catalogue import Catalogue
+from memtend.stores.markdown.swapping import Overtaken
 from memtend.stores.registry import Stores
+
+_TRIES = 3
 
 
 @dataclass
@@ -41,20 +44,28 @@ class Applied:
 def apply_now(home: Home) -> Applied:
     """Outside a garden, which would have fetched the mirrors that the findings are checked against."""
     settings = load_settings({})
-    roots = {root for proposal in decided(home) if not _keeps(proposal) for root in _repositories(proposal.memory)}
+    writes = [proposal for proposal in decided(home) if not _keeps(proposal)]
+    held: dict[str, MemtendError] = {}  # by memory id: an old mirror cannot say that a finding still stands
     for root, url in Catalogue(home, settings).urls.items():
-        if root in roots:
-            with suppress(MemtendError):  # the check reports it
+        if resting := [proposal.memory.id for proposal in writes if root in _repositories(proposal.memory)]:
+            try:
                 refresh_mirror(Path(root), url)
-    return apply_decisions(home, settings)
+            except MemtendError as error:
+                held |= dict.fromkeys(resting, error)
+    applied = apply_decisions(home, settings, within=lambda memory: memory.id not in held)
+    for proposal in writes:
+        if proposal.memory.id in held:
+            applied.fail(proposal, held[proposal.memory.id])
+    return applied
 
 
 def apply_decisions(home: Home, settings: Settings, within: Callable[[Memory], bool] = lambda _: True) -> Applied:
     applied = Applied()
     with Ledger.open(home.ledger) as ledger, Stores(home, settings) as stores:
         with home.write_lock():
+            ledger.verify()
             applied.writes, applied.problems = journalling.recover(ledger, stores)
-        interrupted = {entry.proposal_id for entry in ledger.interrupted()}
+            interrupted = {entry.proposal_id for entry in ledger.interrupted()}
         due = [p for p in ledger.proposals(State.DECIDED) if p.id not in interrupted and within(p.memory)]
         # From the foot of each file up, so that a diagram's entries are settled before their folder.
         due.sort(key=lambda proposal: (_circumstances(proposal), proposal.memory.source, -proposal.memory.line))
@@ -65,12 +76,13 @@ def apply_decisions(home: Home, settings: Settings, within: Callable[[Memory], b
 
 def undo(home: Home, proposal_id: str) -> Entry:
     with home.write_lock(), Ledger.open(home.ledger) as ledger, Stores(home, load_settings({})) as stores:
+        ledger.verify()
         proposal = ledger.proposal(proposal_id)
         finished, problems = journalling.recover(ledger, stores)
         for entry in finished:
             if (entry.proposal_id, entry.action) == (proposal.id, Action.UNDO):
                 return entry
-        if any(entry.proposal_id == proposal.id for entry in ledger.interrupted()):
+        if journalling.is_interrupted(ledger, proposal.id):
             raise MemtendError("; ".join(problems))
         state = ledger.proposal(proposal.id).state
         if state is not State.WRITTEN:
@@ -103,16 +115,12 @@ def _circumstances(proposal: Proposal) -> tuple[str, str, str]:
 
 def _apply_batch(home: Home, ledger: Ledger, stores: Stores, batch: list[Proposal], applied: Applied) -> None:
     """The proposals share a store, a repository and settings, so their findings are checked again together."""
-    to_write = [p.memory for p in batch if not _keeps(p) and not _missing_place(p.memory)]
-    try:
-        present = stores.of(to_write[0]).locate(to_write) if to_write else {}
-    except MemtendError as error:
-        present = {memory.id: memory for memory in to_write}
-        checked = Checked(problems=(str(error),), unchecked=tuple(present))
-    else:
-        checked = _check_again(ledger, batch[0], present)
+    present, checked = _look_again(ledger, stores, batch)
     for proposal in batch:
         with home.write_lock():
+            if journalling.is_interrupted(ledger, proposal.id):
+                applied.fail(proposal, "another memtend was cut off while writing it; the next run will finish that")
+                continue
             latest = ledger.proposal(proposal.id)  # an earlier write may have given its memory a new id
             if latest.state is not State.DECIDED or latest.decision != proposal.decision:
                 continue
@@ -133,6 +141,17 @@ def _apply_batch(home: Home, ledger: Ledger, stores: Stores, batch: list[Proposa
                 applied.fail(proposal, f"{error}; the question is open again.{words}")
             except MemtendError as error:
                 applied.fail(proposal, error)
+
+
+def _look_again(ledger: Ledger, stores: Stores, batch: list[Proposal]) -> tuple[dict[str, Memory], Checked]:
+    """The memories that are still there, by id, and their findings."""
+    to_write = [p.memory for p in batch if not _keeps(p) and not _missing_place(p.memory)]
+    try:
+        present = stores.of(to_write[0]).locate(to_write) if to_write else {}
+    except MemtendError as error:
+        present = {memory.id: memory for memory in to_write}
+        return present, Checked(problems=(str(error),), unchecked=tuple(present))
+    return present, _check_again(ledger, batch[0], present)
 
 
 def _usable(proposal: Proposal) -> str | None:
@@ -185,6 +204,14 @@ def _keep(ledger: Ledger, proposal: Proposal, applied: Applied) -> None:
 
 
 def _write(ledger: Ledger, stores: Stores, proposal: Proposal) -> Entry:
+    """If an agent writes in the file at the same moment, the write is planned again around its words."""
+    for _ in range(_TRIES - 1):
+        with suppress(Overtaken):
+            return _write_once(ledger, stores, proposal)
+    return _write_once(ledger, stores, proposal)
+
+
+def _write_once(ledger: Ledger, stores: Stores, proposal: Proposal) -> Entry:
     assert proposal.decision is not None
     memory, decision, text = proposal.memory, proposal.decision, proposal.new_text
     write = stores.of(memory).plan(memory, text)

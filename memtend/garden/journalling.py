@@ -7,8 +7,10 @@ from memtend.checks.anchors import EVERY_CLAIM
 from memtend.checks.runner import claims_in
 from memtend.errors import Conflict, MemtendError, PassingFault, Unwritable
 from memtend.findings import Finding, Status
+from memtend.home import Home
 from memtend.ledger import Action, Entry, Ledger, Proposal, State
 from memtend.memory import Memory
+from memtend.settings import load_settings
 from memtend.stores.registry import Stores
 
 
@@ -46,6 +48,19 @@ def recover(ledger: Ledger, stores: Stores) -> tuple[list[Entry], list[str]]:
         except MemtendError as error:
             problems.append(f"the write for {entry.proposal_id} was interrupted and cannot be finished yet: {error}")
     return finished, problems
+
+
+def conclude(home: Home, ledger: Ledger, proposal_id: str) -> None:
+    """Before a decision is changed, with the write lock held: a crash may have hidden that it was carried out."""
+    if is_interrupted(ledger, proposal_id):
+        with Stores(home, load_settings({})) as stores:
+            _, problems = recover(ledger, stores)
+        if is_interrupted(ledger, proposal_id):
+            raise MemtendError("; ".join(problems))
+
+
+def is_interrupted(ledger: Ledger, proposal_id: str) -> bool:
+    return any(entry.proposal_id == proposal_id for entry in ledger.interrupted())
 
 
 def keep(ledger: Ledger, proposal: Proposal, memory: Memory) -> None:

@@ -1,5 +1,6 @@
 """What one garden run works with."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -20,6 +21,8 @@ from memtend.stores.catalogue import Catalogue
 from memtend.stores.registry import Stores
 from memtend.targets import Target, resolve_store, resolve_targets, settings_by_repository
 from memtend.text.toml import suggestion
+
+_DRY_RUN = "dry-run-"
 
 
 @dataclass(frozen=True)
@@ -60,10 +63,12 @@ class Run:
     def started(self, *, dry: bool) -> Iterator["Run"]:
         """Holds the home's one place for a run. A dry run goes through it all on a copy of the ledger."""
         with self.home.garden_lock():
+            for leftover in self.home.path.glob(f"{_DRY_RUN}*"):  # of one that was killed
+                shutil.rmtree(leftover, ignore_errors=True)
             if not dry:
                 yield self
                 return
-            with tempfile.TemporaryDirectory(dir=self.home.path, prefix="dry-run-") as folder:
+            with tempfile.TemporaryDirectory(dir=self.home.path, prefix=_DRY_RUN) as folder:
                 copy = Path(folder, "ledger.sqlite")
                 with Ledger.open(self.ledger) as ledger:
                     ledger.copy_to(copy)

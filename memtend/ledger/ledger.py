@@ -35,19 +35,15 @@ class Ledger:
         try:
             with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as connection:
                 ledger = cls(connection)
+                connection.execute("PRAGMA synchronous = EXTRA")  # or a power cut could take back the last commit
                 if not schema.is_current(connection):
                     with ledger.transaction():
                         schema.migrate(connection, str(path))
                 yield ledger
         except sqlite3.OperationalError as error:
-            fault = PassingFault if error.sqlite_errorcode == sqlite3.SQLITE_BUSY else MemtendError
-            raise fault(f"cannot use the ledger {path}: {error}") from error
+            raise _translated(error, path) from None  # SQLite's message may quote a memory
         except (sqlite3.DatabaseError, ValidationError) as error:
-            cause = str(error).partition("\n")[0]
-            raise MemtendError(
-                f"the ledger {path} is damaged ({cause}). Restore it from a backup, or move it aside "
-                "to start afresh; your memories are not in it and are untouched."
-            ) from error
+            raise _damaged(path, str(error).partition("\n")[0]) from error
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -55,13 +51,22 @@ class Ledger:
         with self._connection:
             yield
 
+    def verify(self) -> None:
+        """Before a write to a store, which a damaged ledger could not record."""
+        (verdict,), *_ = self._rows("PRAGMA quick_check(1)")
+        if verdict != "ok":
+            raise sqlite3.DatabaseError(verdict.splitlines()[-1])
+        self.proposals(State.OPEN, State.DECIDED)
+
     def copy_to(self, path: Path) -> None:
         with closing(sqlite3.connect(path)) as copy:
             self._connection.backup(copy)
 
     @property
     def identity(self) -> str:
-        return str(self._rows("SELECT id FROM identity")[0][0])
+        for (identity,) in self._rows("SELECT id FROM identity"):
+            return str(identity)
+        raise sqlite3.DatabaseError("its identity is missing")
 
     # Proposals
 
@@ -219,3 +224,21 @@ class Ledger:
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         return self._connection.execute(query, values).fetchall()
+
+
+def _translated(error: sqlite3.OperationalError, path: Path) -> MemtendError:
+    code = getattr(error, "sqlite_errorcode", None)
+    if code is None:  # only Python's own decoding has none
+        return _damaged(path, "a row is not text")
+    if str(error).startswith("no such "):
+        return _damaged(path, str(error))
+    if code == sqlite3.SQLITE_BUSY:
+        return PassingFault(f"cannot use the ledger {path}: {error}")
+    return MemtendError(f"cannot use the ledger {path}: {error}. Check that its disk has room and is writable.")
+
+
+def _damaged(path: Path, cause: str) -> MemtendError:
+    return MemtendError(
+        f"the ledger {path} is damaged ({cause}). Restore it from a backup, or move it aside "
+        "to start afresh; your memories are not in it and are untouched."
+    )

@@ -4,6 +4,8 @@ import codecs
 import os
 import re
 import shutil
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,6 +15,8 @@ from memtend.errors import MemtendError, UsageError
 MAX_FILE_BYTES = 8 * 1024 * 1024
 
 _MARKS = {"utf-8": codecs.BOM_UTF8, "utf-16-le": codecs.BOM_UTF16_LE, "utf-16-be": codecs.BOM_UTF16_BE}
+# Windows reads five bytes that Python's cp1252 rejects as the control characters of the same number.
+_CP1252 = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
@@ -39,12 +43,19 @@ class TextFile:
             raise FileError(f"cannot read {path}: {error.strerror}") from error
         if len(content) > MAX_FILE_BYTES:
             raise FileError(f"cannot read {path}: it is larger than {MAX_FILE_BYTES >> 20} MiB")
+        return cls.from_bytes(content, str(path))
+
+    @classmethod
+    def from_bytes(cls, content: bytes, name: str) -> "TextFile":
         try:
             file = cls.decode(content)
         except UnicodeDecodeError as error:
-            raise FileError(f"cannot read {path}: it is not UTF-8, UTF-16 or Windows-1252 text") from error
+            raise FileError(
+                f"cannot read {name}: it is not the {error.encoding.upper()} that its byte order mark declares; "
+                "save it again as UTF-8"
+            ) from error
         if "\0" in file.text:
-            raise FileError(f"cannot read {path}: it is binary, or UTF-16 with no byte order mark")
+            raise FileError(f"cannot read {name}: it is binary, or UTF-16 with no byte order mark; save it as UTF-8")
         return file
 
     @classmethod
@@ -55,10 +66,12 @@ class TextFile:
         try:
             return cls(content.decode("utf-8"))
         except UnicodeDecodeError:
-            return cls(content.decode("cp1252"), "cp1252")
+            return cls(codecs.charmap_decode(content, "strict", _CP1252)[0], "cp1252")
 
     def to_bytes(self) -> bytes:
         try:
+            if self.encoding == "cp1252":
+                return codecs.charmap_encode(self.text, "strict", codecs.charmap_build(_CP1252))[0]
             return (_MARKS[self.encoding] if self.marked else b"") + self.text.encode(self.encoding)
         except UnicodeEncodeError as error:
             character = error.object[error.start]
@@ -78,7 +91,7 @@ def split_lines(text: str) -> list[str]:
     return _LINE.findall(text)
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, put: Callable[[Path, Path], object] = Path.replace) -> None:
     """Replace the file in one step, keeping its mode, its owner and any link that leads to it."""
     target = path.resolve()
     draft = draft_of(target)
@@ -91,16 +104,27 @@ def write_atomically(path: Path, content: bytes) -> None:
                 os.fsync(stream.fileno())
             if target.exists():
                 _copy_access(target, draft)
-            draft.replace(target)
+            put(draft, target)
+            sync_folder(target.parent)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise FileError(f"cannot write {path}: {error.strerror}") from error
 
 
+def sync_folder(folder: Path) -> None:
+    """A rename outlasts a power cut only once its folder is on disk. Windows and some file systems cannot do this."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
 def draft_of(path: Path) -> Path:
     """Where a file's new contents are put together. It has a fixed name, so one left by a crash can be found."""
-    return path.with_name(f".{path.name[:200]}.memtend")
+    return path.with_name(f".{os.fsencode(path.name)[:200].decode(errors='ignore')}.memtend")
 
 
 def _copy_access(original: Path, copy: Path) -> None:

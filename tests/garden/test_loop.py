@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import subprocess
 import sys
 import time
 from contextlib import closing
@@ -231,32 +230,6 @@ class TestInteractiveReview:
         memtend("review", keys="f\n")
 
         assert (shop.read("CLAUDE.md"), len(memtend.questions())) == (NOTES, 1)
-
-
-CRASH = """
-import os, sys
-from memtend.cli import main
-
-def die_at(frame, event, _):
-    if f"{event} {frame.f_code.co_name}" == sys.argv[1]:
-        os._exit(9)
-
-sys.setprofile(die_at)
-main(["apply"])
-"""
-
-
-@pytest.mark.parametrize("point", ["return begin", "call _copy_access", "return write_atomically", "return finish"])
-def test_a_write_that_is_cut_off_is_made_exactly_once(shop, memtend, point):
-    memtend.garden()
-    memtend.answer("--forget", about="Queries")
-
-    assert subprocess.run([sys.executable, "-c", CRASH, point], check=False).returncode == 9
-    memtend("apply")
-
-    assert shop.read("CLAUDE.md") == NOTES.replace("- Queries are in `src/db.py`.\n", "")
-    assert len(memtend.json("history")["writes"]) == 1
-    assert shop.git("status", "--porcelain") == "M CLAUDE.md"
 
 
 def test_a_ledger_that_is_damaged_or_too_new_is_named_and_left_alone(shop, memtend, tmp_path):

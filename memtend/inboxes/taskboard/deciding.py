@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from memtend.garden import answering
+from memtend.garden import answering, journalling
 from memtend.inboxes.taskboard.errand import Errand
 from memtend.inboxes.taskboard.wording import ACTIONS
 from memtend.ledger import Action, Decision, Proposal, State
@@ -22,6 +22,7 @@ def decide(errand: Errand, answer: Answer) -> None:
     action = ACTIONS.get(answer.option or "")
     words = errand.ticket.words if action is Action.TEXT else None
     with errand.home.write_lock():  # so that the terminal cannot answer between this look and the change
+        journalling.conclude(errand.home, errand.ledger, errand.proposal_id)
         proposal = errand.proposal
         standing = proposal.decision
         if standing and (standing.action, standing.text) == (action, words):

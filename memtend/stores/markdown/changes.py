@@ -6,7 +6,8 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from memtend.errors import Conflict, Unwritable
-from memtend.text.files import FileError, TextFile, split_lines, write_atomically
+from memtend.stores.markdown import swapping
+from memtend.text.files import FileError, TextFile, split_lines
 
 
 @dataclass(frozen=True)
@@ -35,24 +36,29 @@ class Patch:
         """Whether the file is exactly as the patch expects."""
         return self._current() == (None if self.creates else self.before)
 
-    def is_made(self) -> bool:
-        """Whether the patch is in the file, even if the file has changed again since."""
+    def is_made(self, *, drafted: bool = False) -> bool:
+        """Whether the patch is in the file, even if the file has changed again since. A draft says that it is not."""
         current = self._current()
-        if current is None or self.creates or self.deletes:
+        if current is None or self.deletes:
             return (current is None) == self.deletes
-        if current in (self.before, self.after):
+        if drafted or current in (self.before, self.after):
             return current == self.after
-        sign = _without_blank_ends(self.old_lines or self.lines)
-        growth = len(_places(sign, split_lines(current.text))) - len(_places(sign, split_lines(self.before.text)))
-        return growth < 0 if self.old_lines else growth > 0
+        # Old lines that are gone prove little, since an agent may have reworded them. New ones are ours.
+        is_new = "".join(self.lines).strip() and self._growth(self.lines, self.after) > 0
+        sign = self.lines if is_new else self.old_lines
+        return self._growth(sign, current) * self._growth(sign, self.after) > 0
 
     def check_writable(self) -> None:
         path = Path(self.path)
         if path.resolve() != path:
             raise Conflict(f"{path} has become a link to another file")
         # Replacing a file needs no permission on the file itself, so ask.
-        if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        if path.exists() and not _is_writable(path):
             raise FileError(f"cannot write {path}: it is read-only")
+        if path.parent.exists() and not _is_writable(path.parent):
+            raise FileError(f"cannot write {path}: its folder is read-only")
+        if path.exists() and swapping.has_other_names(path):
+            raise FileError(f"cannot write {path}: that would part it from its hard links; make them symbolic links")
         try:
             self.after.to_bytes()
         except FileError as error:
@@ -60,14 +66,19 @@ class Patch:
 
     def make(self) -> None:
         if not self.is_due():
-            raise FileError(f"{self.path} changed just as it was to be written; try again")
-        if not self.deletes:
-            write_atomically(Path(self.path), self.after.to_bytes())
-            return
-        try:
-            Path(self.path).unlink()
-        except OSError as error:
-            raise FileError(f"cannot remove {self.path}: {error.strerror}") from error
+            raise swapping.Overtaken(self.path)
+        if self.deletes:
+            swapping.remove(Path(self.path), self.before.to_bytes())
+        else:
+            swapping.swap(Path(self.path), None if self.creates else self.before.to_bytes(), self.after.to_bytes())
+
+    def refitted(self) -> "Patch":
+        """The same change, for the file as it is now."""
+        if self.is_due():
+            return self
+        if self.creates or self.deletes:
+            raise swapping.Overtaken(self.path)
+        return Patch(self.path, self.after, self.first, self.first + len(self.lines), self.old_lines).reversed()
 
     def reversed(self) -> "Patch":
         """The patch that undoes this one in the file as it is now, keeping all later changes."""
@@ -78,7 +89,7 @@ class Patch:
             return Patch(self.path, replace(self.before, text=""), 0, 0, self.old_lines, creates=True)
         if current is None:
             raise Conflict(f"{self.path} is gone")
-        if not self.is_made():
+        if current != self.after and self.old_lines and self._growth(self.old_lines, current) >= 0:
             raise Conflict(f"the earlier text is already back in {self.path}")
         now = split_lines(current.text)
         first = self.first if current == self.after else self._find_in(now)
@@ -86,6 +97,11 @@ class Patch:
         if current == self.after:
             return Patch(self.path, current, first, end, self.old_lines)
         return Patch(self.path, current, *_fitted(now, first, end, self.old_lines))
+
+    def _growth(self, lines: tuple[str, ...], file: TextFile) -> int:
+        """How many more times the lines stand in that file than they did before the patch."""
+        sign = _without_blank_ends(lines)
+        return len(_places(sign, split_lines(file.text))) - len(_places(sign, split_lines(self.before.text)))
 
     def _find_in(self, now: list[str]) -> int:
         then = split_lines(self.after.text)
@@ -102,6 +118,10 @@ class Patch:
 
     def _current(self) -> TextFile | None:
         return TextFile.read(Path(self.path)) if os.path.lexists(self.path) else None
+
+
+def _is_writable(path: Path) -> bool:
+    return bool(path.stat().st_mode & 0o222) and os.access(path, os.W_OK)
 
 
 def _gap_at(first: int, moved: dict[int, int], old_length: int, new_length: int) -> int:

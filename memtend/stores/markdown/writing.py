@@ -3,17 +3,18 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
 from memtend.errors import Conflict
 from memtend.memory import Form, Memory
-from memtend.stores.markdown import rewriting
+from memtend.stores.markdown import rewriting, swapping
 from memtend.stores.markdown.changes import Patch
 from memtend.stores.markdown.document import Document
-from memtend.text.files import FileError, draft_of
+from memtend.text.files import FileError
 
 INDEX_NAME = "MEMORY.md"
 
@@ -28,19 +29,35 @@ class Write:
     moved: dict[str, Memory]
 
     def make(self) -> None:
-        for patch in self.patches:
-            patch.make()
+        self.patches[0].make()
+        self._finish(self.patches[:1])
 
     def resume(self) -> bool:
         """After an interruption: finish the write if it was begun, and say whether it was."""
-        for patch in self.patches:
-            draft_of(Path(patch.path)).unlink(missing_ok=True)
-        remaining = [patch for patch in self.patches if not patch.is_made()]
-        if len(remaining) == len(self.patches):
+        made = [patch for patch in self.patches if patch.is_made(drafted=swapping.clear_leftovers(Path(patch.path)))]
+        try:
+            if made:
+                self._finish(made)
+        except Conflict:
             return False
-        for patch in filter(Patch.is_due, remaining):
-            patch.make()
-        return True
+        return bool(made)
+
+    def _finish(self, made: Sequence[Patch]) -> None:
+        """A topic file and its index line go together: if an agent has written in the file, both stay."""
+        for patch in (patch for patch in self.patches if patch not in made):
+            try:
+                patch.refitted().make()
+            except Conflict:
+                if patch.deletes:
+                    _take_back(made)
+                if patch.deletes or patch.creates:
+                    raise
+
+
+def _take_back(patches: Sequence[Patch]) -> None:
+    for patch in patches:
+        with suppress(Conflict):  # the agent has seen to it
+            patch.reversed().make()
 
 
 def locate(memories: Iterable[Memory]) -> dict[str, Memory]:

@@ -1,0 +1,29 @@
+import pytest
+
+from tests.crashes import story as stories
+from tests.crashes.victims import victims as start_victims
+
+
+@pytest.fixture(scope="session")
+def victims():
+    with start_victims() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def shop(tmp_path_factory):
+    return stories.shop_at(tmp_path_factory.mktemp("shop"))
+
+
+@pytest.fixture
+def story(victims, shop, tmp_path):
+    with stories.story(victims, shop, tmp_path / "story") as begun:
+        yield begun
+
+
+@pytest.fixture
+def decided(story):
+    """Markdown, with its three questions answered and nothing yet written."""
+    story.ask()
+    story.answer()
+    return story

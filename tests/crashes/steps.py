@@ -1,0 +1,54 @@
+"""memtend's commands, as the calls that they make on the domain. Prefect would be too slow for hundreds of kills."""
+
+import time
+from pathlib import Path
+
+from memtend.checks import runner
+from memtend.garden import answering, applying, asking
+from memtend.garden.report import make_report
+from memtend.garden.run import Run
+from memtend.garden.triage import triage
+from memtend.home import Home
+from memtend.inboxes import open_inbox
+from memtend.ledger import Action, Ledger
+from memtend.repository.mirror import refresh_mirror
+from memtend.stores import loading
+from memtend.targets import settings_by_repository
+
+
+def garden():
+    """The steps of flows/garden.py in their order, with no model. Gives the problems."""
+    with Run.prepare([], None, [], {}, time.time()).started(dry=False) as run:
+        for root, url in run.mirrors.items():
+            refresh_mirror(Path(root), url)
+        run = run.surveyed()
+        with open_inbox(run.home, run.settings.inbox) as inbox:
+            heard = inbox.collect()
+        applied = applying.apply_decisions(run.home, run.settings)
+        loaded = loading.load(run)
+        groups = runner.extract(loaded.memories, settings_by_repository(run.targets), run.settings)
+        with Ledger.open(run.ledger) as ledger:
+            reviewed = ledger.anchors()
+        sorted_out = triage(run, loaded, groups, runner.check_all(groups, reviewed))
+        asked = asking.open_questions(run, loaded, sorted_out, {})
+        with open_inbox(run.home, run.settings.inbox) as inbox:
+            told = inbox.deliver()
+        return make_report(run, applied, loaded, sorted_out, asked, [heard, told]).problems
+
+
+def answer(actions):
+    for proposal_id, action in actions.items():
+        answering.answer(Home.open(), proposal_id, Action(action))
+
+
+def apply():
+    return applying.apply_now(Home.open()).problems
+
+
+def undo(*proposal_ids):
+    for proposal_id in proposal_ids:
+        applying.undo(Home.open(), proposal_id)
+
+
+def history():
+    applying.journal(Home.open())
