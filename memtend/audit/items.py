@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 import memtend.data
 from memtend.errors import UsageError
 from memtend.text.files import read_input, split_lines
+from memtend.text.parsing import parse_json
 
 MAX_ITEMS = 5000
 
@@ -44,8 +44,8 @@ def read_items(file: Path) -> tuple[str, ...]:
 
 def _from_json(file: Path, text: str) -> Iterator[Placed]:
     try:
-        values = json.loads(text)
-    except (ValueError, RecursionError) as error:
+        values = parse_json(text)
+    except ValueError as error:
         raise UsageError(f"{file} is not valid JSON: {error}") from error
     if not isinstance(values, list):
         raise UsageError(f'{file} must hold a JSON list of strings, such as ["locker: 12", "gate: C9"]')
@@ -57,8 +57,8 @@ def _from_json(file: Path, text: str) -> Iterator[Placed]:
 
 def _from_lines(text: str) -> Iterator[Placed]:
     for number, line in enumerate(split_lines(text), 1):
-        if line.strip() and not re.match(r"\s*#+(\s|$)", line):
-            yield f"line {number}", re.sub(r"^\s*[-*•]\s+", "", line)
+        if line.strip() and not re.match(r"\s*(#+(\s|$)|```)", line):
+            yield f"line {number}", re.sub(r"^\s*(?:[-*•]|\d{1,4}[.)](?=[^:]+:))\s+", "", line)
 
 
 def _from_csv(file: Path, text: str) -> Iterator[Placed]:

@@ -29,9 +29,9 @@ def _distinct(values: list[Hashable]) -> list[Hashable]:
 
 
 def _known_probe(name: str) -> str:
-    if name not in PROBES:
+    if name.lower() not in PROBES:
         raise ValueError(f"unknown probe `{name}`; choose from {', '.join(PROBES)}")
-    return name
+    return name.lower()
 
 
 _AXIS = (BeforeValidator(_as_list), AfterValidator(_distinct))
@@ -92,7 +92,7 @@ class Matrix(_Strict):
     item_sets: Annotated[list[str], *_AXIS] = []
     item_counts: Annotated[list[Annotated[int, Field(ge=1, le=MAX_ITEMS)]], *_AXIS] = []
     temperatures: Annotated[list[Annotated[float, Field(ge=0, le=2)]], *_AXIS, Field(min_length=1)] = [0.0]
-    trials: int = Field(1, ge=1)
+    trials: int = Field(1, ge=1, lt=2**31)
     seed: int | None = None
     templates: str | None = None
     min_retention: Rate | None = None

@@ -28,6 +28,7 @@ from memtend.text.toml import read_toml, validated
 
 DEFAULT_ITEM_COUNT = 8
 MAX_CELLS = 100_000
+MAX_ITEMS_ASKED = 2_000_000  # over all cells, each of which holds its items and their scores
 GENERATED = "generated"
 
 
@@ -92,6 +93,12 @@ class Plan(BaseModel):
             size *= len(axis)
         if size > MAX_CELLS:
             raise UsageError(f"{origin}: that makes {size:,} cells, and the most is {MAX_CELLS:,}")
+        counts = [*map(len, self.item_sets.values()), *matrix.item_counts] or [DEFAULT_ITEM_COUNT]
+        if (asked := size // len(counts) * sum(counts)) > MAX_ITEMS_ASKED:
+            raise UsageError(
+                f"{origin}: its {size:,} cells hold {asked:,} items, and the most is {MAX_ITEMS_ASKED:,}; "
+                "ask for fewer trials or items"
+            )
         for pressure in set(matrix.pressures) - self.templates.pressures.keys():
             raise UsageError(
                 f"{origin}: unknown pressure `{pressure}`; choose from {', '.join(self.templates.pressures)}"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from memtend.findings import Anchor
 from memtend.memory import Memory
+from memtend.reading.dates import verified_dates
 from memtend.repository import Commit, Git, Snapshot
 from memtend.repository.background import in_background
 from memtend.repository.blame import Authorship, blame
@@ -22,7 +23,6 @@ FIRST_SEEN = " "
 Reviewed = Mapping[str, Mapping[str, Anchor]]
 
 HASH = re.compile(r"(?<![\w#/=.:-])[0-9a-f]{7,40}(?![\w/-]|\.\w)")
-_VERIFIED = re.compile(r"\bverified\W{0,4}(?:(?:live|on|at)\W{1,3}){0,2}(\d{4})[-/.](\d\d)[-/.](\d\d)", re.IGNORECASE)
 
 
 class Anchors:
@@ -71,15 +71,12 @@ class Anchors:
         return commits[position].sha if position < len(commits) else None
 
     def _stated(self, memory: Memory) -> Anchor | None:
-        """The latest commit or "verified" date in the text. A date in the future is no evidence."""
+        """The latest commit or "verified" date in the text. A future or ambiguous date is no evidence."""
         commits = filter(None, (self._snapshot.history.find(cited) for cited in HASH.findall(memory.text)))
         stated = [Anchor(commit.time, commit.sha) for commit in commits]
-        for year, month, day in _VERIFIED.findall(memory.text):
-            try:
-                moment = datetime(int(year), int(month), int(day), tzinfo=UTC).timestamp()
-            except ValueError:
-                continue
-            if moment < time.time() + DAY / 2:  # it may be tomorrow already where the author lives
+        for day, *others in (written.days for written in verified_dates(memory.text) if written.days):
+            moment = datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp()
+            if not others and moment < time.time() + DAY / 2:  # it may be tomorrow already where the author lives
                 stated.append(Anchor(moment))
         return min(stated, key=lambda anchor: (self.position(anchor), -anchor.time), default=None)
 

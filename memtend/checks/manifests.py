@@ -2,13 +2,13 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from memtend.repository.languages import is_foreign
 from memtend.repository.paths import name
+from memtend.text.parsing import parse_toml
 
 
 class Requirement(NamedTuple):
@@ -53,7 +53,7 @@ def _package_json(text: str) -> Iterator[Requirement]:
 
 
 def _pyproject(text: str) -> Iterator[Requirement]:
-    document = tomllib.loads(text)
+    document = parse_toml(text)
     project, tools = document.get("project", {}), document.get("tool", {})
     if python := project.get("requires-python"):
         yield Requirement("python", python)
@@ -73,7 +73,7 @@ def _python_lines(lines: Iterable[str]) -> Iterator[Requirement]:
 
 
 def _cargo(text: str) -> Iterator[Requirement]:
-    document = tomllib.loads(text)
+    document = parse_toml(text)
     for package in (document.get("package", {}), document.get("workspace", {}).get("package", {})):
         if isinstance(rust := package.get("rust-version"), str):
             yield Requirement("rust", f">={rust}")
@@ -131,7 +131,7 @@ def _tool_versions(text: str) -> Iterator[Requirement]:
 
 
 def _mise(text: str) -> Iterator[Requirement]:
-    for tool, version in tomllib.loads(text).get("tools", {}).items():
+    for tool, version in parse_toml(text).get("tools", {}).items():
         yield Requirement(_TOOL_NAMES.get(tool, tool), version if isinstance(version, str) else "", is_pin=True)
 
 

@@ -1,12 +1,13 @@
 """JSON files, read as a Go program reads them."""
 
-import json
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, model_validator
 
 from memtend.errors import UsageError
+from memtend.text.files import read_input
+from memtend.text.parsing import parse_json
 from memtend.text.toml import validated
 
 
@@ -26,10 +27,8 @@ Document = TypeVar("Document", bound=Struct)
 
 def read_json(model: type[Document], file: Path) -> Document:
     try:
-        values = json.loads(file.read_bytes())
-    except OSError as error:
-        raise UsageError(f"cannot read {file}: {error.strerror}") from error
-    except (ValueError, RecursionError) as error:
+        values = parse_json(read_input(file))
+    except ValueError as error:
         raise UsageError(f"{file} is not valid JSON: {error}") from error
     if not isinstance(values, dict):
         raise UsageError(f"{file} must hold a JSON object")

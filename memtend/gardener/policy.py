@@ -45,8 +45,8 @@ class Policy(_Closed):
 
     @field_validator("min_confidence", mode="before")
     @classmethod
-    def _default_if_empty(cls, level: object) -> object:
-        return "high" if level == "" else level
+    def _in_any_case_or_default(cls, level: object) -> object:
+        return (level.lower() or "high") if isinstance(level, str) else level
 
     @field_validator("repos")
     @classmethod

@@ -13,6 +13,7 @@ def _any(*patterns: str) -> re.Pattern[str]:
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = (
     rf"(?:(?<!\d)20\d\d[-_./][01]\d(?:[-_./][0-3]\d)?(?!\d)|(?<!\d)20\d\d[01]\d[0-3]\d(?!\d)"
+    rf"|\b\d\d?(?:st|nd|rd|th)?[ -](?:of )?{_MONTH}[ ,-]{{1,2}}20\d\d"
     rf"|\b{_MONTH} (?:\d\d?(?:st|nd|rd|th)?,? )?20\d\d|\b\d\d?[./]\d\d?[./]20\d\d)"
 )
 STILL_CURRENT = r"verified|updated|as of|current|checked|confirmed|since|reviewed"

@@ -55,11 +55,11 @@ class Reading:
             remark = _REMARK.search(text)
             code = text[: remark.start() if remark else None].rstrip()
             return [Span(0, code, Setting.CODE)] if code else []
-        hidden = [range(*match.span()) for match in _UNREAD.finditer(text)]
-        hidden += [range(link.label.start, link.label.end) for link in self.links if _names_target(link)]
+        hidden = _covered(_UNREAD, text)
+        hidden.update(*(range(link.label.start, link.label.end) for link in self.links if _names_target(link)))
         spans = []
         for match in _CODE_SPAN.finditer(text):
-            if (code := match[2].strip()) and not any(match.start() in area for area in hidden):
+            if (code := match[2].strip()) and match.start() not in hidden:
                 spans.append(Span(match.start(2) + match[2].index(code), code, Setting.CODE))
         return spans
 
@@ -68,21 +68,20 @@ class Reading:
         text = self.memory.text
         if "]" not in text or self.memory.form in (Form.CODE, Form.LINE, Form.ENTRY):
             return []
-        hidden = [range(*match.span()) for match in _CODE_SPAN.finditer(text)]
-        hidden += [range(*match.span()) for match in _UNREAD.finditer(text)]
+        hidden = _covered(_CODE_SPAN, text) | _covered(_UNREAD, text)
         return [
             Link(
                 Span(max(match.start("label"), 0), match["label"] or "", Setting.PROSE),
                 Span(match.start(match.lastgroup or 0), match[match.lastgroup or 0], Setting.CODE),
             )
             for match in _LINK.finditer(text)
-            if not any(match.start() in area for area in hidden)
+            if match.start() not in hidden
         ]
 
     @cached_property
     def prose(self) -> str:
         """The text, at its full length, with all that is not the author's own sentence blotted out."""
-        text = _UNREAD.sub(_blot, self.memory.text)
+        text = _UNREAD.sub(_blot, self.memory.text).replace("\N{NO-BREAK SPACE}", " ")
         if self.memory.form in (Form.CODE, Form.LINE, Form.ENTRY) and self.code and self.code[0].start == 0:
             return CITED * self.code[0].end + text[self.code[0].end :]
         for link in self.links:
@@ -98,6 +97,10 @@ class Reading:
 
 def blot_code(text: str) -> str:
     return _CODE_SPAN.sub(_blot, text)
+
+
+def _covered(pattern: re.Pattern[str], text: str) -> set[int]:
+    return {position for match in pattern.finditer(text) for position in range(*match.span())}
 
 
 def _blot(match: re.Match[str]) -> str:

@@ -6,8 +6,10 @@ mention decide, not the words that merely share its line.
 """
 
 import re
+from bisect import bisect_left, bisect_right
 from enum import Enum, auto
 from functools import lru_cache
+from typing import NamedTuple
 
 from memtend.memory import Form, Memory
 from memtend.reading import phrases
@@ -20,6 +22,12 @@ class Stance(Enum):
     ABSENT = auto()  # forbidden, past, planned, optional or in another repository
 
 
+class _Item(NamedTuple):
+    start: int
+    text_start: int
+    lead: tuple[str, ...]
+
+
 _REACH = 300  # characters on either side that can govern a mention
 
 _EXAMPLE_HEADING = re.compile(r"^\W*examples\b|\bexample\b", re.IGNORECASE)
@@ -30,7 +38,7 @@ _CITATION = re.compile(f"{CITED}+")
 _SPACE = re.compile(r"\s\s+|[\t\n]")
 _WORD = re.compile(r"\w")
 SENTENCE_END = re.compile(r"[.!?;](?=\s|$)(?<!\be\.g.)(?<!\bi\.e.)(?<!\betc.)(?<!\bvs.)")
-_ITEM = re.compile(r"^(?P<indent>[ \t]*)(?:[-*+]|\d+[.)]) +", re.MULTILINE)
+_ITEM = re.compile(r"[ \t]*(?:[-*+]|\d+[.)]) +")
 _LIST_OF_MENTIONS = re.compile(r"@(?:[\s,/]*(?:and|or|nor)?\s*@)+")
 _LIST_BEFORE = re.compile(r"@[\s,/]*(?:and|or|nor)?\s*$")
 _LIST_AFTER = re.compile(r"^[\s,/]*(?:and|or|nor)?\s*@")
@@ -74,19 +82,28 @@ def stance_at(reading: Reading, start: int, end: int) -> Stance:
 
 def _item_around(prose: str, start: int, end: int) -> tuple[int, int, tuple[str, ...]]:
     """A record may hold a whole list. Gives the bounds of a mention's item, and what leads into it."""
-    following = _ITEM.search(prose, end)
-    last = following.start() if following else len(prose)
-    items = list(_ITEM.finditer(prose, 0, start))
-    if not items:
-        return 0, last, ()
-    own = items[-1]
-    depth = len(own["indent"])
-    above = (line for line in reversed(prose[: own.start()].splitlines()) if line.strip())
-    outer = (
-        line for line in above if len(line) - len(line.lstrip()) < depth or not (_ITEM.match(line) or line[0] == " ")
-    )
-    lead = next(outer, None)
-    return own.end(), last, (lead,) if lead else ()
+    items = _items(prose)
+    following = bisect_left(items, end, key=lambda item: item.start)
+    last = items[following].start if following < len(items) else len(prose)
+    own = bisect_right(items, start, key=lambda item: item.text_start) - 1
+    return (items[own].text_start, last, items[own].lead) if own >= 0 else (0, last, ())
+
+
+@lru_cache(maxsize=8)
+def _items(prose: str) -> list[_Item]:
+    items, start = [], 0
+    outer: list[tuple[int, str]] = []  # the lines that may lead into the next item, with their depths
+    for line in prose.split("\n"):
+        if line.strip():
+            marker = _ITEM.match(line)
+            depth = len(line) - len(line.lstrip()) if marker or line[0] == " " else -1
+            while outer and outer[-1][0] >= depth:
+                outer.pop()
+            if marker:
+                items.append(_Item(start, start + marker.end(), (outer[-1][1].rstrip("\r"),) if outer else ()))
+            outer.append((depth, line))
+        start += len(line) + 1
+    return items
 
 
 def _as_this(text: str, names: tuple[str, ...]) -> str:

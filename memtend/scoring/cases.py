@@ -1,12 +1,15 @@
 """Reads answers to score from JSON Lines."""
 
-import json
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from memtend.errors import UsageError
-from memtend.text.files import TextFile, split_lines
+from memtend.text.files import FileError, TextFile, split_lines
+from memtend.text.parsing import parse_json
+
+MAX_INPUT_BYTES = 128 * 1024 * 1024
 
 _SHAPE = 'each line must look like {"items": ["label: fact"], "answer": "..."}'
 
@@ -21,18 +24,22 @@ def read_cases(file: str) -> list[dict[str, Any]]:
 def _read(file: str, name: str) -> str:
     # Not TextFile.read: a sweep's answers outgrow its size limit, and may come through a pipe.
     try:
-        return TextFile.decode(sys.stdin.buffer.read() if file == "-" else Path(file).read_bytes()).text
+        with nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as stream:
+            content = stream.read(MAX_INPUT_BYTES + 1)
+        if len(content) > MAX_INPUT_BYTES:
+            raise UsageError(f"cannot read {name}: it is larger than {MAX_INPUT_BYTES >> 20} MiB; score it in parts")
+        return TextFile.from_bytes(content, name).text
     except OSError as error:
         raise UsageError(f"cannot read {name}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise UsageError(f"cannot read {name}: it is not UTF-8, UTF-16 or Windows-1252 text") from error
+    except FileError as error:
+        raise UsageError(str(error)) from error
 
 
 def _parse(line: str, place: str) -> dict[str, Any]:
     try:
-        case = json.loads(line.lstrip("\ufeff"))  # files joined with cat keep their byte order marks
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{place}: not JSON ({getattr(error, 'msg', 'too large to read')}); {_SHAPE}") from error
+        case = parse_json(line.lstrip("\ufeff"))  # files joined with cat keep their byte order marks
+    except ValueError as error:
+        raise UsageError(f"{place}: not JSON ({getattr(error, 'msg', error)}); {_SHAPE}") from error
     if fault := _fault(case):
         raise UsageError(f"{place}: {fault}; {_SHAPE}")
     return dict(case)

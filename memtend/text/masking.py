@@ -10,7 +10,7 @@ _SECRET = re.compile(
         (
             r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,30}PRIVATE KEY-----|\Z)",
             r"\b(?:sk|rk)[-_](?:[a-z]{2,6}[-_])?[\w-]{16,}|\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_)[\w-]{16,}",
-            r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\bAIza[\w-]{30,}|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
+            r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\bAIza[\w-]{30,}|(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
             r"(?P<address>://[^\s:/@]{0,100}:)[^\s/@]{1,200}(?=@)",
             r"(?P<scheme>\b(?:Bearer|Basic) )(?=\S*\d)[\w.+/=-]{16,}",
             # A quoted value, or a bare one with a digit in it: `token = read_token()` is only code.
@@ -29,7 +29,7 @@ def without_credentials(url: str) -> str:
     """A repository's address without its user, password or query, any of which may be a token."""
     scheme = re.match(r"[\w+.:-]+://", url)
     if not scheme:
-        return url.rpartition("@")[2] if re.match(r"[^/]*@.*:|[^/]*:.*@", url) else url
+        return url.rpartition("@")[2] if re.match(r"[^/@]*@.*:|[^/:]*:.*@", url) else url
     user, _, place = url[scheme.end() :].rpartition("@")
     if re.search(r"[?#]", user):  # a password that holds a `?`, or a query that holds an `@`
         return scheme[0] + MASK

@@ -1,29 +1,30 @@
 """Reads users' TOML files into models, with errors that name the place."""
 
 import difflib
-import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
 from memtend.errors import UsageError
-from memtend.text.files import read_input
+from memtend.text.files import read_input, split_lines
+from memtend.text.parsing import parse_toml
 
 Model = TypeVar("Model", bound=BaseModel)
 
 
 def read_toml(file: Path) -> dict[str, Any]:
+    lines = (line.rstrip("\r\n") for line in split_lines(read_input(file)))  # TOML itself forbids a lone CR
     try:
-        return tomllib.loads(read_input(file))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return parse_toml("\n".join(lines))
+    except ValueError as error:
         raise UsageError(f"{file} is not valid TOML: {error}") from error
 
 
 def validated(model: type[Model], values: Mapping[str, Any], origin: str) -> Model:
     try:
-        return model(**values)
+        return model(**{key: _as_choice(model, key, value) for key, value in values.items()})
     except ValidationError as error:
         faults = []
         for fault in error.errors():  # never the value itself, which may be a misplaced key
@@ -35,6 +36,13 @@ def validated(model: type[Model], values: Mapping[str, Any], origin: str) -> Mod
             else:
                 faults.append(f"`{place}`: {fault['msg']}".removeprefix("``: ").replace("Value error, ", ""))
         raise UsageError(f"{origin}: {'; '.join(faults)}") from None
+
+
+def _as_choice(model: type[BaseModel], key: str, value: object) -> object:
+    """One of a fixed set of words may be written in any letter case."""
+    kind = model.model_fields[key].annotation if key in model.model_fields else None
+    is_choice = isinstance(value, str) and get_origin(kind) is Literal and value.lower() in get_args(kind)
+    return str(value).lower() if is_choice else value
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -1,8 +1,9 @@
 """Parses manifests as data. A malformed one is None."""
 
 import json
-import tomllib
 from typing import Any
+
+from memtend.text.parsing import parse_toml
 
 Table = dict[str, Any]
 
@@ -12,7 +13,7 @@ def parse(path: str, text: str) -> Table | None:
         if path.endswith(".json"):
             document = json.loads(text.removeprefix("\ufeff"))
         else:
-            document = tomllib.loads(text) if path.endswith(".toml") else _parse_yaml(text)
+            document = parse_toml(text) if path.endswith(".toml") else _parse_yaml(text)
     except (ValueError, RecursionError):
         return None
     return document if isinstance(document, dict) else None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from memtend.checks.base import Claim
 from memtend.checks.command.calls import Call, TaskCall, calls
@@ -78,7 +79,7 @@ def _may_be_command(span: Span, memory: Memory) -> bool:
         return False
     if " " in span.text or "bin/" in span.text or memory.form is Form.LINE:
         return True
-    return memory.text[: span.start].lower().endswith("run `")
+    return memory.text[max(0, span.start - 5) : span.start].lower() == "run `"
 
 
 def _is_sentence(command: Command) -> bool:
@@ -92,13 +93,18 @@ def _claims(reading: Reading, span: Span, command: Command) -> Iterator[CommandC
     found = list(calls(command.words))
     if not found or (stance := stance_at(reading, span.start, span.end)) is Stance.ABSENT:
         return
-    is_choice = "||" in span.text or bool(_CHOICE.search(reading.prose))
+    is_choice = "||" in span.text or _offers_choice(reading.prose)
     for call in found:
         if not (is_portable(memory) and is_choice and isinstance(call, TaskCall)):
             is_loose = stance is Stance.EXAMPLE or span.setting is Setting.PROSE
             tentative = is_loose or is_portable(memory) or is_choice or _is_hedged(reading)
             text = memory.text[program.start : max(program.end, call.name.end)]
             yield CommandClaim("command", memory, program.start, text, call, command.folders, tentative)
+
+
+@lru_cache(maxsize=8)  # asked again for each command in a memory
+def _offers_choice(prose: str) -> bool:
+    return bool(_CHOICE.search(prose))
 
 
 def _is_hedged(reading: Reading) -> bool:

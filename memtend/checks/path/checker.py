@@ -3,7 +3,9 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 from memtend.checks.base import Context
 from memtend.checks.path import absence
@@ -26,7 +28,7 @@ class PathChecker:
     def check(self, claims: Sequence[PathClaim], context: Context) -> Iterator[Finding]:
         snapshot = context.snapshot
         present, absent = [], []
-        for claim in _without_misreadings(claims, snapshot):
+        for claim in _without_misreadings([_as_stored(claim, snapshot) for claim in claims], snapshot):
             options = places(claim, snapshot)
             if found := next((place for place in options if snapshot.exists(place.path)), None):
                 present.append((claim, found.path))
@@ -56,6 +58,19 @@ class PathChecker:
 def _branch(claim: PathClaim) -> Branch:
     memory = claim.memory
     return (memory.source, memory.headings, memory.folders) if claim.manner is Manner.ENTRY and memory.folders else None
+
+
+def _as_stored(claim: PathClaim, snapshot: Snapshot) -> PathClaim:
+    """An é is one character or two, and the repository may hold the spelling that the memory does not."""
+    if claim.path.isascii():
+        return claim
+
+    def stored(segment: str) -> str:
+        spellings = (segment, normalize("NFC", segment), normalize("NFD", segment))
+        known = (name for paths in (snapshot.paths, snapshot.history.paths) for name in spellings if paths.named(name))
+        return next(known, segment)
+
+    return replace(claim, path="/".join(map(stored, claim.path.split("/"))))
 
 
 def _without_misreadings(claims: Sequence[PathClaim], snapshot: Snapshot) -> Iterator[PathClaim]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
+from unicodedata import normalize
 from urllib.parse import unquote
 
 from memtend.checks.base import Claim
@@ -81,7 +82,7 @@ def path_claims(reading: Reading) -> Iterator[PathClaim]:
     for span in reading.spans:
         if span.setting is Setting.CODE and _PROBE.search(span.text):
             continue
-        if span.setting is Setting.CODE and _SPACED.fullmatch(span.text) and has_file_name(span.text):
+        if span.setting is Setting.CODE and _SPACED.fullmatch(normalize("NFC", span.text)) and has_file_name(span.text):
             yield from _claim(reading, span, span.text, Manner.SPACED)
         for match in _WORD.finditer(span.text):
             if span.setting is Setting.SOURCE and not _CITING_LINE.match(
@@ -91,7 +92,8 @@ def path_claims(reading: Reading) -> Iterator[PathClaim]:
             word = _trimmed(Span(span.start + match.start(), match[0], span.setting))
             manner = _manner(reading, span, word)
             path = word.text.replace("\\", "/") if has_file_name(word.text) else word.text
-            if _is_path(path, manner) and not _OUTPUT.search(span.text[max(0, match.start() - 200) : match.start()]):
+            before = span.text[max(0, match.start() - 200) : match.start()]
+            if _is_path(normalize("NFC", path), manner) and not _OUTPUT.search(before):
                 yield from _claim(reading, word, path, manner)
 
 

@@ -9,8 +9,9 @@ from memtend.memory import Memory, digest
 from memtend.stores.base import MARKDOWN
 from memtend.stores.markdown.blocks import Block
 from memtend.stores.markdown.frontmatter import Frontmatter, read_frontmatter
+from memtend.stores.markdown.limits import BeyondLimit
 from memtend.stores.markdown.splitting import split
-from memtend.text.files import TextFile, split_lines
+from memtend.text.files import FileError, TextFile, split_lines
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,12 @@ class Document:
 
     @classmethod
     def read(cls, path: Path, repository: str | None) -> "Document":
-        return cls(path, TextFile.read(path), repository, path.stat().st_mtime)
+        document = cls(path, TextFile.read(path), repository, path.stat().st_mtime)
+        try:
+            _ = document.blocks
+        except BeyondLimit as error:
+            raise FileError(f"cannot read {path}: {error}") from error
+        return document
 
     def with_text(self, text: str) -> "Document":
         return replace(self, file=replace(self.file, text=text))

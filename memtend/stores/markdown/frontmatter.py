@@ -2,9 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from memtend.memory import Form
+from memtend.reading.dates import timestamp
 from memtend.stores.markdown.blocks import Block
 
 _FIELD = re.compile(r"[ \t]*([\w-]+)[ \t]*:[ \t]*")
@@ -31,7 +31,7 @@ def read_frontmatter(lines: list[str]) -> Frontmatter:
         return Frontmatter()  # two rules with prose between them
     description = _description(lines, *fields["description"], close) if "description" in fields else None
     number, column = fields.get("modified", (start, 0))
-    return Frontmatter(close + 1, description, _time(lines[number][column:]))
+    return Frontmatter(close + 1, description, timestamp(lines[number][column:].strip(" \t\"'")))
 
 
 def _description(lines: list[str], first: int, column: int, close: int) -> Block | None:
@@ -45,11 +45,3 @@ def _description(lines: list[str], first: int, column: int, close: int) -> Block
 
 def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
-
-
-def _time(value: str) -> float | None:
-    try:
-        moment = datetime.fromisoformat(value.strip().strip("\"'"))
-    except ValueError:
-        return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -9,6 +9,7 @@ from memtend.memory import Form
 from memtend.stores.markdown.blocks import Block
 from memtend.stores.markdown.changes import Patch, line_end
 from memtend.stores.markdown.document import Document
+from memtend.stores.markdown.limits import BeyondLimit
 
 _MARKER = re.compile(r"(?:[-*+]|\d{1,9}[.)])\s+")
 _LAST_MARKER = re.compile(r"(?:[-*+]|\d{1,9}[.)])\s+$")
@@ -27,7 +28,7 @@ def remove(document: Document, block: Block) -> Patch:
 
 def _fitted(text: str, block: Block, prefix: str) -> str:
     """A person's own words, in the shape that their place in the file needs."""
-    first, *rest = text.replace("\r\n", "\n").split("\n")
+    first, *rest = re.split(r"\r\n|\r|\n", text)
     if block.form is Form.ITEM and not _MARKER.match(block.text) and (marker := _MARKER.match(first)):
         first = first[marker.end() :]
     if block.form in (Form.ROW, Form.HEADING, Form.ENTRY) or (
@@ -124,7 +125,10 @@ def _spares_the_rest(document: Document, target: Block, patch: Patch) -> bool:
     """Whether every other memory reads the same when the patched file is split afresh."""
     others = [block for block in document.blocks if block is not target]
     above = sum(block.first < target.first for block in others)
-    after = document.with_text(patch.after.text).blocks
+    try:
+        after = document.with_text(patch.after.text).blocks
+    except BeyondLimit:
+        return False
     if len(after) < len(others):
         return False
     survivors = after[:above] + after[len(after) - (len(others) - above) :]

@@ -13,17 +13,20 @@ from memtend.memory import Form
 from memtend.stores.markdown.blocks import Block
 from memtend.stores.markdown.frontmatter import Frontmatter
 from memtend.stores.markdown.ignoring import mark_ignored
+from memtend.stores.markdown.limits import MAX_DEPTH, MAX_LINES, BeyondLimit, BoundedTokens
 from memtend.stores.markdown.listings import PLAIN_LANGUAGES, split_listing
 
 _LONE_TAG = re.compile(r"</?[A-Za-z][\w-]*(\s[^<>]*)?/?>\s*$")
 # A heading is a memory only if it cites something; the rest are titles.
 _CITING = re.compile(r"`|\w/|\w\.[a-z]")
+_LONGEST_TITLE = 2000  # it goes into the id of every memory below it
 
 
 def _markup(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """HTML that hides only itself. Prompts wrap ordinary Markdown in tags such as <rules>."""
     line = state.src[state.bMarks[start] + state.tShift[start] : state.eMarks[start]]
-    if line.startswith("<!--") and not line.partition("-->")[2].strip():
+    is_closed = state.bMarks[start] < state.env["last_comment_end"]  # else it would hide the rest of the file
+    if line.startswith("<!--") and is_closed and not line.partition("-->")[2].strip():
         return html_block(state, start, end, silent)
     if state.is_code_block(start) or not _LONE_TAG.match(line):
         return False
@@ -34,15 +37,18 @@ def _markup(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable(["inline", "reference"])
+    parser = MarkdownIt("commonmark", {"maxNesting": 2 * MAX_DEPTH}).enable("table").disable(["inline", "reference"])
     parser.block.ruler.at("html_block", _markup, {"alt": ["paragraph", "blockquote"]})
     return parser
 
 
 def split(lines: list[str], frontmatter: Frontmatter) -> list[Block]:
     """`lines` have no line ends."""
+    if len(lines) > MAX_LINES:
+        raise BeyondLimit(f"it has more than {MAX_LINES:,} lines; split it")
     body = "\n" * frontmatter.end + "\n".join(lines[frontmatter.end :]) + "\n"
-    tokens = _parser().parse(body)
+    tokens = BoundedTokens()
+    _parser().block.parse(body, _parser(), {"last_comment_end": body.rfind("-->")}, tokens)
     blocks = [frontmatter.description] if frontmatter.description else []
     blocks += _Walk(lines).blocks(tokens)
     if any("memtend:" in line.lower() for line in lines):
@@ -84,7 +90,7 @@ class _Walk:
             last = end - 1 if token.markup in "=-" else end
             block = Block.at(Form.HEADING, self.lines, first, last, self._column(first, title))
             yield from self._in_context([block], wrapper=(first, end))
-        self.headings.append((token.tag, title))
+        self.headings.append((token.tag, title[:_LONGEST_TITLE]))
 
     def _paragraph(self, token: Token, content: str, before: Token) -> Block:
         first, end = _span(token)
