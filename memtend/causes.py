@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, TypeVar
 
-from memtend.findings import CAUSE_LENGTH, Finding
-from memtend.memory import Memory, digest
+from memtend.findings import Finding
+from memtend.memory import Memory
 
 if TYPE_CHECKING:
     from memtend.ledger import Proposal
@@ -17,17 +17,7 @@ def group_findings(findings: Iterable[tuple[Memory, Finding]]) -> list[list[tupl
 
 
 def group_questions(proposals: Iterable["Proposal"]) -> list[list["Proposal"]]:
-    return _grouped(proposals, cause_of)
-
-
-def cause_of(proposal: "Proposal") -> str:
-    """A memory with several causes has their combination, so an answer about one of them never reaches it."""
-    causes = sorted(causes_in(proposal))
-    return causes[0] if len(causes) == 1 else digest(causes)[:CAUSE_LENGTH]
-
-
-def causes_in(proposal: "Proposal") -> set[str]:
-    return {finding.cause(proposal.memory) for finding in proposal.findings}
+    return _grouped(proposals, lambda proposal: proposal.cause)
 
 
 def shared_findings(group: Iterable["Proposal"]) -> list[Finding]:
@@ -39,10 +29,6 @@ def shared_findings(group: Iterable["Proposal"]) -> list[Finding]:
 def plainest_of(findings: Iterable[Finding]) -> Finding:
     """The one to speak for its cause. A path that is spelt in full needs the least explaining."""
     return min(findings, key=lambda finding: (len(finding.detail), len(finding.claim)))
-
-
-def proposal_json(proposal: "Proposal") -> dict[str, object]:
-    return proposal.to_json() | {"cause": cause_of(proposal)}
 
 
 def _grouped(items: Iterable[Item], key: Callable[[Item], str]) -> list[list[Item]]:

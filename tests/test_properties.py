@@ -99,7 +99,7 @@ def test_an_edit_changes_only_its_own_bytes(file, text, encoding, line_end, data
 
 @given(notes().filter(words), encodings, line_ends, st.sampled_from([None, "new", "new\nlines"]), st.data())
 def test_a_write_and_its_undo_leave_every_byte_as_it_was(file, text, encoding, line_end, new, data):
-    original = saved(f"# Café\n\n{text}", encoding, line_end)
+    original = saved(text, encoding, line_end)
     file.write_bytes(original)
     memory = data.draw(st.sampled_from(Document.read(file, None).memories))
     try:
@@ -112,6 +112,19 @@ def test_a_write_and_its_undo_leave_every_byte_as_it_was(file, text, encoding, l
     plan_undo(write, memory).make()
 
     assert file.read_bytes() == original
+
+
+@pytest.mark.parametrize("rest", [b"- plain\n", "- café\n".encode()])
+def test_undo_restores_the_one_line_that_made_a_file_windows_1252(file, rest):
+    file.write_bytes(b"- 5 \x80\n" + rest)
+    memory = Document.read(file, None).memories[0]
+    write = plan_write(memory, None)
+    write.make()
+    assert write.resume()
+
+    plan_undo(write, memory).make()
+
+    assert file.read_bytes() == b"- 5 \x80\n" + rest
 
 
 @given(st.lists(st.sampled_from(FRAGMENTS), max_size=40).map("".join))

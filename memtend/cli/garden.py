@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memtend.causes import proposal_json
 from memtend.cli.options import how_to_garden, output_format
 from memtend.cli.output import announce_prefect, report_troubles, say, say_json, styled
 from memtend.cli.views import show_summaries, show_write
@@ -35,7 +34,7 @@ def garden(dry_run: bool, output: str, **given: Any) -> None:
     announce_prefect()
     report = run_garden(**parameters, dry_run=dry_run)
     if output == "json":
-        say_json(report.to_json() | {"proposals": [proposal_json(proposal) for proposal in report.proposals]})
+        say_json(report.to_json())
     else:
         _show(report)
     report_troubles(report.problems, report.notices)

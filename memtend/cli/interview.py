@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import click
 
-from memtend.causes import causes_in, group_questions
+from memtend.causes import group_questions
 from memtend.cli.output import complain, say, styled
 from memtend.cli.views import show_change, show_group, show_question
 from memtend.errors import UsageError
@@ -39,8 +39,8 @@ def interview(home: Home, proposals: Sequence[Proposal]) -> None:
 
 
 def _mention_overlap(group: Sequence[Proposal], proposals: Sequence[Proposal]) -> None:
-    causes = causes_in(group[0])
-    if others := sum(causes < causes_in(proposal) for proposal in proposals):
+    causes = group[0].causes
+    if others := sum(causes < proposal.causes for proposal in proposals):
         say(f"Not included: {count(others, 'memory', 'memories')} with other findings too, asked about separately.")
 
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
-from memtend.causes import cause_of, proposal_json
 from memtend.cli.options import PORT, output_format, proposal_id
 from memtend.cli.output import complain, one_line, report_troubles, say, say_json
 from memtend.cli.views import show_summaries
@@ -88,7 +87,7 @@ def list_questions(output: str) -> None:
 
     proposals = questions(Home.open())
     if output == "json":
-        say_json({"proposals": [proposal_json(proposal) for proposal in proposals]})
+        say_json({"proposals": [proposal.to_json() for proposal in proposals]})
         return
     show_summaries(proposals)
     say(f"{count(len(proposals), 'question')} open." if proposals else _NONE_OPEN)
@@ -131,7 +130,7 @@ def _answer_group(home: "Home", proposal_id: str, action: "Action") -> None:
     with Ledger.open(home.ledger) as ledger:
         named = ledger.proposal(proposal_id)
     # The others that have an answer already keep it.
-    group = [named, *(p for p in questions(home) if p.id != named.id and cause_of(p) == cause_of(named))]
+    group = [named, *(p for p in questions(home) if p.id != named.id and p.cause == named.cause)]
     answered, refusals = answer_each(home, group, action)
     if not answered:
         raise UsageError("; ".join(refusals) or "none of them has a replacement to apply; answer --forget or --keep")

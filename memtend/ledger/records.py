@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
-from memtend.findings import Anchor, Finding
+from memtend.findings import CAUSE_LENGTH, Anchor, Finding
 from memtend.judge.case import Judgement
-from memtend.memory import Memory
+from memtend.memory import Memory, digest
 from memtend.stores.markdown.writing import Write
 from memtend.stores.records.writing import RecordWrite
 from memtend.text.wording import timestamp
@@ -61,6 +61,16 @@ class Proposal:
             return None
         return self.replacement if self.decision.action is Action.APPLY else self.decision.text
 
+    @property
+    def causes(self) -> set[str]:
+        return {finding.cause(self.memory) for finding in self.findings}
+
+    @property
+    def cause(self) -> str:
+        """A memory with several causes has their combination, so an answer about one of them never reaches it."""
+        causes = sorted(self.causes)
+        return causes[0] if len(causes) == 1 else digest(causes)[:CAUSE_LENGTH]
+
     def about(self, memory: Memory) -> "Proposal":
         """The same question, for the same text where it stands now."""
         shift = memory.line - self.memory.line
@@ -78,6 +88,7 @@ class Proposal:
             "verdict": judgement
             and {key: getattr(judgement, key) for key in ("verdict", "confidence", "reason", "model")},
             "asked_at": timestamp(self.asked.time),
+            "cause": self.cause,
         }
 
 

@@ -13,7 +13,7 @@ from starlette.responses import FileResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from memtend.causes import cause_of, group_questions
+from memtend.causes import group_questions
 from memtend.errors import MemtendError
 from memtend.garden.answering import decided, questions
 from memtend.garden.applying import apply_now, journal, undo
@@ -58,7 +58,7 @@ class _Site:
 
     def questions(self, request: Request) -> Response:
         listed = in_order(questions(self._home))
-        groups = {cause_of(group[0]): group for group in group_questions(listed)}
+        groups = {group[0].cause: group for group in group_questions(listed)}
         page = page_of(listed, request.query_params, _ID)
         return self._show(request, "questions", page=page, groups=groups, total=len(listed))
 

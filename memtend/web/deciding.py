@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Iterable, Mapping
 
-from memtend.causes import cause_of
 from memtend.errors import Conflict, MemtendError, UsageError
 from memtend.findings import Finding
 from memtend.garden.answering import answer
@@ -21,7 +20,7 @@ GROUP_SECONDS = 15  # each answer is tried against its store, which is slow for 
 def in_order(proposals: Iterable[Proposal]) -> list[Proposal]:
     """By cause. A group's place does not depend on its members, so answering one does not move the rest."""
     return sorted(
-        proposals, key=lambda p: (p.memory.repository or "", min(map(_topic, p.findings), default=""), cause_of(p))
+        proposals, key=lambda p: (p.memory.repository or "", min(map(_topic, p.findings), default=""), p.cause)
     )
 
 
@@ -43,7 +42,7 @@ def decide(home: Home, listed: list[Proposal], form: Mapping[str, str]) -> tuple
     """What came of it, and the question to turn to."""
     action, proposal_id, cause = Action(form["action"]), form.get("id", ""), form.get("cause")
     typed = _with_plain_breaks(form.get("text", "")) if action is Action.TEXT else None
-    chosen = [p for p in listed if (cause_of(p) == cause if cause else p.id == proposal_id)]
+    chosen = [p for p in listed if (p.cause == cause if cause else p.id == proposal_id)]
     try:
         if not chosen or version(chosen) != form.get("seen"):
             raise Conflict(_GROUP_CHANGED if cause else _what_changed(home, proposal_id, listed=bool(chosen)))

@@ -6,7 +6,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
-from memtend.causes import cause_of, group_questions, shared_findings
+from memtend.causes import group_questions, shared_findings
 from memtend.memory import Memory
 from memtend.stores.records.summary import rewritten
 from memtend.text.word_diff import word_diff
@@ -34,7 +34,6 @@ _TEMPLATES.globals |= {
     "ANSWERS": ANSWERS,
     "ago": lambda moment: age(time.time() - moment),
     "as_tuple": tuple,
-    "cause_of": cause_of,
     "count": count,
     "group_questions": group_questions,
     "new_summary": _new_summary,

@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from memtend import webhook
+from memtend import network, webhook
 from memtend.errors import PassingFault
 from memtend.settings import Settings
 from tests.support.processes import wait_until
@@ -175,7 +175,7 @@ class TestWebhook:
         assert [body["message"] for body in hook.bodies] == ["2 questions waiting, 0 new"]
 
     def test_certificates_that_cannot_be_read_are_a_problem(self, hook, monkeypatch, tmp_path):
-        monkeypatch.setattr(webhook, "is_loopback", lambda host: False)
+        monkeypatch.setattr(network, "is_loopback", lambda host: False)
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
 
         (problem,) = webhook.tell_of_audit(Settings(webhook=hook.url), "run", ["a problem"])

@@ -31,13 +31,15 @@ def test_every_agents_files_are_found_at_any_depth(repo, folder, state):
     assert files_read() == sorted(folder + name for name in KNOWN)
 
 
-def test_imports_are_followed_four_hops_but_not_from_code_or_out_of_the_repository(repo, tmp_path):
+def test_imports_are_followed_four_hops_but_not_from_code_or_out_of_the_repository(repo, tmp_path, memtend):
     (tmp_path / "private.md").write_text("Private.\n")
     start = "See @docs/1.md, `@docs/span.md`, @../private.md and @package.json.\n\n```\n@docs/fence.md\n```\n"
     chain = {f"docs/{hop}.md": f"Then @{hop + 1}.md and @1.md\n" for hop in range(1, 7)}
     repo.commit({"CLAUDE.md": start, "docs/span.md": "x", "docs/fence.md": "x", "package.json": "{}", **chain})
 
     assert files_read() == ["CLAUDE.md", "docs/1.md", "docs/2.md", "docs/3.md", "docs/4.md"]
+    (_, too_deep) = memtend.json("check")["notices"]
+    assert "docs/5.md: it is over 4 imports away" in too_deep
 
 
 def test_a_linked_file_counts_once_and_a_link_out_is_not_followed(repo, tmp_path, memtend):

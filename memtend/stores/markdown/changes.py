@@ -117,7 +117,15 @@ class Patch:
         raise Conflict(f"the memory in {self.path} has been changed since")
 
     def _current(self) -> TextFile | None:
-        return TextFile.read(Path(self.path)) if os.path.lexists(self.path) else None
+        if not os.path.lexists(self.path):
+            return None
+        file = TextFile.read(Path(self.path))
+        if self.before.encoding != "cp1252" or file.marked:
+            return file
+        # A change may take away the last byte by which Windows-1252 is told from UTF-8.
+        if file.text.isascii():
+            return replace(file, encoding="cp1252")
+        return next((known for known in (self.before, self.after) if known.to_bytes() == file.to_bytes()), file)
 
 
 def _is_writable(path: Path) -> bool:

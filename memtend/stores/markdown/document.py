@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from memtend.memory import Memory, digest
@@ -43,7 +43,7 @@ class Document:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        return split(self.lines, self._frontmatter)
+        return _blocks(tuple(self.lines))
 
     @cached_property
     def memories(self) -> list[Memory]:
@@ -83,3 +83,8 @@ class Document:
     @cached_property
     def _frontmatter(self) -> Frontmatter:
         return read_frontmatter(self.lines)
+
+
+@lru_cache(maxsize=2)  # a write looks several times at the text before it and after it, where the next one starts
+def _blocks(lines: tuple[str, ...]) -> list[Block]:
+    return split(list(lines), read_frontmatter(list(lines)))

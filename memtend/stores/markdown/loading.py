@@ -59,6 +59,11 @@ class _Loader:
             documents = [document for file in files if (document := self._read(file))]
             found |= any(document.memories for document in documents)
             files = [file for document in documents for file in _imports(document) if not self._is_excluded(file)]
+        for file in dict.fromkeys(files):
+            if (self._repository, Path(os.path.realpath(file))) not in self._loaded.files:
+                self._loaded.notices.append(
+                    f"skipped {file}: it is over {MAX_IMPORT_HOPS} imports away. Name it to check it."
+                )
         return found
 
     def _files(self) -> list[Path]:
