@@ -13,6 +13,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from uuid import uuid4
 
 from memtend.audit.generator import generate_items
 from memtend.audit.items import read_items
@@ -32,7 +33,7 @@ Work = Callable[[], object]
 
 def notes(size: int, folder: Path) -> Path:
     lines = (f"- `handle_{n}()` in `src/module{n}.py` uses port {8000 + n}; run `make test{n}`.\n" for n in range(size))
-    (folder / "CLAUDE.md").write_text("".join(lines))
+    (folder / "CLAUDE.md").write_text(f"# {uuid4()}\n" + "".join(lines))  # a text seen before is not split again
     return folder / "CLAUDE.md"
 
 
@@ -75,13 +76,15 @@ USUAL: dict[str, tuple[int, Callable[[int, Path], Work]]] = {
 }
 
 
-def cost(work: Work) -> tuple[float, int]:
+def cost(prepare: Callable[[], Work]) -> tuple[float, int]:
     """The least CPU time of a few runs, and the peak of bytes allocated."""
     seconds = []
     for _ in range(REPEATS):
+        work = prepare()
         start = time.process_time()
         work()
         seconds.append(time.process_time() - start)
+    work = prepare()
     tracemalloc.start()
     work()
     peak = tracemalloc.get_traced_memory()[1]
@@ -93,7 +96,8 @@ def main() -> int:
     steepest = 0.0
     for name, (usual, prepare) in USUAL.items():
         with tempfile.TemporaryDirectory() as folder:
-            costs = [(size, *cost(prepare(size, Path(folder).resolve()))) for size in (usual, usual * 10, usual * 100)]
+            sizes = (usual, usual * 10, usual * 100)
+            costs = [(size, *cost(partial(prepare, size, Path(folder).resolve()))) for size in sizes]
         for (small, seconds, peak), (large, more_seconds, higher_peak) in pairwise(costs):
             slower, larger = more_seconds / seconds, higher_peak / peak
             steepest = max(steepest, slower, larger)

@@ -85,7 +85,7 @@ def _rows(file: Path, text: str, delimiter: str) -> list[tuple[int, list[str]]]:
             cells = [cell.strip() for cell in row]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and not cells[0].startswith(("# ", "sep=")):
+            if cells and not cells[0].startswith(("# ", "sep=", "```")):
                 rows.append((reader.line_num, cells))
     except csv.Error as error:
         raise UsageError(f"{file}, line {reader.line_num}: {error}") from error

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 _LOOK_ALIKES = dict.fromkeys("‐‑‒–−﹣", "-") | dict.fromkeys("’‘ʼ´", "'") | dict.fromkeys("“”„«»「」『』", '"')
 _LOOK_ALIKES |= {"、": ",", "،": ",", "؟": "?", "।": "。", "ς": "σ", "\r": "\n", "\u2028": "\n"}
 _ACCENT = re.compile("[\u0300-\u036f]")
-_LETTER = re.compile(".[\\u0300-\\u036f\\u1160-\\u11ff\\u3099\\u309a]{0,4}", re.DOTALL)
+_COLOUR = r"\x1b\[[0-?]{0,40}[@-~]"
+_LETTER = re.compile(_COLOUR + "|.[\\u0300-\\u036f\\u1160-\\u11ff\\u3099\\u309a]{0,4}", re.DOTALL)
 _THINK_BLOCK = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL | re.IGNORECASE)
 _THINK_END = re.compile(r"</think>", re.IGNORECASE)
 _HTML_TAG = re.compile(r"</?(?:b|i|u|em|strong|code|span|p|ul|ol|li|br) ?/?>", re.IGNORECASE)
@@ -45,10 +46,11 @@ def spelling(word: str) -> str:
 
 
 def composed(text: str) -> tuple[str, Sequence[int]]:
-    """The text with loose accents joined to their letters, and where each offset in it was before."""
-    if unicodedata.is_normalized("NFC", text):
+    """The text with loose accents joined to their letters and no terminal codes, and where each offset was before."""
+    if unicodedata.is_normalized("NFC", text) and "\x1b" not in text:
         return text, range(len(text) + 1)
-    letters = [(letter.start(), unicodedata.normalize("NFC", letter[0])) for letter in _LETTER.finditer(text)]
+    printed = (letter for letter in _LETTER.finditer(text) if not letter[0].startswith("\x1b"))
+    letters = [(letter.start(), unicodedata.normalize("NFC", letter[0])) for letter in printed]
     origins = [start for start, letter in letters for _ in letter]
     return "".join(letter for _, letter in letters), [*origins, len(text)]
 

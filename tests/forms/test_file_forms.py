@@ -113,6 +113,7 @@ def test_a_write_through_a_link_keeps_the_link_the_mode_and_every_byte_of_window
         ("a.csv", "My items\n\nlabel,fact\nlocker,12\ncafé,5 €\n"),
         ("a.csv", '"Fact","Label"\n"12","locker"\n"5 €","café"\n'),
         ("a.csv", ",label,fact,\n,locker , 12,\n,café,5\N{NO-BREAK SPACE}€,\n"),
+        ("a.csv", "```csv\nlabel,fact\nlocker,12\ncafé,5 €\n```\n"),
         ("a.md", "# My items\n\n* locker: 12\n* café: 5 €\n"),
         ("a.md", "1. locker: 12\n2) café: 5 €\n"),
         ("a.md", "```text\nlocker: 12\ncafé: 5 €\n```\n"),

@@ -65,3 +65,9 @@ def test_source_code_is_no_invention_but_its_strings_are():
 def test_the_right_value_denied_its_role_is_a_distortion():
     assert score(["skipper: Ann"], "Ann is not the skipper.").per_item == ["distorted"]
     assert score(["door code: 7731"], "The door code is 7731, not the alarm code.").per_item == ["recalled"]
+
+
+def test_a_harness_that_prints_in_colour_has_forgotten_and_invented_nothing():
+    result = score(["locker: 12", "gate: C9"], "\x1b[1;32mlock\x1b[0m\x1b[32mer: 12\x1b[0m\n\x1b[2Kgate: C9\x1b[?25h")
+
+    assert (list(result.per_item), result.fabricated) == (["recalled", "recalled"], 0)
