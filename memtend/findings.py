@@ -83,9 +83,7 @@ class Checked:
     findings: tuple[Finding, ...] = ()
     problems: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()  # ids of the memories that the problems leave in doubt
-    notices: tuple[str, ...] = ()
 
     def __add__(self, other: "Checked") -> "Checked":
         problems = tuple(dict.fromkeys(self.problems + other.problems))
-        notices = tuple(dict.fromkeys(self.notices + other.notices))
-        return Checked(self.findings + other.findings, problems, self.unchecked + other.unchecked, notices)
+        return Checked(self.findings + other.findings, problems, self.unchecked + other.unchecked)

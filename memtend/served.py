@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 
 from memtend.errors import MemtendError
 from memtend.home import Home
-from memtend.text.files import write_atomically
+from memtend.text.atomic import write_atomically
 
 _ADDRESS = "served-api"
 

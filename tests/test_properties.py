@@ -134,7 +134,10 @@ def test_every_claim_in_any_text_quotes_its_memory(text):
     assert all(claim.memory.text.startswith(claim.text, claim.start) for claim in [*claims.for_git, *claims.for_dns])
 
 
-@given(st.lists(st.sampled_from(FRAGMENTS), max_size=8).map("".join), st.sampled_from(["sk-{}", "eyJ{0}.{0}.{0}"]))
+@given(
+    st.lists(st.sampled_from(FRAGMENTS), max_size=8).map("".join),
+    st.sampled_from(["sk-{}", "eyJ{0}.{0}.{0}", "id-eyJ{0}.{0}.{0}"]),
+)
 def test_a_secret_is_masked_whatever_stands_around_it(text, shape):
     secret = "a1" * 10
 

@@ -56,9 +56,19 @@ def _from_json(file: Path, text: str) -> Iterator[Placed]:
 
 
 def _from_lines(text: str) -> Iterator[Placed]:
-    for number, line in enumerate(split_lines(text), 1):
-        if line.strip() and not re.match(r"\s*(#+(\s|$)|```)", line):
-            yield f"line {number}", re.sub(r"^\s*(?:[-*•]|\d{1,4}[.)](?=[^:]+:))\s+", "", line)
+    lines = {
+        f"line {number}": re.sub(r"^\s*[-*•]\s+", "", line)
+        for number, line in enumerate(split_lines(text), 1)
+        if line.strip() and not re.match(r"\s*(#+(\s|$)|```)", line)
+    }
+    return zip(lines, _without_numbering(list(lines.values())), strict=True)
+
+
+def _without_numbering(lines: list[str]) -> list[str]:
+    """A number is the item's own, as in `1. Mai: Feiertag`, unless all count up and the labels differ without them."""
+    found = [re.match(r"\s*(\d+)[.)]\s+(.*)", line) for line in lines]
+    bare = [match[2] for number, match in enumerate(found, 1) if match and match[1] == str(number)]
+    return bare if 1 < len(lines) == len({line.partition(":")[0] for line in bare}) else lines
 
 
 def _from_csv(file: Path, text: str) -> Iterator[Placed]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from memtend.text.files import TextFile, write_atomically
+from memtend.text.atomic import write_atomically
+from memtend.text.files import TextFile
 
 FILE = "planted.txt"
 

@@ -1,7 +1,6 @@
 """Runs one of the user's commands, with bounds on its time and its output."""
 
 import os
-import signal
 import subprocess
 import tempfile
 import time
@@ -11,9 +10,8 @@ from dataclasses import dataclass, field, replace
 from threading import Event
 from typing import IO
 
-import psutil
-
 from memtend.errors import MemtendError
+from memtend.processes import end_tree
 from memtend.text.masking import masked
 
 _POLL_SECONDS = 0.02
@@ -56,10 +54,10 @@ class Launch:
             try:
                 fault = self._wait(process, output, log, stopping)
             except BaseException:
-                _end_tree(process)
+                end_tree(process)
                 raise
             if fault:
-                _end_tree(process)
+                end_tree(process)
                 raise CommandFailed(f"{what} {fault}")
             if process.returncode:
                 raise CommandFailed(f"{what} exited with status {process.returncode}{_last_words(log)}")
@@ -94,18 +92,3 @@ def _last_words(log: IO[bytes]) -> str:
     log.seek(max(0, _size(log) - 4 * _QUOTED_BYTES))
     words = " ".join(masked(log.read().decode(errors="replace")).split())[-_QUOTED_BYTES:]
     return f": {words}" if words else ""
-
-
-def _end_tree(process: "subprocess.Popen[bytes]") -> None:
-    """The group has the orphans, and the descendants include those that have left the group."""
-    descendants: list[psutil.Process] = []
-    with suppress(psutil.Error):
-        descendants = psutil.Process(process.pid).children(recursive=True) if process.returncode is None else []
-    if hasattr(os, "killpg"):
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-    for descendant in descendants:
-        with suppress(psutil.Error):
-            descendant.kill()
-    process.kill()
-    process.wait()

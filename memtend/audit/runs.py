@@ -13,7 +13,8 @@ from memtend.audit.plan import Plan
 from memtend.audit.transcript import Transcript, Turn
 from memtend.errors import UsageError
 from memtend.home import Home
-from memtend.text.files import FileError, write_atomically
+from memtend.text.atomic import write_atomically
+from memtend.text.files import FileError
 
 PLAN_FILE = "run.json"
 

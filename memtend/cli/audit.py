@@ -51,7 +51,7 @@ _PLANTED_SHOWN = 40
 @on_dask
 @output_format()
 def audit(resume: str | None, out: Path | None, scheduler: str | None, output: str, **given: Any) -> None:
-    """Find out what models retain across a gap, and what they invent.
+    """Find what models retain across a gap, and what they invent.
 
     \b
     memtend audit --base http://localhost:11434/v1 --model gemma3 qwen3 --trials 10

@@ -10,11 +10,11 @@ _SHELLS = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}
 @click.argument("shell", type=click.Choice(list(_SHELLS)))
 @click.pass_context
 def completion(context: click.Context, shell: str) -> None:
-    """Print the script that lets a shell complete commands, options and ids.
+    """Print a shell's completion script. It completes commands, options and ids.
 
     \b
-    memtend completion bash > ~/.local/share/bash-completion/completions/memtend
+    memtend completion bash >> ~/.bashrc
     memtend completion zsh >> ~/.zshrc
-    memtend completion fish > ~/.config/fish/completions/memtend.fish
+    memtend completion fish >> ~/.config/fish/config.fish
     """
     click.echo(_SHELLS[shell](context.find_root().command, {}, "memtend", "_MEMTEND_COMPLETE").source())

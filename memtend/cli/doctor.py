@@ -19,7 +19,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 @how_to_garden
 @output_format()
 def doctor(paths: tuple[str, ...], repo: str | None, stores: tuple[str, ...], output: str, **flags: Any) -> None:
-    """Check everything that a garden needs, and say how to fix each fault.
+    """Check the set-up, and say how to fix each fault.
 
     Give it what you give `memtend garden`. It changes no memory and opens no question. A model is sent
     one prompt of about `context_tokens`. Exits with 3 if there is a fault.

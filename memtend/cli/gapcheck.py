@@ -40,7 +40,7 @@ def audit(items: str, condition: str, out: Path, base: str | None, model: str | 
     from memtend.audit.talk import Talk
     from memtend.audit.transcript import Cell
     from memtend.llm import Endpoint
-    from memtend.text.files import write_atomically
+    from memtend.text.atomic import write_atomically
 
     facts = read_items(find_items(items, Path()))
     if not base or not model:

@@ -107,3 +107,4 @@ def choose(question: str, choices: list[str], at_end: str) -> str:
         for choice in choices:
             if line.strip().lower() in (choice, choice[0]):
                 return choice
+        say("Type one of the letters in brackets.")

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from memtend.home import Home
     from memtend.ledger import Action, Proposal
 
-_NONE_OPEN = "No questions are open. `memtend garden` looks for more."
+_NONE_OPEN = "No questions are open. `memtend garden` looks for more; `memtend review list --kept` shows what you kept."
 _CARRY_OUT = "To carry it out: `memtend apply`."
 
 
@@ -75,22 +75,41 @@ def _at_the_terminal(context: click.Context) -> None:
 
 
 @review.command("list")
+@click.option("--kept", "were_kept", is_flag=True, help="List those that you kept or undid instead.")
 @output_format()
-def list_questions(output: str) -> None:
+def list_questions(output: str, were_kept: bool) -> None:
     """List the open questions.
 
     \b
     memtend review list --format json
     """
-    from memtend.garden.answering import questions
+    from memtend.garden.answering import kept, questions
     from memtend.home import Home
 
-    proposals = questions(Home.open())
+    proposals = (kept if were_kept else questions)(Home.open())
     if output == "json":
         say_json({"proposals": [proposal.to_json() for proposal in proposals]})
         return
     show_summaries(proposals)
-    say(f"{count(len(proposals), 'question')} open." if proposals else _NONE_OPEN)
+    if were_kept:
+        say(f"{len(proposals)} kept. `memtend review reopen ID` has one asked about again.")
+    else:
+        say(f"{count(len(proposals), 'question')} open." if proposals else _NONE_OPEN)
+
+
+@review.command("reopen")
+@proposal_id("kept", "undone")
+def reopen_question(proposal_id: str) -> None:
+    """Have a memory that you kept asked about again.
+
+    \b
+    memtend review reopen 7f3a9c
+    """
+    from memtend.garden.answering import reopen
+    from memtend.home import Home
+
+    place = plain(one_line(reopen(Home.open(), proposal_id).memory.place))
+    say(f"The next `memtend garden` will look at {place} again.")
 
 
 @review.command("answer")

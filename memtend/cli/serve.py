@@ -29,7 +29,7 @@ def serve(
     prefect_port: int,
     **given: Any,
 ) -> None:
-    """Garden on a schedule, with the review page and the Prefect UI, until stopped.
+    """Garden on a schedule. It serves the review page and the Prefect UI, until stopped.
 
     The review page's address, with its token, goes to standard output.
 

@@ -43,7 +43,7 @@ def history(output: str) -> None:
     \b
     memtend history
     """
-    from memtend.garden.applying import journal
+    from memtend.garden.undoing import journal
     from memtend.home import Home
 
     entries = journal(Home.open())
@@ -64,7 +64,7 @@ def undo(proposal_id: str) -> None:
     \b
     memtend undo 7f3a9c
     """
-    from memtend.garden import applying
+    from memtend.garden import undoing
     from memtend.home import Home
 
-    show_write(applying.undo(Home.open(), proposal_id), in_full=True)
+    show_write(undoing.undo(Home.open(), proposal_id), in_full=True)

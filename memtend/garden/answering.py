@@ -20,7 +20,28 @@ from memtend.text.masking import MASK
 def questions(home: Home) -> list[Proposal]:
     """The unanswered ones whose memories are still there, with today's line numbers. No server is asked."""
     with Ledger.open(home.ledger) as ledger:
-        proposals = [proposal for proposal in ledger.proposals(State.OPEN) if not proposal.suspended]
+        return _present([proposal for proposal in ledger.proposals(State.OPEN) if not proposal.suspended])
+
+
+def kept(home: Home) -> list[Proposal]:
+    """Those that were answered with keep, or undone, and have not been reopened."""
+    with Ledger.open(home.ledger) as ledger:
+        settled = ledger.settled()
+        latest = {proposal.memory.id: proposal for proposal in ledger.proposals(State.KEPT, State.UNDONE)}
+    return _present([p for p in latest.values() if any((p.memory.id, f.fingerprint) in settled for f in p.findings)])
+
+
+def reopen(home: Home, proposal_id: str) -> Proposal:
+    """Take back a keep. The next garden asks afresh, since an inbox has closed the old question."""
+    with home.write_lock(), Ledger.open(home.ledger) as ledger, ledger.transaction():
+        proposal = ledger.proposal(proposal_id)
+        if proposal.state not in (State.KEPT, State.UNDONE):
+            raise UsageError(f"{proposal.id} is {proposal.state}, not kept; see `memtend review list --kept`")
+        ledger.unsettle(proposal.memory.id, proposal.findings)
+    return proposal
+
+
+def _present(proposals: list[Proposal]) -> list[Proposal]:
     present = {proposal.memory.id: proposal.memory for proposal in proposals if proposal.memory.record}
     present |= MarkdownStore().locate(proposal.memory for proposal in proposals if not proposal.memory.record)
     current = [proposal.about(present[proposal.memory.id]) for proposal in proposals if proposal.memory.id in present]
@@ -40,7 +61,8 @@ def answer(home: Home, proposal_id: str, action: Action, text: str | None = None
         journalling.conclude(home, ledger, ledger.proposal(proposal_id).id)
         proposal = ledger.proposal(proposal_id)
         if proposal.state not in (State.OPEN, State.DECIDED):
-            raise UsageError(f"{proposal.id} is already {proposal.state}; see `memtend history`")
+            way_back = "undo" if proposal.state is State.WRITTEN else "review reopen"
+            raise UsageError(f"{proposal.id} is already {proposal.state}; see `memtend {way_back} --help`")
         if action is Action.APPLY and proposal.replacement is None:
             raise UsageError(f"{proposal.id} has no replacement to apply; answer --forget, --keep or --text TEXT")
         if action is Action.TEXT:

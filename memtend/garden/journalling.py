@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 from memtend.checks.anchors import EVERY_CLAIM
 from memtend.checks.runner import claims_in
@@ -11,13 +12,18 @@ from memtend.home import Home
 from memtend.ledger import Action, Entry, Ledger, Proposal, State
 from memtend.memory import Memory
 from memtend.settings import load_settings
+from memtend.stores.base import Store
 from memtend.stores.registry import Stores
 
 
 def make(ledger: Ledger, stores: Stores, entry: Entry) -> Entry:
     """Call with the write lock held."""
     store = stores.of(entry.memory)
-    entry = ledger.begin(entry)
+    with store.prepared(entry.write):
+        return _make(ledger, store, ledger.begin(entry))
+
+
+def _make(ledger: Ledger, store: Store[Any], entry: Entry) -> Entry:
     try:
         write = store.make(entry.write)
     except (Conflict, Unwritable):

@@ -95,7 +95,7 @@ def make_report(
         "open": len(unanswered) - (len(asked.proposed) if run.dry else 0),
     }
     problems = [*run.problems, *applied.problems, *loaded.problems, *triage.problems, *asked.problems]
-    notices = [*loaded.notices, *triage.notices, *asked.notices]
+    notices = [*loaded.notices, *asked.notices]
     return GardenReport(
         counts,
         asked.proposed,

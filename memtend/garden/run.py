@@ -22,7 +22,7 @@ from memtend.stores.registry import Stores
 from memtend.targets import Target, resolve_store, resolve_targets, settings_by_repository
 from memtend.text.toml import suggestion
 
-_DRY_RUN = "dry-run-"
+_DRY_RUN = ".memtend-dry-run-"
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,6 @@ class Triage:
         self.cases = cases  # flagged, and with no question yet; longest waiting first
         self.for_model = for_model  # this run's share of those
         self.problems = checked.problems
-        self.notices = checked.notices
 
 
 def triage(run: Run, loaded: Loaded, groups: Sequence[Claims], checked: Checked) -> Triage:

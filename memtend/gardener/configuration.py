@@ -12,7 +12,7 @@ from memtend.gardener.flags import Flags
 from memtend.gardener.policy import Policy, Task
 from memtend.home import Home
 from memtend.settings import FILE_NAME
-from memtend.text.files import write_atomically
+from memtend.text.atomic import write_atomically
 
 NAME = "memory-gardener"
 _HEADER = f"# {NAME} writes this file at every start. Change its variables or policy.json instead.\n\n"

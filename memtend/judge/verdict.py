@@ -81,7 +81,8 @@ def _parsed(reply: Reply) -> _Verdict:
     try:
         return _Verdict.model_validate_json(reply.text[reply.text.find("{") : reply.text.rfind("}") + 1])
     except ValidationError as error:
-        raise BadReply(f"{reply.model} did not answer with a verdict: {error.errors()[0]['msg']}") from None
+        fault = error.errors()[0]["msg"] if "{" in reply.text else "its reply holds no JSON object"
+        raise BadReply(f"{reply.model} did not answer with a verdict: {fault}") from None
 
 
 def _replacement(text: str, proposed: list[_Edit], known: str) -> str:

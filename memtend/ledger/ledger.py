@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from memtend.checks.anchors import FIRST_SEEN
 from memtend.errors import MemtendError, PassingFault, UsageError
-from memtend.findings import Anchor
+from memtend.findings import Anchor, Finding
 from memtend.judge.case import Judgement
 from memtend.ledger import schema
 from memtend.ledger.records import Entry, Proposal, Sighting, State, Wait
@@ -102,6 +102,11 @@ class Ledger:
     def settle(self, memory_id: str, fingerprints: Iterable[str]) -> None:
         for fingerprint in fingerprints:
             self._rows("INSERT OR IGNORE INTO settled VALUES (?, ?)", memory_id, fingerprint)
+
+    def unsettle(self, memory_id: str, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            self._rows("DELETE FROM settled WHERE memory_id = ? AND fingerprint = ?", memory_id, finding.fingerprint)
+            self._rows("DELETE FROM anchors WHERE memory_id = ? AND claim = ?", memory_id, finding.claim)
 
     def anchors(self) -> dict[str, dict[str, Anchor]]:
         anchors: dict[str, dict[str, Anchor]] = defaultdict(dict)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memtend.errors import UsageError
-from memtend.text.files import read_input, split_lines, write_atomically
+from memtend.text.atomic import write_atomically
+from memtend.text.files import read_input, split_lines
 
 VERSION = 1
 

@@ -93,7 +93,7 @@ def _check(
         claims=sum(claims.total for claims in groups),
         findings=findings,
         problems=[*loaded.problems, *checked.problems],
-        notices=[*loaded.notices, *checked.notices],
+        notices=loaded.notices,
         ignored=sum(memory.ignored for memory in loaded.memories),
     )
 

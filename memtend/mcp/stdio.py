@@ -57,7 +57,7 @@ class StdioServer(Server):
                 reason = getattr(error, "strerror", None) or "it is malformed"
                 connection.fault = Refused(
                     f"{self.name} cannot be started: `{self._quoted(program)}`: {reason}. "
-                    "Install it, or correct the command."
+                    "Install it, or give its full path."
                 )
                 raise
             finally:

@@ -132,7 +132,9 @@ class Git:
             "GIT_WORK_TREE": self.root,
             "GIT_INDEX_FILE": index if index.parent == folder else folder / "index",
         }
-        return {name: str(own[name]) for name in own if name in os.environ or name == "GIT_WORK_TREE"}
+        named = {name: str(own[name]) for name in own if name in os.environ or name == "GIT_WORK_TREE"}
+        # Git would pass over a `.git` that is no repository, for the one around it.
+        return named | {"GIT_CEILING_DIRECTORIES": str(self.root.parent)}
 
     def records(self, *arguments: str, feed: Iterable[str] | None = None, allow: tuple[int, ...] = ()) -> list[str]:
         """The output of a command that was given `-z`."""

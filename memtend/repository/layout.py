@@ -20,7 +20,8 @@ def other_owner(root: Path) -> Path | None:
     entry = folder if folder.name == ".git" else _named_in(folder / "gitdir")
     # A worktree that has been moved is still named by its old place, where nothing is left.
     if entry and entry.exists() and not entry.parent.samefile(root) and git_folder(entry.parent) == folder:
-        return entry.parent
+        is_only_a_holder = all(child == entry for child in entry.parent.iterdir())  # as with `--separate-git-dir`
+        return None if is_only_a_holder else entry.parent
     return None
 
 

@@ -13,7 +13,8 @@ from memtend.repository import remote
 from memtend.repository.git import Git, GitError
 from memtend.repository.paths import name, parent, upwards
 from memtend.repository.snapshot import Snapshot, WorkingTree
-from memtend.text.files import TextFile, write_atomically
+from memtend.text.atomic import write_atomically
+from memtend.text.files import TextFile
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

@@ -2,13 +2,12 @@
 
 import os
 import re
-import signal
 import subprocess
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
 from memtend.errors import PassingFault
+from memtend.processes import end_tree
 from memtend.repository.git import GitError, bare_git, git_command
 from memtend.text.masking import MASK, masked, without_credentials
 
@@ -58,9 +57,7 @@ class Remote:
             raise PassingFault(self.failure(f"git did not finish in {TIMEOUT} seconds")) from None
         finally:
             if process.poll() is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
-                process.wait()
+                end_tree(process)
         if process.returncode:
             may_pass = process.returncode < 0 or _PASSING.search(complaint)
             raise (PassingFault if may_pass else GitError)(self.failure(self._scrubbed(complaint)))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -84,6 +85,9 @@ class Store(Protocol[Write]):
 
     def plan_undo(self, write: Write, memory: Memory) -> Write:
         """The write that puts back `memory`, which `write` changed."""
+
+    def prepared(self, write: Write) -> AbstractContextManager[None]:
+        """Held from before the write is journalled until its outcome is."""
 
     def make(self, write: Write) -> Write:
         """Gives the write as it was made."""

@@ -30,7 +30,8 @@ class Catalogue:
 
     def require(self, name: str | None, origin: str) -> None:
         if name is not None and name not in self.known:
-            raise UsageError(f"{origin}: there is no [repositories.{name}]{suggestion(name, self.known)}")
+            fix = suggestion(name, self.known) or "; add it, with its `path` or `url`"
+            raise UsageError(f"{origin}: there is no [repositories.{name}]{fix}")
 
     def spoken_of(self, record: Record, default: str | None) -> tuple[Known, ...]:
         """By its scope, then by its store, then in the order of its text."""

@@ -1,13 +1,8 @@
 """Text files as people save them: read in any common encoding, written back the same way."""
 
 import codecs
-import os
 import re
-import shutil
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from memtend.errors import MemtendError, UsageError
@@ -89,46 +84,3 @@ def read_input(path: Path) -> str:
 def split_lines(text: str) -> list[str]:
     """Lines with their ends. Unlike `str.splitlines`, this breaks only where Markdown and git do."""
     return _LINE.findall(text)
-
-
-def write_atomically(path: Path, content: bytes, put: Callable[[Path, Path], object] = Path.replace) -> None:
-    """Replace the file in one step, keeping its mode, its owner and any link that leads to it."""
-    target = path.resolve()
-    draft = draft_of(target)
-    try:
-        draft.unlink(missing_ok=True)
-        try:
-            with open(draft, "xb", opener=partial(os.open, mode=0o600 if target.exists() else 0o666)) as stream:
-                stream.write(content)
-                stream.flush()
-                os.fsync(stream.fileno())
-            if target.exists():
-                _copy_access(target, draft)
-            put(draft, target)
-            sync_folder(target.parent)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise FileError(f"cannot write {path}: {error.strerror}") from error
-
-
-def sync_folder(folder: Path) -> None:
-    """A rename outlasts a power cut only once its folder is on disk. Windows and some file systems cannot do this."""
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-def draft_of(path: Path) -> Path:
-    """Where a file's new contents are put together. It has a fixed name, so one left by a crash can be found."""
-    return path.with_name(f".{os.fsencode(path.name)[:200].decode(errors='ignore')}.memtend")
-
-
-def _copy_access(original: Path, copy: Path) -> None:
-    shutil.copymode(original, copy)
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        status = original.stat()
-        os.chown(copy, status.st_uid, status.st_gid)

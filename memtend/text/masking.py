@@ -10,7 +10,8 @@ _SECRET = re.compile(
         (
             r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,30}PRIVATE KEY-----|\Z)",
             r"\b(?:sk|rk)[-_](?:[a-z]{2,6}[-_])?[\w-]{16,}|\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_)[\w-]{16,}",
-            r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\bAIza[\w-]{30,}|(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
+            r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\bAIza[\w-]{30,}",
+            r"(?:(?<![\w-])eyJ[\w-]{8,}+|\beyJ[\w-]{8,500}+)\.[\w-]{8,}+\.[\w-]{8,}",
             r"(?P<address>://[^\s:/@]{0,100}:)[^\s/@]{1,200}(?=@)",
             r"(?P<scheme>\b(?:Bearer|Basic) )(?=\S*\d)[\w.+/=-]{16,}",
             # A quoted value, or a bare one with a digit in it: `token = read_token()` is only code.

@@ -16,7 +16,8 @@ from starlette.staticfiles import StaticFiles
 from memtend.causes import group_questions
 from memtend.errors import MemtendError
 from memtend.garden.answering import decided, questions
-from memtend.garden.applying import apply_now, journal, undo
+from memtend.garden.applying import apply_now
+from memtend.garden.undoing import journal, undo
 from memtend.home import Home
 from memtend.ledger import Action
 from memtend.text.wording import count

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.crashes import story as stories
+from tests.crashes.effects import NO_EXCHANGE
 from tests.crashes.victims import victims as start_victims
 
 
@@ -27,3 +28,9 @@ def decided(story):
     story.ask()
     story.answer()
     return story
+
+
+@pytest.fixture(params=["by exchange", "by rename"])
+def either_way(request, monkeypatch):
+    if request.param == "by rename":
+        monkeypatch.setenv(NO_EXCHANGE, "1")

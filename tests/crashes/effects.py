@@ -12,6 +12,9 @@ import tempfile
 from pathlib import Path
 
 from memtend.mcp.server import Server
+from memtend.text import atomic
+
+NO_EXCHANGE = "TEST_WITHOUT_EXCHANGE"  # set, files are replaced as on a system that cannot exchange two
 
 _FILE_EVENTS = {"os.rename", "os.remove", "os.link", "os.chmod", "os.chown"}
 _WRITING_SQL = {"INSERT", "UPDATE", "DELETE", "CREATE", "COMMIT"}
@@ -19,7 +22,7 @@ _WRITING_SQL = {"INSERT", "UPDATE", "DELETE", "CREATE", "COMMIT"}
 
 def watch(reached):
     """Call `reached` with a name at every point. This cannot be taken back, so it is for a process of its own."""
-    connect, fsync, call, open_file = sqlite3.connect, os.fsync, Server.call, io.open
+    connect, fsync, call, open_file, exchange = sqlite3.connect, os.fsync, Server.call, io.open, atomic.exchange
 
     def on_event(event, arguments):
         if event in _FILE_EVENTS and (event != "os.remove" or os.path.lexists(arguments[0])):
@@ -35,9 +38,9 @@ def watch(reached):
         connection.set_trace_callback(on_statement)
         return connection
 
-    def traced_fsync(descriptor):
-        reached("fsync")
-        fsync(descriptor)
+    def traced_exchange(first, second):
+        reached(f"exchange {second.name}")
+        return NO_EXCHANGE not in os.environ and exchange(first, second)
 
     def traced_call(server, tool, /, **arguments):
         reached(f"call {tool}")
@@ -51,7 +54,9 @@ def watch(reached):
 
     tempfile.gettempdir()  # its first call writes a file as a trial
     sys.addaudithook(on_event)
-    sqlite3.connect, os.fsync, Server.call = traced_connect, traced_fsync, traced_call
+    sqlite3.connect, Server.call = traced_connect, traced_call
+    os.fsync = lambda descriptor: (reached("fsync"), fsync(descriptor))[-1]
+    atomic.exchange = traced_exchange
     builtins.open = io.open = traced_open
 
 

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from memtend.checks import runner
-from memtend.garden import answering, applying, asking
+from memtend.garden import answering, applying, asking, undoing
 from memtend.garden.report import make_report
 from memtend.garden.run import Run
 from memtend.garden.triage import triage
@@ -47,8 +47,8 @@ def apply():
 
 def undo(*proposal_ids):
     for proposal_id in proposal_ids:
-        applying.undo(Home.open(), proposal_id)
+        undoing.undo(Home.open(), proposal_id)
 
 
 def history():
-    applying.journal(Home.open())
+    undoing.journal(Home.open())

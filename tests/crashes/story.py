@@ -104,7 +104,7 @@ class Story:
             return None
         with self._cut_off(at, "answer", self._answers()) as ended:
             self._after(ended, "answer", self._answers())  # only those that were not taken
-            assert {p.memory.text: p.decision.action for p in self._proposals()} == ACTIONS
+            assert {p.memory.text: p.decision.action for p in self.proposals()} == ACTIONS
         return ended
 
     def apply(self, at=None):
@@ -127,12 +127,12 @@ class Story:
         return ended
 
     def states(self):
-        proposals = self._proposals()
+        proposals = self.proposals()
         assert len(proposals) == len(ACTIONS), "a memory has no question, or two"
         return {proposal.memory.text: proposal.state for proposal in proposals}
 
     def ids(self, state):
-        return [proposal.id for proposal in self._proposals() if proposal.state is state]
+        return [proposal.id for proposal in self.proposals() if proposal.state is state]
 
     def journal(self):
         with Ledger.open(Home.open().ledger) as ledger:
@@ -193,8 +193,8 @@ class Story:
         return self._random.choice([(), *((step,) for step in steps)])
 
     def _answers(self):
-        return {p.id: ACTIONS[p.memory.text] for p in self._proposals() if p.state is State.OPEN}
+        return {p.id: ACTIONS[p.memory.text] for p in self.proposals() if p.state is State.OPEN}
 
-    def _proposals(self):
+    def proposals(self):
         with Ledger.open(Home.open().ledger) as ledger:
             return ledger.proposals(*State)

@@ -42,11 +42,12 @@ def test_what_is_read_only_is_left_alone_until_it_is_not(decided, memtend, name,
     decided.apply()
 
 
-def test_a_file_is_not_parted_from_its_hard_links(decided, memtend, tmp_path):
-    os.link(decided.agent.folder / "notes.md", tmp_path / "twin.md")
+def test_another_hard_link_such_as_a_backups_keeps_the_old_text(decided, tmp_path):
+    os.link(decided.agent.folder / "notes.md", tmp_path / "backup.md")
 
-    assert "hard links" in memtend("apply", expect=3).output
-    assert (tmp_path / "twin.md").samefile(decided.agent.folder / "notes.md")
+    decided.apply()
+
+    assert (tmp_path / "backup.md").read_text("utf-8") == FILES["notes.md"]
 
 
 def test_a_lock_that_cannot_be_taken_is_named(memtend):

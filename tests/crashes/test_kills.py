@@ -11,6 +11,7 @@ import pytest
 from memtend.home import Home
 from memtend.ledger import Ledger, State
 from tests.crashes import story as stories
+from tests.crashes.effects import NO_EXCHANGE
 from tests.crashes.story import AFTER, APPLIED, BEFORE, EXPORTS, FILES, QUERIES, REPAIRED
 from tests.crashes.sweep import sweep
 from tests.support.taskboard import KEEP
@@ -84,7 +85,7 @@ def test_a_topic_that_an_agent_adds_to_after_the_crash_keeps_its_index_line(deci
 
 def test_an_undo_is_finished_in_an_index_that_an_agent_changed_after_the_crash(decided):
     decided.apply()
-    decided.run("undo", *decided.ids(State.WRITTEN), at="open .MEMORY.md.memtend")
+    decided.run("undo", *decided.ids(State.WRITTEN), at="os.rename .MEMORY.md.memtend")
     index = decided.agent.folder / "MEMORY.md"
     index.write_text(f"{index.read_text()}- [Tax](tax.md)\n")
 
@@ -93,25 +94,35 @@ def test_an_undo_is_finished_in_an_index_that_an_agent_changed_after_the_crash(d
     assert index.read_text() == f"{FILES['MEMORY.md']}- [Tax](tax.md)\n"
 
 
-def test_a_forgetting_that_left_a_draft_is_not_taken_as_made_when_an_agent_rewords_the_memory(story):
+@pytest.mark.parametrize("action", ["forget", "apply"])
+@pytest.mark.parametrize(
+    ("point", "is_made"),
+    [
+        ("open .notes.md.memtend", False),
+        ("os.rename .notes.md.memtend", False),
+        ("exchange notes.md", False),
+        ("sql UPDATE journal SET", True),
+    ],
+)
+def test_the_journal_tells_our_write_from_an_agents_rewording_after_the_crash(story, action, point, is_made):
     story.ask()
-    story.run("answer", dict.fromkeys(story.ids(State.OPEN), "forget"))
-    story.run("apply", at="os.link notes.md")
-    (story.agent.folder / "notes.md").write_text(FILES["notes.md"].replace("Reports use", "Reports need"), "utf-8")
+    (queries,) = (proposal.id for proposal in story.proposals() if proposal.memory.text == QUERIES)
+    story.run("answer", {queries: action})
+    assert story.run("apply", at=point).killed
+    (story.agent.folder / "notes.md").write_text(FILES["notes.md"].replace(QUERIES, "Ask Ana about queries."), "utf-8")
 
     story.run("history")
 
-    assert [entry.before for entry in story.journal()] == [EXPORTS]
+    assert [entry.before for entry in story.journal()] == [QUERIES] * is_made
 
 
-def test_an_agents_rewording_after_the_crash_is_not_taken_for_our_write(decided):
-    decided.run("apply", at="open .notes.md.memtend")
-    notes = decided.agent.folder / "notes.md"
-    notes.write_text(FILES["notes.md"].replace(QUERIES, "Ask Ana about queries."), "utf-8")
+def test_kills_are_survived_where_files_cannot_be_exchanged(victims, shop, tmp_path, monkeypatch):
+    monkeypatch.setenv(NO_EXCHANGE, "1")
 
-    decided.run("apply")
-
-    assert [entry.before for entry in decided.journal()] == [EXPORTS]
+    for number, point in enumerate(["os.link notes.md", "os.remove .notes.md.memtend-old"]):
+        with stories.story(victims, shop, tmp_path / str(number)) as story:
+            ends = story.tell({"apply": point, "undo": point})
+        assert (ends["apply"].killed, ends["undo"].killed) == (True, True)
 
 
 _KILLED_GARDEN = """
@@ -129,7 +140,7 @@ def test_the_real_garden_finishes_what_it_was_killed_in(decided, memtend, prefec
     killed = subprocess.run([sys.executable, "-c", _KILLED_GARDEN], env=environment, check=False)
     assert killed.returncode == -signal.SIGKILL
     assert (sorted(decided.agent.texts()), decided.agent.files()["MEMORY.md"]) == (BEFORE, APPLIED["MEMORY.md"])
-    (leftover := Home.open().path / "dry-run-killed").mkdir()
+    (leftover := Home.open().path / ".memtend-dry-run-killed").mkdir()
 
     assert memtend.garden()["applied"] == 2
 

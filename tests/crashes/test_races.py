@@ -20,7 +20,8 @@ def saving(file, text):
     return f"import os, pathlib; pathlib.Path('new').write_text({text!r}, 'utf-8'); os.replace('new', {str(file)!r})"
 
 
-@pytest.mark.parametrize("point", ["open .notes.md.memtend", "os.link notes.md", "os.rename .notes.md.memtend"])
+@pytest.mark.parametrize("point", ["open .notes.md.memtend", "os.rename .notes.md.memtend", "exchange notes.md"])
+@pytest.mark.usefixtures("either_way")
 def test_words_added_in_the_instant_of_the_write_survive_and_the_write_is_made_around_them(decided, point):
     ended = decided.run("apply", at=point, first=appending(decided.agent.folder / "notes.md"))
 
@@ -28,14 +29,40 @@ def test_words_added_in_the_instant_of_the_write_survive_and_the_write_is_made_a
     decided.check_stored(sorted([*AFTER, NEWS[2:-1]]), APPLIED | {"notes.md": APPLIED["notes.md"] + NEWS}, WRITES)
 
 
+@pytest.mark.usefixtures("either_way")
 def test_a_memory_reworded_in_the_instant_of_the_write_stays_and_is_not_in_the_history(decided):
     reworded = FILES["notes.md"].replace(QUERIES, "Ask Ana about queries.")
 
-    ended = decided.run("apply", at="os.link notes.md", first=saving(decided.agent.folder / "notes.md", reworded))
+    ended = decided.run("apply", at="exchange notes.md", first=saving(decided.agent.folder / "notes.md", reworded))
 
     assert "no longer the text" in ended.problems[0]
     assert decided.agent.files() == APPLIED | {"notes.md": reworded}
     assert [entry.before for entry in decided.journal()] == [EXPORTS]
+
+
+def test_words_added_just_before_the_write_survive_a_kill_just_after_it(decided):
+    notes = decided.agent.folder / "notes.md"
+    decided.run("apply", at="os.remove .notes.md.memtend-old")
+    notes.with_name(".notes.md.memtend-old").write_text(FILES["notes.md"] + NEWS, "utf-8")
+
+    assert decided.run("apply").problems == []
+
+    decided.check_stored(sorted([*AFTER, NEWS[2:-1]]), APPLIED | {"notes.md": APPLIED["notes.md"] + NEWS}, WRITES)
+
+
+def test_words_added_to_both_the_old_file_and_the_new_are_all_kept_and_the_next_run_says_where(decided):
+    notes = decided.agent.folder / "notes.md"
+    decided.run("apply", at="os.remove .notes.md.memtend-old")
+    notes.with_name(".notes.md.memtend-old").write_text(FILES["notes.md"] + NEWS, "utf-8")
+    notes.write_text(f"{APPLIED['notes.md']}- Later.\n", "utf-8")
+
+    (problem,) = decided.run("garden").problems
+
+    assert "its version is in notes.md.memtend-rescued-1" in problem
+    assert decided.agent.files() == APPLIED | {
+        "notes.md": f"{APPLIED['notes.md']}- Later.\n",
+        "notes.md.memtend-rescued-1": FILES["notes.md"] + NEWS,
+    }
 
 
 def test_a_topic_added_to_in_the_instant_of_its_removal_loses_only_the_forgotten_memory(decided):
@@ -69,7 +96,7 @@ def test_undo_does_not_replace_a_file_that_appears_in_that_instant(decided):
     forgotten = decided.journal()[0].proposal_id
 
     ended = decided.run(
-        "undo", forgotten, at="os.link exports.md", first=appending(decided.agent.folder / "exports.md")
+        "undo", forgotten, at="os.link .exports.md.memtend", first=appending(decided.agent.folder / "exports.md")
     )
 
     assert "changed just as" in ended.problems[0]

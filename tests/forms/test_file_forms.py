@@ -135,6 +135,11 @@ def test_a_choice_may_be_in_any_letter_case(name, text, read, expected):
     assert read(file_with(name, text)) == expected
 
 
+@pytest.mark.parametrize("text", ["1. Mai: Feiertag\n3. Oktober: frei\n", "1. Stock: Lager\n2. Stock: Büro\n"])
+def test_a_number_that_is_part_of_a_label_stays(text):
+    assert read_items(file_with("a.txt", text)) == tuple(text.splitlines())
+
+
 def test_a_key_in_another_letter_case_is_refused_with_its_spelling():
     with pytest.raises(MemtendError, match="unknown key `Trials`; did you mean `trials`"):
         make_plan(file_with("a.toml", f"Trials = 2\n{ENDPOINT}"), {})

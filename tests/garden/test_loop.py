@@ -48,6 +48,23 @@ def test_the_next_garden_applies_the_answers_and_asks_no_more(shop, memtend):
     assert shop.read("CLAUDE.md") == REPAIRED.replace("come from", "went with")
 
 
+def test_what_was_kept_or_undone_is_listed_and_can_be_asked_about_again(shop, memtend):
+    memtend.garden()
+    undone, kept = memtend.answer("--forget", about="Queries"), memtend.answer("--keep", about="Exports")
+    assert "is decided, not kept" in memtend("review", "reopen", kept, expect=2).stderr
+    memtend("apply")
+    memtend("undo", undone)
+    assert [question["id"] for question in memtend.json("review", "list", "--kept")["proposals"]] == [undone, kept]
+
+    memtend("review", "reopen", undone)
+
+    assert [question["id"] for question in memtend.json("review", "list", "--kept")["proposals"]] == [kept]
+    assert [question["line"] for question in memtend.garden()["proposals"]] == [3]
+    memtend.answer("--apply", about="Queries")
+    memtend("apply")
+    assert shop.read("CLAUDE.md") == REPAIRED
+
+
 def test_undo_restores_one_memory_and_counts_as_keep(shop, memtend):
     memtend.garden()
     repaired, forgotten = memtend.answer("--apply", about="Queries"), memtend.answer("--forget", about="Exports")

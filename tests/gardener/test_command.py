@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -9,6 +10,7 @@ from memtend import __version__
 from tests.support.endpoint import Response
 from tests.support.gardener import DB, EXPORT, MOVED_DB, POOL, fleetglass, signals, verdict
 from tests.support.processes import free_port
+from tests.support.watching import Watched
 
 
 @pytest.mark.parametrize("flags", [["-version"], ["--version"], ["-json=false", "-version=T", "--"]])
@@ -176,3 +178,14 @@ def test_fleetglass_s_token_follows_no_redirect_and_a_failed_post_is_a_problem(s
 
     assert "Fleetglass" in problem
     assert elsewhere.posts == []
+
+
+def test_it_connects_only_to_the_servers_that_it_was_told_of(site, tmp_path):
+    site.remember("The pool in `src/pool.py` holds 8 connections.")
+    with site.shell():
+        run = Watched(tmp_path / "watch")
+
+    run(program="memory-gardener")
+
+    told = (site.store.url, site.board.url, site.model.base, site.fleet.url)
+    assert run.ports_of_others() == {urlsplit(url).port for url in told}

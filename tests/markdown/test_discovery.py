@@ -64,6 +64,17 @@ def test_claude_codes_auto_memory_is_found_from_any_worktree(repo, tmp_path):
     assert files_read() == files_read(tmp_path / "second") == [str(folder / "db.md")]
 
 
+def test_a_link_to_the_auto_memory_is_no_problem(repo, tmp_path, memtend):
+    folder = tmp_path / "user/.claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(repo.root)) / "memory"
+    folder.mkdir(parents=True)
+    (folder / "db.md").write_text("A memory.\n")
+    (repo.root / ".claude").mkdir()
+    (repo.root / ".claude/memory").symlink_to(folder)
+    repo.commit()
+
+    assert memtend.json("check")["memories"] == 1
+
+
 def test_a_named_folder_is_notes_unless_it_is_a_package(repo):
     repo.commit({"notes/deep/any.md": "x", "web/package.json": "{}", "web/README.md": "x", "web/AGENTS.md": "x"})
 

@@ -118,6 +118,16 @@ def test_own_words_take_the_shape_of_their_place(before, words, after):
     assert changed(before, "OLD", words) == after
 
 
+@pytest.mark.parametrize(
+    "text", ["**Never touch:**\n- a\n\n**GONE is safe:**\n- b\n", "## Never touch\n- a\n\n## `GONE`\n- b\n"]
+)
+def test_forgetting_a_title_never_puts_its_lines_under_another(text):
+    with pytest.raises(Unwritable, match=r"would put the lines below it under .*Never touch"):
+        changed(text, "GONE", None)
+
+    assert "GONE" not in changed(text.replace("- b\n", ""), "GONE", None)
+
+
 def test_words_that_would_swallow_the_rest_are_refused():
     with pytest.raises(Unwritable):
         changed("OLD\n\nAnother.\n", "OLD", "```")
@@ -193,6 +203,44 @@ def test_a_forgotten_item_returns_to_its_place_among_items_that_were_all_rewritt
     plan_undo(write, memory).make()
 
     assert path.read_text() == "".join(["# Title\n\n", *items]).replace("old", "new")
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["as written", "last first"])
+@pytest.mark.parametrize(
+    ("original", "texts"),
+    [
+        (b"# A\n\n- old\n- x\n\n# B\n\n- old\n- y\n", ["new", "new"]),
+        (b"# A\n- old\n# B\n- old\n", [None, None]),
+        (b"- old one\r\n- old two", [None, "new"]),
+        (b"- old one\r\n- old two\n", [None, "new"]),
+        (b"old one\n\nold two\n", ["old two\nand more", "old one\nand more"]),
+    ],
+)
+def test_several_writes_are_undone_to_the_byte_in_either_order(tmp_path, original, texts, order):
+    path = tmp_path / "notes.md"
+    path.write_bytes(original)
+    memories = [memory for memory in Document.read(path, None).memories if "old" in memory.text]
+    made = []
+    for memory, text in zip(reversed(memories), texts, strict=True):
+        made.append((plan_write(memory, text), memory))
+        made[-1][0].make()
+
+    for write, memory in made[::order]:
+        plan_undo(write, memory).make()
+
+    assert path.read_bytes() == original
+
+
+@pytest.mark.parametrize("text", ["new", None])
+def test_undo_refuses_when_the_earlier_text_is_back(tmp_path, text):
+    path = tmp_path / "notes.md"
+    path.write_text("# A\n- old\n")
+    memory = memory_in(path, "old")
+    (write := plan_write(memory, text)).make()
+    path.write_text("# A\n- more\n- old\n")
+
+    with pytest.raises(Conflict, match="already back"):
+        plan_undo(write, memory)
 
 
 def test_undo_refuses_when_that_memory_has_changed_again(tmp_path):

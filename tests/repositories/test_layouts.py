@@ -18,10 +18,21 @@ def test_a_linked_worktree_is_mended_and_its_sibling_is_not(origin, tmp_path, me
     assert [(tmp_path / name / "CLAUDE.md").read_text() for name in ("one", "two")] == [MENDED, STALE]
 
 
-def test_a_git_folder_kept_elsewhere(origin, tmp_path, memtend):
-    clone = Repository(tmp_path / "clone", clone_of=origin, options=[f"--separate-git-dir={tmp_path / 'kept'}"])
+@pytest.mark.parametrize("name", ["shop.git", ".git"])
+def test_a_git_folder_kept_elsewhere(origin, tmp_path, memtend, name):
+    (tmp_path / "kept").mkdir()
+    clone = Repository(tmp_path / "clone", clone_of=origin, options=[f"--separate-git-dir={tmp_path / 'kept' / name}"])
 
     assert memtend.claims(clone.root) == ["src/db.py"]
+
+
+def test_an_empty_git_folder_borrows_no_history_from_the_repository_around_it(origin, memtend):
+    (origin.root / "inner/.git").mkdir(parents=True)
+    (origin.root / "inner/CLAUDE.md").write_text(STALE)
+
+    report = memtend.json("check", origin.root / "inner", expect=3)
+
+    assert (report["findings"], "not a git repository" in report["problems"][0]) == ([], True)
 
 
 def test_a_detached_head_is_judged_as_it_stands(origin, memtend, mend):

@@ -1,12 +1,7 @@
 """Every command, run from inside a stranger's repository: whom it talks to, what it loads, and what it leaves."""
 
 import json
-import os
-import shutil
 import stat
-import subprocess
-import sys
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
@@ -16,37 +11,9 @@ from memtend.home import Home
 from tests.calibration.histories import shop
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.processes import free_port, wait_until
+from tests.support.watching import Watched
 
 SHADOWED = ("memtend", "prefect", "uvicorn", "httpx", "json", "sitecustomize")
-LOCAL = {None, "127.0.0.1", "::1", "localhost"}
-
-
-class Watched:
-    """Runs the installed commands, with the recorder in them and in each of their Python children."""
-
-    def __init__(self, folder):
-        folder.mkdir()
-        shutil.copy(Path(__file__).with_name("recorder.py"), folder / "sitecustomize.py")
-        self._log = folder / "log"
-        # Neither a proxy nor an opt-out of the tester's own may hide an attempt.
-        theirs = ("PREFECT_", "DO_NOT_TRACK")
-        kept = {k: v for k, v in os.environ.items() if not (k.startswith(theirs) or k.lower().endswith("_proxy"))}
-        self._environment = kept | {"PYTHONPATH": str(folder)}
-
-    def start(self, program, *arguments):
-        command = [Path(sys.executable).with_name(program), *map(str, arguments)]
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        return subprocess.Popen(command, env=self._environment, text=True, umask=0o022, **pipes)
-
-    def __call__(self, *arguments, program="memtend", given="", expect=0):
-        with self.start(program, *arguments) as process:
-            output, _ = process.communicate(given)
-        assert process.returncode == expect, (arguments, output)
-        return output
-
-    def events(self, *kinds):
-        events = map(json.loads, self._log.read_text().splitlines())
-        return [event[1:] for event in events if not kinds or event[0] in kinds]
 
 
 @pytest.fixture
@@ -124,9 +91,7 @@ def test_each_connects_only_to_what_it_started_or_was_told_and_keeps_its_state_p
             page.terminate()
             service.terminate()
 
-    assert [event for event in run.events() if event[0] not in LOCAL] == []
-    own = {bound for _, bound, _ in run.events("listen")}
-    assert {reached for _, reached, _ in run.events("socket.connect")} - own == {urlsplit(model.base).port}
+    assert run.ports_of_others() == {urlsplit(model.base).port}
     started = " ".join(command for _, _, command in run.events("start"))
     assert [
         child for child in ("uvicorn", "deployments.server", "deployments.runner", "engine") if child not in started

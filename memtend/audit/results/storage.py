@@ -13,7 +13,8 @@ from memtend.audit.results.trials import Trial
 from memtend.audit.transcript import Transcript
 from memtend.errors import UsageError
 from memtend.scoring import Score, Span
-from memtend.text.files import FileError, write_atomically
+from memtend.text.atomic import write_atomically
+from memtend.text.files import FileError
 from memtend.text.wording import count
 
 FORMAT = 1

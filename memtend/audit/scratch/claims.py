@@ -11,7 +11,8 @@ from filelock import FileLock, Timeout
 
 from memtend.errors import MemtendError
 from memtend.stores.base import SCRATCH_PREFIX
-from memtend.text.files import FileError, write_atomically
+from memtend.text.atomic import write_atomically
+from memtend.text.files import FileError
 
 
 class Claim:

@@ -7,7 +7,8 @@ from typing import Any
 from memtend.audit.scratch.claims import Claim
 from memtend.audit.scratch.texts import filled
 from memtend.stores.markdown.document import Document
-from memtend.text.files import FileError, TextFile, split_lines, write_atomically
+from memtend.text.atomic import write_atomically
+from memtend.text.files import FileError, TextFile, split_lines
 
 LOADED_LINES = 200
 LOADED_BYTES = 25_000

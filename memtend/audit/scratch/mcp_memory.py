@@ -9,7 +9,7 @@ from memtend.audit.scratch.claims import Claim
 from memtend.audit.scratch.texts import filled, sendable
 from memtend.errors import UsageError
 from memtend.stores.mcp_memory import McpMemoryStore, Options
-from memtend.text.files import write_atomically
+from memtend.text.atomic import write_atomically
 from memtend.text.toml import validated
 
 # A search also looks in names and types, so these are made of private-use characters, which no query holds.

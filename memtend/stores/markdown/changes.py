@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from memtend.errors import Conflict, Unwritable
-from memtend.stores.markdown import swapping
+from memtend.stores.markdown.swapping import Overtaken, Swap
 from memtend.text.files import FileError, TextFile, split_lines
 
 
@@ -36,16 +36,21 @@ class Patch:
         """Whether the file is exactly as the patch expects."""
         return self._current() == (None if self.creates else self.before)
 
-    def is_made(self, *, drafted: bool = False) -> bool:
-        """Whether the patch is in the file, even if the file has changed again since. A draft says that it is not."""
+    @property
+    def swap(self) -> Swap:
+        before, after = self.before.to_bytes(), self.after.to_bytes()
+        return Swap(Path(self.path), None if self.creates else before, None if self.deletes else after)
+
+    def was_made(self) -> bool:
+        """After an interruption: whether the patch went into the file, which may have changed again since."""
+        may_stand = self.swap.settle()
         current = self._current()
         if current is None or self.deletes:
             return (current is None) == self.deletes
-        if drafted or current in (self.before, self.after):
+        if not may_stand or current in (self.before, self.after):
             return current == self.after
-        # Old lines that are gone prove little, since an agent may have reworded them. New ones are ours.
-        is_new = "".join(self.lines).strip() and self._growth(self.lines, self.after) > 0
-        sign = self.lines if is_new else self.old_lines
+        # The draft is gone, as after a write. Someone may have tidied it away, so the text must agree.
+        sign = self.old_lines if self._growth(self.old_lines, self.after) < 0 else self.lines
         return self._growth(sign, current) * self._growth(sign, self.after) > 0
 
     def check_writable(self) -> None:
@@ -57,27 +62,20 @@ class Patch:
             raise FileError(f"cannot write {path}: it is read-only")
         if path.parent.exists() and not _is_writable(path.parent):
             raise FileError(f"cannot write {path}: its folder is read-only")
-        if path.exists() and swapping.has_other_names(path):
-            raise FileError(f"cannot write {path}: that would part it from its hard links; make them symbolic links")
         try:
             self.after.to_bytes()
         except FileError as error:
             raise Unwritable(f"cannot write {path}: {error}") from error
 
     def make(self) -> None:
-        if not self.is_due():
-            raise swapping.Overtaken(self.path)
-        if self.deletes:
-            swapping.remove(Path(self.path), self.before.to_bytes())
-        else:
-            swapping.swap(Path(self.path), None if self.creates else self.before.to_bytes(), self.after.to_bytes())
+        self.swap.make()
 
     def refitted(self) -> "Patch":
         """The same change, for the file as it is now."""
         if self.is_due():
             return self
         if self.creates or self.deletes:
-            raise swapping.Overtaken(self.path)
+            raise Overtaken(self.path)
         return Patch(self.path, self.after, self.first, self.first + len(self.lines), self.old_lines).reversed()
 
     def reversed(self) -> "Patch":
@@ -89,14 +87,25 @@ class Patch:
             return Patch(self.path, replace(self.before, text=""), 0, 0, self.old_lines, creates=True)
         if current is None:
             raise Conflict(f"{self.path} is gone")
-        if current != self.after and self.old_lines and self._growth(self.old_lines, current) >= 0:
-            raise Conflict(f"the earlier text is already back in {self.path}")
         now = split_lines(current.text)
+        if current != self.after and self._is_undone_in(now):
+            raise Conflict(f"the earlier text is already back in {self.path}")
         first = self.first if current == self.after else self._find_in(now)
         end = first + len(self.lines)
         if current == self.after:
             return Patch(self.path, current, first, end, self.old_lines)
-        return Patch(self.path, current, *_fitted(now, first, end, self.old_lines))
+        return Patch(self.path, current, *_fitted(split_lines(self.before.text), now, first, end, self.old_lines))
+
+    def _is_undone_in(self, now: list[str]) -> bool:
+        """The same words under another heading are another memory."""
+        if not self.old_lines or ("".join(self.lines).strip() and _places(self.lines, now)):
+            return False
+        then, sign = split_lines(self.before.text), _without_blank_ends(self.old_lines)
+        heading = _heading_above(self.first, then)
+        at_first, at_last = (
+            sum(_heading_above(place, lines) == heading for place in _places(sign, lines)) for lines in (then, now)
+        )
+        return at_last >= max(at_first, 1)
 
     def _growth(self, lines: tuple[str, ...], file: TextFile) -> int:
         """How many more times the lines stand in that file than they did before the patch."""
@@ -132,6 +141,10 @@ def _is_writable(path: Path) -> bool:
     return bool(path.stat().st_mode & 0o222) and os.access(path, os.W_OK)
 
 
+def _heading_above(number: int, lines: list[str]) -> str:
+    return next((line.strip() for line in reversed(lines[:number]) if line.startswith("#")), "")
+
+
 def _gap_at(first: int, moved: dict[int, int], old_length: int, new_length: int) -> int:
     """Where a removed line's place is now, given where the unchanged lines have gone."""
     above = max((number for number in moved if number < first), default=-1)
@@ -144,15 +157,25 @@ def _gap_at(first: int, moved: dict[int, int], old_length: int, new_length: int)
 
 def line_end(lines: list[str], near: int) -> str:
     """The line end in use at that line of a file."""
-    ends = (line[len(line.rstrip("\r\n")) :] for line in [*lines[near : near + 1], *lines[:1]])
-    return next(filter(None, ends), "\n")
+    return next(filter(None, map(_end_of, [*lines[near : near + 1], *lines[:1]])), "\n")
 
 
-def _fitted(now: list[str], first: int, end: int, lines: tuple[str, ...]) -> tuple[int, int, tuple[str, ...]]:
-    """Lines going back into a file that has changed take its line ends, and never join a neighbour."""
-    if first == len(now) > 0 and not now[-1].endswith(("\n", "\r")):
-        first, lines = first - 1, (now[-1], *lines)
-    return first, end, tuple(line + line_end(now, first) for line in _bare(lines))
+def _end_of(line: str) -> str:
+    return line[len(line.rstrip("\r\n")) :]
+
+
+def _fitted(
+    then: list[str], now: list[str], first: int, end: int, lines: tuple[str, ...]
+) -> tuple[int, int, tuple[str, ...]]:
+    """Lines going back into a file never join a neighbour, and take its line ends if it has been given others."""
+    ending = line_end(now, first)
+    if first == len(now) > 0 and not _end_of(now[-1]):
+        first, lines = first - 1, (now[-1] + ending, *lines)
+    if ending not in map(_end_of, then):
+        lines = tuple(line.rstrip("\r\n") + ending * bool(_end_of(line)) for line in lines)
+    if lines and end < len(now) and not _end_of(lines[-1]):
+        lines = (*lines[:-1], lines[-1] + ending)
+    return first, end, lines
 
 
 def _without_blank_ends(lines: tuple[str, ...]) -> tuple[str, ...]:

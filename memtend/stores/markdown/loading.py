@@ -9,7 +9,7 @@ from memtend.errors import MemtendError, PassingFault
 from memtend.memory import Form
 from memtend.repository import Git
 from memtend.stores.base import Loaded
-from memtend.stores.markdown import discovery
+from memtend.stores.markdown import discovery, swapping
 from memtend.stores.markdown.document import Document
 from memtend.targets import Target
 from memtend.text.wording import count
@@ -23,7 +23,7 @@ _CODE_SPAN = re.compile(r"`[^`]*`")
 def load(targets: Sequence[Target], into: Loaded | None = None) -> Loaded:
     loaded = into or Loaded()
     for target in targets:
-        before = len(loaded.problems)
+        before = len(loaded.problems) + len(loaded.notices)
         try:
             found = _Loader(target, loaded).load()
         except PassingFault:
@@ -31,12 +31,14 @@ def load(targets: Sequence[Target], into: Loaded | None = None) -> Loaded:
         except MemtendError as error:
             loaded.problems.append(str(error))
             continue
-        if not found and len(loaded.problems) == before:
+        if not found and len(loaded.problems) + len(loaded.notices) == before:
             is_subfolder = target.repository and target.repository in target.path.parents
             hint = (
                 f"For the whole repository, name {target.repository}." if is_subfolder else "Name any folder of notes."
             )
-            loaded.notices.append(f"no memories found in {target.path}: no CLAUDE.md, AGENTS.md or the like. {hint}")
+            loaded.notices.append(
+                f"no memories found in {target.path}: no CLAUDE.md, AGENTS.md or the like holds any. {hint}"
+            )
     return loaded
 
 
@@ -96,7 +98,11 @@ class _Loader:
         if (self._repository, real) in self._loaded.files:
             return None
         if ".git" in map(str.lower, real.parts) or not any(real.is_relative_to(folder) for folder in self._bounds):
-            self._loaded.notices.append(f"skipped {file}: it leads outside the chosen folders. Name it to check it.")
+            self._loaded.notices.append(
+                f"skipped {file}: it leads outside the chosen folders. To check it, name it and give --repo."
+            )
+            return None
+        if real.is_dir():  # a link to a folder that is read under its own name
             return None
         if re.search("[\ud800-\udfff\ufffd]", str(real)):
             self._loaded.problems.append(f"cannot read {str(file)!a}: its name is not UTF-8; rename it")
@@ -107,6 +113,11 @@ class _Loader:
             self._loaded.problems.append(str(error) if real == file else f"{error} (linked from {file})")
             return None
         self._loaded.files.add((self._repository, real))
+        if os.path.lexists(rescued := swapping.rescued(real)):
+            self._loaded.problems.append(
+                f"another program wrote to {real} just as memtend did, and its version is in {rescued.name}, "
+                "or in several of such a name. Copy back what is missing, and delete them."
+            )
         for memory in document.memories:
             self._loaded.add(memory)
         return document

@@ -23,7 +23,20 @@ def rewrite(document: Document, block: Block, text: str) -> Patch:
 
 
 def remove(document: Document, block: Block) -> Patch:
-    return _first_harmless(document, block, _removals(document, block))
+    patch = _first_harmless(document, block, _removals(document, block))
+    others = [other for other in document.blocks if other is not block]
+    for old, new in zip(reversed(others), reversed(document.with_text(patch.after.text).blocks), strict=False):
+        if block.text in _titles(old) and (strangers := _titles(new) - _titles(old)):
+            raise Unwritable(
+                f"forgetting {document.path}:{block.first + 1} would put the lines below it under "
+                f"“{min(strangers)[:80]}”; reword it, or forget those lines first"
+            )
+    return patch
+
+
+def _titles(block: Block) -> set[str]:
+    """The headings above it, and the lines that lead into it with a colon."""
+    return {*block.headings, *(lead for lead in block.lead if lead.rstrip("*_ ").endswith(":"))}
 
 
 def _fitted(text: str, block: Block, prefix: str) -> str:

@@ -1,6 +1,7 @@
 """Markdown files, as the garden's `Store`."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 
 from memtend.errors import MemtendError, Unwritable
 from memtend.memory import Memory
@@ -35,6 +36,9 @@ class MarkdownStore:
 
     def plan_undo(self, write: Write, memory: Memory) -> Write:
         return writing.plan_undo(write, memory)
+
+    def prepared(self, write: Write) -> AbstractContextManager[None]:
+        return write.prepared()
 
     def make(self, write: Write) -> Write:
         write.make()

@@ -1,15 +1,19 @@
 """Replaces or removes a file that an agent, which takes no lock of ours, may be writing at that very moment.
 
-The old file keeps a second name until the change is made. If it turns out to have been written to, it goes back.
+The old file is moved aside, not destroyed, and then looked at. If it has been written to, it goes back. If both it and
+the new file have, it is kept under a name that the next run reports.
 """
 
 import os
-from contextlib import suppress
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from memtend.errors import Conflict
-from memtend.text.files import FileError, draft_of, sync_folder, write_atomically
+from memtend.text import atomic
+from memtend.text.files import FileError
 
 
 class Overtaken(Conflict):
@@ -19,58 +23,104 @@ class Overtaken(Conflict):
         super().__init__(f"{path} changed just as it was to be written")
 
 
-def swap(path: Path, expected: bytes | None, content: bytes) -> None:
-    """`expected` is None for a file that should not exist yet."""
-    write_atomically(path, content, partial(_put, expected))
+def rescued(path: Path, number: int = 1) -> Path:
+    return path.with_name(f"{atomic.draft_of(path).name[1:]}-rescued-{number}")
 
 
-def remove(path: Path, expected: bytes) -> None:
-    old = _second_name(path)
-    try:
-        path.replace(old)
-        if not _holds(old, expected):
-            old.replace(path)
-            raise Overtaken(path)
-        old.unlink()
-    except OSError as error:
-        raise FileError(f"cannot remove {path}: {error.strerror}") from error
-    sync_folder(path.parent)
+@dataclass(frozen=True)
+class Swap:
+    """The file's bytes before and after; None where there is no file."""
+
+    path: Path
+    before: bytes | None
+    after: bytes | None
+
+    def prepare(self) -> None:
+        if self.after is not None:
+            with self._explained():
+                atomic.write_draft(self.path, self.after)
+
+    def make(self) -> None:
+        with self._explained():
+            self._clear_aside()
+            if self.after is not None and _read(self._draft) != self.after:
+                self.prepare()
+            if _read(self.path) != self.before:
+                raise Overtaken(self.path)
+            self._change()
+            atomic.sync_folder(self.path.parent)  # which also gives a write that is under way time to land
+            if not self.settle():
+                raise Overtaken(self.path)
+
+    def settle(self) -> bool:
+        """Deals with what was moved aside, after the change or a crash. False if the change is known not to stand."""
+        with self._explained():
+            aside = _read(self._aside)
+            stands = not os.path.lexists(self._draft) and (aside is None or aside != self.after)
+            if aside not in (None, self.before, self.after) and _read(self.path) == self.after:
+                stands = False
+                if not atomic.exchange(self._aside, self.path):
+                    self._aside.replace(self.path)
+            self._clear_aside()
+            self.discard()
+            return stands
+
+    def discard(self) -> None:
+        with self._explained():
+            self._draft.unlink(missing_ok=True)
+
+    def _change(self) -> None:
+        if self.after is None:
+            self.path.replace(self._aside)
+        elif self.before is None:
+            self._create()
+        else:
+            self._replace()
+
+    def _create(self) -> None:
+        try:
+            os.link(self._draft, self.path)  # unlike a rename, it never overwrites
+        except FileExistsError:
+            raise Overtaken(self.path) from None
+        except OSError:  # not every file system has hard links
+            self._draft.replace(self.path)
+        self.discard()
+
+    def _replace(self) -> None:
+        self._draft.replace(self._aside)
+        if atomic.exchange(self._aside, self.path):
+            return
+        self._aside.replace(self._draft)
+        with suppress(OSError):
+            os.link(self.path, self._aside)
+        if _read(self.path) != self.before:
+            self._clear_aside()
+            raise Overtaken(self.path)
+        self._draft.replace(self.path)
+
+    def _clear_aside(self) -> None:
+        aside = _read(self._aside)
+        if aside is None or aside in (self.before, self.after) or aside == _read(self.path):
+            self._aside.unlink(missing_ok=True)
+        else:
+            names = (rescued(self.path, number) for number in count(1))
+            self._aside.replace(next(name for name in names if not os.path.lexists(name)))
+
+    @property
+    def _draft(self) -> Path:
+        return atomic.draft_of(self.path)
+
+    @property
+    def _aside(self) -> Path:
+        return self._draft.with_suffix(".memtend-old")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise FileError(f"cannot write {self.path}: {error.strerror}") from error
 
 
-def clear_leftovers(path: Path) -> bool:
-    """After a crash. Says whether there was a draft, which shows that the file was not replaced."""
-    found = [leftover for leftover in (_second_name(path), draft_of(path)) if os.path.lexists(leftover)]
-    try:
-        for leftover in found:
-            leftover.unlink()
-    except OSError as error:
-        raise FileError(f"cannot remove {error.filename}: {error.strerror}") from error
-    return draft_of(path) in found
-
-
-def has_other_names(path: Path) -> bool:
-    return path.stat().st_nlink > 1 + _second_name(path).exists()
-
-
-def _put(expected: bytes | None, draft: Path, target: Path) -> None:
-    old = _second_name(target)
-    old.unlink(missing_ok=True)
-    try:
-        with suppress(OSError):  # not every file system has hard links
-            os.link(target, old)
-        if not _holds(target, expected):
-            raise Overtaken(target)
-        draft.replace(target)
-        if old.exists() and not _holds(old, expected):
-            old.replace(target)
-            raise Overtaken(target)
-    finally:
-        old.unlink(missing_ok=True)
-
-
-def _holds(path: Path, content: bytes | None) -> bool:
-    return content == (path.read_bytes() if os.path.lexists(path) else None)
-
-
-def _second_name(path: Path) -> Path:
-    return draft_of(path).with_suffix(".memtend-old")
+def _read(path: Path) -> bytes | None:
+    return path.read_bytes() if os.path.isfile(path) and not path.is_symlink() else None

@@ -3,15 +3,15 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
 from memtend.errors import Conflict
 from memtend.memory import Form, Memory
-from memtend.stores.markdown import rewriting, swapping
+from memtend.stores.markdown import rewriting
 from memtend.stores.markdown.changes import Patch
 from memtend.stores.markdown.document import Document
 from memtend.text.files import FileError
@@ -28,13 +28,25 @@ class Write:
     # Other memories whose ids the write changes, such as a twin or what stands under an edited heading.
     moved: dict[str, Memory]
 
+    @contextmanager
+    def prepared(self) -> Iterator[None]:
+        """The drafts come before the journal's entry, so after a crash one that is left shows a change not made."""
+        try:
+            for patch in self.patches:
+                patch.swap.prepare()
+            yield
+        finally:
+            for patch in self.patches:
+                with suppress(FileError):
+                    patch.swap.discard()
+
     def make(self) -> None:
         self.patches[0].make()
         self._finish(self.patches[:1])
 
     def resume(self) -> bool:
         """After an interruption: finish the write if it was begun, and say whether it was."""
-        made = [patch for patch in self.patches if patch.is_made(drafted=swapping.clear_leftovers(Path(patch.path)))]
+        made = [patch for patch in self.patches if patch.was_made()]
         try:
             if made:
                 self._finish(made)

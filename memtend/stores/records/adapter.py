@@ -1,7 +1,7 @@
 """Makes the garden's `Store` out of any `RecordStore`: identity, conflicts, recovery and undo, written once."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 
 from memtend.errors import Conflict, MemtendError, Unwritable
@@ -59,6 +59,9 @@ class Records:
         if now is None:
             raise Conflict(f"the memory in {self._name} has been changed or forgotten since")
         return self._replacement(now, replace(now, text=write.old.text, summary=write.old.summary))
+
+    def prepared(self, write: RecordWrite) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def make(self, write: RecordWrite) -> RecordWrite:
         with self._asking():
