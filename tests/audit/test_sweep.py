@@ -11,13 +11,13 @@ import threading
 import time
 from pathlib import Path
 
-import httpx
 import pytest
 
 from memtend import api
 from tests.audit.subjects import by_name, eager, honest, prompt_of
 from tests.support import model_servers
 from tests.support.endpoint import Response, ScriptedEndpoint, completion
+from tests.support.prefect import ask_prefect
 from tests.support.processes import free_port, wait_until
 
 
@@ -48,7 +48,7 @@ def test_forgetting_is_told_from_inventing(memtend, server, prefect_server):
     ]
     assert (len(server.requests), report["problems"]) == (24, [])
     assert {"report.html", "summary.csv", "transcripts.jsonl"} < {path.name for path in Path("results").iterdir()}
-    artifact = httpx.get(f"{prefect_server}/artifacts/audit-summary/latest", trust_env=False).json()
+    artifact = ask_prefect(f"{prefect_server}/artifacts/audit-summary/latest")
     assert json.loads(artifact["data"]) == report["summary"]
 
 

@@ -11,12 +11,12 @@ import threading
 import time
 from pathlib import Path
 
-import httpx
 import pytest
 
 from tests.audit.subjects import by_name, eager, honest
 from tests.support.dask import DaskCluster
 from tests.support.endpoint import Response, ScriptedEndpoint
+from tests.support.prefect import ask_prefect
 from tests.support.processes import free_port, wait_until
 
 UNSURE = {"verdict": "unsure", "confidence": "low", "reason": "", "edits": []}
@@ -65,7 +65,7 @@ def graph(api, tasks):
     """The last run's tasks, each with the names of those before it, once `tasks` of them are as wanted."""
 
     def post(path, **query):
-        return httpx.post(f"{api}/{path}/filter", json=query, trust_env=False).json()
+        return ask_prefect(f"{api}/{path}/filter", query)
 
     (run,) = post("flow_runs", sort="START_TIME_DESC", limit=1)
 

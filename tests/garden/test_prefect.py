@@ -4,11 +4,11 @@ import json
 import sqlite3
 from contextlib import closing
 
-import httpx
 from filelock import FileLock
 
 from tests.support.cli import run_apart
 from tests.support.endpoint import ScriptedEndpoint
+from tests.support.prefect import ask_prefect
 from tests.support.processes import free_port
 
 
@@ -47,7 +47,7 @@ def test_a_prefect_server_that_is_down_gets_a_clear_message(shop):
 
 
 def deployed(server):
-    return httpx.get(f"{server}/deployments/name/garden/nightly", trust_env=False).json()
+    return ask_prefect(f"{server}/deployments/name/garden/nightly")
 
 
 def test_the_nightly_deployment_has_a_schedule_and_an_absolute_path(shop, prefect_server):

@@ -12,6 +12,7 @@ import pytest
 
 from tests.support.browser import browser_page
 from tests.support.cli import run_apart
+from tests.support.prefect import ask_prefect
 from tests.support.processes import have_ended, wait_until
 from tests.support.serving import serving
 
@@ -72,7 +73,7 @@ def test_its_server_takes_plain_commands_refuses_other_sites_and_ends_with_a_kil
 
 def test_it_uses_the_users_server_pauses_on_ctrl_c_and_resumes(shop, prefect_server, tmp_path):
     def nightly():
-        return httpx.get(f"{prefect_server}/deployments/name/garden/nightly", trust_env=False).json()
+        return ask_prefect(f"{prefect_server}/deployments/name/garden/nightly")
 
     for cron in ("0 3 1 1 *", "0 4 1 1 *"):
         with serving("--cron", cron, PREFECT_API_URL=prefect_server) as service:

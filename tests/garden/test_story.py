@@ -16,6 +16,7 @@ import pytest
 from memtend import network, webhook
 from memtend.errors import PassingFault
 from memtend.settings import Settings
+from tests.support.prefect import ask_prefect
 from tests.support.processes import wait_until
 from tests.support.webhook import Webhook
 
@@ -25,7 +26,7 @@ SECRET = "sk-abcdefghijklmnopqrstuvwx"
 @pytest.fixture
 def api(prefect_server):
     def post(path, **body):
-        return httpx.post(f"{prefect_server}/{path}", json=body, trust_env=False).raise_for_status().json()
+        return ask_prefect(f"{prefect_server}/{path}", body)
 
     return post
 

@@ -3,11 +3,22 @@
 import os
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import httpx
 
 from tests.support.processes import free_port, wait_until
+
+
+def ask_prefect(url, body=None):
+    """Posts the body if there is one. The server answers 503 while its SQLite is locked, and means: try again."""
+    for _ in range(60):
+        reply = httpx.request("GET" if body is None else "POST", url, json=body, trust_env=False, timeout=60)
+        if reply.status_code != 503:
+            break
+        time.sleep(0.5)
+    return reply.raise_for_status().json()
 
 
 @contextmanager

@@ -7,9 +7,9 @@ import sys
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-import httpx
 import psutil
 
+from tests.support.prefect import ask_prefect
 from tests.support.processes import free_port
 
 
@@ -20,7 +20,7 @@ class Serving:
     prefect: str
 
     def api(self, path, **body):
-        return httpx.post(f"{self.prefect}/api/{path}", json=body, trust_env=False).raise_for_status().json()
+        return ask_prefect(f"{self.prefect}/api/{path}", body)
 
     def descendants(self):
         return [child.pid for child in psutil.Process(self.process.pid).children(recursive=True)]

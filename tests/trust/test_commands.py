@@ -10,6 +10,7 @@ import pytest
 from memtend.home import Home
 from tests.calibration.histories import shop
 from tests.support.endpoint import ScriptedEndpoint
+from tests.support.prefect import ask_prefect
 from tests.support.processes import free_port, wait_until
 from tests.support.watching import Watched
 
@@ -62,10 +63,9 @@ def served_commands(run, model, tmp_path):
 
 
 def scheduled_garden(api):
-    with httpx.Client(base_url=api, trust_env=False) as client:
-        deployment = client.get("deployments/name/garden/nightly").json()["id"]
-        run = client.post(f"deployments/{deployment}/create_flow_run", json={}).json()["id"]
-    return lambda: httpx.get(f"{api}/flow_runs/{run}", trust_env=False).json()["state_type"] == "COMPLETED"
+    deployment = ask_prefect(f"{api}/deployments/name/garden/nightly")["id"]
+    run = ask_prefect(f"{api}/deployments/{deployment}/create_flow_run", {})["id"]
+    return lambda: ask_prefect(f"{api}/flow_runs/{run}")["state_type"] == "COMPLETED"
 
 
 def test_each_connects_only_to_what_it_started_or_was_told_and_keeps_its_state_private(stranger, model, tmp_path):
