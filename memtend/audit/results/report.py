@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from memtend.audit.results import placing, plots
 from memtend.audit.results.labels import bounds, constants_label, label, percent, telling_axes
@@ -16,19 +16,27 @@ if TYPE_CHECKING:
     from memtend.audit.results.results import Results
 
 
-def report_text(results: "Results") -> str:
-    subjects = list(results.summary["subject"].unique())
-    rows = sorted(results.records("summary"), key=lambda row: subjects.index(row["subject"]))
-    axes = telling_axes(rows)
-    templates = Environment(
-        loader=PackageLoader("memtend.audit.results", ""),
+def templates(*packages: str) -> Environment:
+    """Those of other packages can extend page.html, which takes a `title`, a `run_id` and the `results`."""
+    environment = Environment(
+        loader=ChoiceLoader([PackageLoader(package, "") for package in (*packages, "memtend.audit.results")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals |= {"bounds": bounds, "count": count, "label": label, "percent": percent}
-    return templates.get_template("report.html").render(
+    environment.globals |= {"bounds": bounds, "count": count, "label": label, "percent": percent}
+    return environment
+
+
+def report_text(results: "Results") -> str:
+    subjects = list(results.summary["subject"].unique())
+    rows = sorted(results.records("summary"), key=lambda row: subjects.index(row["subject"]))
+    axes = telling_axes(rows)
+    page = templates().get_template("report.html")
+    return page.render(
+        title="Memory audit",
+        run_id=results.run_id,
         results=results,
         subjects=subjects,
         rows=rows,
