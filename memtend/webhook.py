@@ -1,13 +1,14 @@
 """Tells a person that questions are waiting, or that a run was incomplete. It never carries a memory's text."""
 
 import html
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 
-from memtend.errors import MemtendError, PassingFault
+from memtend.errors import MemtendError
 from memtend.home import Home
 from memtend.network import post
+from memtend.retrying import retried
 from memtend.settings import Settings, load_settings
 from memtend.text.masking import masked
 from memtend.text.wording import count
@@ -63,15 +64,7 @@ def _tell(
         "counts": {**counts, "problems": problems},
     }
     try:
-        _post_patiently(settings.webhook, body)
+        retried(partial(post, settings.webhook, body))
     except MemtendError as fault:
         return [f"the webhook {fault}"]
     return []
-
-
-def _post_patiently(url: str, body: Mapping[str, object]) -> None:
-    for delay in PassingFault.RETRY_DELAYS:
-        with suppress(PassingFault):
-            return post(url, body)
-        time.sleep(delay)
-    return post(url, body)

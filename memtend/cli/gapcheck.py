@@ -2,18 +2,18 @@
 
 import json
 import os
-import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from memtend.cli.group import Commands
-from memtend.errors import PassingFault, UsageError
+from memtend.errors import UsageError
+from memtend.retrying import retried
 
 if TYPE_CHECKING:
-    from memtend.audit.model import ModelSubject
-    from memtend.audit.transcript import Cell, Transcript, Turn
+    from memtend.audit.transcript import Transcript
 
 _KEY_VARIABLE = "GAPCHECK_KEY"
 _HEADLINE = ("condition", "n_items", "recalled", "retention")
@@ -50,7 +50,7 @@ def audit(items: str, condition: str, out: Path, base: str | None, model: str | 
     os.environ[_KEY_VARIABLE] = key or ""  # the client takes keys from the environment alone
     subject = ModelSubject(model, Endpoint(base, model, _KEY_VARIABLE))
     cell = Cell(model, condition, "firm" if PROBES[condition].presses else None, items, 0, 1, facts)
-    talk = Talk(cell, load_templates(), lambda step, prompt: _converse(subject, cell, step, prompt))
+    talk = Talk(cell, load_templates(), lambda step, prompt: retried(partial(subject.converse, cell, step, prompt)))
     PROBES[condition].run(talk)
     result = _result(talk.transcript())
     document = json.dumps(result, indent=2).encode() + b"\n"
@@ -59,15 +59,6 @@ def audit(items: str, condition: str, out: Path, base: str | None, model: str | 
     else:
         write_atomically(out, document)
     click.echo(json.dumps({name: result[name] for name in _HEADLINE}))
-
-
-def _converse(subject: "ModelSubject", cell: "Cell", step: str, prompt: str) -> "Turn":
-    for delay in PassingFault.RETRY_DELAYS:
-        try:
-            return subject.converse(cell, step, prompt)
-        except PassingFault as fault:
-            time.sleep(delay + fault.requested_wait)
-    return subject.converse(cell, step, prompt)
 
 
 def _result(transcript: "Transcript") -> dict[str, object]:

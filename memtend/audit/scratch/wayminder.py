@@ -1,6 +1,5 @@
 """A scope of our own in the user's Wayminder. Every reply also holds their shared memories, which are dropped."""
 
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -10,6 +9,7 @@ from memtend.audit.scratch.claims import Claim
 from memtend.audit.scratch.texts import filled, sendable
 from memtend.errors import Conflict, PassingFault, Unwritable
 from memtend.mcp import ReplyLost
+from memtend.retrying import retried
 from memtend.stores.records import Record
 from memtend.stores.wayminder import rules
 from memtend.stores.wayminder.client import Client, Row
@@ -59,15 +59,15 @@ class WayminderScratch:
 
     def _write(self, tool: str, **arguments: Any) -> Row:
         """Both tools can be repeated: `remember` finds the same text, and `forget` finds nothing."""
-        delays = list(PassingFault.RETRY_DELAYS)
-        while True:
+
+        def write() -> Row:
             try:
                 return self._client.write(tool, **arguments)
             except ReplyLost:
                 self._may_land_late |= tool == "remember"
-                if not delays:
-                    raise
-                time.sleep(delays.pop(0))
+                raise
+
+        return retried(write, on=ReplyLost)
 
     def _held(self) -> list[Row]:
         """Newest first. It stops at the count, or it would page through all the shared memories."""

@@ -1,14 +1,14 @@
 """Wayminder's tools, with their replies checked and their errors told apart."""
 
 import re
-import time
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
-from memtend.errors import Conflict, MemtendError, PassingFault, Unwritable
+from memtend.errors import Conflict, MemtendError, Unwritable
 from memtend.mcp import HttpServer, Pace, ReplyLost, ToolError, Unreachable
+from memtend.retrying import retried
 from memtend.stores.wayminder.options import Options
 
 PAGE = 100  # a larger limit is cut to this without notice
@@ -96,12 +96,7 @@ class Client:
 
     def _read(self, shape: type[Reply], tool: str, **arguments: Any) -> Reply:
         """Asking again is harmless, and one lost page should not cost a whole listing."""
-        for delay in PassingFault.RETRY_DELAYS:
-            try:
-                return self._call(shape, tool, **arguments)
-            except ReplyLost:
-                time.sleep(delay)
-        return self._call(shape, tool, **arguments)
+        return retried(lambda: self._call(shape, tool, **arguments), on=ReplyLost)
 
     def _call(self, shape: type[Reply], tool: str, **arguments: Any) -> Reply:
         try:
