@@ -10,10 +10,10 @@ from memtend.checks import host, runner
 from memtend.checks.anchors import Reviewed
 from memtend.checks.runner import Claims
 from memtend.findings import Checked
-from memtend.garden.run import Run, settled_tip
+from memtend.garden.run import Run, settled_snapshot
 from memtend.ledger import Ledger
 from memtend.repository import WorkingTree
-from memtend.repository.mirror import Mirror, refresh_mirror, snapshot_of
+from memtend.repository.mirror import Mirror, refresh_mirror
 from memtend.stores.base import Loaded
 from memtend.targets import settings_by_repository
 from memtend.tasks.policies import CACHED, FRESH, RETRIED
@@ -43,8 +43,7 @@ def check_git(run: Run, claims: Claims) -> Checked:
         return Checked()
     with Ledger.open(run.ledger) as ledger:
         reviewed, identity = ledger.anchors(), ledger.identity
-    settled_tip(claims.repository)
-    tree = snapshot_of(Path(claims.repository))
+    tree = settled_snapshot(claims.repository)
     # Reviews are left out of the key. Each comes with the findings that it settles, so a result from
     # before it is as good, and a run that only confirmed memories does not cost the next a walk.
     return _read_history(claims, tree, lambda: reviewed, key=claims.key(identity, tree.state()))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memtend.doctor.result import Note
 from memtend.errors import MemtendError
-from memtend.garden.run import settled_tip
+from memtend.garden.run import settled_snapshot
 from memtend.repository import Git, GitError, remote
 from memtend.text.masking import without_credentials
 from memtend.text.wording import count
@@ -48,7 +48,7 @@ def check_repository(root: Path) -> Iterator[Note]:
         yield "warning", f"{root} is a shallow clone, so older changes cannot be seen; run `git fetch --unshallow`"
     if is_partial:
         yield "warning", f"{root} is a partial clone, so old contents cannot be read; clone it without --filter"
-    tip = settled_tip(str(root))
+    tip = settled_snapshot(str(root)).tip
     if not (is_shallow or is_partial):
         yield "ok", f"{root} at {tip[:7]}"
 

@@ -14,7 +14,7 @@ from memtend.errors import Conflict, MemtendError, Unwritable
 from memtend.findings import Checked
 from memtend.garden import journalling
 from memtend.garden.answering import decided
-from memtend.garden.run import settled_tip
+from memtend.garden.run import settled_snapshot
 from memtend.garden.triage import stands
 from memtend.home import Home
 from memtend.ledger import Action, Entry, Ledger, Proposal, State
@@ -152,7 +152,7 @@ def _repositories(memory: Memory) -> set[str]:
 def _check_again(ledger: Ledger, example: Proposal, memories: dict[str, Memory]) -> Checked:
     try:
         for root in {root for memory in memories.values() for root in _repositories(memory)}:
-            settled_tip(root)
+            settled_snapshot(root)
     except MemtendError as error:
         return Checked(problems=(str(error),), unchecked=tuple(memories))
     checks: dict[str, Any] = {

@@ -14,7 +14,8 @@ from memtend.inboxes import open_inbox
 from memtend.ledger import Ledger
 from memtend.llm import Endpoint
 from memtend.memory import Memory
-from memtend.repository.mirror import snapshot_of
+from memtend.repository import WorkingTree
+from memtend.repository.mirror import Mirror, snapshot_of
 from memtend.settings import Settings, load_settings, user_file
 from memtend.stores.base import MARKDOWN
 from memtend.stores.catalogue import Catalogue
@@ -99,7 +100,7 @@ class Run:
         problems = []
         for root in self.repositories:
             try:
-                tips[root] = Anchor(self.started_at, settled_tip(root))
+                tips[root] = Anchor(self.started_at, settled_snapshot(root).tip)
             except MemtendError as error:
                 problems.append(str(error))
         targets = [target for target in self.targets if target.repository_key in tips]
@@ -112,12 +113,12 @@ class Run:
         return settings_by_repository(self.targets).get(repository, self.settings)
 
 
-def settled_tip(root: str) -> str:
-    """The commit to check against, unless the repository is in no state to be checked."""
+def settled_snapshot(root: str) -> WorkingTree | Mirror:
+    """What to check against, unless the repository is in no state to be checked."""
     tree = snapshot_of(Path(root))
     if operation := tree.git.unfinished_operation():
         raise MemtendError(f"skipped {root}: a {operation} is in progress; finish or abort it first")
-    return tree.tip
+    return tree
 
 
 def endpoint_of(settings: Settings) -> Endpoint | None:
