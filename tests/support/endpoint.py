@@ -1,12 +1,11 @@
 """An OpenAI-compatible server on loopback that answers as a script tells it to."""
 
 import json
-import socket
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.loopback import KeepAliveHandler, LoopbackServer
 
 
 @dataclass(frozen=True)
@@ -47,19 +46,13 @@ class ScriptedEndpoint:
         self._closing = threading.Event()
 
     def __enter__(self):
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.endpoint = self
-        self.base = f"http://127.0.0.1:{self._server.server_port}/v1"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self._server = LoopbackServer(_Handler, self, self.connections)
+        self.base = f"{self._server.address}/v1"
         return self
 
     def __exit__(self, *exception):
         self._closing.set()
-        self._server.shutdown()
-        for connection in self.connections:
-            with suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)
-        self._server.server_close()
+        self._server.stop()
         if self._script_errors:
             raise self._script_errors[0]
 
@@ -77,31 +70,16 @@ class ScriptedEndpoint:
         return completion(answer if isinstance(answer, str) else json.dumps(answer), model=request["model"])
 
 
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
-
-    def process_request(self, request, client_address):
-        self.endpoint.connections.append(request)
-        super().process_request(request, client_address)
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def handle(self):
-        with suppress(ConnectionError):  # Clients that time out hang up.
-            super().handle()
-
+class _Handler(KeepAliveHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.path == "/v1/chat/completions":
-            self._send(self.server.endpoint._answer(request, self.headers))
+            self._send(self.server.stand_in._answer(request, self.headers))
         else:
             self._send(Response(404, "404 page not found"))
 
     def _send(self, response):
-        closing = self.server.endpoint._closing
+        closing = self.server.stand_in._closing
         if closing.wait(response.delay) or response.drop:
             self.close_connection = True
             return

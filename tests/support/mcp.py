@@ -6,16 +6,15 @@ a dict or raises `ToolFailure`. Tools run one at a time, under `lock`; `self.hea
 
 import json
 import secrets
-import socket
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 from jsonschema import Draft202012Validator
+
+from tests.support.loopback import KeepAliveHandler, LoopbackServer
 
 VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 STRING, INTEGER, BOOLEAN = {"type": "string"}, {"type": "integer"}, {"type": "boolean"}
@@ -96,19 +95,13 @@ class StandIn:
         self._closing = threading.Event()
 
     def __enter__(self):
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.stand_in = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/mcp"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self._server = LoopbackServer(_Handler, self, self._connections)
+        self.url = f"{self._server.address}/mcp"
         return self
 
     def __exit__(self, *exception):
         self._closing.set()
-        self._server.shutdown()
-        for connection in self._connections:
-            with suppress(OSError):
-                connection.shutdown(socket.SHUT_RDWR)
-        self._server.server_close()
+        self._server.stop()
         if self._errors:
             raise self._errors[0]
 
@@ -228,20 +221,7 @@ class StandIn:
         return {"content": [{"type": "text", "text": text}], "structuredContent": json.loads(text)}
 
 
-class _Server(ThreadingHTTPServer):
-    def process_request(self, request, client_address):
-        self.stand_in._connections.append(request)
-        super().process_request(request, client_address)
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def handle(self):
-        with suppress(ConnectionError):
-            super().handle()
-
+class _Handler(KeepAliveHandler):
     def do_POST(self):
         stand_in = self.server.stand_in
         length = int(self.headers.get("Content-Length", 0))
