@@ -8,6 +8,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from memtend.processes import kill_group
+
 _PATIENCE_SECONDS = 25
 
 
@@ -23,7 +25,7 @@ def child(module: str, *arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
             process.stdin.close()
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_PATIENCE_SECONDS)
-            _kill_group(process.pid)
+            kill_group(process.pid)
             process.kill()
 
 
@@ -49,10 +51,4 @@ class Parent:
         os.read(self._lifeline, 1)
         os.kill(os.getpid(), signal.SIGTERM)
         threading.Event().wait(_PATIENCE_SECONDS)
-        _kill_group(os.getpid())
-
-
-def _kill_group(leader: int) -> None:
-    if hasattr(os, "killpg"):
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(leader, signal.SIGKILL)
+        kill_group(os.getpid())

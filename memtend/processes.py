@@ -13,11 +13,15 @@ def end_tree(process: "subprocess.Popen[bytes]") -> None:
     descendants: list[psutil.Process] = []
     with suppress(psutil.Error):
         descendants = psutil.Process(process.pid).children(recursive=True) if process.returncode is None else []
-    if hasattr(os, "killpg"):
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
+    kill_group(process.pid)
     for descendant in descendants:
         with suppress(psutil.Error):
             descendant.kill()
     process.kill()
     process.wait()
+
+
+def kill_group(leader: int) -> None:
+    if hasattr(os, "killpg"):
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(leader, signal.SIGKILL)

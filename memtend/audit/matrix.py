@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from memtend.audit.items import MAX_ITEMS
 from memtend.audit.probes import DEFAULT_PROBES, PROBES
 from memtend.audit.talk import DEFAULT_GAPS
+from memtend.llm import Endpoint
 from memtend.text.masking import masked
 
 NO_STORE = "none"
@@ -59,6 +60,9 @@ class MatrixEndpoint(_Strict):
     timeout_seconds: float = Field(300, gt=0)
     context_tokens: int = Field(4096, ge=256)
     max_tokens: int | None = Field(None, ge=1)
+
+    def endpoint(self, named: NamedModel) -> Endpoint:
+        return Endpoint(self.base, named.model, self.api_key_env or "", self.timeout_seconds, self.context_tokens)
 
 
 class MatrixCommand(_Strict):

@@ -165,8 +165,7 @@ def _check_endpoints(matrix: Matrix, origin: str, *, from_flags: bool) -> None:
 
 def _subjects(entry: MatrixEndpoint, stores: list[str]) -> Iterator[ModelSubject]:
     for named, store in product(entry.models, stores):
-        endpoint = Endpoint(
-            entry.base, named.model, entry.api_key_env or "", entry.timeout_seconds, entry.context_tokens
-        )
         through = None if store == NO_STORE else store
-        yield ModelSubject(stack_name(named, store), endpoint, entry.concurrency, entry.max_tokens, through)
+        yield ModelSubject(
+            stack_name(named, store), entry.endpoint(named), entry.concurrency, entry.max_tokens, through
+        )

@@ -14,7 +14,7 @@ from memtend.audit.transcript import Transcript, Turn
 from memtend.errors import UsageError
 from memtend.home import Home
 from memtend.text.atomic import write_atomically
-from memtend.text.files import FileError
+from memtend.text.files import FileError, writing
 
 PLAN_FILE = "run.json"
 
@@ -82,11 +82,8 @@ class Log(Generic[Item]):
         return self._items.get(key)
 
     def add(self, key: str, item: Item) -> None:
-        try:
-            with self._lock, self._path.open("a", encoding="ascii") as stream:
-                stream.write(f"\n{json.dumps([key, asdict(item)])}")  # the break first, to end a torn line
-        except OSError as error:
-            raise FileError(f"cannot write {self._path}: {error.strerror}") from error
+        with writing(self._path), self._lock, self._path.open("a", encoding="ascii") as stream:
+            stream.write(f"\n{json.dumps([key, asdict(item)])}")  # the break first, to end a torn line
         self._items[key] = item
 
 

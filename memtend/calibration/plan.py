@@ -15,9 +15,8 @@ from memtend.home import Home
 from memtend.llm import Endpoint
 from memtend.repository import Git
 from memtend.settings import Settings
+from memtend.settings.keys import LEAST_CONTEXT_TOKENS
 from memtend.text.toml import read_toml, validated
-
-_SMALLEST_CONTEXT = 2048  # that the garden accepts
 
 
 class Plan(BaseModel):
@@ -70,14 +69,13 @@ def _judges(matrix: Matrix, file: Path) -> Iterator[tuple[str, Endpoint]]:
         place = f"{file}: endpoints[{number}]"
         if entry.api_key_env and not os.environ.get(entry.api_key_env):
             raise UsageError(f"{place}: the variable that `api_key_env` names is not set")
-        if entry.context_tokens < _SMALLEST_CONTEXT:
-            raise UsageError(f"{place}: the garden needs `context_tokens` of {_SMALLEST_CONTEXT} or more")
+        if entry.context_tokens < LEAST_CONTEXT_TOKENS:
+            raise UsageError(f"{place}: the garden needs `context_tokens` of {LEAST_CONTEXT_TOKENS} or more")
         try:
             Endpoint(entry.base, "", "a variable that `api_key_env` names")
         except UsageError as error:
             raise UsageError(f"{place}: {error}") from None
-        limits = entry.api_key_env or "", entry.timeout_seconds, entry.context_tokens
-        yield from ((named.name or named.model, Endpoint(entry.base, named.model, *limits)) for named in entry.models)
+        yield from ((named.name or named.model, entry.endpoint(named)) for named in entry.models)
 
 
 def _root_and_tip(folder: Path) -> tuple[str, str]:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from memtend.doctor.result import Note, Result, results
 from memtend.errors import MemtendError
 from memtend.garden.run import endpoint_of
-from memtend.judge.review import INSTRUCTIONS
-from memtend.judge.verdict import SCHEMA, read_verdict
-from memtend.llm import BadReply, Endpoint, Message, ModelDown, ModelUnreachable, Reply, chat
+from memtend.judge.review import ask_model
+from memtend.judge.verdict import read_verdict
+from memtend.llm import BadReply, Endpoint, Message, ModelDown, ModelUnreachable, Reply
 from memtend.llm.dialect import Dialect, Prompt
 from memtend.llm.faults import Fault, find_fault
 from memtend.llm.quoting import quotable
@@ -60,10 +60,8 @@ def _reach(settings: Settings, answers: list[tuple[Endpoint, Reply | BadReply]])
 
 
 def _ask_for_verdict(endpoint: Endpoint) -> tuple[Reply | None, Reply | BadReply]:
-    messages = [Message("system", INSTRUCTIONS), Message("user", _CASE)]
-    limit = min(endpoint.context_tokens // 4, 4096)  # as in a review
     try:
-        reply = chat(endpoint, messages, max_tokens=limit, schema=SCHEMA, schema_name="memory_verdict")
+        reply = ask_model(endpoint, _CASE)
     except BadReply as error:
         response, _ = _exchange(endpoint, "Say ok.")
         match response.json():

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 FILE_NAME = "memtend.toml"
+LEAST_CONTEXT_TOKENS = 2048
 VARIABLE_PREFIX = "MEMTEND_"
 DEFAULT_BASELINE = ".memtend-baseline.jsonl"
 

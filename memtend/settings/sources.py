@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, create_model
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
 
 from memtend.errors import UsageError
-from memtend.settings.keys import DEFAULT_BASELINE, VARIABLE_PREFIX, RepositorySettings, Settings
+from memtend.settings.keys import DEFAULT_BASELINE, LEAST_CONTEXT_TOKENS, VARIABLE_PREFIX, RepositorySettings, Settings
 from memtend.settings.tables import absolute, checked_repositories, checked_stores, without_unknown_keys
 from memtend.text.toml import read_toml, suggestion, validated
 
@@ -37,7 +37,7 @@ _RULES: dict[str, tuple[Any, ...]] = {
     "host_suffixes": (*_LIST, AfterValidator(_as_domains)),
     "api_key_env": (Field(pattern=r"^[A-Za-z_]\w*$"),),
     "timeout_seconds": (Field(gt=0),),
-    "context_tokens": (Field(ge=2048),),
+    "context_tokens": (Field(ge=LEAST_CONTEXT_TOKENS),),
     "max_judgements": (Field(ge=1),),
     "max_open_questions": (Field(ge=1),),
     "webhook": (Field(pattern=r"^https?://[^\s/]+\S*$"),),

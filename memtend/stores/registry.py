@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from importlib.metadata import entry_points
-from typing import Any, Self
+from typing import Any
 
 from memtend.errors import MemtendError, UsageError
 from memtend.home import Home
@@ -27,9 +27,6 @@ class Stores(ExitStack):
         self._settings = settings
         self._catalogue = Catalogue(home, settings)
         self._open: dict[str, Store[Any]] = {MARKDOWN: MarkdownStore()}
-
-    def __enter__(self) -> Self:
-        return self
 
     def of(self, memory: Memory) -> Store[Any]:
         return self.named(memory.store)

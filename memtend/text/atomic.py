@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from memtend.text.files import FileError
+from memtend.text.files import writing
 
 _CURRENT_FOLDER = -100  # Linux's AT_FDCWD
 _EXCHANGE = 2  # its RENAME_EXCHANGE, and macOS's RENAME_SWAP
@@ -15,15 +15,13 @@ _EXCHANGE = 2  # its RENAME_EXCHANGE, and macOS's RENAME_SWAP
 def write_atomically(path: Path, content: bytes) -> None:
     """Keeps the file's mode, its owner and any link that leads to it."""
     target = path.resolve()
-    try:
+    with writing(path):
         try:
             write_draft(target, content)
             draft_of(target).replace(target)
             sync_folder(target.parent)
         finally:
             draft_of(target).unlink(missing_ok=True)
-    except OSError as error:
-        raise FileError(f"cannot write {path}: {error.strerror}") from error
 
 
 def draft_of(path: Path) -> Path:

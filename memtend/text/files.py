@@ -2,6 +2,8 @@
 
 import codecs
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,6 +73,15 @@ class TextFile:
         except UnicodeEncodeError as error:
             character = error.object[error.start]
             raise FileError(f"{character!r} cannot be written in the file's encoding, {self.encoding}") from error
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Names the file and the cause if the system refuses."""
+    try:
+        yield
+    except OSError as error:
+        raise FileError(f"cannot write {path}: {error.strerror}") from error
 
 
 def read_input(path: Path) -> str:

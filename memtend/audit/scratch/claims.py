@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from memtend.errors import MemtendError
 from memtend.stores.base import SCRATCH_PREFIX
 from memtend.text.atomic import write_atomically
-from memtend.text.files import FileError
+from memtend.text.files import writing
 
 
 class Claim:
@@ -23,7 +23,7 @@ class Claim:
         self._lock = FileLock(root / f"{scope}.lock", mode=0o600, thread_local=False)
 
     def write(self, store: str, kind: str) -> None:
-        with _on_disk(self.record):
+        with writing(self.record):
             write_atomically(self.record, json.dumps({"store": store, "kind": kind, "scope": self.scope}).encode())
             self.record.chmod(0o600)
             self.folder.mkdir(mode=0o700)
@@ -37,13 +37,13 @@ class Claim:
             raise MemtendError(f"{self.record} does not say which store has the scope {self.scope}") from None
 
     def settle(self) -> None:
-        with _on_disk(self.folder):
+        with writing(self.folder):
             with suppress(FileNotFoundError):
                 shutil.rmtree(self.folder)
             self.record.unlink(missing_ok=True)
 
     def take(self) -> bool:
-        with _on_disk(self.record):
+        with writing(self.record):
             try:
                 self._lock.acquire(timeout=0)
             except Timeout:
@@ -60,7 +60,7 @@ class Claim:
 @contextmanager
 def new_claim(root: Path) -> Iterator[Claim]:
     """Locked before it is written, so that nobody finds it unheld."""
-    with _on_disk(root):
+    with writing(root):
         root.mkdir(mode=0o700, exist_ok=True)
     claim = Claim(root, SCRATCH_PREFIX + secrets.token_hex(12))
     claim.take()
@@ -80,11 +80,3 @@ def abandoned_claims(root: Path) -> Iterator[Claim]:
                     yield claim
             finally:
                 claim.release()
-
-
-@contextmanager
-def _on_disk(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise FileError(f"cannot write {path}: {error.strerror}") from error

@@ -9,7 +9,7 @@ from memtend.audit.scratch.claims import Claim
 from memtend.audit.scratch.texts import filled, sendable
 from memtend.errors import MemtendError, PassingFault
 from memtend.stores.mem0.library import Library
-from memtend.stores.mem0.store import FIRST_ASK, Options
+from memtend.stores.mem0.store import Options, all_of
 from memtend.text.toml import validated
 
 
@@ -54,7 +54,8 @@ class Mem0Scratch:
         if not (query := sendable(query)):
             return []
         with self._scopes.turn() as memory:
-            return [row["memory"] for row in self._ours(memory.search(query, filters={"user_id": self._scope}))]
+            found = memory.search(query, filters={"user_id": self._scope})["results"]
+            return [row["memory"] for row in self._ours(found)]
 
     def clean_up(self) -> None:
         """Not `delete_all`, which trusts the vector store to apply the filter."""
@@ -68,13 +69,12 @@ class Mem0Scratch:
                 deleted |= keys
 
     def _held(self, memory: Any) -> list[Any]:
-        limit = FIRST_ASK
-        while len((found := memory.get_all(filters={"user_id": self._scope}, top_k=limit))["results"]) >= limit:
-            limit *= 4
-        return self._ours(found)
+        return self._ours(
+            all_of(lambda limit: memory.get_all(filters={"user_id": self._scope}, top_k=limit)["results"])
+        )
 
-    def _ours(self, found: Mapping[str, Any]) -> list[Any]:
-        return [row for row in found["results"] if row.get("user_id") == self._scope]
+    def _ours(self, rows: list[Any]) -> list[Any]:
+        return [row for row in rows if row.get("user_id") == self._scope]
 
 
 def _may_pass(error: BaseException | None) -> bool:

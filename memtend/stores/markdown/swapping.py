@@ -5,15 +5,14 @@ the new file have, it is kept under a name that the next run reports.
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 from memtend.errors import Conflict
 from memtend.text import atomic
-from memtend.text.files import FileError
+from memtend.text.files import writing
 
 
 class Overtaken(Conflict):
@@ -37,11 +36,11 @@ class Swap:
 
     def prepare(self) -> None:
         if self.after is not None:
-            with self._explained():
+            with writing(self.path):
                 atomic.write_draft(self.path, self.after)
 
     def make(self) -> None:
-        with self._explained():
+        with writing(self.path):
             self._clear_aside()
             if self.after is not None and _read(self._draft) != self.after:
                 self.prepare()
@@ -54,7 +53,7 @@ class Swap:
 
     def settle(self) -> bool:
         """Deals with what was moved aside, after the change or a crash. False if the change is known not to stand."""
-        with self._explained():
+        with writing(self.path):
             aside = _read(self._aside)
             stands = not os.path.lexists(self._draft) and (aside is None or aside != self.after)
             if aside not in (None, self.before, self.after) and _read(self.path) == self.after:
@@ -66,7 +65,7 @@ class Swap:
             return stands
 
     def discard(self) -> None:
-        with self._explained():
+        with writing(self.path):
             self._draft.unlink(missing_ok=True)
 
     def _change(self) -> None:
@@ -113,13 +112,6 @@ class Swap:
     @property
     def _aside(self) -> Path:
         return self._draft.with_suffix(".memtend-old")
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise FileError(f"cannot write {self.path}: {error.strerror}") from error
 
 
 def _read(path: Path) -> bytes | None:

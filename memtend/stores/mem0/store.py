@@ -87,15 +87,21 @@ class Mem0Store:
         return sorted({scope for scope in firsts if scope and not str(scope[1]).startswith(SCRATCH_PREFIX)})
 
     def _all(self, fetch: Callable[[int], list[Any]]) -> Iterator[Any]:
-        limit = FIRST_ASK
-        while len(found := fetch(limit)) >= limit:
-            limit *= 4
+        found = all_of(fetch)
         yield from found
         if self._library.provider != "qdrant" and len(found) in _USUAL_CAPS:
             raise MemtendError(
                 f"{self._library.provider} gave exactly {len(found):,} memories, which may be its limit and not all; "
                 "name smaller scopes with `user_ids`, `agent_ids` or `run_ids`"
             )
+
+
+def all_of(fetch: Callable[[int], list[Any]]) -> list[Any]:
+    """Asks for more until fewer come back."""
+    limit = FIRST_ASK
+    while len(found := fetch(limit)) >= limit:
+        limit *= 4
+    return found
 
 
 def _rows(memory: Any, scope: dict[str, str], limit: int) -> list[Any]:
