@@ -95,7 +95,9 @@ def print_scores(labels: list[Row], tools: list[str]) -> None:
 
 def print_times(runs: list[dict[str, float]]) -> None:
     for name in runs[0]:
-        line = f"{name}: {sum(run[name] for run in runs):.1f} s in all, median {median(run[name] for run in runs):.2f} s"
+        line = (
+            f"{name}: {sum(run[name] for run in runs):.1f} s in all, median {median(run[name] for run in runs):.2f} s"
+        )
         if name != "ctxlint" and "ctxlint" in runs[0]:
             line += f"; {median(run['ctxlint'] / run[name] for run in runs):.2f} times ctxlint's speed at the median"
         print(line)

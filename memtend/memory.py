@@ -24,6 +24,7 @@ class Form(StrEnum):
     ROW = "row"
     HEADING = "heading"
     DESCRIPTION = "description"  # the frontmatter field
+    SCOPE = "scope"  # the frontmatter's globs, which say for which files a rule is loaded
     LINE = "line"  # one line of a command list or another plain block
     ENTRY = "entry"  # one entry of a tree diagram
     CODE = "code"  # a whole block of source code

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memtend.errors import UsageError
-from memtend.repository import Git
+from memtend.git import Git
 from memtend.settings import Settings, load_settings
 
 if TYPE_CHECKING:

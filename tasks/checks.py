@@ -6,14 +6,14 @@ from pathlib import Path
 
 from prefect import task
 
-from memtend.checks import host, runner
+from memtend.checks import hosts, runner
 from memtend.checks.anchors import Reviewed
 from memtend.checks.runner import Claims
 from memtend.findings import Checked
 from memtend.garden.run import Run, settled_snapshot
+from memtend.git import WorkingTree
+from memtend.git.mirror import Mirror, refresh_mirror
 from memtend.ledger import Ledger
-from memtend.repository import WorkingTree
-from memtend.repository.mirror import Mirror, refresh_mirror
 from memtend.stores.base import Loaded
 from memtend.targets import settings_by_repository
 from memtend.tasks.policies import CACHED, FRESH, RETRIED
@@ -57,4 +57,4 @@ def _read_history(claims: Claims, tree: WorkingTree | Mirror, reviewed: Callable
 
 @task(name="check-dns", task_run_name="check DNS", **FRESH)
 def check_dns(run: Run, groups: list[Claims]) -> Checked:
-    return host.check_hosts([claim for claims in groups for claim in claims.for_dns], run.settings.nameserver)
+    return hosts.check_hosts([claim for claims in groups for claim in claims.for_dns], run.settings.nameserver)

@@ -9,9 +9,9 @@ import pytest
 
 from memtend.checks.runner import check_git, checkers, extract
 from memtend.errors import PassingFault
+from memtend.git import GitError, remote
+from memtend.git.mirror import Mirror, refresh_mirror, snapshot_of
 from memtend.memory import Form, Memory
-from memtend.repository import GitError, remote
-from memtend.repository.mirror import Mirror, refresh_mirror, snapshot_of
 from memtend.settings import Settings
 from memtend.text.masking import without_credentials
 from tests.support.repository import Repository, source

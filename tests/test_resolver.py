@@ -8,7 +8,7 @@ import dns.rcode
 import dns.rrset
 import pytest
 
-from memtend.checks.host.resolver import Resolver
+from memtend.checks.resolver import Resolver
 from memtend.errors import UsageError
 from tests.support.dns import dnsmasq
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from memtend.checks.value.literals import as_number
-from memtend.repository.languages import extension, is_code, without_prose
+from memtend.code.languages import extension, is_code, without_prose
+from memtend.code.literals import as_number
 from memtend.text.masking import masked
 
 _LONGEST_LINE = 180  # the evidence cuts longer ones short

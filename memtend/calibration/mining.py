@@ -15,9 +15,9 @@ from memtend.calibration.known import SYMBOL_WORDINGS, VALUE_WORDINGS, KnownCase
 from memtend.calibration.plan import Plan
 from memtend.calibration.stretches import FEWEST_COMMITS, Stretch, stretches_in, with_texts
 from memtend.errors import UsageError
+from memtend.git import Git, GitError
 from memtend.judge.evidence import fit, gather
 from memtend.judge.review import room_for_evidence
-from memtend.repository import Git, GitError
 from memtend.text.wording import count
 
 Pair = tuple[KnownCase, KnownCase]

@@ -11,9 +11,9 @@ from pydantic import BaseModel
 from memtend.audit.matrix import Matrix
 from memtend.audit.runs import PLAN_FILE
 from memtend.errors import UsageError
+from memtend.git import Git
 from memtend.home import Home
 from memtend.llm import Endpoint
-from memtend.repository import Git
 from memtend.settings import Settings
 from memtend.settings.keys import LEAST_CONTEXT_TOKENS
 from memtend.text.toml import read_toml, validated

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from memtend.repository import Commit, Git, History
-from memtend.repository.languages import is_code, is_config, is_foreign, is_test
+from memtend.code.languages import is_code, is_config, is_foreign, is_test
+from memtend.git import Commit, Git, History
 from memtend.text.masking import masked
 
 FEWEST_COMMITS, MOST_COMMITS = 3, 12

@@ -8,11 +8,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from memtend.findings import Anchor
+from memtend.git import Commit, Git, Snapshot
+from memtend.git.blame import Authorship, blame
+from memtend.git.repo import in_background
 from memtend.memory import Memory
-from memtend.reading.dates import verified_dates
-from memtend.repository import Commit, Git, Snapshot
-from memtend.repository.background import in_background
-from memtend.repository.blame import Authorship, blame
+from memtend.text.dates import verified_dates
 from memtend.text.wording import DAY
 
 EVERY_CLAIM = ""
@@ -53,9 +53,13 @@ class Anchors:
             if not memory.record and memory.source not in self._blames and not self._only_commit(memory):
                 self._blame(memory.source)
 
-    def predates(self, memory: Memory, commit: Commit) -> bool:
-        """Whether the memory was written before the commit. Its file's history often tells, without a blame."""
-        if (commits := self._commits_of(memory)) and commit < commits[0]:
+    def predates(self, memory: Memory, commit: Commit | None) -> bool:
+        """Whether the memory was written before the commit, or with None before the work that is not committed."""
+        if commit is None:
+            lines = self._blame(memory.source).result() if memory.path_in_repository else None
+            return bool(lines and memory.line in lines and lines[memory.line].commit)
+        # Its file's history often tells, without a blame.
+        if (commits := self._commits_of(memory.file)) and commit < commits[0]:
             return True
         return commit.position < self.position(self.written(memory))
 
@@ -80,14 +84,13 @@ class Anchors:
                 stated.append(Anchor(moment))
         return min(stated, key=lambda anchor: (self.position(anchor), -anchor.time), default=None)
 
-    def _commits_of(self, memory: Memory) -> list[Commit]:
-        file = memory.file
+    def _commits_of(self, file: str) -> list[Commit]:
         is_known = self._snapshot.has_history and self._snapshot.is_as_committed(file)
         return self._snapshot.history.touching(file) if is_known else []
 
     def _only_commit(self, memory: Memory) -> Commit | None:
         """The commit that wrote the whole file, unless it may have moved the file from elsewhere."""
-        commits = self._commits_of(memory)
+        commits = self._commits_of(memory.file)
         return commits[0] if len(commits) == 1 and not self._snapshot.history.deletes_any(commits[0]) else None
 
     def _blame(self, source: str) -> Future[dict[int, Authorship] | None]:
@@ -95,5 +98,8 @@ class Anchors:
             git = Git.containing(Path(source))  # notes may have a repository of their own
             if git and git.root == self._snapshot.git.root:
                 git = self._snapshot.git
-            self._blames[source] = in_background(lambda: blame(git, Path(source)) if git else None)
+            inside = git is self._snapshot.git and Path(source).relative_to(self._snapshot.git.root).as_posix()
+            commits = self._commits_of(inside) if inside else []
+            version = f"{commits[0].sha} {self._snapshot.blob(inside)}" if inside and commits else None
+            self._blames[source] = in_background(lambda: blame(git, Path(source), version) if git else None)
         return self._blames[source]

@@ -1,17 +1,24 @@
-"""What every checker works with."""
+"""What every checker works with: claims, and the weighing of what history says against them."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 from memtend.checks.anchors import Anchors
+from memtend.checks.mentions import Mentions
+from memtend.checks.skills import Origin, Skills
+from memtend.checks.wording import Wording
 from memtend.findings import Finding, Status
+from memtend.git import Commit, Snapshot
+from memtend.git.paths import parent
 from memtend.memory import Edit, Memory
-from memtend.reading import Reading
-from memtend.repository import Snapshot
 from memtend.settings import Settings
 
 MAX_EVIDENCE_COMMITS = 30
+
+_AGENT_FOLDER = re.compile(r"(^|/)(\.[\w-]+|memory-bank)(/.*)?$")
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,15 @@ class Claim:
     start: int
     text: str
 
+    @property
+    def is_tentative(self) -> bool:
+        """Whether it is only a word or a number that the repository may turn out to know. Totals leave these out."""
+        return False
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
     def finding(self, status: Status, detail: str, **evidence: Any) -> Finding:
         line = self.memory.line_at(self.start)
         return Finding(self.memory.id, self.kind, status, self.text, line, detail, **evidence)
@@ -32,11 +48,82 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class Break:
+    """What history says became of a claim's witness."""
+
+    detail: str
+    commit: Commit | None  # None when the change is not committed
+    paths: tuple[str, ...]
+    edits: tuple[Edit, ...] = ()
+    is_weak: bool = False  # the witness may be a coincidence, so it counts only if the line was written before
+
+
+@dataclass(frozen=True)
 class Context:
     snapshot: Snapshot
     anchors: Anchors
     settings: Settings
     stale_only: bool = False  # lets a checker skip the work behind the other findings
+
+    @cached_property
+    def skills(self) -> Skills:
+        return Skills(self.snapshot)
+
+    def wording(self, claim: Claim) -> Wording:
+        memory = claim.memory
+        document = self.snapshot.read(memory.file) if memory.path_in_repository else ""
+        return Wording(memory, claim.start, claim.end, document)
+
+    def is_own(self, claim: Claim) -> bool:
+        """Whether it is in the project's own notes. A weak witness proves nothing against a skill's words."""
+        return self.skills.origin(claim.memory) is Origin.OWN
+
+    def written_at(self, claim: Claim) -> int:
+        """The position in the history at which the claim was written, though its line may have been edited since."""
+        memory = claim.memory
+        position = self.anchors.position(self.anchors.written(memory))
+        if memory.path_in_repository is None:
+            return position
+        return self.snapshot.past.first_with(memory.file, _phrase(claim), position)
+
+    def weigh(self, claim: Claim, broken: Break) -> Finding:
+        """The finding for a claim whose witness is gone or has changed. Time comes before wording."""
+        status = self._status(claim, broken)
+        shas = (broken.commit.sha,) if broken.commit else ()
+        edits = broken.edits if status is Status.STALE else ()
+        commit = shas[0] if shas else None
+        return claim.finding(status, broken.detail, commit=commit, commits=shas, paths=broken.paths, edits=edits)
+
+    def contradict(self, claim: Claim, detail: str, path: str, edits: tuple[Edit, ...] = ()) -> Finding:
+        """The finding for a claim that never held as far as history shows, and that a file now rules out."""
+        wording = self.wording(claim)
+        is_asserted = wording.is_understood and not (wording.is_history or wording.may_be_absent or wording.is_example)
+        if is_asserted and self.is_own(claim):
+            return claim.finding(Status.STALE, detail, paths=(path,), edits=edits)
+        return claim.finding(Status.UNVERIFIED, detail, paths=(path,))
+
+    def unverified(self, claim: Claim, detail: str) -> Iterator[Finding]:
+        """The finding for a claim with no witness at all, unless the line does not say that there is one."""
+        wording = self.wording(claim)
+        if not (wording.is_history or wording.is_rejected or wording.is_example):
+            yield claim.finding(Status.UNVERIFIED, detail)
+
+    def _status(self, claim: Claim, broken: Break) -> Status:
+        wording, origin = self.wording(claim), self.skills.origin(claim.memory)
+        is_own_file = any(path.startswith(f"{self.skills.folder(claim.memory.file)}/") for path in broken.paths[:1])
+        if wording.is_history or (origin is Origin.INSTALLED and not is_own_file):
+            return Status.UNVERIFIED
+        is_specific = claim.kind == "command" or "/" in claim.text.strip("/")
+        is_ours = origin is Origin.OWN or is_own_file
+        if self.anchors.predates(claim.memory, broken.commit):
+            is_ours = is_ours or (is_specific and not broken.is_weak)
+            return Status.STALE if is_ours and not wording.is_rejected else Status.DOUBTFUL
+        # The line was written or edited after the change, and may be telling of it.
+        if not is_ours or wording.may_be_absent:
+            return Status.UNVERIFIED
+        if broken.is_weak and not (broken.commit and broken.commit.position < self.written_at(claim)):
+            return Status.UNVERIFIED
+        return Status.STALE if wording.is_understood else Status.DOUBTFUL
 
 
 ClaimType = TypeVar("ClaimType", bound=Claim)
@@ -47,8 +134,23 @@ class Checker(Protocol[ClaimType]):
 
     kind: str
 
-    def extract(self, reading: Reading) -> Iterable[ClaimType]:
+    def extract(self, mentions: Mentions) -> Iterable[ClaimType]:
         """The claims in one memory, from its text alone."""
 
     def check(self, claims: Sequence[ClaimType], context: Context) -> Iterable[Finding]:
         """Findings for those that do not plainly hold. All come at once, so git can be asked once."""
+
+
+def _phrase(claim: Claim) -> str:
+    """The claim with enough of its line to tell it from the same word or number elsewhere in the file."""
+    text, reach = claim.memory.text, 2 if len(claim.text) > 12 else 7
+    before, after = text[max(0, claim.start - reach) : claim.start], text[claim.end : claim.end + reach]
+    return (
+        before.rpartition("\n")[2] + claim.text.partition("\n")[0] + after.partition("\n")[0] * ("\n" not in claim.text)
+    )
+
+
+def project_folder(memory: Memory) -> str:
+    """The folder that a memory speaks for: `web/` for `web/.cursor/rules/style.mdc`, or empty for the root."""
+    folder = _AGENT_FOLDER.sub("", parent(str(memory.path_in_repository or "")))
+    return f"{folder}/" if folder else ""

@@ -5,27 +5,33 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import memtend
 from memtend.checks.anchors import Anchors, Reviewed
 from memtend.checks.base import Checker, Claim, Context
-from memtend.checks.command import CommandChecker
-from memtend.checks.commit import CommitChecker
-from memtend.checks.dependency import DependencyChecker
-from memtend.checks.host import HostClaim, check_hosts, host_claims
-from memtend.checks.path import PathChecker
-from memtend.checks.plan import PlanChecker
-from memtend.checks.repository import RepositoryChecker
-from memtend.checks.symbol import SymbolChecker
-from memtend.checks.value import ValueChecker
+from memtend.checks.commands import CommandChecker
+from memtend.checks.commits import CommitChecker
+from memtend.checks.counts import CountChecker
+from memtend.checks.dependencies import DependencyChecker
+from memtend.checks.globs import GlobChecker
+from memtend.checks.hosts import HostClaim, check_hosts, host_claims
+from memtend.checks.lines import LineChecker
+from memtend.checks.lists import ListChecker
+from memtend.checks.mentions import Mentions
+from memtend.checks.names import NameChecker
+from memtend.checks.paths import PathChecker
+from memtend.checks.plans import PlanChecker
+from memtend.checks.retirement import RepositoryChecker
+from memtend.checks.values import ValueChecker
+from memtend.checks.wording import is_record
 from memtend.errors import MemtendError, UsageError
 from memtend.findings import Checked, Finding, Status
-from memtend.memory import Memory, digest
-from memtend.reading import Reading, is_record
-from memtend.repository import GitError, Snapshot, WorkingTree
-from memtend.repository.mirror import Mirror, snapshot_of
+from memtend.git import GitError, Snapshot, WorkingTree
+from memtend.git.mirror import Mirror, snapshot_of
+from memtend.memory import Memory, digest, edited
 from memtend.settings import Settings
 
 
@@ -33,9 +39,13 @@ from memtend.settings import Settings
 def checkers(not_yet_phrases: tuple[str, ...] | None = None) -> tuple[Checker[Any], ...]:
     return (
         PathChecker(),
-        SymbolChecker(),
+        NameChecker(),
         CommandChecker(),
+        GlobChecker(),
+        LineChecker(),
         ValueChecker(),
+        CountChecker(),
+        ListChecker(),
         DependencyChecker(),
         CommitChecker(),
         RepositoryChecker(),
@@ -43,9 +53,9 @@ def checkers(not_yet_phrases: tuple[str, ...] | None = None) -> tuple[Checker[An
     )
 
 
-_CHECKING_CODE = ("findings.py", "checks/**/*.py", "reading/*.py", "repository/*.py")
+_CHECKING_CODE = ("findings.py", "checks/*.py", "code/*.py", "git/*.py")
 # Of any other kind, a checker is as silent about a claim that a repository never knew as about one that holds.
-_KINDS_THAT_REPORT_ABSENCE = (PathChecker.kind, SymbolChecker.kind)
+_KINDS_THAT_REPORT_ABSENCE = (PathChecker.kind, NameChecker.kind)
 
 
 class Claims:
@@ -64,12 +74,14 @@ class Claims:
 
     @property
     def total(self) -> int:
-        return len(self.for_git) + len(self.for_dns)
+        places = {(claim.memory.id, claim.start) for claim in self.for_git if not claim.is_tentative}
+        return len(places) + len(self.for_dns)
 
     def key(self, *circumstances: str) -> str:
         """A digest of these claims and of the code that checks them."""
         package = Path(memtend.__file__).parent
         code = [file.read_bytes() for part in _CHECKING_CODE for file in sorted(package.glob(part))]
+        code += [(files("memtend.data") / name).read_bytes() for name in ("cues.toml", "products.toml")]
         ageing = self.settings.not_yet_days, self.settings.not_yet_phrases
         return digest(code, self.repository, self.memories, ageing, circumstances)
 
@@ -86,21 +98,21 @@ def extract(
         for view in (memory, *(replace(memory, repository=known.root) for known in memory.known[1:])):
             if view.repository not in groups:
                 groups[view.repository] = Claims(view.repository, default or Settings())
-            group, reading = groups[view.repository], Reading(view)
+            group, mentions = groups[view.repository], Mentions(view)
             group.memories.append(view)
             if memory.ignored or is_record(memory):
                 continue
             if view is memory:
-                group.for_dns += host_claims(reading, group.settings)
+                group.for_dns += host_claims(mentions, group.settings)
             if view.repository:
                 kinds = checkers(group.settings.not_yet_phrases)
-                group.for_git += (claim for checker in kinds for claim in checker.extract(reading))
+                group.for_git += (claim for checker in kinds for claim in checker.extract(mentions))
     return list(groups.values())
 
 
 def claims_in(memory: Memory) -> set[str]:
-    reading = Reading(memory)
-    return {claim.text for checker in checkers() for claim in checker.extract(reading)}
+    mentions = Mentions(memory)
+    return {claim.text for checker in checkers() for claim in checker.extract(mentions)} - {""}
 
 
 def check_memories(memories: Iterable[Memory], settings: Settings, reviewed: Reviewed) -> Checked:
@@ -132,6 +144,8 @@ def check_all(
 def check_git(claims: Claims, tree: WorkingTree | Mirror, reviewed: Reviewed, *, stale_only: bool = False) -> Checked:
     context = Context(tree, Anchors(tree, reviewed), claims.settings, stale_only)
     findings, unchecked = _as_far_as_the_clone_allows(claims.for_git, context)
+    findings = _with_checked_repairs(findings, claims, context)
+    findings = [finding for finding in findings if finding.status is Status.STALE or not stale_only]
     problems: tuple[str, ...] = ()
     if claims.for_git and tree.git.is_shallow():
         problems = (
@@ -156,13 +170,23 @@ def in_force(checked: Checked, groups: Sequence[Claims]) -> Checked:
         if finding.due <= now:
             key = (finding.memory_id, finding.subject, finding.line)
             merged[key] = replace(merged[key], edits=merged[key].edits + finding.edits) if key in merged else finding
-    # Two checkers may find the same fault, as with a constant that is also an environment variable.
-    distinct = {
-        (f.memory_id, f.status, f.claim, f.line): f for f in sorted(merged.values(), key=lambda f: bool(f.edits))
-    }
-    return replace(
-        checked, findings=tuple(f for f in merged.values() if distinct[f.memory_id, f.status, f.claim, f.line] is f)
-    )
+    by_line = defaultdict(list)
+    for finding in merged.values():
+        by_line[finding.memory_id, finding.line, finding.status].append(finding)
+    kept = (f for f in merged.values() if not _is_repeated(f, by_line[f.memory_id, f.line, f.status]))
+    return replace(checked, findings=tuple(kept))
+
+
+def _is_repeated(finding: Finding, others: list[Finding]) -> bool:
+    """Two checkers may find one fault, as with a flag that is also a name. The longer claim or the repair is kept."""
+    for other in others:
+        if other.claim == finding.claim:
+            if (bool(other.edits), others.index(other)) > (bool(finding.edits), others.index(finding)):
+                return True
+        elif finding.claim in other.claim and other.commit == finding.commit and finding.kind != "path":
+            if set(finding.edits) <= set(other.edits):
+                return True
+    return False
 
 
 def _as_far_as_the_clone_allows(claims: Sequence[Claim], context: Context) -> tuple[list[Finding], list[str]]:
@@ -175,7 +199,7 @@ def _as_far_as_the_clone_allows(claims: Sequence[Claim], context: Context) -> tu
         except GitError:
             if not context.snapshot.git.is_partial:
                 raise
-            unchecked += [claim.memory.id for claim in own]
+            unchecked += [claim.memory.id for claim in own if claim.text]
     return findings, unchecked
 
 
@@ -188,8 +212,35 @@ def _findings(claims: Iterable[Claim], context: Context) -> list[Finding]:
         for checker in checkers()
         if by_kind[checker.kind]
         for finding in checker.check(by_kind[checker.kind], context)
-        if finding.status is Status.STALE or not context.stale_only
     ]
+
+
+def _with_checked_repairs(findings: list[Finding], claims: Claims, context: Context) -> list[Finding]:
+    """Each repair is made on a copy, which is checked in turn. One that leaves a finding at its place is withdrawn."""
+    memories = {memory.id: memory for memory in claims.memories}
+    by_memory = defaultdict(list)
+    for finding in findings:
+        if finding.edits:
+            by_memory[finding.memory_id].append(finding)
+    repaired: list[Claim] = []
+    for memory_id, found in by_memory.items():
+        edits = [edit for finding in found for edit in finding.edits]
+        mentions = Mentions(replace(memories[memory_id], text=edited(memories[memory_id].text, edits)))
+        for checker in checkers():
+            new = (claim for claim in checker.extract(mentions) if claim.text)
+            repaired += [claim for claim in new if any(edit.replace.strip('"') in claim.text for edit in edits)]
+    faults = defaultdict(list)
+    for fault in _as_far_as_the_clone_allows(repaired, replace(context, stale_only=True))[0]:
+        faults[fault.memory_id, fault.kind].append(fault.claim)
+
+    def is_sound(finding: Finding) -> bool:
+        return not any(
+            edit.replace.strip('"') in fault
+            for edit in finding.edits
+            for fault in faults[finding.memory_id, finding.kind]
+        )
+
+    return [finding if is_sound(finding) else replace(finding, edits=()) for finding in findings]
 
 
 def _false_in_every_repository(findings: Sequence[Finding], groups: Sequence[Claims]) -> Iterator[Finding]:
@@ -197,6 +248,9 @@ def _false_in_every_repository(findings: Sequence[Finding], groups: Sequence[Cla
     unrefuted: dict[tuple[str, str], set[str | None]] = defaultdict(set)
     for claim in (claim for claims in groups for claim in claims.for_git if len(claim.memory.known) > 1):
         unrefuted[claim.memory.id, claim.text].add(claim.memory.repository)
+    for finding in findings:
+        if (finding.memory_id, finding.claim) not in unrefuted:  # a word that only history made a claim of
+            unrefuted[finding.memory_id, finding.claim] |= unrefuted[finding.memory_id, ""]
     for finding in findings:
         if finding.repository and finding.status is not Status.DOUBTFUL:
             unrefuted[finding.memory_id, finding.claim].discard(finding.repository)

@@ -10,7 +10,7 @@ from pathlib import Path
 from memtend.doctor.result import Note
 from memtend.errors import MemtendError
 from memtend.garden.run import settled_snapshot
-from memtend.repository import Git, GitError, remote
+from memtend.git import Git, GitError, remote
 from memtend.text.masking import without_credentials
 from memtend.text.wording import count
 

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from urllib.parse import urlsplit
 
-from memtend.checks.host import host_claims
-from memtend.checks.host.resolver import Resolver
+from memtend.checks.hosts import host_claims
+from memtend.checks.mentions import Mentions
+from memtend.checks.resolver import Resolver
 from memtend.doctor.result import Note
 from memtend.errors import MemtendError
 from memtend.home import Home
 from memtend.inboxes import open_inbox
 from memtend.memory import Memory
-from memtend.reading import Reading
 from memtend.settings import Settings
 from memtend.text.masking import without_credentials
 
@@ -35,7 +35,7 @@ def check_dns(settings: Settings, memories: Sequence[Memory]) -> Iterator[Note]:
         yield "skipped", "not configured (`host_suffixes`)"
         return
     resolver = Resolver(settings.nameserver)
-    claims = [claim for memory in memories for claim in host_claims(Reading(memory), settings)]
+    claims = [claim for memory in memories for claim in host_claims(Mentions(memory), settings)]
     for suffix in settings.host_suffixes:
         cited = list(dict.fromkeys(claim.host for claim in claims if claim.suffix == suffix))
         lookup = resolver.look_up(f"memtend-{secrets.token_hex(4)}.{suffix}", suffix, cited)

@@ -8,9 +8,9 @@ from memtend.doctor.git import check_mirror, check_repository
 from memtend.doctor.result import Note, Result, results
 from memtend.errors import UsageError
 from memtend.garden.run import Run
+from memtend.git import Git
 from memtend.home import Home
 from memtend.memory import Memory
-from memtend.repository import Git
 from memtend.settings import Settings, user_file
 from memtend.stores.base import MARKDOWN
 from memtend.stores.catalogue import Catalogue

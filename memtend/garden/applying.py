@@ -16,10 +16,10 @@ from memtend.garden import journalling
 from memtend.garden.answering import decided
 from memtend.garden.run import settled_snapshot
 from memtend.garden.triage import stands
+from memtend.git.mirror import refresh_mirror
 from memtend.home import Home
 from memtend.ledger import Action, Entry, Ledger, Proposal, State
 from memtend.memory import Memory
-from memtend.repository.mirror import refresh_mirror
 from memtend.settings import Settings, load_settings
 from memtend.stores.catalogue import Catalogue
 from memtend.stores.markdown.swapping import Overtaken

@@ -8,12 +8,12 @@ from pathlib import Path
 from memtend.checks.anchors import Anchors
 from memtend.findings import Finding
 from memtend.garden.run import Run
+from memtend.git import Git
+from memtend.git.mirror import snapshot_of
 from memtend.judge.case import Judgement
 from memtend.judge.evidence import describe_commits
 from memtend.ledger import Ledger, Proposal
 from memtend.memory import Memory, digest
-from memtend.repository import Git
-from memtend.repository.mirror import snapshot_of
 
 # The settings under which a proposal's findings are checked again.
 CHECK_SETTINGS = ("host_suffixes", "nameserver", "placeholder_hosts", "not_yet_days", "not_yet_phrases")

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from memtend.errors import MemtendError, UsageError
 from memtend.findings import Anchor
+from memtend.git import WorkingTree
+from memtend.git.mirror import Mirror, snapshot_of
 from memtend.home import Home
 from memtend.inboxes import open_inbox
 from memtend.ledger import Ledger
 from memtend.llm import Endpoint
 from memtend.memory import Memory
-from memtend.repository import WorkingTree
-from memtend.repository.mirror import Mirror, snapshot_of
 from memtend.settings import Settings, load_settings, user_file
 from memtend.stores.base import MARKDOWN
 from memtend.stores.catalogue import Catalogue

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from memtend.findings import Finding, Status
 from memtend.gardener.signals import SHORT_HASH, Signal, fingerprint
+from memtend.git import Git, History
 from memtend.memory import Memory
-from memtend.repository import Git, History
 
 _HASH_LENGTHS = range(SHORT_HASH, 13)  # git lengthens short hashes as a repository grows
 _MAX_GUESSES = 100_000

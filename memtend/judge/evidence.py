@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memtend.findings import Finding, Status
+from memtend.git import Git, GitError
+from memtend.git.paths import name, parent
 from memtend.judge.case import Case
 from memtend.llm import estimate_tokens
-from memtend.repository import Git, GitError
-from memtend.repository.paths import name, parent
 from memtend.text.masking import masked
 
 _DIFF = ("-U2", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--src-prefix=", "--dst-prefix=")

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from memtend.errors import UsageError
 from memtend.findings import Finding, Status
+from memtend.git import Git
 from memtend.lint.baseline_file import Entry, read_baseline, write_baseline
 from memtend.memory import Memory
-from memtend.repository import Git
 from memtend.settings import DEFAULT_BASELINE
 from memtend.stores.base import Loaded
 from memtend.targets import Target

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from memtend.checks.runner import check_all, extract
 from memtend.errors import MemtendError
 from memtend.findings import Finding, Status
+from memtend.git import Git, WorkingTree
 from memtend.lint.baseline import Baseline, open_baselines
 from memtend.lint.baseline_file import Entry
 from memtend.memory import Memory
-from memtend.repository import Git, WorkingTree
 from memtend.stores.base import Loaded
 from memtend.stores.markdown.loading import load
 from memtend.targets import Target, settings_by_repository

@@ -20,10 +20,16 @@ _SECRET = re.compile(
         )
     )
 )
+_SECRET_SETTING = re.compile(r"(?i)(?:passw\w{0,3}|pwd|secret|credentials?|token|_key|salt|dsn|\bpin)[\"']? ?[:=,]")
 
 
 def masked(text: str) -> str:
     return _SECRET.sub(lambda match: (match["address"] or match["scheme"] or match["name"] or "") + MASK, text)
+
+
+def names_a_secret(line: str) -> bool:
+    """Whether a line of code gives a value to something that is called a secret, however harmless the value looks."""
+    return bool(_SECRET_SETTING.search(line)) or masked(line) != line
 
 
 def without_credentials(url: str) -> str:

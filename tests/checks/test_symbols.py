@@ -1,6 +1,6 @@
 import pytest
 
-from memtend.repository import past
+from memtend.git import past
 from tests.support.repository import source
 
 DEFINITIONS = {

@@ -8,10 +8,10 @@ from memtend.garden import answering, applying, asking, undoing
 from memtend.garden.report import make_report
 from memtend.garden.run import Run
 from memtend.garden.triage import triage
+from memtend.git.mirror import refresh_mirror
 from memtend.home import Home
 from memtend.inboxes import open_inbox
 from memtend.ledger import Action, Ledger
-from memtend.repository.mirror import refresh_mirror
 from memtend.stores import loading
 from memtend.targets import settings_by_repository
 

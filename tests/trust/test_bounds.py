@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from memtend.repository import Git, WorkingTree
+from memtend.git import Git, WorkingTree
 from tests.support.repository import Repository
 
 PRIVATE = "See `src/db.py`.\n"

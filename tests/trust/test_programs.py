@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from memtend.repository import Git, GitError
-from memtend.repository import git as git_module
+from memtend.git import Git, GitError
+from memtend.git import git as git_module
 from tests.calibration.histories import shop
 from tests.support.repository import Repository
 

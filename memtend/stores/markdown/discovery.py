@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from memtend.repository import Git
+from memtend.git import Git
 from memtend.text.files import FileError, TextFile
 
 _NOTE = r"\.(md|mdc|markdown)"

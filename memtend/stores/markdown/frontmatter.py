@@ -4,16 +4,17 @@ import re
 from dataclasses import dataclass
 
 from memtend.memory import Form
-from memtend.reading.dates import timestamp
 from memtend.stores.markdown.blocks import Block
+from memtend.text.dates import timestamp
 
 _FIELD = re.compile(r"[ \t]*([\w-]+)[ \t]*:[ \t]*")
+_MEMORIES = {"description": Form.DESCRIPTION, "globs": Form.SCOPE, "paths": Form.SCOPE, "applyto": Form.SCOPE}
 
 
 @dataclass(frozen=True)
 class Frontmatter:
     end: int = 0  # the first line of the body
-    description: Block | None = None
+    blocks: tuple[Block, ...] = ()  # the fields that are memories
     modified: float | None = None
 
 
@@ -29,18 +30,22 @@ def read_frontmatter(lines: list[str]) -> Frontmatter:
     }
     if not fields:
         return Frontmatter()  # two rules with prose between them
-    description = _description(lines, *fields["description"], close) if "description" in fields else None
+    found = (_field(form, lines, *fields[name], close) for name, form in _MEMORIES.items() if name in fields)
+    blocks = tuple(sorted(filter(None, found), key=lambda block: block.first))
     number, column = fields.get("modified", (start, 0))
-    return Frontmatter(close + 1, description, timestamp(lines[number][column:].strip(" \t\"'")))
+    return Frontmatter(close + 1, blocks, timestamp(lines[number][column:].strip(" \t\"'")))
 
 
-def _description(lines: list[str], first: int, column: int, close: int) -> Block | None:
+def _field(form: Form, lines: list[str], first: int, column: int, close: int) -> Block | None:
     indent = _indent(lines[first])
-    end = next((n for n in range(first + 1, close) if lines[n].strip() and _indent(lines[n]) <= indent), close)
-    block = Block.at(Form.DESCRIPTION, lines, first, end, column)
+    end = first + 1
+    # A list's items need not be indented under their key.
+    while end < close and (_indent(lines[end]) > indent or not lines[end].strip() or lines[end].startswith("- ")):
+        end += 1
+    block = Block.at(form, lines, first, end, column)
     block.end = first + block.text.count("\n") + 1
     block.wrapper = (first, block.end)
-    return block if block.text.strip("\"'>|- \n") else None
+    return block if block.text.strip("\"'>|-[] \n") else None
 
 
 def _indent(line: str) -> int:

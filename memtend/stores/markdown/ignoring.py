@@ -13,7 +13,7 @@ _WORDS = r"\s*memtend:\s*ignore"
 _COMMENT = re.compile(rf"<!--{_WORDS}(?:-(file|section))?(?=[\s:,]|-->)", re.IGNORECASE)
 _CODE_COMMENT = re.compile(rf"(?<!\S)(?:#|//|<!--){_WORDS}(?=[\s:,]|-->|$)", re.IGNORECASE)
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,4})(?!`).{1,2000}?(?<!`)\1(?!`)", re.DOTALL)
-_IN_CODE = (Form.LINE, Form.ENTRY, Form.CODE, Form.DESCRIPTION)
+_IN_CODE = (Form.LINE, Form.ENTRY, Form.CODE, Form.DESCRIPTION, Form.SCOPE)
 _LEAVES = ("paragraph_open", "heading_open", "table_open", "fence", "code_block")
 
 

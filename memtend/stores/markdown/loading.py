@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from memtend.errors import MemtendError, PassingFault
+from memtend.git import Git
 from memtend.memory import Form
-from memtend.repository import Git
 from memtend.stores.base import Loaded
 from memtend.stores.markdown import discovery, swapping
 from memtend.stores.markdown.document import Document

@@ -49,7 +49,7 @@ def split(lines: list[str], frontmatter: Frontmatter) -> list[Block]:
     body = "\n" * frontmatter.end + "\n".join(lines[frontmatter.end :]) + "\n"
     tokens = BoundedTokens()
     _parser().block.parse(body, _parser(), {"last_comment_end": body.rfind("-->")}, tokens)
-    blocks = [frontmatter.description] if frontmatter.description else []
+    blocks = list(frontmatter.blocks)
     blocks += _Walk(lines).blocks(tokens)
     if any("memtend:" in line.lower() for line in lines):
         mark_ignored(blocks, tokens, lines)

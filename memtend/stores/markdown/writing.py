@@ -116,7 +116,7 @@ def plan_undo(write: Write, memory: Memory) -> Write:
     return _write(patches, memory, next((m for m in after if m.text == memory.text and m.line in lines), None))
 
 
-_LABELS = (Form.DESCRIPTION, Form.HEADING)
+_LABELS = (Form.DESCRIPTION, Form.SCOPE, Form.HEADING)
 
 
 def _unlisting(topic: Document) -> list[Patch]:

@@ -1,0 +1,210 @@
+"""Claims that the project uses a library or a tool.
+
+    Code is linted by Biome.        stale once no manifest has it, and nothing else in the project names it
+
+Any word may be a package. The witness is a manifest, of whatever ecosystem, from which a commit dropped that word.
+"""
+
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from memtend.checks.base import Break, Claim, Context
+from memtend.checks.managers import MANAGERS, left, switch
+from memtend.checks.mentions import Mentions, Setting, mentions_in
+from memtend.checks.products import Product, packages_called, products
+from memtend.code.languages import is_code, is_sample, is_test, lines_with, without_prose
+from memtend.code.manifests import canonical, manifests_among, requirements
+from memtend.findings import Finding
+from memtend.git import Snapshot
+from memtend.git.index import Change
+from memtend.git.past import Loss
+from memtend.git.paths import name
+from memtend.memory import Form
+
+_WORD = re.compile(
+    r"(?<![\w./@-])(?:@[\w-]+/|[a-z.]+\.(?:com|org|io|in)/(?:[\w-]+/)?)?[A-Za-z][\w-]+(?:\.js)?(?![\w/]|\.\w)", re.ASCII
+)
+_DIRECTIVE = re.compile(r"-(?:ignore|disable)(?:-[a-z-]+)?$")  # as in `eslint-disable-line`
+# Manifests with no reader, in which any line may name a package.
+_OTHER_MANIFEST = re.compile(
+    r"(?:^|/)(?:Package\.swift|Podfile|pubspec\.yaml|mix\.exs|[\w.]*versions\.toml|build\.sbt|vcpkg\.json|conanfile\.\w+"
+    r"|Directory\.Packages\.props|[^/]+\.(?:csproj|gemspec))$"
+)
+_LOCK_FILES = "package-lock.json pnpm-lock.yaml yarn.lock bun.lock uv.lock poetry.lock Cargo.lock Gemfile.lock".split()
+_IN_PYTHON = sys.stdlib_module_names | {"mock"}  # a backport is dropped once the language has it
+_MAX_CHANGES_READ = 4
+
+
+@dataclass(frozen=True)
+class WordsClaim(Claim):
+    """All of a memory's words at once, since only history can tell which of them are packages."""
+
+    @property
+    def is_tentative(self) -> bool:
+        return True
+
+
+class DependencyChecker:
+    kind = "dependency"
+
+    def extract(self, mentions: Mentions) -> Iterator[WordsClaim]:
+        if mentions.memory.form not in (Form.CODE, Form.SCOPE):
+            yield WordsClaim(self.kind, mentions.memory, 0, "")
+
+    def check(self, claims: Sequence[WordsClaim], context: Context) -> Iterator[Finding]:
+        snapshot = context.snapshot
+        by_word: dict[str, list[Claim]] = defaultdict(list)
+        dropped = _dropped_words(snapshot)
+        is_candidate = cache(lambda word: word in MANAGERS or _last_part(word) in dropped or word in products())
+        for claim in filter(context.is_own, claims):
+            for match in _WORD.finditer(claim.memory.text):
+                word = _DIRECTIVE.sub("", match[0].lower()) if "-" in match[0] else match[0].lower()
+                if is_candidate(word):
+                    by_word[word].append(Claim(self.kind, claim.memory, match.start(), match[0]))
+        for word in sorted(MANAGERS & by_word.keys()):
+            for claim in by_word.pop(word):
+                if _is_choice(claim) and (switched := switch(word, snapshot)):
+                    yield from left(claim, *switched, context)
+        losses = {word: loss for word in by_word if (loss := _loss(word, dropped, snapshot))}
+        snapshot.sources.mentioning({spelling for word in losses for spelling in _spellings(word)})
+        for word, loss in losses.items():
+            successor = _successor(word, loss, snapshot)
+            if not _is_still_used(word, snapshot) and (successor or not _is_installed(word, snapshot)):
+                for claim in by_word[word]:
+                    if _is_set_off(claim, word):
+                        yield context.weigh(claim, _dropped(claim, loss, successor))
+
+
+@lru_cache(maxsize=65536)
+def _is_manifest(path: str) -> bool:
+    return bool(manifests_among([path]) or _OTHER_MANIFEST.search(path)) and not is_test(path) and not is_sample(path)
+
+
+def _dropped_words(snapshot: Snapshot) -> dict[str, list[Change]]:
+    found = defaultdict(list)
+    manifests = set(filter(_is_manifest, snapshot.history.paths.files))
+    for change, words in snapshot.index.dropped if manifests else ():
+        if change.path in manifests:
+            for word in canonical(words).split():
+                found[word].append(change)
+    return dict(found)
+
+
+def _last_part(package: str) -> str:
+    return canonical(re.split(r"[/.]", package)[-1])
+
+
+def _declares(word: str, path: str, text: str) -> bool:
+    if not _OTHER_MANIFEST.search(path):
+        declared = {requirement.name for requirement in requirements(path, text) or ()}
+        return not declared.isdisjoint(packages_called(word)) or (len(word) > 4 and word in map(_last_part, declared))
+    named = re.compile(rf"""(?:["':/{{]|^\s*){re.escape(word)}(?:\.git)?["',:= ].*(?:\d\.\d|\bfrom\b|[vV]ersion)""")
+    return any(named.search(line) for line in lines_with(word, canonical(without_prose(path, text))))
+
+
+def _loss(word: str, dropped: dict[str, list[Change]], snapshot: Snapshot) -> Loss | None:
+    """The last change to take it out of a manifest, unless one has it now or is malformed and so might."""
+    changes = [change for package in packages_called(word) for change in dropped.get(_last_part(package), ())]
+    if not changes or word in _IN_PYTHON:
+        return None
+    for file in filter(_is_manifest, snapshot.paths.files):
+        text = snapshot.read(file)
+        if _declares(word, file, text) or (manifests_among([file]) and requirements(file, text) is None):
+            return None
+    for change in sorted(changes, key=lambda change: change.position)[:_MAX_CHANGES_READ]:
+        loss = snapshot.past.around(change)
+        if _declares(word, loss.path, loss.before) and not _declares(word, loss.path, loss.after):
+            return loss
+    return None
+
+
+def _spellings(word: str) -> set[str]:
+    """As a package, as a module to import, and as a constant."""
+    names = {word, *packages_called(word)}
+    names |= {re.sub(r"^python-|^py(?=\w{3})|-(?:py|python|rs|rails)$", "", package) for package in names}
+    return {*names, *(n.replace("-", "_") for n in names), *(n.title().replace("-", "") for n in names)}
+
+
+def _is_still_used(word: str, snapshot: Snapshot) -> bool:
+    """Whether it has a file of its own, such as `jest.config.js`, or code or configuration names it."""
+    own = re.compile(
+        rf"\.?{re.escape(_last_part(word.removesuffix('.js')))}(?:rc(?:\.\w+)?|\.conf\w*\.\w+|\.\w+|\.min\.js)?"
+    )
+    if any(own.fullmatch(name(path).lower()) for path in snapshot.paths.files if word[:3] in path.lower()):
+        return True
+    for spelling, files in snapshot.sources.mentioning(_spellings(word)).items():
+        # The name of its old configuration, left in some list of files, is no use of it.
+        alone = rf"(?<![\w-]){re.escape(spelling)}(?![\w-]|\.(?:jsonc?|toml|ya?ml|config)\b)"
+        used = re.compile(rf"""\b(?:import|from|require|use|using)\b.*{alone}|{alone}(?:::|\.\w)|["']{alone}["'/@]""")
+        for file in files:
+            lines = "\n".join(lines_with(spelling, snapshot.sources.code(file)))
+            is_program = is_code(file) and not file.endswith((".sh", ".bash", ".ps1"))
+            if used.search(lines) if is_program else re.search(alone, lines):
+                return True
+    return False
+
+
+def _is_installed(word: str, snapshot: Snapshot) -> bool:
+    """Whether another package still brings it along."""
+    packages = "|".join(re.escape(package).replace(r"\-", "[-_]") for package in packages_called(word))
+    entry = re.compile(rf"(?<![\w@.-])(?:{packages})(?![\w.-])", re.IGNORECASE)
+    return any(entry.search(snapshot.read(file)) for lock in _LOCK_FILES for file in snapshot.paths.named(lock))
+
+
+def _is_set_off(claim: Claim, word: str) -> bool:
+    """Whether it is written as a name. A package may be called `requests` or `black`, and so may anything."""
+    text = claim.memory.text
+    if mentions_in(claim.memory).setting_at(claim.start) is Setting.CODE or not word.isalpha():
+        return True
+    if not re.search(r"\w[^.!?]*$", text[: claim.start]):  # any word may open a sentence with a capital
+        return bool(re.match(r"[*_]| ?[-–—:|(\d]|$", text[claim.end :]))
+    following = text[claim.end : claim.end + 12]
+    is_used = re.search(r"(?:\b(?:uses?|using|with|via|by|and)|[^\x00-\x7f]|[+(,]) ?$", text[: claim.start])
+    return not claim.text.islower() or bool(is_used) or following.startswith((" librar", " package", " crate"))
+
+
+def _is_choice(claim: Claim) -> bool:
+    """A manager that is named in prose as the project's, and is not part of a command."""
+    before, after = claim.memory.text[: claim.start].lower(), claim.memory.text[claim.end :]
+    is_chosen = re.search(r"(?:\buses?|manager(?: is)?\W*|managed (?:with|by)) [*`]*$", before)
+    return bool(is_chosen and re.match(r"[*`]*(?:$|[.,(]| \(| as | for )", after))
+
+
+def _successor(word: str, loss: Loss, snapshot: Snapshot) -> Product | None:
+    """The one product with the same job that the same change added, if the project still has it."""
+    job = next((p.job for p in products().values() if not set(p.packages).isdisjoint(packages_called(word))), "")
+    before, after, now = (
+        {requirement.name for requirement in requirements(loss.path, text) or ()}
+        for text in (loss.before, loss.after, snapshot.read(loss.path))
+    )
+    added = (after - before) & now
+    rivals = {
+        rival.packages[0]: rival
+        for rival in reversed(products().values())  # so that a product's first name wins
+        if job and rival.job == job and not added.isdisjoint(rival.packages)
+    }
+    return rivals.popitem()[1] if len(rivals) == 1 else None
+
+
+def _dropped(claim: Claim, loss: Loss, successor: Product | None) -> Break:
+    is_weak = claim.text.lower() not in products() and claim.text.isalpha()
+    if successor is None:
+        return Break(f"dropped from {loss.path} {loss.when}", loss.commit, (loss.path,), is_weak=is_weak)
+    replacement = _replacement(claim, successor)
+    edits = (claim.edit(replacement),) if replacement else ()
+    return Break(f"replaced by {successor.name} in {loss.path} {loss.when}", loss.commit, (loss.path,), edits)
+
+
+def _replacement(claim: Claim, successor: Product) -> str | None:
+    """None where swapping the name would leave a falsehood: in a command, a directive or a link, or before a version."""
+    text = claim.memory.text
+    if successor.name.lower() in text.lower() or re.match(r"[*` v(@]*\d|\]", text[claim.end :]):
+        return None
+    code = next((span for span in mentions_in(claim.memory).code if span.start <= claim.start < span.end), None)
+    if claim.text.lower() not in products() or (code and code.text != claim.text):
+        return None
+    return successor.packages[0] if code else successor.name

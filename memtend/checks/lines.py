@@ -1,0 +1,100 @@
+"""Claims that something is at a line of a file.
+
+    Payouts start in `settle_batch` (`src/ledger.rs:40`).
+
+The witness is the text that line 40 had when the memory was written. The claim is stale once that text is far away.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from memtend.checks.base import Break, Claim, Context
+from memtend.checks.mentions import Mentions, mentions_in
+from memtend.checks.places import cited
+from memtend.code.words import is_compound, whole
+from memtend.findings import Finding
+from memtend.git import Snapshot
+
+_ANCHOR = re.compile(
+    r"\.[A-Za-z]{1,6}(?:(?:`? ?\(|, |` )(?:[Ll]ines? |L)|:L?|#L)(?P<lines>(?P<first>\d{1,5})(?:[-–]L?(?P<last>\d{1,5}))?)(?![\w.]\w)"
+)
+_SLACK = 5  # lines: a reader who lands this near still finds it
+_LEAST_LETTERS = 8  # a shorter line, such as `}`, is like too many others
+
+
+@dataclass(frozen=True)
+class LineClaim(Claim):
+    """`text` is the number, or the range."""
+
+    file_end: int  # where the file's name ends in the memory
+    first: int
+    last: int
+
+
+class LineChecker:
+    kind = "line"
+
+    def extract(self, mentions: Mentions) -> Iterator[LineClaim]:
+        memory = mentions.memory
+        for match in _ANCHOR.finditer(memory.text):
+            first = int(match["first"])
+            last = max(first, int(match["last"] or 0))
+            if first > 1:
+                yield LineClaim(self.kind, memory, match.start("lines"), match["lines"], match.start(), first, last)
+
+    def check(self, claims: Sequence[LineClaim], context: Context) -> Iterator[Finding]:
+        snapshot = context.snapshot
+        placed = [(claim, file) for claim in claims if (file := _file_of(claim, snapshot))]
+        context.anchors.prepare(claim.memory for claim, _ in placed)
+        dated = [(claim, file, context.written_at(claim)) for claim, file in placed]
+        dated = [
+            (c, file, at)
+            for c, file, at in dated
+            if snapshot.history.touching(file, at) or file in snapshot.uncommitted
+        ]
+        snapshot.past.prepare_at((file, position) for _, file, position in dated)
+        for claim, file, position in dated:
+            if broken := _drifted(claim, file, snapshot.past.at(file, position), snapshot):
+                yield context.weigh(claim, broken)
+
+
+def _file_of(claim: LineClaim, snapshot: Snapshot) -> str | None:
+    for path_claim, path in cited(claim.memory, snapshot):
+        if path_claim.start <= claim.file_end < path_claim.end and path in snapshot.paths.files:
+            return path
+    return None
+
+
+def _drifted(claim: LineClaim, file: str, then: str, snapshot: Snapshot) -> Break | None:
+    old, new = _lines(then), _lines(snapshot.read(file))
+    names = [span.text for span in mentions_in(claim.memory).names if is_compound(span.text) and span.text in then]
+    if any(_is_near(name, claim, new) for name in names):
+        return None
+    # The first telling line that stood only once, and stands only once, marks the place.
+    for index in range(claim.first - 1, min(claim.last + 2, len(old))):
+        marker = old[index]
+        if len(marker) >= _LEAST_LETTERS and old.count(marker) == 1 and new.count(marker) == 1:
+            break
+    else:
+        return None
+    shift = new.index(marker) - index
+    slack = max(_SLACK, (claim.last - claim.first) // 2)
+    if abs(shift) <= slack:
+        return None
+    loss = snapshot.past.loss(file, lambda text: marker in _lines(text)[max(0, index - slack) : index + slack + 1])
+    if loss is None:
+        return None
+    # Only a name that the memory gives shows that the number was right to begin with.
+    is_sure = claim.first == claim.last and any(_is_near(name, claim, old) for name in names)
+    edits = (claim.edit(str(claim.first + shift)),) if is_sure else ()
+    detail = f"what stood at line {claim.first} of {file} is now at line {claim.first + shift}; it moved {loss.when}"
+    return Break(detail, loss.commit, (file,), edits, is_weak=True)
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.split("\n")]
+
+
+def _is_near(name: str, claim: LineClaim, lines: list[str]) -> bool:
+    return bool(whole(name).search("\n".join(lines[max(0, claim.first - 1 - _SLACK) : claim.last + _SLACK])))

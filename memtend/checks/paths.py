@@ -1,0 +1,236 @@
+"""Claims that a file or folder exists.
+
+Queries are in `src/db.py`.     stale once a commit moves or deletes that file
+We removed `src/db.py`.         quiet, if it was written after that commit
+"""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import NamedTuple
+from unicodedata import normalize
+
+from memtend.checks.base import Break, Context
+from memtend.checks.churn import changed_files
+from memtend.checks.mentions import Mentions, has_file_name
+from memtend.checks.places import Manner, PathClaim, Place, anywhere, path_claims, places, repair, tails
+from memtend.code.languages import is_code, is_test
+from memtend.findings import Finding, Status
+from memtend.git import Snapshot
+from memtend.git.paths import PathSet, name, parent
+
+_LITERAL = (Manner.ARGUMENT, Manner.LINK, Manner.ENTRY)
+_SAME_FORMAT = ({"yml", "yaml"}, {"ts", "tsx"}, {"js", "jsx"}, {"md", "mdx"}, {"json", "jsonc"})
+
+Branch = tuple[str, tuple[str, ...], tuple[str, ...]] | None  # one folder of one diagram
+
+
+class _Absent(NamedTuple):
+    claim: PathClaim
+    options: list[Place]  # where it was looked for
+    former: list[Place]  # where it once was
+    namesakes: list[Place]  # what else is called so now
+
+
+class PathChecker:
+    kind = "path"
+
+    def extract(self, mentions: Mentions) -> Iterator[PathClaim]:
+        return path_claims(mentions)
+
+    def check(self, claims: Sequence[PathClaim], context: Context) -> Iterator[Finding]:
+        snapshot = context.snapshot
+        present, absent = [], []
+        for claim in _without_misreadings([_as_stored(claim, snapshot) for claim in claims], snapshot):
+            options = places(claim, snapshot)
+            if found := next((place for place in options if snapshot.exists(place.path)), None):
+                present.append((claim, found.path))
+            elif options and not _is_beyond_git(claim, options, snapshot):
+                namesakes = anywhere(claim, snapshot.paths, snapshot)
+                absent.append(_Absent(claim, options, _former_places(claim, options, namesakes, snapshot), namesakes))
+        drawn = Counter(_branch(claim) for claim, _ in present)
+        absent = _not_ignored(absent, snapshot)
+        snapshot.renames.prepare([place.path for case in absent for place in case.former])
+        context.anchors.prepare(case.claim.memory for case in absent if case.former)
+        findings = []
+        for case in absent:
+            claim = case.claim
+            if case.former and _is_meant(case, context):
+                findings.append((claim, context.weigh(claim, _gone(case, context))))
+            elif len(case.namesakes) == 1:
+                present.append((claim, case.namesakes[0].path))
+            elif not case.namesakes and claim.is_unmistakable:
+                is_listed = bool(_branch(claim)) and drawn[_branch(claim)] >= 2
+                findings += [(claim, found) for found in _never_existed(case, context, is_listed=is_listed)]
+        yield from _without_runtime_files(findings, snapshot)
+        yield from changed_files(present, context)
+
+
+def _branch(claim: PathClaim) -> Branch:
+    memory = claim.memory
+    return (memory.source, memory.headings, memory.folders) if claim.manner is Manner.ENTRY and memory.folders else None
+
+
+def _as_stored(claim: PathClaim, snapshot: Snapshot) -> PathClaim:
+    """An é is one character or two, and the repository may hold the spelling that the memory does not."""
+    if claim.path.isascii():
+        return claim
+
+    def stored(segment: str) -> str:
+        spellings = (segment, normalize("NFC", segment), normalize("NFD", segment))
+        known = (name for paths in (snapshot.paths, snapshot.history.paths) for name in spellings if paths.named(name))
+        return next(known, segment)
+
+    return replace(claim, path="/".join(map(stored, claim.path.split("/"))))
+
+
+def _without_misreadings(claims: Sequence[PathClaim], snapshot: Snapshot) -> Iterator[PathClaim]:
+    """A code span with spaces is one path if the repository has known it, and otherwise its words count."""
+    whole: PathClaim | None = None
+    for claim in claims:
+        if claim.manner is Manner.SPACED:
+            tail = claim.path.strip("/")
+            whole = claim if snapshot.paths.ending_in(tail) or snapshot.history.paths.ending_in(tail) else None
+            if whole:
+                yield claim
+        elif not (whole and whole.memory is claim.memory and 0 <= claim.start - whole.start < len(whole.text)):
+            yield claim
+
+
+def _is_beyond_git(claim: PathClaim, options: list[Place], snapshot: Snapshot) -> bool:
+    memory = claim.memory
+    is_outside_file = not memory.record and memory.path_in_repository is None
+    if is_outside_file and os.path.lexists(Path(memory.source).parent / claim.path):
+        return not claim.path.startswith("/")  # one note citing another
+    return any(snapshot.in_submodule(place.path) for place in options)
+
+
+def _not_ignored(absent: list[_Absent], snapshot: Snapshot) -> list[_Absent]:
+    """What git ignores is built or private, so its absence from this checkout means nothing."""
+    meant = [case.former or _in_real_folders(case.options, snapshot) or case.options for case in absent]
+    ignored = snapshot.ignored({place.path for found in meant for place in found})
+    return [case for case, found in zip(absent, meant, strict=True) if ignored.isdisjoint(p.path for p in found)]
+
+
+def _in_real_folders(options: list[Place], snapshot: Snapshot) -> list[Place]:
+    return [place for place in options if parent(place.path) in snapshot.paths.folders]
+
+
+def _former_places(claim: PathClaim, options: list[Place], namesakes: list[Place], snapshot: Snapshot) -> list[Place]:
+    known = snapshot.history.paths
+    former = [place for place in options if place.path in known]
+    # An entry whose parents are unknown to the repository is not one that it once had elsewhere.
+    is_adrift = claim.manner is Manner.ENTRY and len(claim.memory.folders) == 1 and "/" not in tails(claim, snapshot)[0]
+    if not former and claim.is_unmistakable and not namesakes and not is_adrift:
+        former = anywhere(claim, known, snapshot)
+        former.sort(key=lambda place: removal.position if (removal := snapshot.history.removal(place.path)) else -1)
+    return [place for place in former if not claim.path.endswith("/") or place.path in known.folders]
+
+
+def _is_meant(case: _Absent, context: Context) -> bool:
+    """Whether the words refer to the path that is gone, and not to something else of that name."""
+    claim, former = case.claim, case.former[0]
+    if claim.path.startswith("/") and not claim.is_unmistakable:
+        return False  # a route or a slash command
+    is_rooted = claim.manner is not Manner.ENTRY or bool(claim.memory.folders)
+    if any(re.search(r"[{<*]", folder) for folder in claim.memory.folders):
+        return False  # drawn under a placeholder, so part of a template
+    if claim.is_bare and (len(case.namesakes) > 2 or (case.namesakes and claim.path.endswith("/"))):
+        return claim.manner is Manner.ENTRY and bool(claim.memory.folders)
+    if not case.namesakes or (claim.manner in _LITERAL and is_rooted and not context.wording(claim).is_example):
+        return True
+    fate = context.snapshot.renames.fate(former.path)
+    if claim.is_bare and (fate.successor is None or name(fate.successor) == name(former.path)):
+        return False  # the name alone still leads to a file
+    # A line written after the move was written as a short form of the new place.
+    return fate.commit is None or context.anchors.predates(claim.memory, fate.commit)
+
+
+def _gone(case: _Absent, context: Context) -> Break:
+    claim, place, renames = case.claim, case.former[0], context.snapshot.renames
+    fate = renames.fate(place.path)
+    detail = fate.description
+    if place.path != claim.path.removeprefix("./").strip("/"):
+        detail = f"{place.path} was {detail}"
+    successors = {renames.fate(other.path).successor for other in case.former} - {None}
+    edits = repair(claim, place, fate.successor) if fate.successor and len(successors) == 1 else ()
+    paths = (place.path, fate.successor) if fate.successor else (place.path,)
+    # One short word that matches a far-off file or folder may well be chance.
+    is_far_off = place not in case.options and not re.search(r"[-_]|[a-z][A-Z]", claim.path)
+    is_weak = claim.is_bare and (is_far_off or context.wording(claim).is_example)
+    return Break(detail, fate.commit, paths, edits, is_weak)
+
+
+def _never_existed(case: _Absent, context: Context, *, is_listed: bool) -> Iterator[Finding]:
+    """`is_listed`: a diagram draws it among entries that are real, so the folder itself contradicts it."""
+    claim, snapshot = case.claim, context.snapshot
+    is_placed = not claim.is_bare or claim.manner is Manner.LINK or bool(claim.memory.folders)
+    for place in case.options if is_placed else []:
+        if real := _near_miss(place.path, snapshot.paths):
+            yield context.contradict(claim, f"has never existed; {real} does", real, repair(claim, place, real))
+            return
+    if is_listed and (placed := _in_real_folders(case.options, snapshot)):
+        detail = f"{parent(placed[0].path) or 'the root'} has no such entry, and never had"
+        yield context.contradict(claim, detail, placed[0].path)
+    elif not claim.path.startswith(("/", "../")):
+        yield from context.unverified(claim, "not in the repository, now or in its history")
+
+
+def _without_runtime_files(findings: list[tuple[PathClaim, Finding]], snapshot: Snapshot) -> Iterator[Finding]:
+    """A data file that the code still names is made at run time, or lives in its users' folders."""
+    suspects = {
+        claim: claim.path.removeprefix("./").strip("/")
+        for claim, finding in findings
+        if finding.status is Status.STALE and not finding.edits and claim.manner is not Manner.LINK
+        if has_file_name(claim.path) and not is_code(claim.path) and (claim.is_bare or not finding.commit)
+    }
+    mentions = snapshot.sources.mentioning(set(suspects.values()))
+    for claim, finding in findings:
+        users = [file for file in mentions.get(suspects.get(claim, ""), ()) if is_code(file) and not is_test(file)]
+        if not any(suspects[claim] in snapshot.sources.code(file) for file in users):
+            yield finding
+
+
+def _near_miss(path: str, paths: PathSet) -> str | None:
+    """A path that differs by one missing, extra or misspelt segment, if exactly one does."""
+    segments = path.split("/")
+    near = [real for real in paths.named(segments[-1]) if _one_folder_apart(segments[:-1], real.split("/")[:-1])]
+    near += [real for real in paths.children(parent(path)) if _is_misspelling(name(path), name(real))]
+    if not near and parent(path) in paths.folders and len(namesakes := paths.named(segments[-1])) == 1:
+        near = [
+            real for real in namesakes if real in paths.files and parent(parent(real)) == parent(parent(path)) != ""
+        ]
+    return near[0] if len(near) == 1 else None
+
+
+def _one_folder_apart(written: list[str], real: list[str]) -> bool:
+    if len(written) == len(real):
+        differing = [(ours, theirs) for ours, theirs in zip(written, real, strict=True) if ours != theirs]
+        return len(differing) == 1 and _is_misspelling(*differing[0])
+    shorter, longer = sorted((written, real), key=len)
+    # Both start at the same top folder: `dist/app/main.js` is no slip for `app/main.js`.
+    return bool(shorter) and any(longer[:n] + longer[n + 1 :] == shorter for n in range(1, len(longer)))
+
+
+def _is_misspelling(written: str, real: str) -> bool:
+    (stem, _, extension), (real_stem, _, real_extension) = written.partition("."), real.partition(".")
+    if extension != real_extension:
+        return stem == real_stem and {extension, real_extension} in _SAME_FORMAT
+    if _letters(stem) == _letters(real_stem):
+        return True
+    if min(len(stem), len(real_stem)) < 5 or re.findall(r"\d+", stem) != re.findall(r"\d+", real_stem):
+        return False
+    slips = [step for step in SequenceMatcher(None, stem, real_stem).get_opcodes() if step[0] != "equal"]
+    changed = sum(max(end - start, real_end - real_start) for _, start, end, real_start, real_end in slips)
+    # One letter swapped for another makes a different word too easily: `reader`, `header`.
+    if changed == 1:
+        return len(stem) != len(real_stem) or len(stem) >= 10
+    return changed == 2 and sorted(stem) == sorted(real_stem)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[-_ ]", "", text.lower())

@@ -1,0 +1,180 @@
+"""The tasks that make, just, npm, Task and mise can run, read from their files without running them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from fnmatch import fnmatchcase
+
+from memtend.code.manifests import parse, strings, table
+
+_SIMILAR = 0.8
+
+_ASSIGNMENT = re.compile(r"^ *(?:(?:export|override) +)?([\w.-]+)[ \t]*[:?+]{0,2}=[ \t]*(.*)", re.MULTILINE)
+_INCLUDE = re.compile(r"^ *[-s]?include[ \t]+(.+)", re.MULTILINE)
+_RULE = re.compile(r"^(?!\t)((?:\$\([^()\n]*\)|[^:=\n])++)::?(?![:=])(.*(?:\n+\t.*)*)", re.MULTILINE)
+_GENERATOR = re.compile(r"^(?!\t).*\$[({]eval\b|^\.DEFAULT *:|^\.RECIPEPREFIX", re.MULTILINE)
+_REFERENCE = re.compile(r"\$[({]([^(){}]*)[)}]")
+_SETTINGS = re.compile(r"(^|[/.])env\b")
+_MAX_NESTING = 6
+_MAX_EXPANSION = 5000
+
+_RECIPE = re.compile(
+    r"^@?([A-Za-z_][\w-]*)(?:[ \t](?:\"[^\"\n]*\"|'[^'\n]*'|[^:\n])*+)?:(?!=)(.*(?:\n+[ \t].*)*)", re.M
+)
+_JUST_ALIAS = re.compile(r"^alias +([\w-]+) *:= *(\S+)", re.MULTILINE)
+_JUST_MODULE = re.compile(r"^mod\?? +([\w-]+)", re.MULTILINE)
+_JUST_IMPORT = re.compile(r"^import\?? +['\"](.+?)['\"]", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Targets:
+    bodies: Mapping[str, str] = field(default_factory=dict)  # each name, and what it runs
+    patterns: tuple[str, ...] = ()  # globs for the names that it may accept besides
+    includes: tuple[str, ...] = ()
+
+    def may_accept(self, name: str) -> bool:
+        return name in self.bodies or any(fnmatchcase(name, pattern) for pattern in self.patterns)
+
+    def __or__(self, other: "Targets") -> "Targets":
+        return Targets({**other.bodies, **self.bodies}, self.patterns + other.patterns)
+
+
+UNREADABLE = Targets(patterns=("*",))
+
+
+def successor(name: str, before: Mapping[str, str], after: Mapping[str, str]) -> str | None:
+    """The name that one change gave to the same definition, or to a similar one if no other name came or went."""
+    added = after.keys() - before.keys()
+    body = before.get(name, "").strip()
+    same = [new for new in added if body and after[new].strip() == body]
+    if len(same) == 1:
+        return same[0]
+    if body and len(added) == 1 == len(before.keys() - after.keys()):
+        (new,) = added
+        if SequenceMatcher(None, body[:500], after[new].strip()[:500], autojunk=False).ratio() >= _SIMILAR:
+            return new
+    return None
+
+
+def near_miss(name: str, names: Collection[str]) -> str | None:
+    """The only name that differs by punctuation, word order, or one letter added, dropped or transposed."""
+    near = [real for real in names if _is_slip(name.lower(), real.lower())]
+    return near[0] if len(near) == 1 else None
+
+
+def _is_slip(written: str, real: str) -> bool:
+    ours, theirs = re.split(r"[-_:]", written), re.split(r"[-_:]", real)
+    if "".join(ours) == "".join(theirs) or sorted(ours) == sorted(theirs):
+        return True
+    shorter, longer = sorted((written, real), key=len)
+    if len(shorter) < 4 or re.findall(r"\d", written) != re.findall(r"\d", real):
+        return False
+    dropped = (longer[:n] + longer[n + 1 :] for n in range(len(longer)))
+    swapped = (longer[:n] + longer[n + 1] + longer[n] + longer[n + 2 :] for n in range(len(longer) - 1))
+    return shorter in (*dropped, *swapped)
+
+
+def read_makefile(text: str) -> Targets:
+    text = re.sub(r"(?<!\\)#.*", "", re.sub(r"\\\r?\n", " ", text))
+    variables: dict[str, str] = defaultdict(str)
+    for name, value in _ASSIGNMENT.findall(text):
+        variables[name] = f"{variables[name]} {value}".strip()
+    bodies: dict[str, str] = {}
+    patterns = ["*"] if _GENERATOR.search(text) else []
+    for names, body in _RULE.findall(text):
+        for name in _expanded(names, variables).replace("%", "*").split():
+            if "*" in name:
+                patterns.append(name)
+            elif not name.startswith("."):
+                bodies[name] = bodies.get(name, "") + body
+    includes = [file for line in _INCLUDE.findall(text) for file in _expanded(line, variables).split()]
+    return Targets(bodies, tuple(patterns), tuple(file for file in includes if not _SETTINGS.search(file)))
+
+
+def _expanded(text: str, variables: dict[str, str]) -> str:
+    """With a star for whatever only make could work out."""
+    for _ in range(_MAX_NESTING):
+        if "$" not in text:
+            return text
+        if len(text) > _MAX_EXPANSION:
+            break
+        text = _REFERENCE.sub(lambda match: variables.get(match[1], "*")[:_MAX_EXPANSION], text)
+    return "*"
+
+
+def _read_justfile(text: str) -> Targets:
+    patterns = [pattern for module in _JUST_MODULE.findall(text) for pattern in (module, f"{module}::*")]
+    if re.search(r"^set +fallback", text, re.MULTILINE):
+        patterns.append("*")
+    bodies = dict(_RECIPE.findall(text) + _JUST_ALIAS.findall(text))
+    return Targets(bodies, tuple(patterns), tuple(_JUST_IMPORT.findall(text)))
+
+
+def _read_package(text: str) -> Targets:
+    if (package := parse("package.json", text)) is None or not isinstance(package.get("scripts", {}), dict):
+        return UNREADABLE
+    return Targets({name: " ".join(strings(body)) for name, body in table(package, "scripts").items()})
+
+
+def _read_taskfile(text: str) -> Targets:
+    document = parse("Taskfile.yml", text)
+    tasks = table(document, "tasks")
+    if not tasks or "<<" in tasks:
+        return UNREADABLE
+    patterns = [name for name in tasks if "*" in name]
+    for namespace, include in table(document, "includes").items():
+        prefixes = [namespace, *strings(table(include).get("aliases"))]
+        patterns += ["*"] if "flatten" in table(include) else [*prefixes, *(f"{prefix}:*" for prefix in prefixes)]
+    return Targets(_with_aliases(tasks, "aliases", ("cmds", "cmd")), tuple(patterns))
+
+
+def _read_mise(text: str) -> Targets:
+    document = parse("mise.toml", text)
+    if document is None or "includes" in table(document, "task_config"):
+        return UNREADABLE
+    return Targets(_with_aliases(table(document, "tasks"), "alias", ("run",)))
+
+
+def _with_aliases(tasks: dict[str, object], alias_key: str, body_keys: tuple[str, ...]) -> dict[str, str]:
+    bodies = {alias: name for name, task in tasks.items() for alias in strings(table(task).get(alias_key))}
+    for name, task in tasks.items():
+        bodies[name] = "\n".join(line for part in (task, *map(table(task).get, body_keys)) for line in strings(part))
+    return bodies
+
+
+@dataclass(frozen=True)
+class Format:
+    noun: str
+    names: tuple[str, ...]  # from the folder that it governs
+    read: Callable[[str], Targets]
+
+
+FORMATS = {
+    "make": Format("target", ("GNUmakefile", "makefile", "Makefile"), read_makefile),
+    "just": Format("recipe", ("justfile", "Justfile", ".justfile", "JUSTFILE"), _read_justfile),
+    "npm": Format("script", ("package.json",), _read_package),
+    "task": Format(
+        "task",
+        tuple(
+            f"{stem}{dist}.{end}"
+            for dist in ("", ".dist")
+            for stem in ("Taskfile", "taskfile")
+            for end in ("yml", "yaml")
+        ),
+        _read_taskfile,
+    ),
+    "mise": Format(
+        "task",
+        (
+            "mise.toml",
+            ".mise.toml",
+            "mise/config.toml",
+            ".mise/config.toml",
+            ".config/mise/config.toml",
+            ".config/mise.toml",
+        ),
+        _read_mise,
+    ),
+}

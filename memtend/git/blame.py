@@ -1,0 +1,55 @@
+"""When each line of a file was last written."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from memtend.git.cache import Cache
+from memtend.git.repo import Git, GitError
+
+_HEADER = re.compile(r"^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$|^committer-time (\d+)$", re.MULTILINE)
+
+_Run = tuple[str, int, int, int]  # a commit, its time, and the first and the number of the lines that it wrote
+
+
+class Authorship(NamedTuple):
+    commit: str | None  # None while the line is not committed
+    time: int
+
+
+def blame(git: Git, file: Path, version: str | None = None) -> dict[int, Authorship] | None:
+    """By line number; None if the file has never been committed.
+
+    `version` names the contents and last commit of a file that is as committed. With it, the blame can be cached.
+    """
+    path = file.relative_to(git.root).as_posix()
+    try:
+        if version and not git.is_shallow():
+            key = f"{version} {path}"
+            runs = Cache(git).fetch("blame", [key], lambda _: {key: _runs(git, path)})[key]
+        elif git.resolve("HEAD") and git.run("--literal-pathspecs", "ls-tree", "HEAD", "--", path):
+            runs = _runs(git, path)
+        else:
+            return None
+    except GitError:
+        if not git.is_partial:
+            raise
+        # It lacks the old versions, so every line is dated by the file's last change.
+        sha, time = git.run("--literal-pathspecs", "log", "-1", "--format=%H %ct", "--", path).split()
+        runs = [(sha, int(time), 1, file.read_bytes().count(b"\n") + 1)]
+    lines = {}
+    for sha, seconds, first, count in runs:
+        lines.update(dict.fromkeys(range(first, first + count), Authorship(sha if sha.strip("0") else None, seconds)))
+    return lines
+
+
+def _runs(git: Git, path: str) -> list[_Run]:
+    # Unlike an empty `--ignore-revs-file`, its negation stops git from opening a file that the settings name.
+    options = ("--incremental", "-w", "--no-textconv", "--no-ignore-revs-file")
+    spans, times = [], {}
+    for sha, first, count, time in _HEADER.findall(git.run(*git.without_filters, "blame", *options, "--", path)):
+        if sha:
+            spans.append((sha, int(first), int(count)))
+        else:
+            times[spans[-1][0]] = int(time)
+    return [(sha, times[sha], first, count) for sha, first, count in spans]

@@ -1,0 +1,90 @@
+"""Facts about commits, kept between runs. A commit never changes, so the cache is safe to delete at any time."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import platformdirs
+
+import memtend
+from memtend.git.repo import Git
+from memtend.memory import digest
+from memtend.text.wording import DAY
+
+# What is stored depends on the code that worked it out, so other code starts a cache of its own.
+_READERS = "git/blame git/history git/index git/renames git/search code/languages code/literals"
+_KEPT_DAYS = 60
+_SCHEMA = "CREATE TABLE IF NOT EXISTS facts (kind TEXT, key TEXT, value TEXT, PRIMARY KEY (kind, key))"
+
+Fact = TypeVar("Fact")
+
+
+class Cache:
+    """One SQLite file for each repository. Where it cannot be read or written, the facts are worked out again."""
+
+    def __init__(self, git: Git) -> None:
+        folder = platformdirs.user_cache_path("memtend") / "history"
+        self._path = folder / f"{digest(_version(), str(git.root))}.sqlite"
+
+    def fetch(
+        self,
+        kind: str,
+        keys: Sequence[str],
+        work: Callable[[list[str]], Mapping[str, Fact]],
+        keep: Callable[[Fact], bool] = lambda _: True,
+    ) -> dict[str, Fact]:
+        """The fact for each key. `work` is asked only for those that are not stored; `keep` says which to store."""
+        facts: dict[str, Fact] = self._read(kind, keys)
+        if missing := [key for key in keys if key not in facts]:
+            new = work(missing)
+            self._write(kind, {key: fact for key, fact in new.items() if keep(fact)})
+            facts.update(new)
+        return facts
+
+    def _read(self, kind: str, keys: Sequence[str]) -> dict[str, Any]:
+        query = "SELECT key, value FROM facts WHERE kind = ? AND key IN (SELECT value FROM json_each(?))"
+        try:
+            with closing(self._connect()) as database:
+                return {key: json.loads(value) for key, value in database.execute(query, (kind, json.dumps(keys)))}
+        except (OSError, sqlite3.OperationalError):  # unwritable, or busy
+            return {}
+        except (sqlite3.DatabaseError, ValueError):  # damaged
+            with suppress(OSError):
+                self._path.unlink()
+            return {}
+
+    def _write(self, kind: str, facts: Mapping[str, object]) -> None:
+        rows = [(kind, key, json.dumps(fact)) for key, fact in facts.items()]
+        with suppress(OSError, sqlite3.Error), closing(self._connect()) as database, database:
+            database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?, ?)", rows)
+
+    def _connect(self) -> sqlite3.Connection:
+        if not self._path.exists():
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds words of the user's code
+            _remove_unused(self._path.parent)
+        database = sqlite3.connect(self._path, timeout=2)
+        try:
+            database.execute("PRAGMA synchronous = OFF")
+            database.execute(_SCHEMA)
+        except sqlite3.Error:
+            database.close()
+            raise
+        return database
+
+
+@cache
+def _version() -> str:
+    package = Path(memtend.__file__).parent
+    return digest([(package / f"{module}.py").read_bytes() for module in _READERS.split()])
+
+
+def _remove_unused(folder: Path) -> None:
+    for file in folder.glob("*.sqlite"):
+        with suppress(OSError):
+            if file.stat().st_mtime < time.time() - _KEPT_DAYS * DAY:
+                file.unlink()

@@ -1,0 +1,160 @@
+"""Where a vanished path went. Only the commits that deleted it are searched."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from memtend.git.cache import Cache
+from memtend.git.history import Commit
+from memtend.git.paths import name
+from memtend.git.repo import GitError
+
+if TYPE_CHECKING:
+    from memtend.git.snapshot import Snapshot
+
+# A file of these names stands for its folder: `cli.rs` lives on as `cli/mod.rs`.
+_FOLDER_MODULES = ("mod", "__init__", "index")
+
+
+@dataclass(frozen=True)
+class Fate:
+    """What became of a path."""
+
+    commit: Commit | None  # None when the change is not committed
+    successor: str | None  # the path that it has now
+
+    @property
+    def description(self) -> str:
+        when = f"in {self.commit.short}" if self.commit else "in the working tree (not committed)"
+        return f"renamed to {self.successor} {when}" if self.successor else f"deleted {when}"
+
+    @property
+    def evidence(self) -> dict[str, object]:
+        """As keyword arguments for a finding."""
+        return {"commit": self.commit.sha, "commits": (self.commit.sha,)} if self.commit else {}
+
+
+class Renames:
+    def __init__(self, snapshot: "Snapshot") -> None:
+        self._snapshot = snapshot
+        self._by_commit: dict[str, dict[str, str]] = {}
+        self._fates: dict[str, Fate] = {}
+
+    def fate(self, path: str) -> Fate:
+        """For a file or folder that once existed and no longer does."""
+        if path not in self._fates:
+            commit = self._removal(path)
+            self._fates[path] = Fate(commit, self._follow(path, commit))
+        return self._fates[path]
+
+    def prepare(self, paths: list[str]) -> None:
+        """Search the commits that removed these paths with one call, not one each."""
+        removals = (self._snapshot.history.removal(path) for path in paths)
+        self._search([commit for commit in removals if commit])
+
+    def parse(self, command: str, *arguments: str, feed: list[str] | None = None) -> dict[str, dict[str, str]]:
+        """The renames that a git diff command reports, by commit."""
+        options = ("-r", "-z", "--name-status", "--diff-filter=R", "-l2000", "--no-ext-diff", "--no-textconv")
+        try:
+            records = self._snapshot.git.records(command, "-M", *options, *arguments, feed=feed)
+        except GitError:
+            # A partial clone lacks old blobs. Identical files can be matched without them.
+            records = self._snapshot.git.records(command, "-M100%", *options, *arguments, feed=feed)
+        found: dict[str, dict[str, str]] = {}
+        fields, commit = iter(records), ""
+        for field in fields:
+            if field.startswith("R"):
+                old = next(fields)
+                found.setdefault(commit, {})[old] = next(fields)
+            else:
+                commit = field.strip()
+        return found
+
+    def _removal(self, path: str) -> Commit | None:
+        """The commit after which the path was gone for good; None if the tip still has it."""
+        if path in self._snapshot.committed:
+            return None
+        history = self._snapshot.history
+        files = history.paths.under(path) or [path]
+        latest = min((commit for file in files for commit in history.touching(file)[:1]), default=None)
+        removal = history.removal(path)
+        if latest is None or latest == removal:
+            return removal
+        # Its last change was no deletion, so a merge dropped it.
+        merges = [f"{commit.sha}\n" for commit in history.commits[: latest.position] if commit.is_merge]
+        options = ("--stdin", "-m", "-r", "-s", "--no-renames", "--diff-filter=D")
+        dropping = self._snapshot.git.run("--literal-pathspecs", "diff-tree", *options, "--", path, feed=merges).split()
+        return removal or (history.find(dropping[-1]) if dropping else latest)
+
+    def _follow(self, path: str, commit: Commit | None) -> str | None:
+        """Follow the chain forward in time, so that a name which was later reused does not end it."""
+        current = path
+        while commit and (successor := self._successor(current, self.made_by(commit))):
+            current, commit = successor, self._next_removal(successor, after=commit)
+        if current not in self._snapshot.paths and current in self._snapshot.committed:
+            current = self._successor(current, self._uncommitted) or current
+        return current if current in self._snapshot.paths else None
+
+    def _next_removal(self, path: str, after: Commit) -> Commit | None:
+        history = self._snapshot.history
+        if later := [commit for commit in history.deletions(path) if commit < after]:
+            return max(later)
+        removal = self._removal(path)
+        return removal if removal and removal < after else None
+
+    def made_by(self, commit: Commit) -> dict[str, str]:
+        self._search([commit])
+        return self._by_commit[commit.sha]
+
+    def _successor(self, path: str, renames: dict[str, str]) -> str | None:
+        if path not in self._snapshot.history.paths.files and path not in renames:
+            return self._next_folder(path, renames)
+        return self._as_folder_module(path) or _trusted(path, renames.get(path))
+
+    def _next_folder(self, folder: str, renames: dict[str, str]) -> str | None:
+        """The folder that most of its last files went to, keeping their places inside it."""
+        history = self._snapshot.history
+        if folder in self._snapshot.committed:
+            last_files = self._snapshot.committed.under(folder)
+        else:
+            removal = history.removal(folder)
+            files = history.paths.under(folder)
+            last_files = [file for file in files if removal in history.deletions(file) or file in renames]
+        # Package markers are alike everywhere, so git pairs them at random.
+        telling = [file for file in last_files if not _is_marker(file)] or last_files
+        homes: Counter[str] = Counter()
+        for file in telling:
+            depth = file[len(folder) :].count("/")
+            if renames.get(file, "").count("/") >= depth:
+                homes[renames[file].rsplit("/", depth)[0]] += 1
+        home, votes = homes.most_common(1)[0] if homes else (None, 0)
+        return home if votes * 2 > len(telling) else None
+
+    def _as_folder_module(self, file: str) -> str | None:
+        stem, _, extension = file.rpartition(".")
+        modules = (f"{stem}/{module}.{extension}" for module in _FOLDER_MODULES)
+        return next((module for module in modules if module in self._snapshot.paths), None)
+
+    def _search(self, commits: list[Commit]) -> None:
+        git = self._snapshot.git
+
+        def search(shas: list[str]) -> dict[str, dict[str, str]]:
+            found = self.parse("diff-tree", "--stdin", "-m", feed=[f"{sha}\n" for sha in shas])
+            return {sha: found.get(sha, {}) for sha in shas}
+
+        if new := sorted({commit.sha for commit in commits} - self._by_commit.keys()):
+            # What a partial clone finds depends on the files that it happens to have.
+            self._by_commit |= search(new) if git.is_partial else Cache(git).fetch("renames", new, search)
+
+    @cached_property
+    def _uncommitted(self) -> dict[str, str]:
+        return self._snapshot.uncommitted_renames()
+
+
+def _is_marker(file: str) -> bool:
+    return name(file) in ("__init__.py", ".gitkeep", ".keep", "py.typed")
+
+
+def _trusted(old: str, new: str | None) -> str | None:
+    return None if new and _is_marker(new) and not _is_marker(old) else new
