@@ -8,8 +8,9 @@ from typing import Any, Protocol, TypeVar
 
 from memtend.checks.anchors import Anchors
 from memtend.checks.mentions import Mentions
-from memtend.checks.skills import Origin, Skills
+from memtend.checks.skills import Origin, Skills, is_portable
 from memtend.checks.wording import Wording
+from memtend.code.words import words_of
 from memtend.findings import Finding, Status
 from memtend.git import Commit, Snapshot
 from memtend.git.paths import parent
@@ -56,6 +57,7 @@ class Break:
     paths: tuple[str, ...]
     edits: tuple[Edit, ...] = ()
     is_weak: bool = False  # the witness may be a coincidence, so it counts only if the line was written before
+    name: str = ""  # the part of the claim that the witness had, if not all of it
 
 
 @dataclass(frozen=True)
@@ -109,21 +111,39 @@ class Context:
             yield claim.finding(Status.UNVERIFIED, detail)
 
     def _status(self, claim: Claim, broken: Break) -> Status:
-        wording, origin = self.wording(claim), self.skills.origin(claim.memory)
-        is_own_file = any(path.startswith(f"{self.skills.folder(claim.memory.file)}/") for path in broken.paths[:1])
-        if wording.is_history or (origin is Origin.INSTALLED and not is_own_file):
+        wording = self.wording(claim)
+        if wording.is_history:
             return Status.UNVERIFIED
-        is_specific = claim.kind == "command" or "/" in claim.text.strip("/")
-        is_ours = origin is Origin.OWN or is_own_file
+        is_enough = self._is_enough(claim, broken, wording)
         if self.anchors.predates(claim.memory, broken.commit):
-            is_ours = is_ours or (is_specific and not broken.is_weak)
-            return Status.STALE if is_ours and not wording.is_rejected else Status.DOUBTFUL
+            if self.skills.origin(claim.memory) is Origin.INSTALLED and not is_enough:
+                return Status.UNVERIFIED
+            return Status.STALE if is_enough and not wording.is_rejected else Status.DOUBTFUL
         # The line was written or edited after the change, and may be telling of it.
-        if not is_ours or wording.may_be_absent:
+        if wording.may_be_absent or not is_enough or not (self.is_own(claim) or self._is_skills_file(claim, broken)):
             return Status.UNVERIFIED
         if broken.is_weak and not (broken.commit and broken.commit.position < self.written_at(claim)):
             return Status.UNVERIFIED
         return Status.STALE if wording.is_understood else Status.DOUBTFUL
+
+    def _is_enough(self, claim: Claim, broken: Break, wording: Wording) -> bool:
+        """Whether the witness is surely what the line meant. An example or a stranger's skill needs a better one."""
+        origin = self.skills.origin(claim.memory)
+        if self._is_skills_file(claim, broken):
+            return True
+        if origin is Origin.INSTALLED or (origin is Origin.SHIPPED and claim.kind in ("path", "glob")):
+            return False
+        if broken.is_weak:
+            return origin is Origin.OWN and not wording.is_example
+        is_specific = (
+            claim.kind == "command" or "/" in claim.text.strip("/") or len(words_of(broken.name or claim.text)) > 2
+        )
+        return is_specific or (origin is Origin.OWN and not (wording.is_example and is_portable(claim.memory)))
+
+    def _is_skills_file(self, claim: Claim, broken: Break) -> bool:
+        """Whoever wrote a skill, it is wrong if it cites a file of its own folder that has gone."""
+        folder = self.skills.folder(claim.memory.file) if claim.kind == "path" else None
+        return bool(folder) and broken.paths[0].startswith(f"{folder}/")
 
 
 ClaimType = TypeVar("ClaimType", bound=Claim)

@@ -13,7 +13,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from memtend.checks.base import Break, Context, project_folder
-from memtend.checks.mentions import Mentions, Setting
+from memtend.checks.mentions import Mentions, Setting, mentions_in
 from memtend.checks.numbers import NumberClaim, number_claims
 from memtend.checks.places import cited, cited_above
 from memtend.checks.sets import MEASURES, Folder, collection_now
@@ -22,14 +22,16 @@ from memtend.code.languages import is_code, is_foreign, is_test
 from memtend.code.syntax import collections_in
 from memtend.code.words import stem, stems, words_of
 from memtend.findings import Finding
+from memtend.git.cache import Cache
 from memtend.git.paths import name
-from memtend.memory import Form
+from memtend.memory import Form, digest
 from memtend.text.wording import count
 
 _NOUNS = re.compile(r"\+?[*`]{0,2} ?((?:[^\W\d][\w-]* ?){1,3})")
 _WORD = re.compile(r"[^\W\d]+")
-_TEST = (
-    r"^\s*((async )?def test_|func Test|(it|test)(\.each)?[ (]+[\"'`]|#\[(tokio::)?test|@Test|\[(Fact|Test)|func test)"
+_TEST = re.compile(
+    rb"""\n[ \t]*+(?:(?:async )?def test_|func [Tt]est[A-Z_]|(?:it|test|testWidgets)(?:\.each)?[ (]+["'`]|@[Tt]est\b"""
+    rb"|#\[(?:tokio::)?test|\[(?:Fact|Test|TestMethod|Theory)\]|public function test|TEST(?:_F)?\()"
 )
 _LEAST_UNCITED = 4  # some folder or other has two or three of anything
 _MAX_FOLDERS = 6
@@ -47,7 +49,7 @@ class CountChecker:
 
     def extract(self, mentions: Mentions) -> Iterator[NumberClaim]:
         memory = mentions.memory
-        if memory.form is Form.CODE:
+        if memory.form in (Form.CODE, Form.SCOPE):
             return
         for claim in number_claims(self.kind, mentions):
             is_range = re.search(r"\d ?[-–/] ?$", claim.before) or re.match(r" ?[-–/] ?\d", claim.after)
@@ -61,17 +63,32 @@ class CountChecker:
     def check(self, claims: Sequence[NumberClaim], context: Context) -> Iterator[Finding]:
         sets = _Sets(context)
         for claim in filter(context.is_own, claims):
-            nouns = _NOUNS.match(claim.after)
-            if not nouns and not (claim.before.endswith("(") and claim.after.startswith(")")):
+            if (nouns := _nouns(claim)) is None:
                 continue
             number = int(claim.value) if claim.value.isdigit() else number_words()[claim.text.lower()]
             nearest = sorted(cited(claim.memory, context.snapshot), key=lambda pair: _distance(claim, pair[0].end))
             paths = [path for _, path in nearest]
-            counted = _Counted(claim, number, nouns[1].lower().strip() if nouns else "", paths)
+            counted = _Counted(claim, number, nouns, paths)
             if _starts_with("lines", counted.nouns):
                 yield from _check_length(counted._replace(claim=replace(claim, kind="value")), context)
             elif broken := sets.changed(counted):
                 yield context.weigh(claim, broken)
+
+
+def _nouns(claim: NumberClaim) -> str | None:
+    """What is counted: the words after the number, and its label or column. Empty for a bare "(12)"."""
+    memory, following = claim.memory, _NOUNS.match(claim.after)
+    label = re.search(r"([^\W\d]+)\**[:：][* ]*$", claim.before)
+    words = [following[1].strip() if following else "", label[1] if label else ""]
+    if memory.form is Form.ROW and not following and claim.before.rstrip("~ *").endswith("|"):
+        column = memory.text.count("|", 0, claim.start)
+        words = [title.strip("* ") for title in memory.lead[-1].split("|")[column : column + 1]]
+    is_bare = claim.before.endswith("(") and claim.after.startswith(")")
+    return " ".join(filter(None, words)).lower() or ("" if is_bare else None)
+
+
+def _may_hold_tests(file: str) -> bool:
+    return is_code(file) and not is_foreign(file) and (is_test(file) or file.endswith(".rs"))
 
 
 def _distance(claim: NumberClaim, end: int) -> tuple[bool, int]:
@@ -113,44 +130,69 @@ class _Sets:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._snapshot = context.snapshot
-        self._tests_in = cache(self._count_tests)
+        self._tests_now = cache(self._count_tests_now)
+        self._tests_at = cache(self._count_tests_at)
 
     def changed(self, counted: _Counted) -> Break | None:
-        if counted.claim.after.startswith("+"):
-            return None
         if cues_of().has("tests", counted.nouns) and not re.search(r"file|module|suite|dir", counted.nouns):
             return self._tests(counted)
+        if counted.claim.after.startswith("+"):
+            return None
         return self._folder(counted) or self._collection(counted)
 
     def _tests(self, counted: _Counted) -> Break | None:
-        """A runner counts cases that only running would show, so both numbers are taken loosely."""
+        """A runner also counts cases that only running would show, so a number that is not exact is taken loosely."""
         claim, history = counted.claim, self._snapshot.history
-        if counted.number < 5:
-            return None
-        place = counted.paths[0] if counted.paths else project_folder(claim.memory).rstrip("/")
+        place = self._place_of_tests(counted)
         position = self._context.written_at(claim)
-        if position >= len(history.commits):
+        if position >= len(history.commits) or (counted.number < 10 and place not in self._snapshot.paths.files):
             return None
-        now = self._tests_in(self._snapshot.tip, place)
-        if abs(now - counted.number) <= 0.1 * counted.number:
+        now = self._tests_now(place)
+        then = self._tests_at(history.commits[position].sha, place) if now and now != counted.number else now
+        is_exact = then == counted.number and not _is_approximate(claim, self._context)
+        if now == then or (claim.after.startswith("+") and now >= counted.number):
             return None
-        then = self._tests_in(history.commits[position].sha, place)
-        slack = 0.5 if _is_approximate(claim, self._context) else 0.1
         least, most = (0.6, 1.3) if counted.number >= 100 else (0.85, 1.15)
-        if not least <= then / counted.number <= most or abs(now - then) <= slack * then:
+        slack = 0.5 if _is_approximate(claim, self._context) else 0.15
+        has_drifted = min(abs(now - then), abs(now - counted.number)) > slack * then
+        if not is_exact and not (least <= then / counted.number <= most and has_drifted):
             return None
         files = [file for file in history.paths.under(place) or [place] if is_test(file) or file.endswith(".rs")]
-        commits = [commit for file in files for commit in history.touching(file, position)[:1]]
-        if not commits:
-            return None
+        commit = min((commit for file in files for commit in history.touching(file, position)[:1]), default=None)
         detail = f"{place or 'the repository'} had {count(then, 'test')} when this was written, and has {now:,}"
-        return Break(f"{detail}; they last changed in {min(commits).short}", min(commits), (place,), is_weak=True)
+        edits = (claim.edit(str(now)),) if is_exact and place in self._snapshot.paths.files else ()
+        return commit and Break(f"{detail}; last changed in {commit.short}", commit, (place,), edits, is_weak=True)
 
-    def _count_tests(self, commit: str, place: str) -> int:
-        search = ("grep", "--no-recurse-submodules", "--no-textconv", "-I", "-c", "-z", "-E", _TEST, commit, "--")
-        within = [f":(literal){place}"] if place else ["*[Tt]est*", "*[Ss]pec*", "*.rs"]
-        counts = (line.rpartition("\0") for line in self._snapshot.git.run(*search, *within, allow=(1,)).splitlines())
-        return sum(int(number) for file, _, number in counts if is_code(file) and not is_foreign(file))
+    def _place_of_tests(self, counted: _Counted) -> str:
+        """The file or folder that the memory cites, or the file of the class that it names, or else its project."""
+        names = {span.text for span in mentions_in(counted.claim.memory).code}
+        named = [file for file in self._test_files if name(file).partition(".")[0] in names] if names else []
+        return next(iter([*counted.paths, *named]), project_folder(counted.claim.memory).rstrip("/"))
+
+    def _count_tests_now(self, place: str) -> int:
+        files = [place] if place in self._snapshot.paths.files else self._test_files
+        inside = [file for file in files if f"{file}/".startswith(f"{place}/".lstrip("/"))]
+        return sum(len(_TEST.findall(b"\n" + content)) for _, content in self._snapshot.contents(inside))
+
+    def _count_tests_at(self, commit: str, place: str) -> int:
+        git = self._snapshot.git
+
+        def work(keys: list[str]) -> dict[str, int]:
+            listed = git.records(
+                "--literal-pathspecs", "ls-tree", "-r", "-z", "--name-only", commit, "--", place or "."
+            )
+            files = [file for file in listed if file == place or _may_hold_tests(file)]
+            batches = (
+                git.blobs([f"{commit}:{file}" for file in files[n : n + 500]]) for n in range(0, len(files), 500)
+            )
+            return {keys[0]: sum(len(_TEST.findall(b"\n" + content)) for batch in batches for content in batch)}
+
+        key = f"{commit}:{place}"
+        return Cache(git).fetch(f"tests {digest(_TEST.pattern)}", [key], work)[key]
+
+    @cached_property
+    def _test_files(self) -> list[str]:
+        return sorted(filter(_may_hold_tests, self._snapshot.paths.files))
 
     def _folder(self, counted: _Counted) -> Break | None:
         claim, snapshot = counted.claim, self._snapshot
@@ -159,7 +201,7 @@ class _Sets:
         folders = [path for path in counted.paths[:2] if path in snapshot.paths.folders]
         folders = [folder for folder in folders if is_plain or nouns & stems(folder)]
         if not folders and counted.number >= _LEAST_UNCITED:
-            plural = next((word for word in words_of(counted.nouns) if word.endswith("s")), "")
+            plural = next((word for word in words_of(counted.nouns)[:2] if word.endswith("s")), "")
             folders = self._folders_by_stem.get(stem(plural), [])
         if not folders or len(folders) > _MAX_FOLDERS or _is_approximate(claim, self._context):
             return None

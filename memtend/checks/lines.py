@@ -19,7 +19,7 @@ from memtend.git import Snapshot
 _ANCHOR = re.compile(
     r"\.[A-Za-z]{1,6}(?:(?:`? ?\(|, |` )(?:[Ll]ines? |L)|:L?|#L)(?P<lines>(?P<first>\d{1,5})(?:[-–]L?(?P<last>\d{1,5}))?)(?![\w.]\w)"
 )
-_SLACK = 5  # lines: a reader who lands this near still finds it
+_SLACK = 8  # lines: a reader who lands this near still finds it
 _LEAST_LETTERS = 8  # a shorter line, such as `}`, is like too many others
 
 

@@ -18,14 +18,12 @@ from memtend.checks.places import cited
 from memtend.checks.sets import Folder, collection_now, entries, things
 from memtend.code.languages import is_foreign, is_sample, is_test
 from memtend.code.syntax import collections_with
-from memtend.code.words import kebab, spellings
+from memtend.code.words import kebab, spellings, stems
 from memtend.findings import Finding
 from memtend.git.paths import name, parent
 from memtend.memory import Form
 
-_ITEM = (
-    r"""(?:\*\*)?(?:`[\w./@-]{1,60}`|"[\w-]{1,40}"|'[\w-]{1,40}'|(?<![\w`.-])[A-Za-z][\w-]{0,40}+(?!\.\w))(?:\*\*)?"""
-)
+_ITEM = r"""(?:\*\*)?(?:`[\w./@-]{1,60}`|"[\w-]{1,40}"|'[\w-]{1,40}'|(?:(?<![\w`.-])|(?<=[ (])/)[A-Za-z][\w-]{0,40}+(?!\.\w))(?:\*\*)?"""
 _REMARK = r"(?: ?[(（][^()（）\n]{0,120}[)）])?"
 _SEPARATOR = r"(?:,? (?:and|or|und|oder|et|ou|y|e|&) | ?[,/、，·+] ?| ?\\\| ?| ?[和与及と] ?|,\n\s*)"
 _LIST = re.compile(rf"{_ITEM}{_REMARK}(?:{_SEPARATOR}{_ITEM}{_REMARK}){{1,60}}+", re.ASCII)
@@ -140,6 +138,10 @@ class _Sets:
                     return None
                 if len(items & present) < max(3, 0.7 * len(items)):
                     continue
+                if len(items) == 3 and not stems(f"{now.owner} {name(file)}") & stems(claim.memory.text) - stems(
+                    claim.text
+                ):
+                    continue  # three words need something else in the line to tie them to this collection
                 then = collection_now(now, file, snapshot.past.at(file, self._context.written_at(claim))) or []
                 if change := self._change(claim, set(map(kebab, then)), set(map(kebab, now.names))):
                     loss = snapshot.past.loss(file, lambda text: collection_now(now, file, text) == then)  # noqa: B023

@@ -33,7 +33,8 @@ def check_managers(uses: Sequence[tuple[CommandClaim, ToolCall]], context: Conte
     for claim, call in uses:
         tool = call.name.text.removeprefix("./").removesuffix("w")
         is_local = call.arguments and _GLOBAL.isdisjoint(word.text for word in call.arguments)
-        if tool in MANAGERS and is_local and (switched := switch_from(tool)):
+        is_of_a_package = len(call.arguments) > 1 and call.arguments[0].text in ("install", "i", "add")
+        if tool in MANAGERS and is_local and not is_of_a_package and (switched := switch_from(tool)):
             yield from left(replace(claim, kind="dependency"), *switched, context)
 
 
@@ -54,5 +55,7 @@ def switch(manager: str, snapshot: Snapshot) -> tuple[str, Break] | None:
         rivals = {rival for file, rival in family.items() if posixpath.join(parent(old), file) in snapshot.paths}
         if len(rivals) == 1 and manager not in rivals:
             fate, rival = snapshot.renames.fate(old), rivals.pop()
-            return rival, Break(f"the project uses {rival}: {old} was {fate.description}", fate.commit, (old,))
+            return rival, Break(
+                f"the project uses {rival}: {old} was {fate.description}", fate.commit, (old,), is_weak=True
+            )
     return None

@@ -8,9 +8,9 @@ A name that the project only ever used, such as a library's function, has no wit
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from enum import Enum
+from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,11 +18,12 @@ from memtend.checks.base import Break, Claim, Context
 from memtend.checks.mentions import Mentions, Setting, Span, has_file_name, mentions_in
 from memtend.checks.modules import moved_module
 from memtend.checks.places import cited
+from memtend.checks.skills import Origin
 from memtend.checks.successors import renamed_definition, replacement_in_line
 from memtend.code.languages import is_code, is_sample, is_test, lines_with, without_prose, without_sentences
 from memtend.code.subcommands import declares_flag
 from memtend.code.syntax import defines
-from memtend.code.words import is_compound, spellings, whole
+from memtend.code.words import is_compound, spellings, whole, words_of
 from memtend.findings import Finding
 from memtend.git import Snapshot
 from memtend.git.index import Change
@@ -35,6 +36,7 @@ _MAX_RENAMES = 4
 _MAX_CHANGES_READ = 25
 _ENOUGH_FILES = 6  # a name in so many files of code is not there by comments alone
 
+_STRING = re.compile(r"[~.]?/?(?:[\w.:{}-]+/)*[\w.-]{4,}/?", re.ASCII)
 _QUALIFIER = re.compile(r"::|->|[.#\\]")
 _ABOUT_TESTS = re.compile(r"test|\bspecs?\b|rspec|fixture|mock", re.IGNORECASE)
 # The language gives these their meaning, whether or not the project defines one.
@@ -51,12 +53,16 @@ _MERE_USE = re.compile(r"^\s*(?:import|from|use|using|return|await|if|#|//|\*)\b
 
 
 class Role(Enum):
-    """What a name was to the file that had it, with the kind of finding that its loss gives."""
+    """What a name was to the file that had it."""
 
-    DEFINITION = "symbol"
-    VARIABLE = "value"  # of the environment
-    FLAG = "command"
-    STRING = "string"  # a whole string or a key: a tool's name, a setting, a model
+    DEFINITION = auto()
+    VARIABLE = auto()  # of the environment
+    FLAG = auto()
+    STRING = auto()  # a string or a key: a tool's name, a setting, a route, a model
+    USE = auto()  # of a library's name, which counts only if the same lines now use another
+
+
+_KINDS = {Role.VARIABLE: "value", Role.STRING: "value", Role.FLAG: "command"}
 
 
 class _Witness(NamedTuple):
@@ -69,14 +75,22 @@ class NameClaim(Claim):
     """`text` is a name, perhaps qualified, as in `Cart.total` or `shop::cart`."""
 
     setting: Setting
+    is_string: bool = False  # a route, or the name of a file that the code makes or reads
 
     @property
     def is_tentative(self) -> bool:
-        return not is_compound(self.text)
+        return self.is_string or not is_compound(self.text)
+
+    @property
+    def is_called(self) -> bool:
+        return self.memory.text.startswith("(", self.end)
 
     @cached_property
     def parts(self) -> list[str]:
         """Those that could be looked for. In `order.total` either word could be anyone's variable."""
+        if self.is_string:
+            last = file_name(self.text.rstrip("/"))
+            return [last if _is_distinctive(last) or "." in last else self.text.rstrip("/")]
         if re.search(r"^[-@]|\.\d", self.text):
             return [self.text]
         parts = _QUALIFIER.split(self.text.lstrip(":"))
@@ -98,24 +112,40 @@ class NameChecker:
             is_file = has_file_name(span.text) and ("." not in span.text or span.text.rpartition(".")[2].islower())
             if not is_file or re.search(r"(from|import|-m) $", memory.text[max(0, span.start - 10) : span.start]):
                 yield NameClaim(self.kind, memory, span.start, span.text, span.setting)
+        for word, span in mentions.words:
+            is_string = _STRING.fullmatch(word.text) and ("/" in word.text.strip("/") or has_file_name(word.text))
+            if is_string and span.setting is Setting.CODE and not is_code(word.text):
+                yield NameClaim(self.kind, memory, word.start, word.text, span.setting, is_string=True)
 
     def check(self, claims: Sequence[NameClaim], context: Context) -> Iterator[Finding]:
         snapshot, named = context.snapshot, []
         for claim in claims:
-            if context.stale_only and not context.is_own(claim):
+            if context.stale_only and context.skills.origin(claim.memory) is Origin.INSTALLED:
+                continue
+            if claim.is_string:
+                # What git has known as a path is checked as one.
+                named += [] if snapshot.history.paths.named(file_name(claim.text.rstrip("/"))) else [claim]
                 continue
             if moved := moved_module(claim, snapshot):
                 yield context.weigh(claim, moved)
             else:
                 named.append(claim)
         names = {part for claim in named for part in claim.parts}
-        witnesses, missing = _lost(names, snapshot)
+        mentioned = {
+            part for claim in named for part in claim.parts if not (claim.is_called and part == claim.parts[-1])
+        }
+        witnesses, missing = _lost(names, snapshot, called=names - mentioned)
         successors = _successors(witnesses, snapshot)
         context.anchors.prepare(claim.memory for claim in named if witnesses.keys() & claim.parts)
         for claim in named:
-            if name := next((part for part in claim.parts if _is_meant(claim, part, witnesses.get(part))), None):
+            name = next((part for part in claim.parts if _is_meant(claim, part, witnesses.get(part))), None)
+            if name and (name in successors or _is_telling(name, witnesses[name].role)):
                 yield _finding(claim, name, witnesses[name], successors.get(name), context)
-            elif not context.stale_only and any(is_compound(part) for part in missing.intersection(claim.parts)):
+            elif (
+                not context.stale_only
+                and not claim.is_tentative
+                and any(is_compound(part) for part in missing.intersection(claim.parts))
+            ):
                 yield from context.unverified(
                     claim, "not in the code, and no definition of it was found in the history"
                 )
@@ -159,10 +189,10 @@ def _in_source(mentions: Mentions) -> Iterator[Span]:
             yield span
 
 
-def _lost(names: set[str], snapshot: Snapshot) -> tuple[dict[str, _Witness], set[str]]:
+def _lost(names: set[str], snapshot: Snapshot, called: Collection[str] = ()) -> tuple[dict[str, _Witness], set[str]]:
     """The witness of each name that the project had and has no more, and all the names that no code has now."""
     files = snapshot.sources.mentioning(names)
-    missing = {name for name in names if not _is_in_code(name, files[name], snapshot)}
+    missing = {name for name in names if not _is_in_code(name, files[name], snapshot, is_called=name in called)}
     missing -= {file_name(path).partition(".")[0] for path in snapshot.paths.files | snapshot.paths.folders}
     flags = [name for name in missing if name.startswith("--")]
     removals = snapshot.index.removals(missing.union(*map(spellings, flags)))
@@ -178,12 +208,17 @@ def _lost(names: set[str], snapshot: Snapshot) -> tuple[dict[str, _Witness], set
     return {name: witness for name, witness in witnesses.items() if name not in kept}, missing - kept
 
 
-def _is_in_code(name: str, files: list[str], snapshot: Snapshot) -> bool:
+def _is_in_code(name: str, files: list[str], snapshot: Snapshot, *, is_called: bool = False) -> bool:
     """Dead names live on in tests, comments and messages. Any other use needs a definition, here or in a library."""
     code = [file for file in files if is_code(file) and not is_test(file)]
     if len(code) >= _ENOUGH_FILES:
         return True
     word = whole(name)
+    if is_called:  # a variable of the same name is not the function
+        used = (
+            rf"""(?:\b(?:def|import|use)\b.*|["':.]){word.pattern}|{word.pattern}(?:\s*[(<,}}!]|\s*[:=].*(?:\(|=>)|$)"""
+        )
+        word = re.compile(used, re.MULTILINE)
     for file in code:
         lines = "\n".join(lines_with(name, snapshot.sources.code(file)))
         # A flag, a variable or a model is often named inside a longer string.
@@ -234,36 +269,52 @@ def _witness(name: str, changes: list[Change], snapshot: Snapshot) -> _Witness |
         role = _role(name, loss.path, loss.before)
         if role is None or (role is _role(name, loss.path, loss.after)):
             continue
-        if role is not Role.STRING:
+        if role not in (Role.STRING, Role.USE):
             return _Witness(role, loss)
-        weaker = weaker or _Witness(role, loss)
+        if weaker is None or (weaker.role is Role.USE and role is Role.STRING):
+            weaker = _Witness(role, loss)
     return weaker
 
 
 def _role(name: str, path: str, text: str) -> Role | None:
     if name.startswith("--"):
-        return Role.FLAG if not is_test(path) and declares_flag(name, path, text) else None
+        fields = spellings(name) - {name} if name.count("-") > 3 and is_code(path) else ()
+        is_declared = declares_flag(name, path, text) or any(_has_definition(field, path, text) for field in fields)
+        return Role.FLAG if is_declared and not is_test(path) else None
     if name not in text:
         return None
     word = re.escape(name)
     lines = "\n".join(lines_with(name, without_prose(path, text)))
     if name.isupper() and re.search(rf"""(?i:env)\w*(?:\.\w+|::var\w*)?!?[(\[.=: ]+["']?{word}\b""", lines):
         return None if is_test(path) or _READ_BY_OTHERS.match(name) else Role.VARIABLE
-    if re.search(rf"(?m)^(?:namespace|defmodule) {word}(?![\w.\\])", lines):
+    if re.search(rf"(?m)^(?:namespace|defmodule) {word}(?![\w.\\])", lines) and _QUALIFIER.search(name):
         return Role.DEFINITION
     if is_code(path) and _has_definition(name, path, text):
         is_script_variable = path.endswith((".sh", ".bash")) and name.isupper()
         # A test's stand-in for a library's `fetch` or `Client` is not the project's definition of it.
         is_stand_in = is_test(path) and (not is_compound(name) or name.lower().startswith(("mock", "fake", "stub")))
         return None if is_script_variable or is_stand_in else Role.DEFINITION
-    if is_test(path) or _READ_BY_OTHERS.match(name):
+    if is_test(path) or _is_data(path) or _READ_BY_OTHERS.match(name):
         return None
     if names_a_secret(lines):  # it would be shown, and so would its successor
         return None
-    is_given = re.search(rf"""["'`>]{word}["'`<]""", lines) or (
+    is_given = re.search(rf"""["'`>/]{word}["'`</]""", lines) or (
         not is_code(path) and re.search(rf"(?m)^[\s-]*{word} *[:=]|[:=] *{word}\s*$", lines)
     )
-    return Role.STRING if is_given else None
+    if is_given:
+        return Role.STRING
+    return (
+        Role.USE if is_code(path) and len(words_of(name)) > 2 and whole(name).search(without_sentences(lines)) else None
+    )
+
+
+def _is_data(path: str) -> bool:
+    """JSON far down the tree is mostly what some program wrote, unless it is called configuration."""
+    return (
+        path.endswith(".json")
+        and path.count("/") > 1
+        and not re.search(r"config|settings|package|manifest|schema", path)
+    )
 
 
 def _has_definition(name: str, path: str, text: str) -> bool:
@@ -275,20 +326,27 @@ def _has_definition(name: str, path: str, text: str) -> bool:
     return False
 
 
+def _is_telling(name: str, role: Role) -> bool:
+    """Whether its loss says anything when nothing is seen to take its place."""
+    return role is not Role.USE and (role is not Role.STRING or _is_distinctive(name) or "/" in name or "." in name)
+
+
 def _is_meant(claim: NameClaim, name: str, witness: _Witness | None) -> bool:
     """Whether the memory speaks of what was lost, and not of another thing of that name."""
     if witness is None:
         return False
     memory, loss = claim.memory, witness.loss
-    above = " ".join([memory.file, *memory.headings, *memory.lead, memory.text])
-    if is_test(loss.path) and not _ABOUT_TESTS.search(above):
+    above = " ".join([*memory.headings[-1:], name if memory.form is Form.LINE else memory.text])
+    if is_test(loss.path) and not (_ABOUT_TESTS.search(above) and (len(words_of(name)) > 2 or "_" in name)):
         return False
     if memory.form is Form.CODE:
         language = memory.lead[-1].removeprefix("```")
         if witness.role is Role.STRING or defines(f"a.{_LANGUAGES.get(language, language)}", memory.text, name):
             return False
     if witness.role is Role.STRING and (claim.text != name or (claim.setting is Setting.PROSE and name.isalpha())):
-        return False
+        return claim.is_string
+    if claim.is_string:
+        return witness.role is Role.STRING
     # The project may have had a `spawn`, but `Process.spawn` was never its own.
     owners = _QUALIFIER.split(claim.text.partition(name)[0])[-2:-1]
     return _is_distinctive(name) or name[0].isupper() or all(defines(loss.path, loss.before, o) for o in owners)
@@ -316,10 +374,10 @@ def _finding(claim: NameClaim, name: str, witness: _Witness, successor: str | No
     change = f"{verb} {successor} in" if successor else "removed from"
     is_said = successor and whole(successor).search(claim.memory.text)
     edits = (Edit(claim.start + claim.text.index(name), name, successor),) if successor and not is_said else ()
-    is_weak = role is Role.STRING or not _is_distinctive(name)
+    is_weak = role in (Role.STRING, Role.USE) or not _is_distinctive(name)
     finding = context.weigh(
-        replace(claim, kind="value" if role is Role.STRING else role.value),
-        Break(f"{subject}{change} {loss.path} {loss.when}", loss.commit, (loss.path,), edits, is_weak),
+        replace(claim, kind=_KINDS.get(role, claim.kind)),
+        Break(f"{subject}{change} {loss.path} {loss.when}", loss.commit, (loss.path,), edits, is_weak, name),
     )
     return finding
 
@@ -328,7 +386,12 @@ def _moved(claims: Sequence[NameClaim], context: Context) -> Iterator[Finding]:
     """Names that still exist, but have left the file that the same sentence gives for them."""
     snapshot, suspects = context.snapshot, []
     for claim in claims:
-        if claim.setting is Setting.CODE and claim.parts and is_compound(name := claim.parts[-1]):
+        if (
+            claim.setting is Setting.CODE
+            and claim.parts
+            and not claim.is_tentative
+            and is_compound(name := claim.parts[-1])
+        ):
             files = _files_beside(claim, snapshot)
             if len(files) == 1 and _is_only_imported(name, snapshot.read(files[0])):
                 suspects.append((claim, name, files[0]))

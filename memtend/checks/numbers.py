@@ -14,7 +14,7 @@ from memtend.memory import Form
 _REACH = 160
 _SUBJECT = re.compile(
     r"(?P<name>(?:[A-Z][a-z]+ (?=[A-Z]))?[@.]?[A-Za-z][\w./#+-]{0,60}?)(?P<gap>[*`:：|(（ ]{0,8})"
-    r"(?:(?i:version|ver\.|sdk)[*`:| ]{1,8})?(?:is )?[*`\"']{0,3}(?:(?:>=|≥|==|~>|[@^~]) ?)?v?$",
+    r"(?:(?<![\w-])(?i:version|ver\.|sdk)[*`:| ]{1,8})?(?:is )?[*`\"']{0,3}(?:(?:>=|≥|==|~>|[@^~]) ?)?v?$",
     re.ASCII,
 )
 _CLAUSE_END = re.compile(r"[.;!?](?:\s|$)|[。；\n]")

@@ -18,12 +18,15 @@ from memtend.checks.base import Break, Context
 from memtend.checks.churn import changed_files
 from memtend.checks.mentions import Mentions, has_file_name
 from memtend.checks.places import Manner, PathClaim, Place, anywhere, path_claims, places, repair, tails
+from memtend.checks.skills import is_portable
 from memtend.code.languages import is_code, is_test
 from memtend.findings import Finding, Status
 from memtend.git import Snapshot
 from memtend.git.paths import PathSet, name, parent
+from memtend.git.renames import Fate
 
 _LITERAL = (Manner.ARGUMENT, Manner.LINK, Manner.ENTRY)
+_IN_ANY_PROJECT = re.compile(r"(^|/)(CLAUDE|AGENTS|GEMINI|README|CONTRIBUTING|settings|settings\.local)\.(md|json)$")
 _SAME_FORMAT = ({"yml", "yaml"}, {"ts", "tsx"}, {"js", "jsx"}, {"md", "mdx"}, {"json", "jsonc"})
 
 Branch = tuple[str, tuple[str, ...], tuple[str, ...]] | None  # one folder of one diagram
@@ -137,6 +140,8 @@ def _is_meant(case: _Absent, context: Context) -> bool:
     if claim.path.startswith("/") and not claim.is_unmistakable:
         return False  # a route or a slash command
     is_rooted = claim.manner is not Manner.ENTRY or bool(claim.memory.folders)
+    if is_portable(claim.memory) and (_IN_ANY_PROJECT.search(claim.path) or (claim.is_bare and len(case.former) > 1)):
+        return False
     if any(re.search(r"[{<*]", folder) for folder in claim.memory.folders):
         return False  # drawn under a placeholder, so part of a template
     if claim.is_bare and (len(case.namesakes) > 2 or (case.namesakes and claim.path.endswith("/"))):
@@ -157,12 +162,23 @@ def _gone(case: _Absent, context: Context) -> Break:
     if place.path != claim.path.removeprefix("./").strip("/"):
         detail = f"{place.path} was {detail}"
     successors = {renames.fate(other.path).successor for other in case.former} - {None}
-    edits = repair(claim, place, fate.successor) if fate.successor and len(successors) == 1 else ()
+    is_sure = len(successors) == 1 and not _is_merged(claim, fate, context.snapshot)
+    edits = repair(claim, place, fate.successor) if fate.successor and is_sure else ()
     paths = (place.path, fate.successor) if fate.successor else (place.path,)
     # One short word that matches a far-off file or folder may well be chance.
     is_far_off = place not in case.options and not re.search(r"[-_]|[a-z][A-Z]", claim.path)
-    is_weak = claim.is_bare and (is_far_off or context.wording(claim).is_example)
-    return Break(detail, fate.commit, paths, edits, is_weak)
+    return Break(detail, fate.commit, paths, edits, is_weak=claim.is_bare and is_far_off)
+
+
+def _is_merged(claim: PathClaim, fate: Fate, snapshot: Snapshot) -> bool:
+    """Whether it went into a place that was there already, or that the memory gives too, and is not the same thing."""
+    if fate.successor is None or re.search(
+        rf"(?<![\w/-])(\./)?{re.escape(fate.successor)}(?![\w/.-])", claim.memory.text
+    ):
+        return True
+    if fate.commit is None or fate.successor not in snapshot.paths.folders:
+        return False
+    return len(snapshot.history.files_at(fate.successor, fate.commit.position + 1)) > 2
 
 
 def _never_existed(case: _Absent, context: Context, *, is_listed: bool) -> Iterator[Finding]:
@@ -170,7 +186,7 @@ def _never_existed(case: _Absent, context: Context, *, is_listed: bool) -> Itera
     claim, snapshot = case.claim, context.snapshot
     is_placed = not claim.is_bare or claim.manner is Manner.LINK or bool(claim.memory.folders)
     for place in case.options if is_placed else []:
-        if real := _near_miss(place.path, snapshot.paths):
+        if (real := _near_miss(place.path, snapshot.paths)) and not real.endswith(f"/{claim.path.strip('/')}"):
             yield context.contradict(claim, f"has never existed; {real} does", real, repair(claim, place, real))
             return
     if is_listed and (placed := _in_real_folders(case.options, snapshot)):

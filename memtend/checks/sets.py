@@ -1,9 +1,11 @@
 """The sets that a count or a list may be of, as they were and as they are: a folder's entries, or members in code."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from memtend.code.syntax import Members, collections_with
+from memtend.code.words import words_of
 from memtend.git import Commit, Snapshot
 from memtend.git.paths import name
 
@@ -42,7 +44,17 @@ def all_things(files: list[str]) -> set[str]:
     return {file for file in files if not _SCAFFOLDING.fullmatch(name(file))}
 
 
-MEASURES: tuple[Measure, ...] = (things, subfolders, own_files, entries, all_things, all_files)
+def family(files: list[str]) -> set[str]:
+    """The files whose names share the commonest first or last word, as `tools_*.py` or `*Service.ts` do."""
+    by_word = defaultdict(set)
+    for file in own_files(files):
+        words = words_of(file.partition(".")[0])
+        for shared in ((words[0], ""), ("", words[-1])) if len(words) > 1 else ():
+            by_word[shared].add(file)
+    return max(by_word.values(), key=lambda members: (len(members), sorted(members)), default=set())
+
+
+MEASURES: tuple[Measure, ...] = (things, subfolders, own_files, entries, family, all_things, all_files)
 
 
 class Folder:

@@ -23,7 +23,13 @@ _LEAST_OWN_PATHS = 2
 class Origin(Enum):
     OWN = auto()  # instructions for this project, or a skill that shows that it knows the project
     GENERIC = auto()  # a skill, command or subagent that might have been written anywhere
+    SHIPPED = auto()  # one that the project gives to its users, whose paths are those of their projects
     INSTALLED = auto()  # one that a lock file, a licence or a credit shows to be somebody else's
+
+
+def is_portable(memory: Memory) -> bool:
+    """Whether it is in a skill, a command or a subagent, which are copied between projects with their examples."""
+    return not memory.record and bool(_PORTABLE.search(memory.file))
 
 
 class Skills:
@@ -33,7 +39,7 @@ class Skills:
 
     def origin(self, memory: Memory) -> Origin:
         file = memory.file
-        if memory.record or not _PORTABLE.search(file):
+        if not is_portable(memory):
             return Origin.OWN
         if file not in self._origins:
             self._origins[file] = self._origin(file)
@@ -47,6 +53,8 @@ class Skills:
         folder = self.folder(file)
         if folder and f'"{name(folder)}"' in self._locked:
             return Origin.INSTALLED
+        if folder and not re.search(r"(^|/)(\.|dot_)", folder):
+            return Origin.SHIPPED
         main = self._snapshot.read(f"{folder}/SKILL.md") if folder else ""
         if self._knows_project(main + self._snapshot.read(file)):
             return Origin.OWN

@@ -28,7 +28,8 @@ from memtend.code.words import is_compound, spellings, stem, stems, stems_in_pro
 from memtend.findings import Finding
 from memtend.git import Snapshot
 from memtend.git.index import LineEdit
-from memtend.git.paths import name
+from memtend.git.paths import name, parent
+from memtend.memory import Form
 from memtend.text.masking import names_a_secret
 
 _MAX_TRIED = 12  # edits for each claim
@@ -210,7 +211,7 @@ def _fit(claim: NumberClaim, path: str, line: str, value: str, label: _Label) ->
     if "port" in label.words and "port" in with_aliases(claim.near) and len(value) in (4, 5):
         return Fit.STRONG if label.words <= with_aliases(claim.around) else Fit.WEAK
     if _is_version(line, value, label):
-        return _fit_of_version(claim, value, label)
+        return _fit_of_version(claim, path, value, label)
     if "." in value and "." not in claim.value and not claim.unit:
         return Fit.NONE
     near, around = (_shared(label.words, with_aliases(words)) for words in (claim.near, claim.around))
@@ -240,7 +241,7 @@ def _is_version(line: str, value: str, label: _Label) -> bool:
     return bool(re.search(rf"(?:[v^~@]|[>=]=|[>~] ?|[a-z]:){re.escape(value)}", line)) and "port" not in label.general
 
 
-def _fit_of_version(claim: NumberClaim, value: str, label: _Label) -> Fit:
+def _fit_of_version(claim: NumberClaim, path: str, value: str, label: _Label) -> Fit:
     subject = with_aliases(stems_in_prose(claim.subject.rpartition("/")[2]))
     if not claim.unit and label.words and len(_shared(label.words, subject)) == len(label.words):
         return Fit.STRONG if "." in claim.value or claim.is_beside_subject or claim.before.endswith("v") else Fit.WEAK
@@ -251,11 +252,20 @@ def _fit_of_version(claim: NumberClaim, value: str, label: _Label) -> Fit:
     if (is_exact and around & _shared(label.words, claim.near)) or ("." in value and _shared(label.words, subject)):
         return Fit.WEAK
     is_called_version = "version" in claim.near or claim.before.endswith("v")
-    if is_called_version and _shared(label.words, claim.near) and 2 * len(around) >= len(label.words):
+    if (
+        is_called_version
+        and not claim.before.endswith("(")
+        and _shared(label.words, claim.near)
+        and 2 * len(around) >= len(label.words)
+    ):
         return Fit.WEAK
     # The project's own version, which its manifest gives to no name.
-    is_own = is_exact and not label.name and cues_of().has("version", claim.before[-24:].lower())
-    return Fit.WEAK if is_own else Fit.NONE
+    is_sample_output = claim.memory.form is Form.LINE or "→" in claim.before + claim.after[:4]
+    if not is_exact or label.name or is_sample_output or is_code(path):
+        return Fit.NONE
+    is_title = claim.memory.line == 1 and "/" not in path.removeprefix(".claude-plugin/")
+    is_of_folder = bool(parent(path)) and whole(name(parent(path))).search(claim.before)
+    return Fit.WEAK if is_title or is_of_folder or cues_of().has("version", claim.before[-24:].lower()) else Fit.NONE
 
 
 def _fit_in_doc(claim: NumberClaim, line: str, value: str) -> Fit:
@@ -276,7 +286,7 @@ def _shared(label: frozenset[str], words: set[str]) -> set[str]:
         word
         for word in label
         if word in words
-        or any(min(len(word), len(o)) > 4 and (o.startswith(word) or word.startswith(o)) for o in words)
+        or any(min(len(word), len(o)) > 5 and (o.startswith(word) or word.startswith(o)) for o in words)
     }
 
 
@@ -297,14 +307,14 @@ def _follow(claim: NumberClaim, witness: _Witness, edits: _Edits, context: Conte
         return None
     old, new = witness.value, values(line)[index]
     is_version = _is_version(first.old, old, _own_label(first.old, old))
-    if NUMBER.fullmatch(claim.text) and claim.is_minimum(context) and (_PIN.search(path) or _order(new) < _order(old)):
+    if NUMBER.fullmatch(claim.text) and claim.is_minimum(context) and _PIN.search(path):
         return None  # what developers happen to run says nothing of the oldest that works
     if is_version and claim.is_dating(context):
         return None
     if not path.startswith(project_folder(claim.memory)) and "/" in path and witness.fit is Fit.WEAK:
         return None
     label, commit = _own_label(line, new).name, breaking.change.commit
-    said = f'{path} now says "{line[:100]}"' if is_doc(path) or not label else f"{label} is {new} in {path}"
+    said = f'{path} now says "{line[:100]}"' if is_doc(path) else f"{label or 'it'} is {new} in {path}"
     when = f"in {commit.short}" if commit else "in the working tree (not committed)"
     repaired = _repaired(claim, old, new) if not is_doc(path) and (label or not is_version) else None
     repairs = (claim.edit(repaired),) if repaired else ()
@@ -329,10 +339,6 @@ def _same(claim: NumberClaim, old: str, now: list[str], index: int) -> bool:
     if claim.unit and stated and given and any(math.isclose(stated * factor, given) for factor in scales(claim.unit)):
         return True
     return now[index] == old or f"{now[index]}.".startswith(f"{claim.value.removesuffix('.0')}.")
-
-
-def _order(value: str) -> list[int]:
-    return [int(part) for part in re.findall(r"\d+", value)]
 
 
 def _repaired(claim: NumberClaim, old: str, new: str) -> str | None:

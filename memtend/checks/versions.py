@@ -29,6 +29,8 @@ def check_versions(claims: Sequence[NumberClaim], context: Context) -> Iterator[
     for claim in claims:
         if not claim.subject or not re.fullmatch(r"\d{1,3}(\.\d{1,3}){0,2}", claim.text):
             continue
+        if re.search(r"[a-z]:$", claim.before):  # an image's tag, which no manifest governs
+            continue
         if not (required := manifests.requiring(claim)):
             continue
         is_minimum = claim.is_minimum(context)
@@ -88,7 +90,8 @@ def _contradicted(claim: NumberClaim, required: _Required, context: Context) -> 
     edits = (claim.edit(".".join(map(str, lowest))),) if is_raised else ()
     detail = f"{file} gives {claim.subject.rpartition(' ')[2]} {requirement.version}"
     if loss:
-        yield context.weigh(claim, Break(f"{detail}, changed {loss.when}", loss.commit, (file,), edits))
+        is_weak = claim.before.endswith("@")  # it may be installed by hand, beside the project's own
+        yield context.weigh(claim, Break(f"{detail}, changed {loss.when}", loss.commit, (file,), edits, is_weak))
     # With no history, a whole number may be a count or an argument, and a later one may be the product's own.
     elif "." in claim.text or (is_raised and claim.is_beside_subject and version > (1,)):
         yield context.contradict(claim, detail, file, edits)

@@ -29,7 +29,7 @@ _DATE = (
 )
 _STILL_CURRENT = re.compile(r"verified|updated|as of|current|checked|confirmed|since|reviewed")
 _RECORD_FILE = re.compile(
-    rf"{_DATE}[^/]*$|\b(?:change_?log|changes|history|journal|diary|dreams)\.\w+$|/(?:archived?|journals?|diary)/[^/]*$"
+    rf"{_DATE}[^/]*$|\b(?:change_?log|changes|history|journal|diary|dreams)\.\w+$|/(?:archived?|journals?|diary)/"
 )
 _ELSEWHERE = re.compile(
     r"(?:^the|\b(?:in|of|from)(?: the| our)?) (?!(?:this|the|a|each|your|same|main|git) )(\S+) repo(?:sitory)?\b"
@@ -113,6 +113,9 @@ class Wording:
             if len(rest) < 4 or (self.cues.has("using", rest) and not is_qualified):
                 return True
         is_going = self.cues.pattern("removing", r"{}(?: the| old)?\W*$").search(self.before or governing)
+        is_going = is_going or re.match(
+            r"\W*(?:is |are |will be |to be )(?:now )?(?:deprecated|removed|deleted)", self.after
+        )
         return bool(is_going and not denial) or self._is_elsewhere or self._is_in_old_column
 
     @cached_property
@@ -140,8 +143,12 @@ class Wording:
         memory = self._memory
         if memory.form is Form.CODE or "e.g." in memory.text[max(0, self._start - 80) : self._start]:
             return True
-        heading = memory.headings[-1].lower() if memory.headings else ""
-        return "example" in heading or self.cues.has("example", f"{self._introduction} {self.before} {self.after[:6]}")
+        above = " ".join([memory.file, *memory.headings[-2:], memory.text[: self._start]]).lower()
+        return (
+            bool(re.search(r"[/ <]examples?[/>]|-example\.", above))
+            or self.cues.has("example", "".join(memory.headings[-1:]).lower())
+            or self.cues.has("example", f"{self._introduction} {self.before} {self.after[:6]}")
+        )
 
     @cached_property
     def _governing(self) -> str:

@@ -18,7 +18,7 @@ from memtend.stores.markdown.listings import PLAIN_LANGUAGES, split_listing
 
 _LONE_TAG = re.compile(r"</?[A-Za-z][\w-]*(\s[^<>]*)?/?>\s*$")
 # A heading is a memory only if it cites something; the rest are titles.
-_CITING = re.compile(r"`|\w/|\w\.[a-z]")
+_CITING = re.compile(r"`|\w/|\w\.[a-z]|\d\.\d+\.\d|[(（]\d")
 _LONGEST_TITLE = 2000  # it goes into the id of every memory below it
 
 
