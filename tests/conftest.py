@@ -39,6 +39,7 @@ def _own_folders(tmp_path, monkeypatch):
     (tmp_path / "user").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "user" / "config"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user" / "cache"))
     monkeypatch.setenv("MEMTEND_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
 

@@ -99,7 +99,9 @@ class Context:
     def contradict(self, claim: Claim, detail: str, path: str, edits: tuple[Edit, ...] = ()) -> Finding:
         """The finding for a claim that never held as far as history shows, and that a file now rules out."""
         wording = self.wording(claim)
-        is_asserted = wording.is_understood and not (wording.is_history or wording.may_be_absent or wording.is_example)
+        is_asserted = wording.is_understood and not (
+            wording.is_history or _allows_for_it(claim, wording) or wording.is_example
+        )
         if is_asserted and self.is_own(claim):
             return claim.finding(Status.STALE, detail, paths=(path,), edits=edits)
         return claim.finding(Status.UNVERIFIED, detail, paths=(path,))
@@ -120,7 +122,11 @@ class Context:
                 return Status.UNVERIFIED
             return Status.STALE if is_enough and not wording.is_rejected else Status.DOUBTFUL
         # The line was written or edited after the change, and may be telling of it.
-        if wording.may_be_absent or not is_enough or not (self.is_own(claim) or self._is_skills_file(claim, broken)):
+        if (
+            _allows_for_it(claim, wording)
+            or not is_enough
+            or not (self.is_own(claim) or self._is_skills_file(claim, broken))
+        ):
             return Status.UNVERIFIED
         if broken.is_weak and not (broken.commit and broken.commit.position < self.written_at(claim)):
             return Status.UNVERIFIED
@@ -159,6 +165,11 @@ class Checker(Protocol[ClaimType]):
 
     def check(self, claims: Sequence[ClaimType], context: Context) -> Iterable[Finding]:
         """Findings for those that do not plainly hold. All come at once, so git can be asked once."""
+
+
+def _allows_for_it(claim: Claim, wording: Wording) -> bool:
+    """Whether the line may be true although its witness is gone. A number is not a thing that is yet to be made."""
+    return wording.may_be_gone or (wording.may_be_made and not claim.text[0].isdigit())
 
 
 def _phrase(claim: Claim) -> str:

@@ -27,9 +27,9 @@ def changed_files(cited: Sequence[tuple[PathClaim, str]], context: Context) -> I
     for claim, path in cited:
         if path in snapshot.paths.files and path != str(claim.memory.path_in_repository):
             anchor = anchors.of(claim.memory, claim.text)
-            if commits := snapshot.history.touching(path, since=(position := anchors.position(anchor))):
-                if _is_asserted(claim, context):
-                    changed.append((claim, path, anchor, position, commits, _names(claim.memory, path)))
+            position = anchors.position(anchor)
+            if (commits := snapshot.history.touching(path, since=position)) and _is_asserted(claim, context):
+                changed.append((claim, path, anchor, position, commits, _names(claim.memory, path)))
     snapshot.past.prepare_at((path, position) for _, path, _, position, _, names in changed if names)
     for claim, path, anchor, position, commits, names in changed:
         weight = _weight(names, path, snapshot.past.at(path, position), snapshot.read(path)) if names else 1

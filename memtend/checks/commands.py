@@ -118,7 +118,8 @@ def _files_of(tool: str, known: list[str]) -> frozenset[str]:
         return frozenset(file for file in known if f"/{file}".endswith(f"/{tool.removeprefix('./')}"))
     stem = basename(tool).removesuffix("w")  # a wrapper, such as `gradlew`
     word = re.escape(stem)
-    named = rf"(?i)(?:^|/)\.?{word}(?:file(?:\.\w+)?|\.(?:jsonc?|toml|ini|exs)|/Fastfile)$|\.{word}(?:\.kts)?$|^\.?{word}(?:-config)?\.ya?ml$"
+    own = rf"(?:^|/)\.?{word}(?:file(?:\.\w+)?|\.(?:jsonc?|toml|ini|exs)|/Fastfile)$"
+    named = rf"(?i){own}|\.{word}(?:\.kts)?$|^\.?{word}(?:-config)?\.ya?ml$"  # deeper YAML is mostly workflows
     return frozenset(file for file in known if stem[1:] in file and re.search(named, file))
 
 

@@ -7,7 +7,8 @@ The witness is a set that had that size when the memory was written. The claim i
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -16,9 +17,9 @@ from memtend.checks.base import Break, Context, project_folder
 from memtend.checks.mentions import Mentions, Setting, mentions_in
 from memtend.checks.numbers import NumberClaim, number_claims
 from memtend.checks.places import cited, cited_above
-from memtend.checks.sets import MEASURES, Folder, collection_now
+from memtend.checks.sets import MEASURES, Folder, all_files, all_things, collection_now, entries
 from memtend.checks.wording import cues_of, number_words
-from memtend.code.languages import is_code, is_foreign, is_test
+from memtend.code.languages import extension, is_code, is_foreign, is_test
 from memtend.code.syntax import collections_in
 from memtend.code.words import stem, stems, words_of
 from memtend.findings import Finding
@@ -53,7 +54,8 @@ class CountChecker:
             return
         for claim in number_claims(self.kind, mentions):
             is_range = re.search(r"\d ?[-–/] ?$", claim.before) or re.match(r" ?[-–/] ?\d", claim.after)
-            if claim.value.isdigit() and int(claim.value) > 1 and not is_range and not claim.unit:
+            is_label = re.search(r"(?:=|[a-z,] [A-Z][a-z]+) ?$", claim.before)  # `retries = 6`, "in Phase 3"
+            if claim.value.isdigit() and int(claim.value) > 1 and not (is_range or is_label or claim.unit):
                 yield claim
         words = number_words()
         for match in _WORD.finditer(mentions.prose) if mentions.words else ():
@@ -73,6 +75,8 @@ class CountChecker:
                 yield from _check_length(counted._replace(claim=replace(claim, kind="value")), context)
             elif broken := sets.changed(counted):
                 yield context.weigh(claim, broken)
+            elif counted.paths:
+                yield from _check_total(counted, context)
 
 
 def _nouns(claim: NumberClaim) -> str | None:
@@ -83,8 +87,9 @@ def _nouns(claim: NumberClaim) -> str | None:
     if memory.form is Form.ROW and not following and claim.before.rstrip("~ *").endswith("|"):
         column = memory.text.count("|", 0, claim.start)
         words = [title.strip("* ") for title in memory.lead[-1].split("|")[column : column + 1]]
-    is_bare = claim.before.endswith("(") and claim.after.startswith(")")
-    return " ".join(filter(None, words)).lower() or ("" if is_bare else None)
+    if claim.before.endswith("(") and claim.after.startswith(")"):
+        return "".join(re.findall(r"([^\W\d]+) \($", claim.before)).lower()
+    return " ".join(filter(None, words)).lower() or None
 
 
 def _may_hold_tests(file: str) -> bool:
@@ -124,6 +129,24 @@ def _check_length(counted: _Counted, context: Context) -> Iterator[Finding]:
     # A count that never fitted may be of one part of the file, unless it stands right after the file's name.
     elif re.search(rf"{re.escape(name(file))}[`*]* ?[(（]~?$", claim.before) and not 0.7 < _length(text) / stated < 1.4:
         yield context.contradict(claim, detail, file, edits)
+
+
+def _check_total(counted: _Counted, context: Context) -> Iterator[Finding]:
+    """With no history to go by: "`commands/` (29 commands)" is a total, which no way of counting the folder gives."""
+    claim, path = counted.claim, counted.paths[0]
+    nouns = stems(" ".join(counted.nouns.split()[:3]))
+    opens_remark = re.search(r"(?:[(（#|—–]| -)[ *]*$", claim.before) and counted.number >= _LEAST_UNCITED
+    is_whole = stem(name(path).lower()) in nouns or re.fullmatch(r"(?:\w+ )?(?:source )?files", counted.nouns)
+    if path not in context.snapshot.paths.folders or not (opens_remark and is_whole):
+        return
+    folder = Folder(path, context.snapshot)
+    sizes = [len(folder.now(measure)) for measure in MEASURES]
+    by_extension = [Counter(map(extension, folder.now(measure))) for measure in (entries, all_files, all_things)]
+    others = [size for sizes in by_extension for size in sizes.values()]
+    # What is far from all of them is a count of something inside the files.
+    if counted.number not in (*sizes, *others) and any(0.5 <= size / counted.number <= 2 for size in sizes):
+        nearest = min(sizes, key=lambda size: abs(size - counted.number))
+        yield context.contradict(claim, f"{path} has {nearest}, and no way of counting gives {counted.number}", path)
 
 
 class _Sets:
@@ -239,12 +262,15 @@ class _Sets:
         if len(meant) != 1:
             return None
         then = meant[0]
-        size: Callable[[str], int] = lambda text: len(collection_now(then, file, text) or ())  # noqa: E731
+
+        def size(text: str) -> int:
+            return len(collection_now(then, file, text) or ())
+
         now = size(snapshot.read(file))
         if now in (0, counted.number):
             return None
         loss = snapshot.past.loss(file, lambda text: size(text) == counted.number)
-        return loss and Break(f"{file} has {now}, changed {loss.when}", loss.commit, (file,), is_weak=True)
+        return Break(f"{file} has {now}, changed {loss.when}", loss.commit, (file,), is_weak=True) if loss else None
 
     @cached_property
     def _folders_by_stem(self) -> dict[str, list[str]]:

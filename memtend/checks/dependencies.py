@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from memtend.checks.base import Break, Claim, Context
+from memtend.checks.base import Break, Claim, Context, project_folder
 from memtend.checks.managers import MANAGERS, left, switch
 from memtend.checks.mentions import Mentions, Setting, mentions_in
 from memtend.checks.products import Product, packages_called, products
@@ -23,7 +23,7 @@ from memtend.git import Snapshot
 from memtend.git.index import Change
 from memtend.git.past import Loss
 from memtend.git.paths import name
-from memtend.memory import Form
+from memtend.memory import Form, Memory
 
 _WORD = re.compile(
     r"(?<![\w./@-])(?:@[\w-]+/|[a-z.]+\.(?:com|org|io|in)/(?:[\w-]+/)?)?[A-Za-z][\w-]+(?:\.js)?(?![\w/]|\.\w)", re.ASCII
@@ -57,14 +57,8 @@ class DependencyChecker:
 
     def check(self, claims: Sequence[WordsClaim], context: Context) -> Iterator[Finding]:
         snapshot = context.snapshot
-        by_word: dict[str, list[Claim]] = defaultdict(list)
         dropped = _dropped_words(snapshot)
-        is_candidate = cache(lambda word: word in MANAGERS or _last_part(word) in dropped or word in products())
-        for claim in filter(context.is_own, claims):
-            for match in _WORD.finditer(claim.memory.text):
-                word = _DIRECTIVE.sub("", match[0].lower()) if "-" in match[0] else match[0].lower()
-                if is_candidate(word):
-                    by_word[word].append(Claim(self.kind, claim.memory, match.start(), match[0]))
+        by_word = _candidates([claim.memory for claim in claims if context.is_own(claim)], dropped)
         for word in sorted(MANAGERS & by_word.keys()):
             for claim in by_word.pop(word):
                 if _is_choice(claim) and (switched := switch(word, snapshot)):
@@ -75,8 +69,21 @@ class DependencyChecker:
             successor = _successor(word, loss, snapshot)
             if not _is_still_used(word, snapshot) and (successor or not _is_installed(word, snapshot)):
                 for claim in by_word[word]:
-                    if _is_set_off(claim, word):
+                    is_near = loss.path.count("/") <= 2 or loss.path.startswith(project_folder(claim.memory) or "/")
+                    if is_near and _is_set_off(claim, word):
                         yield context.weigh(claim, _dropped(claim, loss, successor))
+
+
+def _candidates(memories: list[Memory], dropped: dict[str, list[Change]]) -> dict[str, list[Claim]]:
+    """The memories' words that may be a package or a manager, by their spelling in lower case."""
+    is_candidate = cache(lambda word: word in MANAGERS or _last_part(word) in dropped or word in products())
+    found = defaultdict(list)
+    for memory in memories:
+        for match in _WORD.finditer(memory.text):
+            word = _DIRECTIVE.sub("", match[0].lower()) if "-" in match[0] else match[0].lower()
+            if is_candidate(word):
+                found[word].append(Claim(DependencyChecker.kind, memory, match.start(), match[0]))
+    return dict(found)
 
 
 @lru_cache(maxsize=65536)
@@ -102,8 +109,10 @@ def _declares(word: str, path: str, text: str) -> bool:
     if not _OTHER_MANIFEST.search(path):
         declared = {requirement.name for requirement in requirements(path, text) or ()}
         return not declared.isdisjoint(packages_called(word)) or (len(word) > 4 and word in map(_last_part, declared))
-    named = re.compile(rf"""(?:["':/{{]|^\s*){re.escape(word)}(?:\.git)?["',:= ].*(?:\d\.\d|\bfrom\b|[vV]ersion)""")
-    return any(named.search(line) for line in lines_with(word, canonical(without_prose(path, text))))
+    named = re.compile(
+        rf"""(?:["':/{{]|^\s*){re.escape(canonical(word))}(?:\.git)?["',:= ].*(?:\d\.\d|\bfrom\b|[vV]ersion)"""
+    )
+    return any(named.search(line) for line in lines_with(canonical(word), canonical(without_prose(path, text))))
 
 
 def _loss(word: str, dropped: dict[str, list[Change]], snapshot: Snapshot) -> Loss | None:
@@ -200,7 +209,7 @@ def _dropped(claim: Claim, loss: Loss, successor: Product | None) -> Break:
 
 
 def _replacement(claim: Claim, successor: Product) -> str | None:
-    """None where swapping the name would leave a falsehood: in a command, a directive or a link, or before a version."""
+    """None where swapping the name would leave a falsehood: in a command, directive or link, or before a version."""
     text = claim.memory.text
     if successor.name.lower() in text.lower() or re.match(r"[*` v(@]*\d|\]", text[claim.end :]):
         return None

@@ -10,14 +10,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from memtend.checks.base import Break, Claim, Context
-from memtend.checks.mentions import Mentions, mentions_in
+from memtend.checks.mentions import Mentions, has_file_name, mentions_in
 from memtend.checks.places import cited
 from memtend.code.words import is_compound, whole
 from memtend.findings import Finding
 from memtend.git import Snapshot
 
 _ANCHOR = re.compile(
-    r"\.[A-Za-z]{1,6}(?:(?:`? ?\(|, |` )(?:[Ll]ines? |L)|:L?|#L)(?P<lines>(?P<first>\d{1,5})(?:[-–]L?(?P<last>\d{1,5}))?)(?![\w.]\w)"
+    r"\.[A-Za-z]{1,6}(?:(?:`? ?\(|, |` )(?:[Ll]ines? |L)|:L?|#L)"
+    r"(?P<lines>(?P<first>\d{1,5})(?:[-–]L?(?P<last>\d{1,5}))?)(?![\w.]\w)"
 )
 _SLACK = 8  # lines: a reader who lands this near still finds it
 _LEAST_LETTERS = 8  # a shorter line, such as `}`, is like too many others
@@ -40,7 +41,7 @@ class LineChecker:
         for match in _ANCHOR.finditer(memory.text):
             first = int(match["first"])
             last = max(first, int(match["last"] or 0))
-            if first > 1:
+            if first > 1 and has_file_name("a" + re.split(r"[^.\w]", match[0])[0]):
                 yield LineClaim(self.kind, memory, match.start("lines"), match["lines"], match.start(), first, last)
 
     def check(self, claims: Sequence[LineClaim], context: Context) -> Iterator[Finding]:

@@ -23,7 +23,9 @@ from memtend.findings import Finding
 from memtend.git.paths import name, parent
 from memtend.memory import Form
 
-_ITEM = r"""(?:\*\*)?(?:`[\w./@-]{1,60}`|"[\w-]{1,40}"|'[\w-]{1,40}'|(?:(?<![\w`.-])|(?<=[ (])/)[A-Za-z][\w-]{0,40}+(?!\.\w))(?:\*\*)?"""
+_QUOTED = r"""`[\w./@-]{1,60}`|"[\w-]{1,40}"|'[\w-]{1,40}'"""
+_PLAIN = r"(?:(?<![\w`.-])|(?<=[ (])/)[A-Za-z][\w-]{0,40}+(?!\.\w)"
+_ITEM = rf"(?:\*\*)?(?:{_QUOTED}|{_PLAIN})(?:\*\*)?"
 _REMARK = r"(?: ?[(（][^()（）\n]{0,120}[)）])?"
 _SEPARATOR = r"(?:,? (?:and|or|und|oder|et|ou|y|e|&) | ?[,/、，·+] ?| ?\\\| ?| ?[和与及と] ?|,\n\s*)"
 _LIST = re.compile(rf"{_ITEM}{_REMARK}(?:{_SEPARATOR}{_ITEM}{_REMARK}){{1,60}}+", re.ASCII)
@@ -102,7 +104,7 @@ class _Sets:
         shapes = Counter(shape for item in claim.items for shape in self._shapes.get(item, ()))
         whole = sorted(shape for shape, found in shapes.items() if found >= _enough(claim))
         if len(claim.items) == 2:  # any two words are side by side in some folder
-            named = [path for _, path in cited(claim.memory, self._snapshot)] if whole else []
+            named = self._named(claim) if whole else []
             is_locale = all(len(item) == 2 for item in claim.items)
             whole = [shape for shape in whole if shape[0] in named or is_locale]
         breaks = []
@@ -120,15 +122,25 @@ class _Sets:
             if path not in self._snapshot.paths.folders or not now:
                 continue
             position = self._context.written_at(claim)
-            if change := self._change(claim, folder.at(position, measure), now):
+            then = folder.at(position, measure)
+            # Some of the words of a loose list are in some folder by chance.
+            is_tied = (
+                then <= set(claim.items) or "`" in claim.text or path in self._named(claim) or len(claim.items) > 4
+            )
+            if is_tied and (change := self._change(claim, then, now)):
                 commit = folder.first_change(position, measure)
                 when = f"in {commit.short}" if commit else "in the working tree (not committed)"
                 breaks.append(Break(f"{path or 'the root'} {change}, changed {when}", commit, (path,), is_weak=True))
         return breaks[0] if breaks else None
 
+    def _named(self, claim: ListClaim) -> list[str]:
+        return [path for _, path in cited(claim.memory, self._snapshot)]
+
     def in_code(self, claim: ListClaim) -> Break | None:
         snapshot, items = self._snapshot, {_letters(item) for item in claim.items}
-        if not claim.is_specific:
+        if not claim.is_specific or re.search(
+            r"\w/\w*`|\w/\w+/?`", claim.text
+        ):  # a list of paths is not one of members
             return None
         breaks = []
         for file, member in self._files_with(claim)[:_MAX_FILES]:
@@ -143,6 +155,9 @@ class _Sets:
                 ):
                     continue  # three words need something else in the line to tie them to this collection
                 then = collection_now(now, file, snapshot.past.at(file, self._context.written_at(claim))) or []
+                lost = items.intersection(map(_letters, then)) - present
+                if lost.intersection(self._members_in(file)):
+                    break  # it has only gone to another part of the file
                 if change := self._change(claim, set(map(kebab, then)), set(map(kebab, now.names))):
                     loss = snapshot.past.loss(file, lambda text: collection_now(now, file, text) == then)  # noqa: B023
                     if loss:

@@ -31,7 +31,7 @@ _WORD_IN_CODE = re.compile(rf"[^{_BREAK}]+")
 _WORD_IN_PROSE = re.compile(rf"[^{_BREAK}\u3040-\u9fff\uac00-\ud7af]+")
 _LOCATION = re.compile(r"(:L?\d+([-–:,]L?\d+)*\+?|#[\w-]+|::?[A-Za-z_][\w:.\[\]()-]*|(?<=/)\.\.\.|'s)$")
 _NAME = re.compile(
-    r"(?<![\w./\\#<{-])(?<![^*]\*)(?:--|@[\w-]+/|:(?=\w+:))?[A-Za-z_]\w*+(?:(?:::|->|[-.:#\\])\w++)*+"
+    r"(?<![\w./\\#<{-])(?<![^*]\*)(?:--|@[\w-]+/|(?<!:):(?=\w+:))?[A-Za-z_]\w*+(?:(?:::|->|[-.:#\\])\w++)*+"
     r"(?![/\\>}-]|\*(?!\*))",
     re.ASCII,
 )
@@ -161,7 +161,7 @@ class Mentions:
         return next((span.setting for span in self.code if span.start <= position < span.end), Setting.PROSE)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)
 def mentions_in(memory: Memory) -> Mentions:
     return Mentions(memory)
 

@@ -1,4 +1,4 @@
-"""Names of modules, such as `shop.storage.db`, `crate::cli::list` or `:lib:cart`, checked as the paths they stand for."""
+"""Modules, such as `shop.storage.db`, `crate::cli::list` or `:lib:cart`, checked as the paths that they stand for."""
 
 import re
 from collections.abc import Iterator

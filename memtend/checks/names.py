@@ -33,7 +33,8 @@ from memtend.memory import Edit, Form
 from memtend.text.masking import names_a_secret
 
 _MAX_RENAMES = 4
-_MAX_CHANGES_READ = 25
+_MAX_CHANGES_READ = 5
+_MAX_CONFIGURATION = 60_000  # characters; a longer file that is not code was written by a program
 _ENOUGH_FILES = 6  # a name in so many files of code is not there by comments alone
 
 _STRING = re.compile(r"[~.]?/?(?:[\w.:{}-]+/)*[\w.-]{4,}/?", re.ASCII)
@@ -196,9 +197,13 @@ def _lost(names: set[str], snapshot: Snapshot, called: Collection[str] = ()) -> 
     missing -= {file_name(path).partition(".")[0] for path in snapshot.paths.files | snapshot.paths.folders}
     flags = [name for name in missing if name.startswith("--")]
     removals = snapshot.index.removals(missing.union(*map(spellings, flags)))
-    changes = {name: _likeliest(name, removals) for name in missing}
-    snapshot.past.prepare_around(change for found in changes.values() for change in found)
-    witnesses = {name: witness for name in sorted(missing) if (witness := _witness(name, changes[name], snapshot))}
+    leading = snapshot.index.removals(removals.keys(), leading=True)
+    changes = {name: _likeliest(name, removals, leading) for name in missing}
+    witnesses: dict[str, _Witness] = {}
+    suspects = sorted(name for name in missing if changes[name])
+    for batch in (suspects[start : start + 20] for start in range(0, len(suspects), 20)):
+        snapshot.past.prepare_around(change for name in batch for change in changes[name])
+        witnesses |= {name: witness for name in batch if (witness := _witness(name, changes[name], snapshot))}
     others = {name: _other_spellings(name) for name, found in witnesses.items() if found.role is not Role.DEFINITION}
     files |= snapshot.sources.mentioning({word for words in others.values() for word in words})
     kept = {name for name in witnesses if _is_configured(name, witnesses[name].role, files[name], snapshot)}
@@ -255,12 +260,17 @@ def _other_spellings(name: str) -> set[str]:
     return {word for word in found - {name} if name.startswith("--") or _is_distinctive(word)}
 
 
-def _likeliest(name: str, removals: dict[str, list[Change]]) -> list[Change]:
-    """The changes to read first: the newest, but those of the project's own code before its tests'."""
+def _likeliest(name: str, removals: dict[str, list[Change]], leading: dict[str, list[Change]]) -> list[Change]:
+    """The few changes worth reading: those that may have removed a definition, and then any others."""
     words = spellings(name) if name.startswith("--") else [name]
-    changes = {change for word in words for change in removals.get(word, ()) if not is_sample(change.path)}
-    ranked = sorted(changes, key=lambda c: (is_test(c.path), c.position, name not in c.path, c.path))
-    return ranked[:_MAX_CHANGES_READ]
+    chosen: list[Change] = []
+    for found in (leading, removals):
+        changes = {change for word in words for change in found.get(word, ()) if not is_sample(change.path)}
+        ranked = sorted(
+            changes, key=lambda c: (is_test(c.path), not is_code(c.path), c.position, name not in c.path, c.path)
+        )
+        chosen += [change for change in ranked if change not in chosen][:_MAX_CHANGES_READ]
+    return chosen
 
 
 def _witness(name: str, changes: list[Change], snapshot: Snapshot) -> _Witness | None:
@@ -281,7 +291,7 @@ def _role(name: str, path: str, text: str) -> Role | None:
         fields = spellings(name) - {name} if name.count("-") > 3 and is_code(path) else ()
         is_declared = declares_flag(name, path, text) or any(_has_definition(field, path, text) for field in fields)
         return Role.FLAG if is_declared and not is_test(path) else None
-    if name not in text:
+    if name not in text or (len(text) > _MAX_CONFIGURATION and not is_code(path)):
         return None
     word = re.escape(name)
     lines = "\n".join(lines_with(name, without_prose(path, text)))
@@ -328,7 +338,7 @@ def _has_definition(name: str, path: str, text: str) -> bool:
 
 def _is_telling(name: str, role: Role) -> bool:
     """Whether its loss says anything when nothing is seen to take its place."""
-    return role is not Role.USE and (role is not Role.STRING or _is_distinctive(name) or "/" in name or "." in name)
+    return role is not Role.USE and (role is not Role.STRING or _is_distinctive(name) or "/" in name or "." in name[1:])
 
 
 def _is_meant(claim: NameClaim, name: str, witness: _Witness | None) -> bool:
@@ -373,13 +383,16 @@ def _finding(claim: NameClaim, name: str, witness: _Witness, successor: str | No
     verb = "replaced by" if role is Role.STRING else "renamed to"
     change = f"{verb} {successor} in" if successor else "removed from"
     is_said = successor and whole(successor).search(claim.memory.text)
-    edits = (Edit(claim.start + claim.text.index(name), name, successor),) if successor and not is_said else ()
+    edits = (
+        (Edit(claim.start + claim.text.index(name), name, successor),)
+        if successor and not is_said and role is not Role.USE
+        else ()
+    )
     is_weak = role in (Role.STRING, Role.USE) or not _is_distinctive(name)
-    finding = context.weigh(
+    return context.weigh(
         replace(claim, kind=_KINDS.get(role, claim.kind)),
         Break(f"{subject}{change} {loss.path} {loss.when}", loss.commit, (loss.path,), edits, is_weak, name),
     )
-    return finding
 
 
 def _moved(claims: Sequence[NameClaim], context: Context) -> Iterator[Finding]:

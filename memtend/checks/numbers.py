@@ -73,7 +73,8 @@ class NumberClaim(Claim):
         if self.memory.form is Form.ROW:
             column = self.memory.text.count("|", 0, self.start)
             titles = self.memory.lead[-1].split("|")
-            label = self.memory.text.strip("| ").partition("|")[0]
+            cells = self.memory.text[: self.start].strip("| ").split("|")[:-1] or [self.before]
+            label = " ".join([cells[0], *(cell for cell in cells[1:] if len(cell.split()) == 1)])
             cell = self.before.rpartition("|")[2] + " " + self.after.partition("|")[0]
             return stems_in_prose(" ".join([label, cell, *titles[column : column + 1]]))
         earlier, later = NUMBER.split(self.before), NUMBER.split(self.after)
@@ -96,7 +97,7 @@ class NumberClaim(Claim):
         """ "Since Go 1.22" and "Python 3.10+ syntax" date a feature, and stay true whatever the project requires."""
         cues = context.wording(self).cues
         words = [*self.before.lower().split()[-3:], *self.after.lower().split()[:2]]
-        is_aside = re.search(r"`[^(]{0,20}\([\w .]+$", self.before) and self.after.startswith("+)")
+        is_aside = re.search(r"`[^(]{0,20}\([\w .]+$", self.before) and self.after.startswith(("+)", ")"))
         return cues.has("dating", " ".join(words)) or bool(is_aside)
 
 

@@ -17,7 +17,7 @@ from unicodedata import normalize
 from memtend.checks.base import Break, Context
 from memtend.checks.churn import changed_files
 from memtend.checks.mentions import Mentions, has_file_name
-from memtend.checks.places import Manner, PathClaim, Place, anywhere, path_claims, places, repair, tails
+from memtend.checks.places import Manner, PathClaim, Place, anywhere, cited_above, path_claims, places, repair, tails
 from memtend.checks.skills import is_portable
 from memtend.code.languages import is_code, is_test
 from memtend.findings import Finding, Status
@@ -149,7 +149,8 @@ def _is_meant(case: _Absent, context: Context) -> bool:
     if not case.namesakes or (claim.manner in _LITERAL and is_rooted and not context.wording(claim).is_example):
         return True
     fate = context.snapshot.renames.fate(former.path)
-    if claim.is_bare and (fate.successor is None or name(fate.successor) == name(former.path)):
+    is_placed = former.base in cited_above(claim.memory, context.snapshot)
+    if claim.is_bare and not is_placed and (fate.successor is None or name(fate.successor) == name(former.path)):
         return False  # the name alone still leads to a file
     # A line written after the move was written as a short form of the new place.
     return fate.commit is None or context.anchors.predates(claim.memory, fate.commit)

@@ -26,7 +26,7 @@ class RepositoryChecker:
             return
         name = rf"(?<![\w./-])(?:{'|'.join(names) or '(?!)'})(?![\w/-]|\.\w)"
         # A repository's own instructions use its name all the time, mostly for its command.
-        if memory.path_in_repository and not re.search(rf"{name}\W+{_WHOLE}\b|\b{_WHOLE}\W+{name}", memory.text, re.I):
+        if memory.path_in_repository and not re.search(rf"{name}\W+repo|\brepo\w*\W+{name}", memory.text, re.I):
             return
         match = re.search(name, memory.text, re.IGNORECASE)
         if match and not Wording(memory, *match.span()).is_denied:

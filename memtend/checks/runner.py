@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import memtend
+from memtend.checks import code_version
 from memtend.checks.anchors import Anchors, Reviewed
 from memtend.checks.base import Checker, Claim, Context
 from memtend.checks.commands import CommandChecker
@@ -20,7 +19,7 @@ from memtend.checks.globs import GlobChecker
 from memtend.checks.hosts import HostClaim, check_hosts, host_claims
 from memtend.checks.lines import LineChecker
 from memtend.checks.lists import ListChecker
-from memtend.checks.mentions import Mentions
+from memtend.checks.mentions import Mentions, mentions_in
 from memtend.checks.names import NameChecker
 from memtend.checks.paths import PathChecker
 from memtend.checks.plans import PlanChecker
@@ -53,7 +52,6 @@ def checkers(not_yet_phrases: tuple[str, ...] | None = None) -> tuple[Checker[An
     )
 
 
-_CHECKING_CODE = ("findings.py", "checks/*.py", "code/*.py", "git/*.py")
 # Of any other kind, a checker is as silent about a claim that a repository never knew as about one that holds.
 _KINDS_THAT_REPORT_ABSENCE = (PathChecker.kind, NameChecker.kind)
 
@@ -79,11 +77,8 @@ class Claims:
 
     def key(self, *circumstances: str) -> str:
         """A digest of these claims and of the code that checks them."""
-        package = Path(memtend.__file__).parent
-        code = [file.read_bytes() for part in _CHECKING_CODE for file in sorted(package.glob(part))]
-        code += [(files("memtend.data") / name).read_bytes() for name in ("cues.toml", "products.toml")]
         ageing = self.settings.not_yet_days, self.settings.not_yet_phrases
-        return digest(code, self.repository, self.memories, ageing, circumstances)
+        return digest(code_version(), self.repository, self.memories, ageing, circumstances)
 
     def failed(self, error: Exception) -> Checked:
         return Checked(problems=(str(error),), unchecked=tuple(memory.id for memory in self.memories))
@@ -98,7 +93,7 @@ def extract(
         for view in (memory, *(replace(memory, repository=known.root) for known in memory.known[1:])):
             if view.repository not in groups:
                 groups[view.repository] = Claims(view.repository, default or Settings())
-            group, mentions = groups[view.repository], Mentions(view)
+            group, mentions = groups[view.repository], mentions_in(view)
             group.memories.append(view)
             if memory.ignored or is_record(memory):
                 continue
@@ -151,7 +146,7 @@ def check_git(claims: Claims, tree: WorkingTree | Mirror, reviewed: Reviewed, *,
         problems = (
             f"{tree.git.root} is a shallow clone, so older changes cannot be seen; run `git fetch --unshallow`",
         )
-    if unchecked or tree.past.is_incomplete:
+    if unchecked or tree.past.is_incomplete or tree.index.is_incomplete:
         problems += (
             f"{tree.git.root} lacks files that some claims must be checked against; clone it without --filter",
         )
@@ -179,14 +174,13 @@ def in_force(checked: Checked, groups: Sequence[Claims]) -> Checked:
 
 def _is_repeated(finding: Finding, others: list[Finding]) -> bool:
     """Two checkers may find one fault, as with a flag that is also a name. The longer claim or the repair is kept."""
-    for other in others:
-        if other.claim == finding.claim:
-            if (bool(other.edits), others.index(other)) > (bool(finding.edits), others.index(finding)):
-                return True
-        elif finding.claim in other.claim and other.commit == finding.commit and finding.kind != "path":
-            if set(finding.edits) <= set(other.edits):
-                return True
-    return False
+    twins = [other for other in others if other.claim == finding.claim]
+    if max(reversed(twins), key=lambda twin: bool(twin.edits)) is not finding:
+        return True
+    longer = [other for other in others if finding.claim in other.claim and finding.claim != other.claim]
+    return finding.kind != "path" and any(
+        other.commit == finding.commit and set(finding.edits) <= set(other.edits) for other in longer
+    )
 
 
 def _as_far_as_the_clone_allows(claims: Sequence[Claim], context: Context) -> tuple[list[Finding], list[str]]:

@@ -66,7 +66,7 @@ class Skills:
     def _knows_project(self, text: str) -> bool:
         """Whether it cites files of this repository whose place or name is unlike those of every other."""
         known = self._snapshot.history.paths
-        own = set()
+        own: set[str] = set()
         for path in {
             path.removeprefix("./").rstrip("./") for path in _PATH.findall(text) if "." in path or "/" in path
         }:

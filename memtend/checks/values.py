@@ -19,6 +19,7 @@ from typing import NamedTuple
 from memtend.checks.base import Break, Context, project_folder
 from memtend.checks.mentions import Mentions, Setting
 from memtend.checks.numbers import NumberClaim, number_claims, word_values
+from memtend.checks.places import cited, cited_above
 from memtend.checks.products import with_aliases
 from memtend.checks.versions import check_versions
 from memtend.checks.wording import cues_of
@@ -46,7 +47,9 @@ _GENERAL = stems(
     "version ver default value tag image min minimum max maximum current target deployment level num count"
 )
 _LABEL = re.compile(r"[A-Za-z][\w./@-]*")
-_PIN = re.compile(r"workflows/|Dockerfile|compose|devcontainer|\.(nvmrc|[\w]+-versions?)$|mise\.toml|toolchain|flake")
+_PIN = re.compile(
+    r"workflows/|Dockerfile|compose|devcontainer|\.(nvmrc|[\w]+-versions?)$|mise\.toml|toolchain|flake|wrapper"
+)
 _KEPT_UP_TO_DATE = re.compile(r"(?:^|/)(?:README|CLAUDE|AGENTS|FEATURES|CONTRIBUTING)[\w.-]*$", re.IGNORECASE)
 
 
@@ -204,20 +207,30 @@ def _fit(claim: NumberClaim, path: str, line: str, value: str, label: _Label) ->
     if is_doc(path):
         return _fit_in_doc(claim, line, value)
     is_named = _is_named(claim, label.name)
-    if not NUMBER.fullmatch(claim.text) or claim.setting is Setting.SOURCE:
+    if not NUMBER.fullmatch(claim.text):
         return Fit.WEAK if is_named else Fit.NONE
+    if claim.setting is Setting.SOURCE:  # an example may give anything any value, but for a constant
+        is_constant = label.name.isupper() and len(label.words) + len(label.general) > 1
+        return Fit.NONE if not is_named else Fit.STRONG if is_constant else Fit.WEAK
     if is_named and value == claim.value:
         return Fit.STRONG
     if "port" in label.words and "port" in with_aliases(claim.near) and len(value) in (4, 5):
         return Fit.STRONG if label.words <= with_aliases(claim.around) else Fit.WEAK
     if _is_version(line, value, label):
         return _fit_of_version(claim, path, value, label)
+    return Fit.STRONG if is_named and claim.unit else _fit_of_amount(claim, value, label)
+
+
+def _fit_of_amount(claim: NumberClaim, value: str, label: _Label) -> Fit:
+    """Where the claim says in words what the line says in a name: "the pool size" for `POOL_SIZE`."""
     if "." in value and "." not in claim.value and not claim.unit:
         return Fit.NONE
+    if len(claim.value) == 1 and not (label.words <= claim.near and is_compound(label.name)):
+        return Fit.NONE  # small numbers are everywhere
     near, around = (_shared(label.words, with_aliases(words)) for words in (claim.near, claim.around))
-    is_telling = len(claim.value.rstrip("0")) >= 3
-    if is_named or (near and len(around) == len(label.words) >= 2):
+    if near and len(around) == len(label.words) >= 2:
         return Fit.STRONG
+    is_telling = len(claim.value.rstrip("0")) >= 3
     if len(near) == len(label.words) == 1 and (is_telling or claim.unit or label.general & claim.near):
         return Fit.WEAK
     return Fit.WEAK if near and len(around) >= 2 and 2 * len(around) > len(label.words) else Fit.NONE
@@ -246,6 +259,10 @@ def _fit_of_version(claim: NumberClaim, path: str, value: str, label: _Label) ->
     if not claim.unit and label.words and len(_shared(label.words, subject)) == len(label.words):
         return Fit.STRONG if "." in claim.value or claim.is_beside_subject or claim.before.endswith("v") else Fit.WEAK
     around = _shared(label.words, with_aliases(claim.around))
+    is_of_family = bool(subject & set(map(stem, words_of(label.name.rpartition("/")[2])[:1])))
+    is_titled = len(label.words) > 1 and claim.before.endswith("v") and label.words <= claim.near
+    if "." in claim.value and (is_of_family or is_titled):
+        return Fit.WEAK
     if value != claim.value:
         return Fit.NONE
     is_exact = value.count(".") > 1
@@ -355,8 +372,11 @@ def _repaired(claim: NumberClaim, old: str, new: str) -> str | None:
 def _holds(claim: NumberClaim, witnesses: list[_Witness], broken: Break, snapshot: Snapshot) -> bool:
     """Whether a line outside the tests still gives the value to the claim's words."""
     least = Fit.WEAK if broken.is_weak else Fit.STRONG
+    named = [*(path for _, path in cited(claim.memory, snapshot)), *cited_above(claim.memory, snapshot)]
     for value in {witness.value for witness in witnesses} | {claim.value}:
         files = [f for f in snapshot.sources.mentioning([value])[value] if not is_test(f) and not is_sample(f)]
+        if broken.paths[0] in named:  # the memory says which file it means
+            files = [file for file in files if file in named]
         files += [file for file in broken.paths if is_doc(file)]
         for file in files[:_MAX_FILES_READ]:
             for line in lines_with(value, snapshot.read(file)):

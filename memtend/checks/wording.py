@@ -20,8 +20,9 @@ _LEAST_COMMON_SHARE = 0.1
 _SENTENCE_END = re.compile(
     r"[.!?;](?=\s|$)(?<!\be\.g.)(?<!\bi\.e.)(?<!\betc.)(?<!\bvs.)|[。；！？]|\n\s*(?:[-*+]|\d+\.) "
 )
-_CLAUSE_END = re.compile(r"[,，|—–]| - ")
+_CLAUSE_END = re.compile(r"[,，|—–]| - |: (?=\w)")
 _MENTIONS = re.compile(rf"{CITED}+(?:[\s,/、]*(?:and|or|nor)?\s*{CITED}+)*")
+_REMARK = re.compile(r"^[ \t]*(?:#|//) (.*)", re.MULTILINE)
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = (
     r"(?:(?<!\d)20\d\d[-_./年][01]?\d(?:[-_./月][0-3]?\d)?(?!\d)|(?<!\d)20\d\d[01]\d[0-3]\d(?!\d)"
@@ -110,7 +111,7 @@ class Wording:
         is_qualified = bool(self.cues.pattern("place", r" ?{}").match(self.after))
         if denial := list(self.cues.pattern("denial").finditer(governing)):
             rest = governing[denial[-1].end() :].strip(" :")
-            if len(rest) < 4 or (self.cues.has("using", rest) and not is_qualified):
+            if rest in ("", "a", "an", "the", "any") or (self.cues.has("using", rest) and not is_qualified):
                 return True
         is_going = self.cues.pattern("removing", r"{}(?: the| old)?\W*$").search(self.before or governing)
         is_going = is_going or re.match(
@@ -118,16 +119,18 @@ class Wording:
         )
         return bool(is_going and not denial) or self._is_elsewhere or self._is_in_old_column
 
+    @property
+    def may_be_made(self) -> bool:
+        """Whether it may be planned, optional, or made at run time."""
+        return self.cues.has("plan", self._nearby)
+
     @cached_property
-    def may_be_absent(self) -> bool:
-        """Whether anything in the sentence allows for the thing not being there."""
-        before, after = self.before.split(" ")[-10:], self.after.split(" ")[:8]
-        sentence = " ".join([self._introduction, *before, "@", *after])
+    def may_be_gone(self) -> bool:
+        """Whether anything near it denies it or puts it in the past."""
         denying = f"{self._governing} {self._introduction} {self.after if self.cues.verb_last else ''}"
         return (
             self.is_rejected
-            or self.cues.has("past", sentence)
-            or self.cues.has("plan", sentence)
+            or self.cues.has("past", self._nearby)
             or self.cues.has("denial", denying)
             or bool(re.match(r" ?(?:→|->|=>)", self.after))
         )
@@ -145,24 +148,30 @@ class Wording:
             return True
         above = " ".join([memory.file, *memory.headings[-2:], memory.text[: self._start]]).lower()
         return (
-            bool(re.search(r"[/ <]examples?[/>]|-example\.", above))
+            bool(re.search(r"[/ <](?:examples?|evals)[/>]|-example\.", above))
             or self.cues.has("example", "".join(memory.headings[-1:]).lower())
             or self.cues.has("example", f"{self._introduction} {self.before} {self.after[:6]}")
         )
+
+    @cached_property
+    def _nearby(self) -> str:
+        return " ".join([self._introduction, *self.before.split(" ")[-10:], "@", *self.after.split(" ")[:8]])
 
     @cached_property
     def _governing(self) -> str:
         """The words just before the mention, back to where the clause starts or a word makes it a mere place."""
         clause = _CLAUSE_END.split(self.before)[-1]
         # Two negatives make a demand: "never push without running X".
-        clause = re.sub(r".*(?:never|not|n't).* without ", "", clause)
+        clause = re.sub(r".*(?:never|not|n't).* without\b", "", clause)
         ends = [match.end() for match in self.cues.pattern("place").finditer(clause) if match[0] != "without"]
         return clause[max(ends, default=0) :] or ("." if self.before else "")
 
     @cached_property
     def _introduction(self) -> str:
-        """What leads into the list or block that the mention opens, or else the heading."""
+        """What leads into the list or block that the mention opens: a sentence, a comment, or else the heading."""
         memory = self._memory
+        if memory.form is Form.CODE and (remarks := _REMARK.findall(memory.text, 0, self._start)):
+            return _plain(remarks[-1]).strip(": ")
         if not self._is_first or (len(self.before.split()) > 2 and memory.form is not Form.CODE):
             return ""
         above = [text for text in memory.lead if not text.startswith(("```", "|"))] or memory.headings

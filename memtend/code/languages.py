@@ -77,6 +77,7 @@ def is_sample(path: str) -> bool:
     return bool(_SAMPLE.search(path))
 
 
+@lru_cache(maxsize=64)
 def without_prose(path: str, text: str) -> str:
     """The text without comments and docstrings. Strings and line numbers are kept."""
     pattern = _SLASH_PROSE if extension(path) in _SLASH_COMMENTS or path.endswith(".gradle") else _HASH_PROSE

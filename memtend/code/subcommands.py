@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from memtend.code.languages import lines_with
 from memtend.code.words import kebab
 
 ROOT = "<root>"
@@ -248,10 +249,12 @@ LANGUAGES = {
 
 def declares_flag(flag: str, path: str, text: str) -> bool:
     """Whether the file takes the flag itself, and does not merely pass it to another program."""
+    if max(flag.split("-"), key=len) not in text.lower():
+        return False
     word = re.escape(flag)
-    if re.search(
-        rf"""(?m)^\s*(?:-\S+\|)*{word}(?:=\*|\|\S+)*\)|(?:==|case|includes\(|[oO]ption\S*\() *["']{word}["' ]""", text
-    ):
+    case = rf"^\s*(?:-\S+\|)*{word}(?:=\*|\|\S+)*\)"
+    comparison = rf"""(?:==|case|includes\(|[oO]ption\S*\() *["']{word}["' ]"""
+    if any(re.search(f"{case}|{comparison}", line[:300]) for line in lines_with(flag, text)):
         return True
     for language in LANGUAGES.values():
         if path.endswith(language.extensions) and language.marker.search(text.encode()):

@@ -44,7 +44,7 @@ _DECLARING = re.compile(
     r"|^(assignment|variable_assignment|class|module|(singleton_)?method|function|data_type|type_alias)$"
     r"|(class|struct)_specifier"
 )
-_NOT_DECLARING = re.compile(r"import|use_|using|jsx|array|scoped|nested|^parameter|access|call|list$")
+_NOT_DECLARING = re.compile(r"import|impl_|use_|using|jsx|array|scoped|nested|^parameter|access|call|list$")
 _WRAPPERS = frozenset({"pattern", "qualified_identifier", "qualified_name", "scope_resolution", "variable_name"})
 _FUNCTION_BODY = re.compile(r"function_(item|de)|method|constructor|arrow_function|lambda|closure|func_literal")
 _VARIABLE = re.compile(r"variable|assignment|let_|init_declarator|var_spec|property_declaration")
@@ -101,7 +101,7 @@ def collections_with(path: str, text: str, name: str) -> Iterator[Members]:
 def collections_in(path: str, text: str, size: int) -> Iterator[Members]:
     """Each collection with that many members."""
     root = _parse(path, text)
-    last = root.find_all({"rule": {"nthChild": max(size, 2), "regex": "."}}) if root else []  # type: ignore[typeddict-item]
+    last = root.find_all({"rule": {"nthChild": max(size, 2), "regex": "."}}) if root else []
     for holder in filter(None, (node.parent() for node in last)):
         if len(children := holder.named_children()) <= 3 * size + 2:
             for kind in sorted({child.kind() for child in children if "comment" not in child.kind()}):

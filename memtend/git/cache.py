@@ -1,6 +1,7 @@
 """Facts about commits, kept between runs. A commit never changes, so the cache is safe to delete at any time."""
 
 import json
+import os
 import sqlite3
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -31,6 +32,10 @@ class Cache:
         folder = platformdirs.user_cache_path("memtend") / "history"
         self._path = folder / f"{digest(_version(), str(git.root))}.sqlite"
 
+    @property
+    def is_empty(self) -> bool:
+        return not os.path.exists(self._path)  # noqa: PTH110
+
     def fetch(
         self,
         kind: str,
@@ -39,14 +44,14 @@ class Cache:
         keep: Callable[[Fact], bool] = lambda _: True,
     ) -> dict[str, Fact]:
         """The fact for each key. `work` is asked only for those that are not stored; `keep` says which to store."""
-        facts: dict[str, Fact] = self._read(kind, keys)
+        facts: dict[str, Fact] = self.read(kind, keys)
         if missing := [key for key in keys if key not in facts]:
             new = work(missing)
-            self._write(kind, {key: fact for key, fact in new.items() if keep(fact)})
+            self.write(kind, {key: fact for key, fact in new.items() if keep(fact)})
             facts.update(new)
         return facts
 
-    def _read(self, kind: str, keys: Sequence[str]) -> dict[str, Any]:
+    def read(self, kind: str, keys: Sequence[str]) -> dict[str, Any]:
         query = "SELECT key, value FROM facts WHERE kind = ? AND key IN (SELECT value FROM json_each(?))"
         try:
             with closing(self._connect()) as database:
@@ -58,7 +63,7 @@ class Cache:
                 self._path.unlink()
             return {}
 
-    def _write(self, kind: str, facts: Mapping[str, object]) -> None:
+    def write(self, kind: str, facts: Mapping[str, object]) -> None:
         rows = [(kind, key, json.dumps(fact)) for key, fact in facts.items()]
         with suppress(OSError, sqlite3.Error), closing(self._connect()) as database, database:
             database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?, ?)", rows)

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from memtend.code.languages import is_code, is_doc, is_source, is_test
@@ -18,9 +18,13 @@ from memtend.memory import digest
 if TYPE_CHECKING:
     from memtend.git.snapshot import Snapshot
 
-MAX_COMMITS = 4000  # the newest; reading every diff of a long history would take minutes
+# Reading every diff of a long history would take minutes. The index reaches a little past the agents' first notes.
+MIN_COMMITS, MAX_COMMITS = 2000, 10_000
+_MARGIN = 500
+_NOTES = re.compile(r"(CLAUDE|AGENTS|GEMINI|copilot-instructions)\.md$|^\.(claude|cursor|kiro|serena)|memory-bank/")
 
 _BATCH = 150
+_FEW_WORDS = 24  # up to here, searching for each is faster than splitting the text into words
 _MAX_HUNK_LINES = 60  # a longer hunk is a rewrite, in which old and new lines cannot be paired
 _BIG_FILES = ("-c", "core.bigFileThreshold=1m")
 _DIFF = ("-r", "-p", "-U0", "--no-renames", "--diff-filter=MD", "--no-ext-diff", "--no-textconv", "--ignore-submodules")
@@ -35,7 +39,9 @@ _COMMIT = re.compile(rb"\n(?=[0-9a-f]{40,64}\n)")
 _PATH = re.compile(rb"\n--- a/([^\t\n]*)")
 _HUNK = re.compile(rb"\n@@.*((?:\n-.*)+)(?:\n\\.*)?((?:\n\+.*)*)")
 _ADDED = re.compile(rb"\n\+.*")
-_LEADING = re.compile(rb"""\n[ \t]*+(?:\w++ (?=\w)){0,3}+["']?([\w-]++)["']? ?[=:(<{]""")
+_MARK = "="
+_KEYWORDS = rb"(?!await |return )(?:func \([^()\n]*\) |[\w<>?*\[\]]++ (?=\*?\w)){0,4}+\*?"
+_LEADING = re.compile(rb"""\n[ \t]*+%b["']?([\w-]++)["']? ?(?=[=:(<{\n])""" % _KEYWORDS)
 _MAY_GIVE_VALUE = re.compile(rb"""[0-9]|true|false|True|False|["'][,;)} \r]*+(?:\n|$)""")
 _OWN_TO_MERGE = re.compile(rb"\n(?:@@.*|--.*|\+\+.*)")
 
@@ -70,21 +76,28 @@ class _Entry(TypedDict):
 class Index:
     def __init__(self, snapshot: "Snapshot") -> None:
         self._snapshot = snapshot
+        self.is_incomplete = False  # some code was changed of which this clone does not have both versions
         self._reading: Future[list[Future[dict[str, _Entry]]]] | None = None
 
     def read_ahead(self) -> None:
         self._reading = self._reading or in_background(self._start)
 
-    def removals(self, words: Collection[str], among: Callable[[str], bool] = bool) -> dict[str, list[Change]]:
-        """For each word, the changes that took it out of some lines of a file, newest first. Ask for all at once."""
+    def removals(
+        self, words: Collection[str], among: Callable[[str], bool] = bool, *, leading: bool = False
+    ) -> dict[str, list[Change]]:
+        """For each word, the changes that took it out of some lines of a file, newest first. Ask for all at once.
+
+        With `leading`, only those in which it had opened a line, and so may have been defined.
+        """
         by_part = defaultdict(list)
         for word in words:
             for part in _parts(word):
-                by_part[part].append(word)
+                by_part[_MARK * leading + part].append(word)
         found: dict[str, dict[Change, None]] = defaultdict(dict)
-        wanted = set(by_part)
+        wanted, is_among = set(by_part), cache(among)
+        few = [part for part in wanted if part[0] != "-"] if len(wanted) < _FEW_WORDS else None
         for change, dropped in self.dropped if words else ():
-            if among(change.path):
+            if is_among(change.path) and (few is None or any(part in dropped for part in few)):
                 for part in wanted.intersection(dropped.split()):
                     for word in by_part[part]:
                         found[word][change] = None
@@ -113,8 +126,8 @@ class Index:
         self.read_ahead()
         assert self._reading is not None
         by_sha = {sha: entry for batch in self._reading.result() for sha, entry in batch.result().items()}
-        if any(is_code(path) and is_source(path) for entry in by_sha.values() for path in entry["lacking"]):
-            self._snapshot.past.is_incomplete = True
+        lacking = (path for entry in by_sha.values() for path in entry["lacking"])
+        self.is_incomplete = any(is_code(path) and is_source(path) for path in lacking)
         committed = [(c, by_sha[c.sha]) for c in self._snapshot.history.commits if c.sha in by_sha]
         return [(None, self._uncommitted()), *committed]
 
@@ -130,9 +143,10 @@ class Index:
 
     def _start(self) -> list[Future[dict[str, _Entry]]]:
         """Batches are read side by side, and each is stored as soon as it is done."""
-        git = self._snapshot.git
-        newest = (f"--max-count={MAX_COMMITS}", "--min-parents=1", self._snapshot.tip, "--")
-        shas = git.run("rev-list", *newest).split()
+        git, history = self._snapshot.git, self._snapshot.history
+        notes = (history.touching(path)[-1].position for path in history.paths.files if _NOTES.search(path))
+        depth = min(max(max(notes, default=MIN_COMMITS * 2) + _MARGIN, MIN_COMMITS), MAX_COMMITS)
+        shas = [commit.sha for commit in history.commits[:depth] if commit.parents]
         # Attributes decide which files git shows a diff of.
         rules = [self._snapshot.read(file) for file in self._snapshot.paths.named(".gitattributes")]
         fetch = partial(Cache(git).fetch, f"diffs {digest(rules)}", work=partial(_read_commits, git), keep=_is_whole)
@@ -199,12 +213,11 @@ def _read_patch(patch: bytes) -> _Entry:
 
 
 def _dropped(removed: bytes, added: bytes) -> str:
-    """The words that only the removed lines have, or that only they lead with, as a definition or a key does."""
-    words = set(words_in(removed, hyphens=True))
-    if added:
-        words.difference_update(words_in(added, hyphens=True))
-        if leading := set(_LEADING.findall(removed)) - words:
-            words |= leading.difference(_LEADING.findall(added))
+    """The words that only the removed lines have. Those that only they open with, as a definition does, get a mark."""
+    words = set(words_in(removed, hyphens=True)).difference(words_in(added, hyphens=True))
+    if leading := set(_LEADING.findall(removed)):
+        leading.difference_update(_LEADING.findall(added))
+        words |= leading | {_MARK.encode() + word for word in leading}
     return b" ".join(sorted(words)).decode()
 
 

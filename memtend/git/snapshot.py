@@ -37,6 +37,9 @@ class Snapshot:
         self._contents: dict[str, bytes] = {}
         self._room = _KEPT_BYTES
         self._reading: Future[History] | None = None
+        # What was asked about paths that git does not track, with the answers.
+        self.seen_on_disk: dict[str, bool] = {}
+        self.seen_ignored: dict[str, bool] = {}
 
     @cached_property
     def history(self) -> History:
@@ -49,7 +52,7 @@ class Snapshot:
 
     def read_history_ahead(self) -> None:
         """Let git walk while we do something else."""
-        self._reading = in_background(History.read, self.git, self.tip)
+        self._reading = self._reading or in_background(History.read, self.git, self.tip)
         self.index.read_ahead()
 
     @cached_property
@@ -89,11 +92,14 @@ class Snapshot:
     def ignored(self, paths: Iterable[str]) -> set[str]:
         """Those of the paths that git would ignore, as a file or as a folder."""
         # check-ignore gives up on the whole list at a path that passes through a link.
-        asked = [f"./{path}{end}\0" for path in paths for end in ("", "/") if self._is_direct(path)]
+        direct = [path for path in paths if self._is_direct(path)]
+        asked = [f"./{path}{end}\0" for path in direct for end in ("", "/")]
         if not asked:
             return set()
         found = self.git.records("check-ignore", "--no-index", "-z", "--stdin", feed=asked, allow=(1,))
-        return {path.removeprefix("./").rstrip("/") for path in found}
+        ignored = {path.removeprefix("./").rstrip("/") for path in found}
+        self.seen_ignored.update({path: path in ignored for path in direct})
+        return ignored
 
     def read(self, file: str) -> str:
         """A file's text; empty if it is missing or is not text."""
@@ -156,6 +162,11 @@ class WorkingTree(Snapshot):
             raise GitError(f"{git.root} has no commits, so there is no history to check against; commit first")
         return cls(git, tip)
 
+    def still_shows(self, on_disk: dict[str, bool], ignored: dict[str, bool]) -> bool:
+        """Whether what `state` leaves out, which is ignored files and the rules for them, is as it was seen."""
+        is_same = all(os.path.lexists(f"{self.git.root}/{path}") == was for path, was in on_disk.items())
+        return is_same and self.ignored(ignored) == {path for path, was in ignored.items() if was}
+
     @cached_property
     def paths(self) -> PathSet:
         gone = {path for path in self.uncommitted if not os.path.lexists(self.git.root / path)}
@@ -165,7 +176,9 @@ class WorkingTree(Snapshot):
         if path in self.paths:
             return True
         # Ignored files count too, but not a deleted folder that lingers for the sake of a cache in it.
-        return os.path.lexists(self.git.root / path) and path not in self.history.paths.folders
+        if path not in self.seen_on_disk:
+            self.seen_on_disk[path] = os.path.lexists(f"{self.git.root}/{path}")
+        return self.seen_on_disk[path] and path not in self.history.paths.folders
 
     def _fetch(self, files: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         root, absent = str(self.git.root), []

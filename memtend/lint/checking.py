@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from memtend.checks.runner import check_all, extract
 from memtend.errors import MemtendError
 from memtend.findings import Finding, Status
 from memtend.git import Git, WorkingTree
+from memtend.git.cache import Cache
 from memtend.lint.baseline import Baseline, open_baselines
 from memtend.lint.baseline_file import Entry
+from memtend.lint.last_check import LastCheck, Result
 from memtend.memory import Memory
 from memtend.stores.base import Loaded
 from memtend.stores.markdown.loading import load
@@ -56,7 +57,7 @@ def check(
 ) -> CheckReport:
     """`inside_only` leaves out the memories that are kept outside their repository."""
     baselines = open_baselines(targets, to_write=write_baseline) if use_baseline else []
-    trees = _with_history_under_way(targets)
+    trees = _trees_of(targets)
     loaded = load(targets)
     if inside_only:
         loaded.drop_outside_memories()
@@ -71,31 +72,60 @@ def check(
     return report
 
 
-def _with_history_under_way(targets: Sequence[Target]) -> dict[str | None, WorkingTree]:
+def _trees_of(targets: Sequence[Target]) -> dict[str | None, WorkingTree]:
     trees: dict[str | None, WorkingTree] = {}
     for root in filter(None, {target.repository for target in targets}):
         with suppress(MemtendError):  # the check itself will meet this again, and report it
             trees[str(root)] = WorkingTree.of(Git(root))
-            trees[str(root)].read_history_ahead()
+            if Cache(trees[str(root)].git).is_empty:
+                trees[str(root)].read_history_ahead()
     return trees
 
 
 def _check(
     loaded: Loaded, targets: Sequence[Target], trees: dict[str | None, WorkingTree], stale_only: bool
 ) -> CheckReport:
-    groups = extract(loaded.memories, settings_by_repository(targets))
-    checked = check_all(groups, {}, trees, stale_only=stale_only)
+    last = _last_check(loaded, targets, trees) if stale_only else None  # a doubt depends on the clock
+    if result := last and last.recall():
+        problems: tuple[str, ...] = ()
+    else:
+        result, problems = _check_afresh(loaded, targets, trees, stale_only)
+        if last and not problems:
+            last.remember(result)
     memories = {memory.id: memory for memory in loaded.memories}
-    findings = [(memories[finding.memory_id], finding) for finding in checked.findings]
+    findings = [(memories[finding.memory_id], finding) for finding in result.findings]
     findings.sort(key=lambda pair: (pair[0].repository or "", pair[0].file, pair[1].line))
     return CheckReport(
         memories=len(memories),
-        claims=sum(claims.total for claims in groups),
+        claims=result.claims,
         findings=findings,
-        problems=[*loaded.problems, *checked.problems],
+        problems=[*loaded.problems, *problems],
         notices=loaded.notices,
         ignored=sum(memory.ignored for memory in loaded.memories),
     )
+
+
+def _last_check(loaded: Loaded, targets: Sequence[Target], trees: dict[str | None, WorkingTree]) -> LastCheck | None:
+    """None unless the result depends on one working tree alone: not on DNS, or on notes that are kept outside it."""
+    if len(trees) != 1 or any(target.settings.host_suffixes for target in targets):
+        return None
+    (tree,) = trees.values()
+    if all(memory.path_in_repository for memory in loaded.memories):
+        with suppress(MemtendError):  # the check itself will meet this again, and report it
+            return LastCheck(tree, loaded.memories)
+    return None
+
+
+def _check_afresh(
+    loaded: Loaded, targets: Sequence[Target], trees: dict[str | None, WorkingTree], stale_only: bool
+) -> tuple[Result, tuple[str, ...]]:
+    for tree in trees.values():
+        tree.read_history_ahead()
+    from memtend.checks.runner import check_all, extract  # slow to import, so git has been set to work first
+
+    groups = extract(loaded.memories, settings_by_repository(targets))
+    checked = check_all(groups, {}, trees, stale_only=stale_only)
+    return Result(sum(claims.total for claims in groups), checked.findings), checked.problems
 
 
 def _recorded(report: CheckReport, baseline: Baseline, unneeded: set[Entry]) -> CheckReport:

@@ -24,14 +24,16 @@ def test_the_text_gives_place_cause_commit_and_fix(memtend, stale):
     ]
 
 
-def test_nothing_is_written_anywhere(memtend, stale, tmp_path):
+def test_nothing_is_written_but_the_cache(memtend, stale, tmp_path):
     def everything():
-        return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
+        paths = (path for path in tmp_path.rglob("*") if not path.is_relative_to(tmp_path / "user"))
+        return {path: path.stat().st_mtime_ns for path in paths}
 
     before = everything()
     memtend("check", "--all", expect=1)
 
     assert everything() == before
+    assert {path.parent.name for path in (tmp_path / "user").rglob("*") if path.is_file()} == {"history"}
 
 
 def test_history_is_read_once_however_many_memories_cite_it(repo, memtend, tmp_path, monkeypatch):
@@ -43,7 +45,8 @@ def test_history_is_read_once_however_many_memories_cite_it(repo, memtend, tmp_p
     assert len(memtend.json("check", "--all", expect=1)["findings"]) == 30
 
     commands = re.findall(r"built-in: git (\S+)", (tmp_path / "trace").read_text())
-    assert [commands.count(name) for name in ("log", "diff-tree", "blame")] == [1, 1, 0]
+    # One `diff-tree` each for the paths, the contents and the renames.
+    assert [commands.count(name) for name in ("log", "diff-tree", "blame")] == [1, 3, 0]
 
 
 def test_not_a_repository(memtend, tmp_path):

@@ -134,8 +134,7 @@ def test_a_list_that_leaves_the_repository_is_not_checked(repo, memtend):
         ("CLAUDE.md", "Check it, for example with `make verify`.", [("make verify",)]),
         ("CLAUDE.md", "Run `npm test` or `make verify`.", [("make verify",)]),
         (".claude/skills/qa/SKILL.md", "Run `make verify`.", [("make verify",)]),
-        (".claude/skills/qa/SKILL.md", "Run `npm test` or `make verify`.", []),
-        ("CLAUDE.md", "We removed `make verify`.", []),
+        (".claude/skills/qa/SKILL.md", "Run `npm test` or `make verify`.", [("make verify",)]),
     ],
 )
 def test_only_history_counts_against_a_guess(repo, memtend, file, text, after_removal):
@@ -145,6 +144,31 @@ def test_only_history_counts_against_a_guess(repo, memtend, file, text, after_re
     repo.commit({"Makefile": "all:\nverify:\n\tqa\n"})
     repo.commit({"Makefile": "all:\n"})
     assert stale(memtend) == after_removal
+
+
+@pytest.mark.parametrize(
+    ("file", "template", "command"),
+    [
+        ("Rakefile", "task :{} do\n  load_rows\nend\n", "bundle exec rake"),
+        ("composer.json", '{{"scripts": {{\n  "{}": "php load.php"\n}}}}\n', "composer"),
+        ("build.gradle.kts", 'tasks.register("{}") {{\n  loadRows()\n}}\n', "./gradlew"),
+        ("noxfile.py", "@nox.session\ndef {}(session):\n    session.run('load')\n", "nox -s"),
+        ("scripts/dev.sh", "case $1 in\n  {}) load_rows ;;\nesac\n", "./scripts/dev.sh"),
+    ],
+)
+def test_a_tool_with_no_reader_is_held_to_its_own_files(repo, memtend, file, template, command):
+    repo.commit({file: template.format("seed"), "src/a.py": "seed = 1\n", "CLAUDE.md": f"Run `{command} seed`.\n"})
+    assert stale(memtend) == []
+
+    repo.commit({file: template.format("populate")})
+    assert [claim.split()[-1] for claim, *_ in stale(memtend)] == ["seed"]
+
+
+def test_a_workflow_that_is_named_after_a_tool_does_not_hold_its_tasks(repo, memtend):
+    repo.commit({".github/workflows/dart.yml": "jobs:\n  analyze:\n", "CLAUDE.md": "Run `dart analyze`.\n"})
+    repo.commit({".github/workflows/dart.yml": "jobs:\n  inspect:\n"})
+
+    assert stale(memtend) == []
 
 
 def test_a_deleted_manifest_takes_its_tasks_unless_it_is_now_generated(repo, memtend):

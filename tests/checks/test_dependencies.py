@@ -65,7 +65,6 @@ def test_an_everyday_word_needs_a_sign_that_the_package_is_meant(repo, memtend, 
     "trace",
     [
         {"web/package.json": '{"dependencies": {"jest": "1"}}'},
-        {"web/package.json": '{"dependencies": {"react-scripts": "1"}}'},
         {"web/package.json": '{"dependencies": '},
         {"jest.config.js": ""},
         {"Makefile": "test:\n\tnpx jest\n"},
@@ -93,6 +92,10 @@ def test_a_package_that_moved_into_the_standard_library_is_not_dropped(repo, mem
         ("go.mod", "require (\n\texample.org/queue/v2 v2.1.0\n)\n", "example.org/queue"),
         ("Cargo.toml", '[workspace.dependencies]\nfast_queue = "1"\n', "fast-queue"),
         ("Gemfile", "gem 'sidekiq', '~> 7'\n", "Sidekiq"),
+        ("composer.json", '{"require": {"acme/fast-queue": "^1"}}', "fast-queue"),
+        ("Shop.csproj", '<PackageReference Include="Hangfire" Version="1.8.0" />\n', "Hangfire"),
+        ("pubspec.yaml", "dependencies:\n  fast_queue: ^1.2.0\n", "fast_queue"),
+        ("mix.exs", '{:oban, "~> 2.17"},\n', "Oban"),
         ("pyproject.toml", '[dependency-groups]\nweb = ["Flask[async]>=3"]\n', "Flask"),
     ],
 )

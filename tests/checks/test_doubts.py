@@ -18,6 +18,15 @@ def test_a_file_that_changed_since_the_line_was_written_is_doubtful(repo, memten
     assert memtend.json("check")["findings"] == []
 
 
+def test_a_missing_file_of_revisions_to_ignore_hides_no_doubt(repo, memtend):
+    repo.commit({"src/db.py": "1", "CLAUDE.md": "- See `src/db.py`\n"}, days_ago=30)
+    sha = repo.commit({"src/db.py": "2"}, days_ago=20)
+    repo.commit({"CLAUDE.md": "- See `src/db.py`\n- Be brief\n"}, days_ago=10)
+    repo.git("config", "blame.ignoreRevsFile", ".git-blame-ignore-revs")
+
+    assert [found["commit"] for found in memtend.findings(status="doubtful")] == [sha]
+
+
 def test_work_written_before_the_memory_but_merged_after_it_counts(repo, memtend):
     repo.commit({"src/db.py": "1"}, days_ago=30)
     repo.git("switch", "--quiet", "--create", "side")

@@ -226,6 +226,32 @@ def test_names_with_spaces_and_accents(repo, memtend):
     assert [fixes(found)[0][1] for found in memtend.findings()] == ["docs/Neuer Plan.md", "docs/Neuer%20Plan.md"]
 
 
+def test_a_new_path_with_a_space_is_quoted_inside_a_command(repo, memtend):
+    repo.commit({"tools/seed.py": source("seed"), "CLAUDE.md": "Run `python tools/seed.py --all`.\n"})
+    repo.move("tools/seed.py", "dev tools/seed.py")
+
+    assert fixes(*memtend.findings()) == [("tools/seed.py", '"dev tools/seed.py"')]
+
+
+def test_a_rename_made_in_a_merge_has_its_commit_and_repair(repo, memtend):
+    repo.commit({"src/db.py": source("db"), "CLAUDE.md": "See `src/db.py`.\n"})
+    repo.git("switch", "--quiet", "--create", "side")
+    repo.commit({"side.py": ""})
+    repo.git("switch", "--quiet", "main")
+    repo.git("merge", "--quiet", "--no-ff", "--no-commit", "side")
+    sha = repo.move("src/db.py", "src/pool.py")
+
+    assert [(found["commit"], fixes(found)) for found in memtend.findings()] == [(sha, [("src/db.py", "src/pool.py")])]
+
+
+def test_a_folder_that_was_poured_into_another_has_no_repair(repo, memtend):
+    others = {f"ui/{name}.ts": source(name) for name in ("list", "form", "menu")}
+    repo.commit({"views/card.ts": source("card"), **others, "CLAUDE.md": "Views in `views/` hold no state.\n"})
+    repo.move("views/card.ts", "ui/card.ts")
+
+    assert fixes(*memtend.findings()) == []
+
+
 class TestUncommittedWork:
     def test_a_file_just_created_exists(self, repo, memtend):
         repo.commit({"src/a.py": source("a")})

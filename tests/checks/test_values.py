@@ -35,6 +35,8 @@ def test_a_raised_minimum_is_reported_with_its_commit_and_repair(repo, memtend):
         (python(">=3.11"), "We use Python 3.10.", [("3.10", "3.11")]),
         (python(">=3.11"), "We use Python 3.13.", []),
         (python(">=3.11"), "Requires Python 3.12+", []),
+        (python(">=3.9,!=3.10.*"), "We use Python 3.10.", [("3.10",)]),
+        ({"composer.json": '{"require": {"php": "^8.3"}}'}, "Requires PHP 8.1", [("8.1", "8.3")]),
         (python(">=3.11"), "Use Python 3.10+ syntax for unions.", []),
         (python(">=3.11"), "Code uses `match` (Python 3.10+).", []),
         (python(">=3.11"), "It uses unions, which came in Python 3.10.", []),
@@ -87,6 +89,16 @@ def test_a_nested_memory_is_held_to_its_own_manifest(repo, memtend):
         ("a.js", "process.env.LEVEL || '%s'", "info", "warn", "`LEVEL` defaults to `info`.", [("info", "warn")]),
         ("a.py", "WORKERS = %s", "2", "4", "| Name | Default |\n|-|-|\n| `WORKERS` | `2` |", [("2", "4")]),
         ("a.json", '{"batchSize": %s}', "45", "30", "- Batch size: 45 items", [("45", "30")]),
+        ("Dockerfile", "FROM postgres:%s-alpine", "15", "17", "Data is in PostgreSQL 15.", [("15", "17")]),
+        ("Dockerfile", "FROM node:%s", "18", "22", "Any Node 18+ will do.", []),
+        ("build.gradle", "  compileSdk = %s", "34", "36", "- `compileSdk` 34", [("34", "36")]),
+        ("a.py", "MAX_RETRIES = %s", "3", "5", "`MAX_RETRIES` は 3 回です。", [("3", "5")]),
+        ("a.py", "MAX_RETRIES = %s", "3", "5", "There are 3 ways to log in.", []),
+        ("a.c", "uint%s_t cart_size;", "32", "64", "The cart size is 32.", []),
+        ("ci.yml", "- uses: actions/checkout@v%s", "5", "6", "The health check has 5 strategies.", []),
+        ("package.json", '  "version": "%s",', "1.4.2", "1.5.0", "Current version: 1.4.2", [("1.4.2",)]),
+        ("package.json", '  "version": "%s",', "1.4.2", "1.5.0", "Refunds came in version 1.4.2.", []),
+        ("README.md", "It has %s operations.", "229", "232", "Provides 229 operations.", [("229",)]),
         ("a.py", 'DB_PASSWORD = "%s"', "tulip", "daisy", "`DB_PASSWORD` is `tulip`.", []),
         ("a.py", "app.run(port=%s)", "8080", "9090", "The API listens on port 8080.", [("8080", "9090")]),
         ("a.go", 'http.ListenAndServe(":%s", nil)', "8080", "9090", "Open http://localhost:8080/", [("8080", "9090")]),
@@ -101,6 +113,16 @@ def test_a_changed_definition(repo, memtend, file, code, old, new, memory, expec
 
     assert repairs(memtend) == expected
     assert {finding["commit"] for finding in memtend.findings(kind="value")} <= {sha}
+
+
+def test_a_value_is_followed_through_every_later_change_and_back(repo, memtend):
+    repo.commit({"a.py": "MAX_RETRIES = 3\n", "CLAUDE.md": "`MAX_RETRIES` is 3.\n"})
+    sha = repo.commit({"a.py": "MAX_RETRIES = 4\n"})
+    repo.commit({"a.py": "MAX_RETRIES = 5\n"})
+    assert [(found["commit"], found["edits"][0]["replace"]) for found in memtend.findings()] == [(sha, "5")]
+
+    repo.write({"a.py": "MAX_RETRIES = 3\n"})
+    assert repairs(memtend) == []
 
 
 @pytest.mark.parametrize(("other", "expected"), [("admin.py", []), ("tests/test_api.py", [("8080", "9090")])])
@@ -124,13 +146,15 @@ def test_without_history_only_the_one_definition_of_that_very_name_is_proof(repo
 
 def test_a_cited_file_outranks_a_fallback_elsewhere(repo, memtend):
     memory = "## Settings in config.json\n\n- Batch size: 45\n"
-    repo.commit({"config.json": '{"batch_size": 30}', "a.py": 'config.get("batch_size", 45)\n', "CLAUDE.md": memory})
+    repo.commit({"config.json": '{"batch_size": 45}', "a.py": 'config.get("batch_size", 45)\n', "CLAUDE.md": memory})
+    repo.commit({"config.json": '{"batch_size": 30}'})
 
     assert repairs(memtend) == [("45", "30")]
 
 
 @pytest.mark.parametrize(
-    ("stated", "lines", "expected"), [("205", 290, [("205", "290")]), ("205", 212, []), ("~205", 290, [])]
+    ("stated", "lines", "expected"),
+    [("205", 290, [("205", "290")]), ("205", 212, []), ("~205", 290, []), ("max 205", 290, [])],
 )
 def test_a_precise_line_count_that_is_clearly_off(repo, memtend, stated, lines, expected):
     repo.commit({"src/cart.py": "pass\n" * 205, "CLAUDE.md": f"- `src/cart.py` - The cart ({stated} lines)"})

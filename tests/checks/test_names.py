@@ -1,6 +1,5 @@
 import pytest
 
-from memtend.git import past
 from tests.support.repository import source
 
 DEFINITIONS = {
@@ -12,6 +11,13 @@ DEFINITIONS = {
     "cart.go": "func (s *Store) NAME(id int) *Cart {\n\treturn s.carts[id]\n}\n",
     "cart.rs": "impl Store {\n    pub(crate) async fn NAME(&self) -> Cart {\n        self.cart\n    }\n}\n",
     "cart.rb": "class Cart\n  def self.NAME(user)\n    find(user.id)\n  end\nend\n",
+    "cart.c": "struct cart *NAME(struct user *user)\n{\n  return user->cart;\n}\n",
+    "cart.sh": 'NAME() {\n  cat "$1/cart"\n}\n',
+    "Cart.swift": "struct Cart {\n    func NAME(user: User) -> [Line] { user.lines }\n}\n",
+    "Cart.kt": "class Cart {\n    fun NAME(user: User): List<Line> = user.lines\n}\n",
+    "Cart.cs": "class Cart {\n    public List<Line> NAME(User user) => user.Lines;\n}\n",
+    "Cart.php": "<?php\nclass Cart {\n    public function NAME($user) { return $user->lines; }\n}\n",
+    "cart.ex": "defmodule Cart do\n  def NAME(user) do\n    user.lines\n  end\nend\n",
     "Cart.java": "class Cart {\n    public static List<Line> NAME(User user) {\n        return lines;\n    }\n}\n",
 }
 
@@ -102,13 +108,63 @@ def test_a_dotted_module_that_moved(repo, memtend, old, new, written, edit):
     assert [finding[1:] for finding in found(memtend)] == [(sha, [{"find": edit[0], "replace": edit[1]}])]
 
 
-def test_a_long_history_is_sampled_and_the_removal_is_still_exact(repo, memtend, monkeypatch):
-    monkeypatch.setattr(past, "SURVEY_VERSIONS", 2)
-    monkeypatch.setattr(past, "MAX_VERSIONS_OF_A_FILE", 4)
-    repo.commit({"cart.py": "def load_cart(): ...\n", "CLAUDE.md": "Call `load_cart()`.\n"})
-    shas = [repo.commit({"cart.py": f"# {n}\n" + "def load_cart(): ...\n" * (n < 5)}) for n in range(20)]
+def test_the_proof_is_the_commit_that_removed_the_name_and_not_a_later_one_from_an_older_branch(repo, memtend):
+    code = source("top") + "def load_cart(): ...\n" + source("end")
+    repo.commit({"cart.py": code, "CLAUDE.md": "Call `load_cart()`.\n"})
+    repo.git("branch", "side")
+    sha = repo.commit({"cart.py": code.replace("def load_cart(): ...\n", "")})
+    repo.git("switch", "--quiet", "side")
+    repo.commit({"cart.py": f"{code}later = 1\n"})
+    repo.git("switch", "--quiet", "main")
+    repo.git("merge", "--quiet", "--no-edit", "side")
 
-    assert found(memtend) == [("load_cart", shas[5], [])]
+    assert found(memtend) == [("load_cart", sha, [])]
+
+
+def test_a_name_that_left_the_file_given_for_it_is_stale(repo, memtend):
+    code = DEFINITIONS["cart.py"].replace("NAME", "load_cart")
+    repo.commit(
+        {"cart.py": source("cart") + code, "CLAUDE.md": "- `load_cart()` is in `cart.py`.\n- Call `load_cart()`.\n"}
+    )
+    sha = repo.commit({"cart.py": source("cart"), "store.py": code})
+
+    assert [(finding["line"], finding["detail"]) for finding in memtend.findings()] == [
+        (1, f"removed from cart.py in {sha[:7]}; it is in store.py now")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("file", "template", "old", "new", "written", "kind"),
+    [
+        (
+            "app.py",
+            'parser.add_argument("NAME", help="Try it")\n',
+            "--dry-run",
+            "--rehearse",
+            "Pass `NAME`.",
+            "command",
+        ),
+        ("run.sh", "case $1 in\n  NAME) fast=1 ;;\nesac\n", "--quick", "--fast", "Pass `NAME`.", "command"),
+        ("app.ts", 'server.tool("NAME", list);\n', "list-orders", "find-orders", "Use the `NAME` tool.", "value"),
+        ("app.ts", 'app.get("NAME", list);\n', "/api/order-list", "/api/orders", "Fetch `NAME`.", "value"),
+        ("app.py", 'state = home / "NAME"\n', "last-run.json", "runs.json", "Progress is in `NAME`.", "value"),
+        ("Cargo.toml", '[package]\nname = "NAME"\n', "till-core", "till-base", "Run `cargo test -p NAME`.", "value"),
+    ],
+)
+def test_a_flag_or_a_string_that_the_code_gave(repo, memtend, file, template, old, new, written, kind):
+    repo.commit({file: template.replace("NAME", old), "CLAUDE.md": written.replace("NAME", old)})
+    assert memtend.claims() == []
+
+    repo.commit({file: template.replace("NAME", new)})
+
+    assert memtend.claims(kind=kind) == [old]
+
+
+def test_a_flag_that_a_script_only_passed_to_another_program_is_not_the_projects(repo, memtend):
+    repo.commit({"release.sh": "git commit --no-verify\n", "CLAUDE.md": "Commit with `--no-verify`.\n"})
+    repo.commit({"release.sh": "git commit\n"})
+
+    assert memtend.claims() == []
 
 
 @pytest.mark.parametrize(
