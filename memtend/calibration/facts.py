@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from memtend.code.languages import extension, is_code, without_prose
 from memtend.code.literals import as_number
+from memtend.code.syntax import definitions
 from memtend.text.masking import masked
 
 _LONGEST_LINE = 180  # the evidence cuts longer ones short
@@ -20,17 +21,8 @@ _SETTING = re.compile(
     r"(?(macro) +|(?:(?:: *[\w.&'\[\]| ]{1,40}?)? *:?= *(?![=>])|: +(?!.*;$)| +=> +))"
     r"""(?P<quote>["']?)(?P<value>[\w.^~<>=/-]{1,40})(?P=quote)[,;]?$"""
 )
-_DEFINITION = re.compile(
-    "|".join(
-        (
-            rf"\s*{_MODIFIER}*(?:def|fn|fun|func|function) +(?:\([^)]*\) +|self\.)?(\w+)(?: *[(<\[]|$)",
-            rf"\s*{_MODIFIER}*(?:class|struct|enum|trait|interface) +(\w+)(?: *[:({{<]| +extends| +implements|$)",
-            rf"{_MODIFIER}*type +(\w+) +(?:=|struct\b|interface\b)",
-            r"(?:export +)?const +(\w+) += +(?:async +)?\(.*=>",
-            r"\s+(?:public|private|protected|internal) +(?:[\w<>\[\],.?]+ +){1,4}(\w+)\([^;]*$",  # Java, C#
-            r"(?:static +)?(?:void|int|bool|char|size_t|double) +\*?(\w+)\([^;]*\)(?: *\{)?$",  # C
-        )
-    )
+_OPENS_A_BODY = re.compile(
+    r"\b(?:def|fn|fun|func|function|class|struct|enum|trait|interface|type) |\) *(?:=>.*|\{)$|^\s+(?:public|private) .*\("
 )
 # `timeout` or `name` could be anything in a file; `retry_limit` is one thing.
 _DISTINCTIVE = re.compile(r"(?=.{6,60}$).*(?:[A-Za-z\d][_-][A-Za-z]|[a-z][A-Z])")
@@ -69,9 +61,14 @@ def setting(path: str, line: str) -> Fact | None:
 
 
 def definition(path: str, line: str) -> Fact | None:
-    """A function or a type."""
-    match = _DEFINITION.match(line) if is_code(path) else None
-    return Fact(match[match.lastindex or 0], None, line) if match else None
+    """A function or a type. The line is closed as each kind of language would close it, so that it parses alone."""
+    if not is_code(path) or not _OPENS_A_BODY.search(line):
+        return None
+    opening = line.strip()
+    for text in (f"{opening} }}", f"{opening} pass", f"class A {{ {opening} }} }}"):
+        if names := [found.name for found in definitions(path, text) if found.name != "A"]:
+            return Fact(names[0], None, line)
+    return None
 
 
 def facts_in(path: str, text: str, read: Reader) -> dict[str, Fact]:

@@ -21,10 +21,10 @@ _ENDINGS = {
 def moved_module(claim: Claim, snapshot: Snapshot) -> Break | None:
     """What became of the longest start of the name that was ever a module, if it no longer is one."""
     separator = next((separator for separator in _ENDINGS if separator in claim.text), None)
-    if separator is None or (separator == ":" and not claim.text.startswith(":")):
+    if separator is None:
         return None
     parts = claim.text.removeprefix(":").split(separator)
-    for length in range(len(parts), 0 if separator == ":" else 1, -1):
+    for length in range(len(parts), 0 if claim.text.startswith(":") else 1, -1):
         tail = re.sub(r"^crate/", "src/", "/".join(parts[:length]))
         if snapshot.paths.ending_in(tail) or any(_modules(tail, separator, snapshot.paths)):
             return None

@@ -97,7 +97,7 @@ class NumberClaim(Claim):
         """ "Since Go 1.22" and "Python 3.10+ syntax" date a feature, and stay true whatever the project requires."""
         cues = context.wording(self).cues
         words = [*self.before.lower().split()[-3:], *self.after.lower().split()[:2]]
-        is_aside = re.search(r"`[^(]{0,20}\([\w .]+$", self.before) and self.after.startswith(("+)", ")"))
+        is_aside = re.search(r"`[^(]{0,20}\([\w.]+ v?$", self.before) and self.after.startswith(("+)", ")"))
         return cues.has("dating", " ".join(words)) or bool(is_aside)
 
 

@@ -48,6 +48,7 @@ class PathChecker:
     def check(self, claims: Sequence[PathClaim], context: Context) -> Iterator[Finding]:
         snapshot = context.snapshot
         present, absent = [], []
+        claims = [claim for claim in claims if not claim.is_tentative or snapshot.history.paths.named(claim.path)]
         for claim in _without_misreadings([_as_stored(claim, snapshot) for claim in claims], snapshot):
             options = places(claim, snapshot)
             if found := next((place for place in options if snapshot.exists(place.path)), None):
@@ -168,7 +169,8 @@ def _gone(case: _Absent, context: Context) -> Break:
     paths = (place.path, fate.successor) if fate.successor else (place.path,)
     # One short word that matches a far-off file or folder may well be chance.
     is_far_off = place not in case.options and not re.search(r"[-_]|[a-z][A-Z]", claim.path)
-    return Break(detail, fate.commit, paths, edits, is_weak=claim.is_bare and is_far_off)
+    is_weak = claim.is_bare and is_far_off and place.path not in context.snapshot.read(claim.memory.file)
+    return Break(detail, fate.commit, paths, edits, is_weak)
 
 
 def _is_merged(claim: PathClaim, fate: Fate, snapshot: Snapshot) -> bool:

@@ -49,6 +49,11 @@ class PathClaim(Claim):
     label: Span | None = None  # a link's label that repeats the path
 
     @property
+    def is_tentative(self) -> bool:
+        """`order.total` is a file only if the repository has known one of that name."""
+        return self.is_bare and not self.is_unmistakable and "/" not in self.path
+
+    @property
     def is_bare(self) -> bool:
         return "/" not in self.path.strip("/")
 
@@ -88,6 +93,8 @@ def cited(memory: Memory, snapshot: Snapshot) -> list[tuple[PathClaim, str]]:
     """Each path in the memory that leads to one file or folder, with that path from the repository's root."""
     found = []
     for claim in path_claims(mentions_in(memory)):
+        if claim.is_tentative and not snapshot.paths.named(claim.path):
+            continue
         options = [place for place in places(claim, snapshot) if place.path and place.path in snapshot.paths]
         options = options[:1] or anywhere(claim, snapshot.paths, snapshot)
         if len(options) == 1:
@@ -254,5 +261,5 @@ def _is_path(text: str, manner: Manner) -> bool:
     if "/" not in text:
         if manner is Manner.PROSE and (_PRODUCT.fullmatch(text) or "." not in text):
             return False
-        return has_file_name(text)
+        return has_file_name(text) or (manner is not Manner.PROSE and "." in text)
     return not re.match(r"[\w-]+(\.[\w-]+)*\.(com|org|net|io|dev|ai|land|in)/", text)

@@ -12,61 +12,31 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from enum import IntEnum
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 from memtend.checks.base import Break, Context, project_folder
+from memtend.checks.labels import Fit, fit_of, gives_version, label_in_line, label_of
 from memtend.checks.mentions import Mentions, Setting
 from memtend.checks.numbers import NumberClaim, number_claims, word_values
 from memtend.checks.places import cited, cited_above
 from memtend.checks.products import with_aliases
 from memtend.checks.versions import check_versions
-from memtend.checks.wording import cues_of
 from memtend.code.languages import is_code, is_doc, is_sample, is_test, lines_with
 from memtend.code.literals import NUMBER, as_number, key, plain_number, scales, values
-from memtend.code.words import is_compound, spellings, stem, stems, stems_in_prose, whole, words_of
+from memtend.code.words import stems, stems_in_prose
 from memtend.findings import Finding
 from memtend.git import Snapshot
 from memtend.git.index import LineEdit
-from memtend.git.paths import name, parent
-from memtend.memory import Form
 from memtend.text.masking import names_a_secret
 
 _MAX_TRIED = 12  # edits for each claim
 _MAX_FILES_READ = 400
 
-# Keywords and types stand in any line, and say nothing of what its value is.
-_SYNTAX = stems(
-    """const constexpr let var val final static public private pub export readonly int uint long float double number
-    string str bool usize self this def get getenv env environ process os field fetch or new set define arg
-    from uses with id gem implementation api require required of dev to the is in as for and on at by http https"""
-)
-# These say what sort of value it is, but not whose.
-_GENERAL = stems(
-    "version ver default value tag image min minimum max maximum current target deployment level num count"
-)
-_LABEL = re.compile(r"[A-Za-z][\w./@-]*")
 _PIN = re.compile(
     r"workflows/|Dockerfile|compose|devcontainer|\.(nvmrc|[\w]+-versions?)$|mise\.toml|toolchain|flake|wrapper"
 )
 _KEPT_UP_TO_DATE = re.compile(r"(?:^|/)(?:README|CLAUDE|AGENTS|FEATURES|CONTRIBUTING)[\w.-]*$", re.IGNORECASE)
-
-
-class Fit(IntEnum):
-    """How surely a line speaks of the same thing as a claim."""
-
-    NONE = 0
-    WEAK = 1  # they share a word or two
-    STRONG = 2  # the claim gives the line's whole name
-
-
-class _Label(NamedTuple):
-    """What a line gives a value to."""
-
-    name: str
-    words: frozenset[str]  # those that say whose value it is
-    general: frozenset[str]
 
 
 class _Witness(NamedTuple):
@@ -116,8 +86,8 @@ class _Edits:
             if value.count(".") > 1:
                 words.add("version")  # which the note may have said in another language
             for edit in dict.fromkeys(edit for word in sorted(words) for edit in groups.get(word[:4], ())):
-                label = _label(edit.change.path, edit.old, value, self._snapshot)
-                if fit := _fit(claim, edit.change.path, edit.old, value, label):
+                label = label_of(edit.change.path, edit.old, value, self._snapshot)
+                if fit := fit_of(claim, edit.change.path, edit.old, value, label):
                     found.append(_Witness(fit, edit, value))
         return sorted(found, key=lambda w: (is_doc(w.edit.change.path), -w.fit, w.edit.change.position))
 
@@ -152,159 +122,10 @@ class _Edits:
             path = edit.change.path
             if is_test(path) or is_sample(path) or (is_doc(path) and not _KEPT_UP_TO_DATE.search(path)):
                 continue
-            label = _label(path, edit.old, value, self._snapshot)
+            label = label_of(path, edit.old, value, self._snapshot)
             for word in stems(edit.old) if is_doc(path) else label.words | label.general:
                 groups[word[:4]].append(edit)
         return groups
-
-
-def _label(path: str, line: str, value: str, snapshot: Snapshot) -> _Label:
-    """The last name before the value. If that is only `version` or the like, what stands above it says whose."""
-    label = _own_label(line, value)
-    if label.words or is_doc(path):
-        return label
-    owner = _owner(path, key(line), snapshot.read(path))
-    return label._replace(words=frozenset(with_aliases(stems(owner) - _SYNTAX - _GENERAL)))
-
-
-@lru_cache(maxsize=16384)
-def _own_label(line: str, value: str) -> _Label:
-    places = [match.start() for match in NUMBER.finditer(line) if plain_number(match[0]) == value]
-    first = NUMBER.search(line)
-    place = places[0] if places else line.rfind(value) if value in line else first.start() if first else len(line)
-    head = re.sub(r"[0-9a-f]{40}|v$", "", line[:place])
-    general: set[str] = set()
-    if re.search(r"""(?:["']|localhost|\d):$""", head) or re.match(r"\d{4,5}:\d", line[place:]):
-        general.add("port")
-    for word in reversed(_LABEL.findall(head)[-4:]):
-        word = word.rstrip("@./-")
-        found = with_aliases(stems(word.rpartition("/")[2]) - _SYNTAX)
-        general |= found & _GENERAL
-        if found - _GENERAL:
-            return _Label(word, frozenset(found - _GENERAL), frozenset(general))
-    return _Label("", frozenset(general & {"port"}), frozenset(general))
-
-
-@lru_cache(maxsize=1024)
-def _owner(path: str, line_key: str, text: str) -> str:
-    """What the one line with this key belongs to: a name just above it, the block that it is in, or its file."""
-    lines = text.split("\n")[:400]
-    word = re.match(r"[A-Za-z]{0,3}", line_key)
-    places = [n for n, line in enumerate(lines) if word and word[0] in line and values(line) and key(line) == line_key]
-    if len(places) != 1:
-        return ""
-    for line in reversed(lines[max(0, places[0] - 3) : places[0]]):
-        if named := re.search(
-            r"""(?:name|artifactId|repository|source)\W+([\w@./-]+)|^\W*([\w.-]+)\W*[{:]\s*$""", line
-        ):
-            return named[1] or named[2]
-    return name(path).rpartition(".")[0] or name(path)
-
-
-def _fit(claim: NumberClaim, path: str, line: str, value: str, label: _Label) -> Fit:
-    if names_a_secret(line):
-        return Fit.NONE  # a secret is never compared, so that it is never shown
-    if is_doc(path):
-        return _fit_in_doc(claim, line, value)
-    is_named = _is_named(claim, label.name)
-    if not NUMBER.fullmatch(claim.text):
-        return Fit.WEAK if is_named else Fit.NONE
-    if claim.setting is Setting.SOURCE:  # an example may give anything any value, but for a constant
-        is_constant = label.name.isupper() and len(label.words) + len(label.general) > 1
-        return Fit.NONE if not is_named else Fit.STRONG if is_constant else Fit.WEAK
-    if is_named and value == claim.value:
-        return Fit.STRONG
-    if "port" in label.words and "port" in with_aliases(claim.near) and len(value) in (4, 5):
-        return Fit.STRONG if label.words <= with_aliases(claim.around) else Fit.WEAK
-    if _is_version(line, value, label):
-        return _fit_of_version(claim, path, value, label)
-    return Fit.STRONG if is_named and claim.unit else _fit_of_amount(claim, value, label)
-
-
-def _fit_of_amount(claim: NumberClaim, value: str, label: _Label) -> Fit:
-    """Where the claim says in words what the line says in a name: "the pool size" for `POOL_SIZE`."""
-    if "." in value and "." not in claim.value and not claim.unit:
-        return Fit.NONE
-    if len(claim.value) == 1 and not (label.words <= claim.near and is_compound(label.name)):
-        return Fit.NONE  # small numbers are everywhere
-    near, around = (_shared(label.words, with_aliases(words)) for words in (claim.near, claim.around))
-    if near and len(around) == len(label.words) >= 2:
-        return Fit.STRONG
-    is_telling = len(claim.value.rstrip("0")) >= 3
-    if len(near) == len(label.words) == 1 and (is_telling or claim.unit or label.general & claim.near):
-        return Fit.WEAK
-    return Fit.WEAK if near and len(around) >= 2 and 2 * len(around) > len(label.words) else Fit.NONE
-
-
-def _is_named(claim: NumberClaim, label: str) -> bool:
-    """Whether the claim's own part of the sentence has the line's very name, spelt as code."""
-    last = label.rpartition(".")[2]
-    if not (is_compound(last) or "-" in last or last.isupper()):
-        sought = [f"`{last}`", f"`--{last}`"] if last else []
-        return any(word in claim.before for word in sought) and stems(last) <= claim.near
-    sentence = f"{claim.before} {claim.after}" if NUMBER.fullmatch(claim.text) else claim.before[-80:]
-    return stems(last) <= claim.near and any(
-        word in sentence and whole(word).search(sentence) for word in spellings(last)
-    )
-
-
-def _is_version(line: str, value: str, label: _Label) -> bool:
-    if "version" in label.general or value.count(".") > 1 or ("." in value and "target" in label.general):
-        return True
-    return bool(re.search(rf"(?:[v^~@]|[>=]=|[>~] ?|[a-z]:){re.escape(value)}", line)) and "port" not in label.general
-
-
-def _fit_of_version(claim: NumberClaim, path: str, value: str, label: _Label) -> Fit:
-    subject = with_aliases(stems_in_prose(claim.subject.rpartition("/")[2]))
-    if not claim.unit and label.words and len(_shared(label.words, subject)) == len(label.words):
-        return Fit.STRONG if "." in claim.value or claim.is_beside_subject or claim.before.endswith("v") else Fit.WEAK
-    around = _shared(label.words, with_aliases(claim.around))
-    is_of_family = bool(subject & set(map(stem, words_of(label.name.rpartition("/")[2])[:1])))
-    is_titled = len(label.words) > 1 and claim.before.endswith("v") and label.words <= claim.near
-    if "." in claim.value and (is_of_family or is_titled):
-        return Fit.WEAK
-    if value != claim.value:
-        return Fit.NONE
-    is_exact = value.count(".") > 1
-    if (is_exact and around & _shared(label.words, claim.near)) or ("." in value and _shared(label.words, subject)):
-        return Fit.WEAK
-    is_called_version = "version" in claim.near or claim.before.endswith("v")
-    if (
-        is_called_version
-        and not claim.before.endswith("(")
-        and _shared(label.words, claim.near)
-        and 2 * len(around) >= len(label.words)
-    ):
-        return Fit.WEAK
-    # The project's own version, which its manifest gives to no name.
-    is_sample_output = claim.memory.form is Form.LINE or "→" in claim.before + claim.after[:4]
-    if not is_exact or label.name or is_sample_output or is_code(path):
-        return Fit.NONE
-    is_title = claim.memory.line == 1 and "/" not in path.removeprefix(".claude-plugin/")
-    is_of_folder = bool(parent(path)) and whole(name(parent(path))).search(claim.before)
-    return Fit.WEAK if is_title or is_of_folder or cues_of().has("version", claim.before[-24:].lower()) else Fit.NONE
-
-
-def _fit_in_doc(claim: NumberClaim, line: str, value: str) -> Fit:
-    """A README that said "229 operations" too, and was corrected."""
-    place = next((match for match in NUMBER.finditer(line) if plain_number(match[0]) == value), None)
-    if place is None or value != claim.value or "." in value or claim.unit or claim.setting is not Setting.PROSE:
-        return Fit.NONE
-    ours, theirs = (re.match(r"\+?[*` ]{0,3}((?:[A-Za-z-]+ ?){1,2})", t) for t in (claim.after, line[place.end() :]))
-    if not ours or not theirs:
-        return Fit.NONE
-    nouns = {stem(word) for word in words_of(ours[1]) if word.endswith("s")} & stems(theirs[1]) - _SYNTAX
-    return Fit.WEAK if nouns and (int(value) >= 10 or len(stems(line) & claim.around - _SYNTAX) >= 3) else Fit.NONE
-
-
-def _shared(label: frozenset[str], words: set[str]) -> set[str]:
-    """The label's words that the claim has too, in full or as the start of a longer word."""
-    return {
-        word
-        for word in label
-        if word in words
-        or any(min(len(word), len(o)) > 5 and (o.startswith(word) or word.startswith(o)) for o in words)
-    }
 
 
 def _follow(claim: NumberClaim, witness: _Witness, edits: _Edits, context: Context) -> Break | None:
@@ -323,14 +144,14 @@ def _follow(claim: NumberClaim, witness: _Witness, edits: _Edits, context: Conte
     if line is None or len(values(line)) != len(values(first.old)) or _same(claim, witness.value, values(line), index):
         return None
     old, new = witness.value, values(line)[index]
-    is_version = _is_version(first.old, old, _own_label(first.old, old))
+    is_version = gives_version(first.old, old, label_in_line(first.old, old))
     if NUMBER.fullmatch(claim.text) and claim.is_minimum(context) and _PIN.search(path):
         return None  # what developers happen to run says nothing of the oldest that works
     if is_version and claim.is_dating(context):
         return None
     if not path.startswith(project_folder(claim.memory)) and "/" in path and witness.fit is Fit.WEAK:
         return None
-    label, commit = _own_label(line, new).name, breaking.change.commit
+    label, commit = label_in_line(line, new).name, breaking.change.commit
     said = f'{path} now says "{line[:100]}"' if is_doc(path) else f"{label or 'it'} is {new} in {path}"
     when = f"in {commit.short}" if commit else "in the working tree (not committed)"
     repaired = _repaired(claim, old, new) if not is_doc(path) and (label or not is_version) else None
@@ -355,7 +176,8 @@ def _same(claim: NumberClaim, old: str, now: list[str], index: int) -> bool:
     stated, given = as_number(claim.text), as_number(now[index])
     if claim.unit and stated and given and any(math.isclose(stated * factor, given) for factor in scales(claim.unit)):
         return True
-    return now[index] == old or f"{now[index]}.".startswith(f"{claim.value.removesuffix('.0')}.")
+    generation = claim.value if claim.before.endswith("v") else claim.value.removesuffix(".0")
+    return now[index] == old or f"{now[index]}.".startswith(f"{generation}.")
 
 
 def _repaired(claim: NumberClaim, old: str, new: str) -> str | None:
@@ -383,7 +205,7 @@ def _holds(claim: NumberClaim, witnesses: list[_Witness], broken: Break, snapsho
                 if len(line) > 400 or line.lstrip().startswith(("#", "//", "*")):
                     continue
                 for given in (found for found in values(line) if found == value or found.startswith(f"{value}.")):
-                    if _fit(claim, file, line, given, _label(file, line, given, snapshot)) >= least:
+                    if fit_of(claim, file, line, given, label_of(file, line, given, snapshot)) >= least:
                         return True
     return False
 

@@ -28,7 +28,7 @@ _TEST = re.compile(
     r"(^|/)(tests?([-_]\w+)?|\w+[-_]tests|[\w.]*Tests?|specs?|__tests__|e2e|benches)/"
     r"|(^|/)(test_|conftest|tests\.)[^/]*$|[._]test\.\w+$|\.spec\.\w+$|_spec\.rb$|[a-z]Tests?\.\w+$|\.bats$"
 )
-_BESIDE_PROSE = re.compile(r"(^|/)docs?/.*\.(html|json)$|(^|/)\.\w+/(skills|plans|specs|tasks)/")
+_BESIDE_PROSE = re.compile(r"(^|/)docs?/.*\.(html|json)$|(^|/)\.\w+/(skills|rules|plans|specs|tasks)/")
 _SAMPLE = re.compile(r"(^|/)(examples?|samples?|demos?|templates?|benchmarks?|playgrounds?)/", re.IGNORECASE)
 
 _STRING = r"""(?P<string>"(?:[^"\\\n]|\\.){0,1000}+"|'(?:[^'\\\n]|\\.){0,1000}+')"""

@@ -18,8 +18,8 @@ from memtend.memory import digest
 if TYPE_CHECKING:
     from memtend.git.snapshot import Snapshot
 
-# Reading every diff of a long history would take minutes. The index reaches a little past the agents' first notes.
-MIN_COMMITS, MAX_COMMITS = 2000, 10_000
+# Reading every diff of a long history would take minutes. Between these, it ends just past the first notes.
+MIN_COMMITS, MAX_COMMITS = 4000, 10_000
 _MARGIN = 500
 _NOTES = re.compile(r"(CLAUDE|AGENTS|GEMINI|copilot-instructions)\.md$|^\.(claude|cursor|kiro|serena)|memory-bank/")
 
@@ -145,7 +145,7 @@ class Index:
         """Batches are read side by side, and each is stored as soon as it is done."""
         git, history = self._snapshot.git, self._snapshot.history
         notes = (history.touching(path)[-1].position for path in history.paths.files if _NOTES.search(path))
-        depth = min(max(max(notes, default=MIN_COMMITS * 2) + _MARGIN, MIN_COMMITS), MAX_COMMITS)
+        depth = min(max(max(notes, default=0) + _MARGIN, MIN_COMMITS), MAX_COMMITS)
         shas = [commit.sha for commit in history.commits[:depth] if commit.parents]
         # Attributes decide which files git shows a diff of.
         rules = [self._snapshot.read(file) for file in self._snapshot.paths.named(".gitattributes")]

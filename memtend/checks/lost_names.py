@@ -1,0 +1,212 @@
+"""The names that a project had and has no more: what each was, the change that took it, and what it is called now."""
+
+import re
+from collections.abc import Collection
+from enum import Enum, auto
+from typing import NamedTuple
+
+from memtend.checks.successors import renamed_definition, replacement_in_line
+from memtend.code.languages import is_code, is_sample, is_test, lines_with, without_prose, without_sentences
+from memtend.code.subcommands import declares_flag
+from memtend.code.syntax import defines
+from memtend.code.words import is_compound, spellings, whole, words_of
+from memtend.git import Snapshot
+from memtend.git.index import Change
+from memtend.git.past import Loss
+from memtend.git.paths import name as file_name
+from memtend.text.masking import names_a_secret
+
+_MAX_RENAMES = 4
+_MAX_CHANGES_READ = 5
+_MAX_CONFIGURATION = 60_000  # characters; a longer file that is not code was written by a program
+_ENOUGH_FILES = 6  # a name in so many files of code is not there by comments alone
+QUALIFIER = re.compile(r"::|->|[.#\\]")
+# Other programs and libraries read these, whether or not the project's own code does.
+_READ_BY_OTHERS = re.compile(
+    r"(?:ANTHROPIC|AWS|AZURE|BUNDLE|CARGO|CGO|CLAUDE|DJANGO|DOCKER|GEMINI|GH|GIT|GITHUB|GOOGLE|HF|JAVA|LANGCHAIN|LC|LD"
+    r"|NODE|NPM|OPENAI|OTEL|PIP|PLAYWRIGHT|PYTEST|RACK|RAILS|RUST|SENTRY|SSH|SSL|UV|XDG)_"
+    r"|(?:NO|FORCE)_COLOR$|\w+_PROXY$|(?:DATABASE|REDIS)_URL$"
+)
+_MERE_USE = re.compile(r"^\s*(?:import|from|use|using|return|await|if|#|//|\*)\b|=|\bnew $")
+
+
+class Role(Enum):
+    """What a name was to the file that had it."""
+
+    DEFINITION = auto()
+    VARIABLE = auto()  # of the environment
+    FLAG = auto()
+    STRING = auto()  # a string or a key: a tool's name, a setting, a route, a model
+    USE = auto()  # of a library's name, which counts only if the same lines now use another
+
+
+class Witness(NamedTuple):
+    role: Role
+    loss: Loss
+
+
+def is_distinctive(name: str) -> bool:
+    return is_compound(name) or bool(re.search(r"\w[-:]\w|[A-Za-z]\d", name))
+
+
+def lost_names(
+    names: set[str], snapshot: Snapshot, called: Collection[str] = ()
+) -> tuple[dict[str, Witness], set[str]]:
+    """The witness of each name that the project had and has no more, and all the names that no code has now."""
+    files = snapshot.sources.mentioning(names)
+    missing = {name for name in names if not _is_in_code(name, files[name], snapshot, is_called=name in called)}
+    missing -= {file_name(path).partition(".")[0] for path in snapshot.paths.files | snapshot.paths.folders}
+    flags = [name for name in missing if name.startswith("--")]
+    removals = snapshot.index.removals(missing.union(*map(spellings, flags)))
+    leading = snapshot.index.removals(removals.keys(), leading=True)
+    changes = {name: _likeliest(name, removals, leading) for name in missing}
+    witnesses: dict[str, Witness] = {}
+    suspects = sorted(name for name in missing if changes[name])
+    for batch in (suspects[start : start + 20] for start in range(0, len(suspects), 20)):
+        snapshot.past.prepare_around(change for name in batch for change in changes[name])
+        witnesses |= {name: witness for name in batch if (witness := _witness(name, changes[name], snapshot))}
+    others = {name: _other_spellings(name) for name, found in witnesses.items() if found.role is not Role.DEFINITION}
+    files |= snapshot.sources.mentioning({word for words in others.values() for word in words})
+    kept = {name for name in witnesses if _is_configured(name, witnesses[name].role, files[name], snapshot)}
+    for name, words in others.items():
+        if any(_is_in_code(word, files[word], snapshot) for word in words):
+            kept.add(name)
+    return {name: witness for name, witness in witnesses.items() if name not in kept}, missing - kept
+
+
+def _is_in_code(name: str, files: list[str], snapshot: Snapshot, *, is_called: bool = False) -> bool:
+    """Dead names live on in tests, comments and messages. Any other use needs a definition, here or in a library."""
+    code = [file for file in files if is_code(file) and not is_test(file)]
+    if len(code) >= _ENOUGH_FILES:
+        return True
+    word = whole(name)
+    if is_called:  # a variable of the same name is not the function
+        used = (
+            rf"""(?:\b(?:def|import|use)\b.*|["':.]){word.pattern}|{word.pattern}(?:\s*[(<,}}!]|\s*[:=].*(?:\(|=>)|$)"""
+        )
+        word = re.compile(used, re.MULTILINE)
+    for file in code:
+        lines = "\n".join(lines_with(name, snapshot.sources.code(file)))
+        # A flag, a variable or a model is often named inside a longer string.
+        if word.search(without_sentences(lines) if name.isidentifier() and not name.isupper() else lines):
+            return True
+    tests = [file for file in files if is_code(file) and is_test(file)]
+    is_namespace = bool(tests and QUALIFIER.search(name) and name[0].isupper())
+    return (
+        is_namespace
+        or len(tests) >= 4 * _ENOUGH_FILES
+        or any(has_definition(name, file, snapshot.read(file)) for file in tests)
+    )
+
+
+def _is_configured(name: str, role: Role, files: list[str], snapshot: Snapshot) -> bool:
+    """Whether configuration still has it. A string in a data file does not keep a definition alive."""
+    for file in files:
+        if is_code(file):
+            if role is not Role.DEFINITION and whole(name).search(snapshot.sources.code(file)):
+                return True
+        elif role is not Role.DEFINITION or not file.endswith((".json", ".jsonc", ".yaml", ".yml")):
+            if whole(name).search(snapshot.sources.code(file)):
+                return True
+        elif re.search(rf"""(?m)^[\s-]*["']?{re.escape(name)}["']?[:=]""", snapshot.read(file)):
+            return True
+    return False
+
+
+def _other_spellings(name: str) -> set[str]:
+    """A flag, key or variable is often derived from a field: `SHOP_POOL_SIZE` from `pool_size`."""
+    found = spellings(name.removeprefix("--no-"))
+    if name.isupper() and name.count("_") > 1:
+        found |= spellings(name.partition("_")[2])
+    return {word for word in found - {name} if name.startswith("--") or is_distinctive(word)}
+
+
+def _likeliest(name: str, removals: dict[str, list[Change]], leading: dict[str, list[Change]]) -> list[Change]:
+    """The few changes worth reading: those that may have removed a definition, and then any others."""
+    words = spellings(name) if name.startswith("--") else [name]
+    chosen: list[Change] = []
+    for found in (leading, removals):
+        changes = {change for word in words for change in found.get(word, ()) if not is_sample(change.path)}
+        ranked = sorted(
+            changes, key=lambda c: (is_test(c.path), not is_code(c.path), c.position, name not in c.path, c.path)
+        )
+        chosen += [change for change in ranked if change not in chosen][:_MAX_CHANGES_READ]
+    return chosen
+
+
+def _witness(name: str, changes: list[Change], snapshot: Snapshot) -> Witness | None:
+    weaker = None
+    for loss in map(snapshot.past.around, changes):
+        role = _role(name, loss.path, loss.before)
+        if role is None or (role is _role(name, loss.path, loss.after)):
+            continue
+        if role not in (Role.STRING, Role.USE):
+            return Witness(role, loss)
+        if weaker is None or (weaker.role is Role.USE and role is Role.STRING):
+            weaker = Witness(role, loss)
+    return weaker
+
+
+def _role(name: str, path: str, text: str) -> Role | None:
+    if name.startswith("--"):
+        fields = spellings(name) - {name} if name.count("-") > 3 and is_code(path) else ()
+        is_declared = declares_flag(name, path, text) or any(has_definition(field, path, text) for field in fields)
+        return Role.FLAG if is_declared and not is_test(path) else None
+    if name not in text or (len(text) > _MAX_CONFIGURATION and not is_code(path)):
+        return None
+    word = re.escape(name)
+    lines = "\n".join(lines_with(name, without_prose(path, text)))
+    if name.isupper() and re.search(rf"""(?i:env)\w*(?:\.\w+|::var\w*)?!?[(\[.=: ]+["']?{word}\b""", lines):
+        return None if is_test(path) or _READ_BY_OTHERS.match(name) else Role.VARIABLE
+    if re.search(rf"(?m)^(?:namespace|defmodule) {word}(?![\w.\\])", lines) and QUALIFIER.search(name):
+        return Role.DEFINITION
+    if is_code(path) and has_definition(name, path, text):
+        is_script_variable = path.endswith((".sh", ".bash")) and name.isupper()
+        # A test's stand-in for a library's `fetch` or `Client` is not the project's definition of it.
+        is_stand_in = is_test(path) and (not is_compound(name) or name.lower().startswith(("mock", "fake", "stub")))
+        return None if is_script_variable or is_stand_in else Role.DEFINITION
+    if is_test(path) or _is_data(path) or _READ_BY_OTHERS.match(name):
+        return None
+    if names_a_secret(lines):  # it would be shown, and so would its successor
+        return None
+    is_given = re.search(rf"""["'`>/]{word}["'`</]""", lines) or (
+        not is_code(path) and re.search(rf"(?m)^[\s-]*{word} *[:=]|[:=] *{word}\s*$", lines)
+    )
+    if is_given:
+        return Role.STRING
+    return (
+        Role.USE if is_code(path) and len(words_of(name)) > 2 and whole(name).search(without_sentences(lines)) else None
+    )
+
+
+def _is_data(path: str) -> bool:
+    """JSON far down the tree is mostly what some program wrote, unless it is called configuration."""
+    return (
+        path.endswith(".json")
+        and path.count("/") > 1
+        and not re.search(r"config|settings|package|manifest|schema", path)
+    )
+
+
+def has_definition(name: str, path: str, text: str) -> bool:
+    """Parsing is slow, so a file whose every line plainly only uses the name is passed over."""
+    for line in lines_with(name, text):
+        before = line[: line.index(name)]
+        if not _MERE_USE.search(before) and (not before.endswith((".", "(", '"', "'")) or "def" in before):
+            return defines(path, text, name)
+    return False
+
+
+def present_names(witnesses: dict[str, Witness], snapshot: Snapshot, hops: int = _MAX_RENAMES) -> dict[str, str]:
+    """The name that each has now, through any chain of renames."""
+    renamed = {}
+    for name, (role, loss) in witnesses.items():
+        moved = snapshot.past.through_rename(loss)
+        is_definition = role is Role.DEFINITION
+        if new := renamed_definition(name, loss.path, moved) if is_definition else replacement_in_line(name, moved):
+            renamed[name] = new
+    lost, missing = lost_names(set(renamed.values()), snapshot) if renamed else ({}, set())
+    further = present_names(lost, snapshot, hops - 1) if lost and hops else {}
+    files = snapshot.sources.mentioning(set(renamed.values()))
+    gone = {new for new in renamed.values() if new in lost or (new in missing and not files[new])}
+    return {name: further.get(new, new) for name, new in renamed.items() if new not in gone or new in further}
