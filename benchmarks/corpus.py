@@ -72,7 +72,11 @@ def run_tools(snapshot: Path, ctxlint: str | None) -> tuple[dict[str, set[Line]]
         command = [sys.executable, "-m", "memtend", "check", "--format", "json"]
         report, seconds["memtend, empty cache"] = timed(command, snapshot, cache)
         again, seconds["memtend, warm cache"] = timed(command, snapshot, cache)
-        if again != report:
+        edit = snapshot / "benchmark-edit.txt"  # so that the last result cannot be used, but the index can
+        edit.write_text("edit\n")
+        edited, seconds["memtend, warm cache after an edit"] = timed(command, snapshot, cache)
+        edit.unlink()
+        if again != report or edited["findings"] != report["findings"]:
             sys.exit(f"the cache changed the result in {snapshot}")
         flagged["memtend"] = {(finding["file"], finding["line"]) for finding in report["findings"]}
         if ctxlint:

@@ -56,10 +56,15 @@ def build(root: Path, memories: int, commits: int) -> None:
 
 
 def check(root: Path, *flags: str) -> tuple[float, float, int]:
-    """Seconds, peak megabytes and stale findings."""
+    """Seconds, peak megabytes and stale findings, with an empty cache."""
     start = time.perf_counter()
     command = [sys.executable, "-m", "memtend", "check", "--format", "json", *flags]
-    with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE) as process:
+    with (
+        tempfile.TemporaryDirectory() as cache,
+        subprocess.Popen(
+            command, cwd=root, env=os.environ | {"XDG_CACHE_HOME": cache}, stdout=subprocess.PIPE
+        ) as process,
+    ):
         assert process.stdout
         report = json.load(process.stdout)
         usage = os.wait4(process.pid, 0)[2]
@@ -82,7 +87,7 @@ def three_calls_each(root: Path, memories: int, commits: int, sample: int) -> fl
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--memories", type=int, default=5000)
+    parser.add_argument("--memories", type=int, default=10_000)
     parser.add_argument("--commits", type=int, default=10_000)
     parser.add_argument("--sample", type=int, default=50)
     parser.add_argument("--keep", type=Path, help="build the repositories here, and keep them")

@@ -1,11 +1,13 @@
-"""Times `memtend check` against importing Prefect, which it must beat by half.
+"""Times `memtend check`, with an empty cache, against importing Prefect, which it must beat by half.
 
 Usage: python benchmarks/startup.py REPOSITORY
 """
 
+import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 
 ROUNDS = 9
@@ -13,7 +15,10 @@ ROUNDS = 9
 
 def seconds(*arguments: str) -> float:
     start = time.perf_counter()
-    result = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=False)
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"XDG_CACHE_HOME": cache}
+        command = [sys.executable, *arguments]
+        result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     if result.returncode > 1 or "Traceback" in result.stderr:
         sys.exit(result.stderr)
     return time.perf_counter() - start

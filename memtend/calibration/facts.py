@@ -22,7 +22,8 @@ _SETTING = re.compile(
     r"""(?P<quote>["']?)(?P<value>[\w.^~<>=/-]{1,40})(?P=quote)[,;]?$"""
 )
 _OPENS_A_BODY = re.compile(
-    r"\b(?:def|fn|fun|func|function|class|struct|enum|trait|interface|type) |\) *(?:=>.*|\{)$|^\s+(?:public|private) .*\("
+    r"\b(?:def|fn|fun|func|function|class|struct|enum|trait|interface|type) "
+    r"|\) *(?:=>.*|\{)$|^\s+(?:public|private) .*\("
 )
 # `timeout` or `name` could be anything in a file; `retry_limit` is one thing.
 _DISTINCTIVE = re.compile(r"(?=.{6,60}$).*(?:[A-Za-z\d][_-][A-Za-z]|[a-z][A-Z])")
