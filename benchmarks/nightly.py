@@ -36,6 +36,7 @@ def main() -> None:
         root = Path(folder, "large")
         build(root, given.memories, given.commits)
         os.environ.update(MEMTEND_HOME=f"{folder}/home", MEMTEND_CONFIG=f"{folder}/empty.toml")
+        os.environ["XDG_CACHE_HOME"] = f"{folder}/cache"
         Path(os.environ["MEMTEND_CONFIG"]).touch()
         with serving(root, "--cron", "0 0 29 2 *", log=subprocess.DEVNULL) as service:
             prefect = {"PREFECT_API_URL": f"{service.prefect}/api", "PREFECT_HOME": folder, "DO_NOT_TRACK": "1"}
