@@ -47,6 +47,8 @@ def check_out(clone: Path, commit: str, snapshot: Path) -> None:
     git(snapshot, "read-tree", "HEAD")
     # A clone may lack its largest files, which is no reason to give up on the rest.
     subprocess.run(["git", "checkout-index", "--all", "--index"], cwd=snapshot, capture_output=True, check=False)
+    for lacking in git(snapshot, "ls-files", "-z", "--deleted").split("\0")[:-1]:
+        git(snapshot, "update-index", "--skip-worktree", "--", lacking)
 
 
 def snapshots_of(labels: list[Row], clones: Path, folder: Path) -> dict[str, Path]:

@@ -210,19 +210,22 @@ def test_a_mirror_ignores_what_git_ignores(origin, root):
 
 
 def test_every_checker_finds_in_a_mirror_what_it_finds_in_a_working_tree(origin, root):
-    def project(function, port, target, version, runner):
+    def project(function, port, target, version, runner, locales, blank_lines):
         return {
+            **{f"locales/{locale}.json": "{}" for locale in locales.split()},
+            "src/ledger.py": "\n" * blank_lines + "def settle_batch():\n    pass\n",
             "src/app.py": f"DEFAULT_PORT = {port}\n\ndef {function}():\n    pass\n",
             "Makefile": f"{target}:\n\ttrue\n",
             "package.json": f'{{"dependencies": {{"react": "^{version}.0.0", "{runner}": "1"}}}}',
         }
 
-    origin.commit(project("load_basket", 8080, "deploy", 17, "jest"), days_ago=300)
+    origin.commit(project("load_basket", 8080, "deploy", 17, "jest", "en de fr", 4) | {"old/a.php": ""}, days_ago=300)
     origin.git("switch", "-c", "side")
     unmerged = origin.commit(message="Side")
     origin.git("switch", "main")
     origin.move("src/cart.py", "src/basket.py")
-    origin.commit(project("other", 9090, "ship", 19, "vitest") | {"README.md": "This repository is archived.\n"})
+    retired = {"README.md": "This repository is archived.\n", "old/a.php": None}
+    origin.commit(project("other", 9090, "ship", 19, "vitest", "en de fr ja", 40) | retired)
     texts = (
         "The cart is in `src/cart.py`.",
         "Call `load_basket()` first.",
@@ -233,6 +236,10 @@ def test_every_checker_finds_in_a_mirror_what_it_finds_in_a_working_tree(origin,
         f"Fixed in commit {unmerged[:10]}.",
         "Orders are handled by shop.",
         "Refunds are not yet implemented.",
+        "Lint `old/*.php` by hand.",
+        "`settle_batch` is at `src/ledger.py:5`.",
+        "`locales/` has 3 files.",
+        "The locales are `en`, `de` and `fr`.",
     )
 
     def findings(folder):

@@ -13,7 +13,7 @@ from memtend.checks.wording import Wording
 from memtend.code.words import words_of
 from memtend.findings import Finding, Status
 from memtend.git import Commit, Snapshot
-from memtend.git.paths import parent
+from memtend.git.paths import name, parent
 from memtend.memory import Edit, Memory
 from memtend.settings import Settings
 
@@ -128,8 +128,13 @@ class Context:
             or not (self.is_own(claim) or self._is_skills_file(claim, broken))
         ):
             return Status.UNVERIFIED
-        if broken.is_weak and not (broken.commit and broken.commit.position < self.written_at(claim)):
-            return Status.UNVERIFIED
+        if broken.is_weak or claim.kind in ("symbol", "value"):
+            was_there = bool(broken.commit and broken.commit.position < self.written_at(claim))
+            if broken.is_weak and not was_there:
+                return Status.UNVERIFIED
+            # Whoever writes of a thing after it has gone mostly knows that, or means another of the same name.
+            if not was_there and (wording.touches_on_past or not _is_unmistakable(claim, broken)):
+                return Status.DOUBTFUL
         return Status.STALE if wording.is_understood else Status.DOUBTFUL
 
     def _is_enough(self, claim: Claim, broken: Break, wording: Wording) -> bool:
@@ -170,6 +175,13 @@ class Checker(Protocol[ClaimType]):
 def _allows_for_it(claim: Claim, wording: Wording) -> bool:
     """Whether the line may be true although its witness is gone. A number is not a thing that is yet to be made."""
     return wording.may_be_gone or (wording.may_be_made and not claim.text[0].isdigit())
+
+
+def _is_unmistakable(claim: Claim, broken: Break) -> bool:
+    """Whether only the witness could be meant: the name is long, or its file or its successor is known."""
+    file = name(broken.paths[0]).partition(".")[0]
+    is_long = len(words_of(broken.name or claim.text)) > 2 or claim.text.count(".") > 1
+    return is_long or file in claim.memory.text or (claim.kind == "value" and bool(broken.edits))
 
 
 def _phrase(claim: Claim) -> str:

@@ -234,7 +234,9 @@ class _Sets:
             sizes = [(measure, len(folder.at(position, measure)), len(folder.now(measure))) for measure in MEASURES]
             if any(now == counted.number for _, _, now in sizes):
                 return None
-            if fitting := [(measure, now) for measure, then, now in sizes if then == counted.number and now]:
+            fitting = [(measure, now) for measure, then, now in sizes if then == counted.number and now]
+            # A folder that the memory does not cite may have had that size by chance, early in its life.
+            if fitting and (path in counted.paths or fitting[0][1] <= 3 * counted.number):
                 commit = folder.first_change(position, fitting[0][0])
                 when = f"in {commit.short}" if commit else "in the working tree (not committed)"
                 is_sure = path in counted.paths and len({now for _, now in fitting}) == 1 and claim.text.isdigit()

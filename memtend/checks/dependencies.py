@@ -108,7 +108,7 @@ def _last_part(package: str) -> str:
 def _declares(word: str, path: str, text: str) -> bool:
     if not _OTHER_MANIFEST.search(path):
         declared = {requirement.name for requirement in requirements(path, text) or ()}
-        return not declared.isdisjoint(packages_called(word)) or (len(word) > 4 and word in map(_last_part, declared))
+        return not declared.isdisjoint(packages_called(word)) or (len(word) > 3 and word in map(_last_part, declared))
     named = re.compile(
         rf"""(?:["':/{{]|^\s*){re.escape(canonical(word))}(?:\.git)?["',:= ].*(?:\d\.\d|\bfrom\b|[vV]ersion)"""
     )
@@ -146,8 +146,8 @@ def _is_still_used(word: str, snapshot: Snapshot) -> bool:
     if any(own.fullmatch(name(path).lower()) for path in snapshot.paths.files if word[:3] in path.lower()):
         return True
     for spelling, files in snapshot.sources.mentioning(_spellings(word)).items():
-        # The name of its old configuration, left in some list of files, is no use of it.
-        alone = rf"(?<![\w-]){re.escape(spelling)}(?![\w-]|\.(?:jsonc?|toml|ya?ml|config)\b)"
+        # The name of its old configuration in some list of files is no use of it, and nor is the name of a script.
+        alone = rf"""(?<![\w-]){re.escape(spelling)}(?![\w-]|\.(?:jsonc?|toml|ya?ml|config)\b|": "[a-z]+ )"""
         used = re.compile(rf"""\b(?:import|from|require|use|using)\b.*{alone}|{alone}(?:::|\.\w)|["']{alone}["'/@]""")
         for file in files:
             lines = "\n".join(lines_with(spelling, snapshot.sources.code(file)))

@@ -52,12 +52,13 @@ def command_claims(mentions: Mentions) -> Iterator[CommandClaim]:
     if memory.form in (Form.CODE, Form.ENTRY):
         return
     quoted = [span for span in mentions.code if _may_be_command(span, memory)]
+    is_choice = bool(quoted and _CHOICE.search(mentions.prose))
     for span in (*quoted, *_unquoted(mentions)):
         for command in commands(span.text, span.start):
             program = command.words[0]
             for call in () if _is_sentence(command) else calls(command.words):
                 text = memory.text[program.start : max(program.end, call.name.end)]
-                is_guess = span.setting is Setting.PROSE or "||" in span.text or bool(_CHOICE.search(mentions.prose))
+                is_guess = span.setting is Setting.PROSE or "||" in span.text or is_choice
                 yield CommandClaim("command", memory, program.start, text, call, command.folders, is_guess)
 
 

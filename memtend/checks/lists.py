@@ -32,6 +32,7 @@ _LIST = re.compile(rf"{_ITEM}{_REMARK}(?:{_SEPARATOR}{_ITEM}{_REMARK}){{1,60}}+"
 _PART = re.compile(rf"(?:^|{_SEPARATOR})({_ITEM})({_REMARK})", re.ASCII)
 # How a member stands in code: in quotes, as a symbol, or at the start of a line.
 _MEMBER = re.compile(r"""["':]([A-Za-z][\w-]{1,40})(?=["',\] ])|\n[ \t]*+(?:case |- )?(\w{2,40}+)(?= ?[,:=({\n])""")
+_PICTURES = (".png", ".gif", ".jpg", ".svg", ".webp")  # these illustrate a set, and are not it
 _MAX_FILES = 2
 _CHARACTERS_A_MEMBER = 400
 
@@ -228,7 +229,7 @@ class _Sets:
         for path in known.files | known.folders:
             shape = _shape_of(name(path))
             for item in items.intersection(_runs(shape)):
-                if not is_foreign(f"{path}/") and not is_test(path):
+                if not is_foreign(f"{path}/") and not is_test(path) and not path.endswith(_PICTURES):
                     start, _, end = re.split(rf"(?<![a-z0-9])({re.escape(item)})(?![a-z0-9])", shape, maxsplit=1)
                     found[item].add((parent(path), start, end))
         return found

@@ -4,6 +4,7 @@ Mentions are told apart by their shape alone, in any language. The repository de
 """
 
 import re
+from bisect import bisect_right
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property, lru_cache
@@ -14,6 +15,7 @@ from memtend.code.literals import NUMBER
 from memtend.memory import Form, Memory
 
 CITED = "\ufffc"  # stands in `Mentions.prose` for each character of something cited
+_LONGEST_NAME = 200
 
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,4})(?!`)(.{1,2000}?)(?<!`)\1(?!`)", re.DOTALL)
 _LINK = re.compile(
@@ -144,6 +146,8 @@ class Mentions:
         for span in self.spans:
             for match in _NAME.finditer(span.text):
                 is_plain_word = span.setting is Setting.PROSE and match[0].isalpha() and match[0][1:].islower()
+                if len(match[0]) > _LONGEST_NAME:
+                    continue
                 if not is_plain_word or span.text.startswith("()", match.end()):
                     found.append(Span(span.start + match.start(), match[0], span.setting))
         return found
@@ -158,7 +162,10 @@ class Mentions:
         return [Span(match.start(), match[0], self.setting_at(match.start())) for match in NUMBER.finditer(shown)]
 
     def setting_at(self, position: int) -> Setting:
-        return next((span.setting for span in self.code if span.start <= position < span.end), Setting.PROSE)
+        following = bisect_right(self.code, position, key=lambda span: span.start)
+        return (
+            self.code[following - 1].setting if following and position < self.code[following - 1].end else Setting.PROSE
+        )
 
 
 @lru_cache(maxsize=4096)

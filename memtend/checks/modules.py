@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from memtend.checks.base import Break, Claim
 from memtend.code.languages import is_foreign, is_test
+from memtend.code.manifests import manifests_among
 from memtend.code.syntax import defines
 from memtend.git import Snapshot
 from memtend.git.paths import PathSet, parent
@@ -16,6 +17,7 @@ _ENDINGS = {
     ":": ("/build.gradle.kts", "/build.gradle"),
     ".": (".py", "/__init__.py", ".java", ".kt", ".scala", ".lua"),
 }
+_MAX_FOLDERS = 2  # a name that more folders have had is a convention, not one package
 
 
 def moved_module(claim: Claim, snapshot: Snapshot) -> Break | None:
@@ -66,3 +68,19 @@ def _moved(claim: Claim, module: str, separator: str, file: str, root: str, snap
         path = path.replace("src/", "crate/", module.startswith("crate::"))
         edits = (Edit(claim.start + claim.text.index(module), module, path.replace("/", separator)),)
     return Break(detail, fate.commit, (file, fate.successor), edits)
+
+
+def removed_package(claim: Claim, snapshot: Snapshot) -> Break | None:
+    """For a name that no code has: the folder that was called exactly that, as a crate, a project or a skill is."""
+    folders = [path for path in snapshot.history.paths.named(claim.text) if path in snapshot.history.paths.folders]
+    text = claim.memory.text
+    is_set_off = text[: claim.start].endswith(("`", "**")) and not text.startswith("/", claim.end)
+    if not (is_set_off and re.search(r"\w[-._]\w", claim.text) and 0 < len(folders) <= _MAX_FOLDERS):
+        return None
+    if snapshot.paths.named(claim.text) or any(is_foreign(f"{path}/") or is_test(f"{path}/") for path in folders):
+        return None
+    if manifests_among(snapshot.sources.mentioning([claim.text])[claim.text]):  # it is a dependency now
+        return None
+    fates = {path: snapshot.renames.fate(path) for path in folders}
+    path = min(folders, key=lambda path: commit.position if (commit := fates[path].commit) else -1)
+    return Break(f"{path} was {fates[path].description}", fates[path].commit, (path,))

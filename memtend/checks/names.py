@@ -23,7 +23,7 @@ from memtend.checks.lost_names import (
     present_names,
 )
 from memtend.checks.mentions import Mentions, Setting, Span, has_file_name, mentions_in
-from memtend.checks.modules import moved_module
+from memtend.checks.modules import moved_module, removed_package
 from memtend.checks.places import cited
 from memtend.checks.skills import Origin
 from memtend.code.languages import is_code, is_test, lines_with, without_prose, without_sentences
@@ -36,12 +36,11 @@ from memtend.memory import Edit, Form
 
 _STRING = re.compile(r"[~.]?/?(?:[\w.:{}-]+/)*[\w.-]{4,}/?", re.ASCII)
 _ABOUT_TESTS = re.compile(r"test|\bspecs?\b|rspec|fixture|mock", re.IGNORECASE)
+_TOOLING = re.compile(r"\.(sh|bash|ps1)$|(^|/)scripts/")  # whose short names are of no concern outside the file
 # The language gives these their meaning, whether or not the project defines one.
 _HOOK = re.compile(r"__\w+__|method_missing|(setUp|tearDown|component(Did|Will))\w*|toString|hashCode")
 _LANGUAGES = {"python": "py", "ruby": "rb", "rust": "rs", "golang": "go", "javascript": "js", "typescript": "ts"}
 _LANGUAGES |= {"kotlin": "kt", "csharp": "cs", "elixir": "ex"}
-
-
 _KINDS = {Role.VARIABLE: "value", Role.STRING: "value", Role.FLAG: "command"}
 
 
@@ -114,7 +113,10 @@ class NameChecker:
         context.anchors.prepare(claim.memory for claim in named if witnesses.keys() & claim.parts)
         for claim in named:
             name = next((part for part in claim.parts if _is_meant(claim, part, witnesses.get(part))), None)
-            if name and (name in successors or _is_telling(name, witnesses[name].role)):
+            is_unwitnessed = not name or witnesses[name].role is not Role.DEFINITION
+            if is_unwitnessed and claim.text in missing and (removed := removed_package(claim, snapshot)):
+                yield context.weigh(claim, removed)
+            elif name and (name in successors or _is_telling(name, witnesses[name].role)):
                 yield _finding(claim, name, witnesses[name], successors.get(name), context)
             elif (
                 not context.stale_only
@@ -155,6 +157,7 @@ def _in_source(mentions: Mentions) -> Iterator[Span]:
         line = text[text.rfind("\n", 0, span.start) + 1 : span.start]
         is_import = re.match(r"\s*(from|import|use)\b", line)
         is_used = is_import or not span.text.isidentifier() or span.text[0].isupper() or text.startswith("(", span.end)
+        is_used = is_used or len(words_of(span.text)) > 3
         is_telling = is_compound(span.text) or (is_import and not span.text.isidentifier())
         if is_used and is_telling and span.text in code and not line.endswith(("'", '"')):
             yield span
@@ -173,9 +176,15 @@ def _is_meant(claim: NameClaim, name: str, witness: Witness | None) -> bool:
     above = " ".join([*memory.headings[-1:], name if memory.form is Form.LINE else memory.text])
     if is_test(loss.path) and not (_ABOUT_TESTS.search(above) and (len(words_of(name)) > 2 or "_" in name)):
         return False
+    if witness.role in (Role.DEFINITION, Role.STRING) and _TOOLING.search(loss.path):
+        is_function = f"{name}(" in loss.before or f"function {name}" in loss.before
+        if not is_function and len(words_of(name)) < 3 and file_name(loss.path) not in memory.text:
+            return False
     if memory.form is Form.CODE:
         language = memory.lead[-1].removeprefix("```")
-        if witness.role is Role.STRING or defines(f"a.{_LANGUAGES.get(language, language)}", memory.text, name):
+        # An example's own names are short. One with a long name quotes the project's code.
+        is_own = len(words_of(name)) < 4 and defines(f"a.{_LANGUAGES.get(language, language)}", memory.text, name)
+        if witness.role is Role.STRING or is_own:
             return False
     if witness.role is Role.STRING and (claim.text != name or (claim.setting is Setting.PROSE and name.isalpha())):
         return claim.is_string
@@ -197,7 +206,7 @@ def _finding(claim: NameClaim, name: str, witness: Witness, successor: str | Non
         if successor and not is_said and role is not Role.USE
         else ()
     )
-    is_weak = role in (Role.STRING, Role.USE) or not is_distinctive(name)
+    is_weak = role is Role.USE or (role is Role.STRING and not successor) or not is_distinctive(name)
     return context.weigh(
         replace(claim, kind=_KINDS.get(role, claim.kind)),
         Break(f"{subject}{change} {loss.path} {loss.when}", loss.commit, (loss.path,), edits, is_weak, name),

@@ -19,7 +19,7 @@ from memtend.checks.churn import changed_files
 from memtend.checks.mentions import Mentions, has_file_name
 from memtend.checks.places import Manner, PathClaim, Place, anywhere, cited_above, path_claims, places, repair, tails
 from memtend.checks.skills import is_portable
-from memtend.code.languages import is_code, is_test
+from memtend.code.languages import is_code, is_test, without_sentences
 from memtend.findings import Finding, Status
 from memtend.git import Snapshot
 from memtend.git.paths import PathSet, name, parent
@@ -48,7 +48,7 @@ class PathChecker:
     def check(self, claims: Sequence[PathClaim], context: Context) -> Iterator[Finding]:
         snapshot = context.snapshot
         present, absent = [], []
-        claims = [claim for claim in claims if not claim.is_tentative or snapshot.history.paths.named(claim.path)]
+        claims = [claim for claim in claims if not claim.is_tentative or _was_real(claim, snapshot)]
         for claim in _without_misreadings([_as_stored(claim, snapshot) for claim in claims], snapshot):
             options = places(claim, snapshot)
             if found := next((place for place in options if snapshot.exists(place.path)), None):
@@ -58,6 +58,7 @@ class PathChecker:
                 absent.append(_Absent(claim, options, _former_places(claim, options, namesakes, snapshot), namesakes))
         drawn = Counter(_branch(claim) for claim, _ in present)
         absent = _not_ignored(absent, snapshot)
+        unreal = Counter(_branch(case.claim) for case in absent if not case.former)
         snapshot.renames.prepare([place.path for case in absent for place in case.former])
         context.anchors.prepare(case.claim.memory for case in absent if case.former)
         findings = []
@@ -68,10 +69,16 @@ class PathChecker:
             elif len(case.namesakes) == 1:
                 present.append((claim, case.namesakes[0].path))
             elif not case.namesakes and claim.is_unmistakable:
-                is_listed = bool(_branch(claim)) and drawn[_branch(claim)] >= 2
+                is_listed = bool(_branch(claim)) and drawn[_branch(claim)] >= max(2, unreal[_branch(claim)])
                 findings += [(claim, found) for found in _never_existed(case, context, is_listed=is_listed)]
         yield from _without_runtime_files(findings, snapshot)
         yield from changed_files(present, context)
+
+
+def _was_real(claim: PathClaim, snapshot: Snapshot) -> bool:
+    if claim.is_placeholder:
+        return any(place.path in snapshot.history.paths for place in places(claim, snapshot))
+    return bool(snapshot.history.paths.named(claim.path))
 
 
 def _branch(claim: PathClaim) -> Branch:
@@ -170,7 +177,7 @@ def _gone(case: _Absent, context: Context) -> Break:
     # One short word that matches a far-off file or folder may well be chance.
     is_far_off = place not in case.options and not re.search(r"[-_]|[a-z][A-Z]", claim.path)
     is_weak = claim.is_bare and is_far_off and place.path not in context.snapshot.read(claim.memory.file)
-    return Break(detail, fate.commit, paths, edits, is_weak)
+    return Break(detail, fate.commit, paths, edits, is_weak or claim.is_placeholder)
 
 
 def _is_merged(claim: PathClaim, fate: Fate, snapshot: Snapshot) -> bool:
@@ -210,7 +217,7 @@ def _without_runtime_files(findings: list[tuple[PathClaim, Finding]], snapshot: 
     mentions = snapshot.sources.mentioning(set(suspects.values()))
     for claim, finding in findings:
         users = [file for file in mentions.get(suspects.get(claim, ""), ()) if is_code(file) and not is_test(file)]
-        if not any(suspects[claim] in snapshot.sources.code(file) for file in users):
+        if not any(suspects[claim] in without_sentences(snapshot.sources.code(file)) for file in users):
             yield finding
 
 
@@ -229,7 +236,10 @@ def _near_miss(path: str, paths: PathSet) -> str | None:
 def _one_folder_apart(written: list[str], real: list[str]) -> bool:
     if len(written) == len(real):
         differing = [(ours, theirs) for ours, theirs in zip(written, real, strict=True) if ours != theirs]
-        return len(differing) == 1 and _is_misspelling(*differing[0])
+        if len(differing) != 1:
+            return False
+        ours, theirs = differing[0]
+        return ours.removesuffix("s") == theirs.removesuffix("s") or _is_misspelling(ours, theirs)
     shorter, longer = sorted((written, real), key=len)
     # Both start at the same top folder: `dist/app/main.js` is no slip for `app/main.js`.
     return bool(shorter) and any(longer[:n] + longer[n + 1 :] == shorter for n in range(1, len(longer)))

@@ -29,6 +29,7 @@ _CITING_LINE = re.compile(r"[ \t]*(#|//|/?\*)")
 _PROBE = re.compile(r"\b(ls|cat|head|stat) .*(2> ?/dev/null|\|\| *(true|echo))|(\btest|\[) -[defs] ")
 _OUTPUT = re.compile(r"(>|\s(-o|--out\w*(-\w+)?)|\b(touch|mkdir( -p)?|tee|rm( -\w+)?|(cp|mv)( -\w+)? \S+))[\s=]*$")
 _FOLDER = re.compile(r"(?<![\w/.:-])\.?/?((?:[\w.@-]+/)+[\w-]*)(?![\w.-]*\w)|`([\w-]+)`|\bcd +([\w./-]+)")
+_LONGEST_COMMAND = 1000
 
 
 class Manner(Enum):
@@ -51,7 +52,12 @@ class PathClaim(Claim):
     @property
     def is_tentative(self) -> bool:
         """`order.total` is a file only if the repository has known one of that name."""
-        return self.is_bare and not self.is_unmistakable and "/" not in self.path
+        return (self.is_bare and not self.is_unmistakable and "/" not in self.path) or self.is_placeholder
+
+    @property
+    def is_placeholder(self) -> bool:
+        """Whether it looks made up, as `MyWidget.kt` does. Only history can show that it was not."""
+        return bool(_PLACEHOLDER.search(self.path)) and not self.path.startswith("/")
 
     @property
     def is_bare(self) -> bool:
@@ -78,13 +84,14 @@ def path_claims(mentions: Mentions) -> Iterator[PathClaim]:
     for span in mentions.code:
         if span.setting is Setting.CODE and _SPACED.fullmatch(normalize("NFC", span.text)) and has_file_name(span.text):
             yield from _claim(memory, span, span.text, Manner.SPACED)
+    probes = {span.start for span in mentions.code if _PROBE.search(span.text[:_LONGEST_COMMAND])}
     for word, span in mentions.words:
         before = span.text[max(0, word.start - span.start - 200) : word.start - span.start]
         if span.setting is Setting.SOURCE and not _CITING_LINE.match(before.rpartition("\n")[2]):
             continue
         manner = _manner(memory, span, word)
         path = word.text.replace("\\", "/") if has_file_name(word.text) else word.text
-        is_written = span.setting is Setting.CODE and (_PROBE.search(span.text) or _OUTPUT.search(before))
+        is_written = span.setting is Setting.CODE and (span.start in probes or _OUTPUT.search(before))
         if _is_path(normalize("NFC", path), manner) and not is_written:
             yield from _claim(memory, word, path, manner)
 
@@ -233,7 +240,7 @@ def _claim(memory: Memory, span: Span, path: str, manner: Manner, label: Span | 
         path = f"/{path.removeprefix(prefix)}"
     elif path.startswith(("/", "~")) and (inside := _inside_repository(path, memory.repository)):
         path = inside
-    elif path.startswith("~") or _PLACEHOLDER.search(path):
+    elif path.startswith("~") or (path.startswith("/") and _PLACEHOLDER.search(path)):
         return
     yield PathClaim("path", memory, span.start, span.text, path, manner, label)
 
@@ -256,7 +263,12 @@ def _manner(memory: Memory, span: Span, word: Span) -> Manner:
 def _is_path(text: str, manner: Manner) -> bool:
     if "/" not in text and "." not in text and not text.endswith(("file", "LICENSE", "CODEOWNERS")):
         return False
-    if not _SHAPE.fullmatch(text) or not re.search(r"[^\W\d]", text) or text.startswith(("-", "$")) or "..." in text:
+    if (
+        not _SHAPE.fullmatch(text)
+        or not re.search(r"[^\W\d]", text)
+        or text.startswith(("-", "$", ")"))
+        or "..." in text
+    ):
         return False
     if "/" not in text:
         if manner is Manner.PROSE and (_PRODUCT.fullmatch(text) or "." not in text):

@@ -53,7 +53,7 @@ class Skills:
         folder = self.folder(file)
         if folder and f'"{name(folder)}"' in self._locked:
             return Origin.INSTALLED
-        if folder and not re.search(r"(^|/)(\.|dot_)", folder):
+        if file == "SKILL.md" or (folder and not re.search(r"(^|/)(\.|dot_)", folder)):
             return Origin.SHIPPED
         main = self._snapshot.read(f"{folder}/SKILL.md") if folder else ""
         if self._knows_project(main + self._snapshot.read(file)):

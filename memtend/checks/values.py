@@ -147,7 +147,7 @@ def _follow(claim: NumberClaim, witness: _Witness, edits: _Edits, context: Conte
     is_version = gives_version(first.old, old, label_in_line(first.old, old))
     if NUMBER.fullmatch(claim.text) and claim.is_minimum(context) and _PIN.search(path):
         return None  # what developers happen to run says nothing of the oldest that works
-    if is_version and claim.is_dating(context):
+    if (is_version or "." in claim.text) and claim.is_dating(context):
         return None
     if not path.startswith(project_folder(claim.memory)) and "/" in path and witness.fit is Fit.WEAK:
         return None

@@ -92,6 +92,6 @@ def _contradicted(claim: NumberClaim, required: _Required, context: Context) -> 
     if loss:
         is_weak = claim.before.endswith("@")  # it may be installed by hand, beside the project's own
         yield context.weigh(claim, Break(f"{detail}, changed {loss.when}", loss.commit, (file,), edits, is_weak))
-    # With no history, a whole number may be a count or an argument, and a later one may be the product's own.
-    elif "." in claim.text or (is_raised and claim.is_beside_subject and version > (1,)):
+    # With no history, a whole number may be a count, and a later one or a 0.x may be the product's own version.
+    elif ("." in claim.text and version[0] > 0) or (is_raised and claim.is_beside_subject and version > (1,)):
         yield context.contradict(claim, detail, file, edits)

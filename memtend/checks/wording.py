@@ -20,6 +20,7 @@ _LEAST_COMMON_SHARE = 0.1
 _SENTENCE_END = re.compile(
     r"[.!?;](?=\s|$)(?<!\be\.g.)(?<!\bi\.e.)(?<!\betc.)(?<!\bvs.)|[。；！？]|\n\s*(?:[-*+]|\d+\.) "
 )
+_ITEM = re.compile(r"([ \t]*)(?:[-*+]|\d+\.) ")
 _CLAUSE_END = re.compile(r"[,，|—–]| - |: (?=\w)")
 _MENTIONS = re.compile(rf"{CITED}+(?:[\s,/、]*(?:and|or|nor)?\s*{CITED}+)*")
 _REMARK = re.compile(r"^[ \t]*(?:#|//) (.*)", re.MULTILINE)
@@ -136,6 +137,13 @@ class Wording:
         )
 
     @property
+    def touches_on_past(self) -> bool:
+        """Whether its sentence, its table's titles or its heading do, however far from the mention."""
+        above = _plain(blot_code(" ".join([*self._memory.headings[-1:], *self._memory.lead[-1:]])[-_REACH:]))
+        is_of_versions = bool(re.search(r"\d\.x\b|\bv\d", above))
+        return is_of_versions or self.cues.has("past", f"{above} {self.before} @ {self.after}")
+
+    @property
     def is_denied(self) -> bool:
         """For a claim that history cannot date, such as a host: whether the line forbids it or puts it in the past."""
         nearby = " ".join([*self._governing.split()[-3:], "@", *self.after.split()[:4]])
@@ -170,6 +178,8 @@ class Wording:
     def _introduction(self) -> str:
         """What leads into the list or block that the mention opens: a sentence, a comment, or else the heading."""
         memory = self._memory
+        if memory.record and not self.before:
+            return _plain(blot_code(_line_above_list(memory.text[: self._start]))).strip("#:-*+ ")
         if memory.form is Form.CODE and (remarks := _REMARK.findall(memory.text, 0, self._start)):
             return _plain(remarks[-1]).strip(": ")
         if not self._is_first or (len(self.before.split()) > 2 and memory.form is not Form.CODE):
@@ -215,6 +225,17 @@ def _is_record(file: str, headings: tuple[str, ...]) -> bool:
         ):
             return True
     return False
+
+
+def _line_above_list(text: str) -> str:
+    """What introduces the list item in which the text ends. A record holds its whole list, where a file splits it."""
+    *above, own = text.split("\n")
+    item = _ITEM.match(own)
+    for line in reversed(above) if item else ():
+        other = _ITEM.match(line)
+        if line.strip() and (other is None or (item and len(other[1]) < len(item[1]))):
+            return line
+    return ""
 
 
 def _plain(text: str) -> str:

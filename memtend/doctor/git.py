@@ -37,14 +37,14 @@ def check_repository(root: Path) -> Iterator[Note]:
         raise MemtendError(f"{root} is not a folder; correct its `path` in [repositories]")
     git = Git(root)
     try:
-        is_shallow = git.is_shallow()
+        is_partial = git.is_partial
+        git.resolve("HEAD")
     except GitError as error:
         if "safe.directory" in str(error):
             trust = f"git config --global --add safe.directory {shlex.quote(str(root))}"
             raise GitError(f"another user owns {root}, so git refuses it; if you trust them, run `{trust}`") from error
         raise GitError(f"{error}. Name the root of a repository that git can read.") from error
-    is_partial = git.is_partial
-    if is_shallow:
+    if is_shallow := git.is_shallow():
         yield "warning", f"{root} is a shallow clone, so older changes cannot be seen; run `git fetch --unshallow`"
     if is_partial:
         yield "warning", f"{root} is a partial clone, so old contents cannot be read; clone it without --filter"

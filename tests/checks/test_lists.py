@@ -29,7 +29,9 @@ def test_a_list_of_a_whole_folder_is_stale_once_the_folder_grows(repo, memtend, 
 
 
 def test_even_a_partial_list_is_stale_once_a_member_leaves(repo, memtend):
-    repo.commit(BACKENDS | {"backends/vole_backend.py": "", "CLAUDE.md": "Backends include otter, lynx, heron.\n"})
+    repo.commit(
+        BACKENDS | {"backends/vole_backend.py": "", "CLAUDE.md": "Backends include `otter`, `lynx`, `heron`.\n"}
+    )
     repo.commit({"backends/lynx_backend.py": None})
 
     assert details(memtend) == ["backends no longer has lynx"]

@@ -184,3 +184,40 @@ def test_another_thing_of_the_same_name_is_not_the_one_that_was_removed(repo, me
     repo.commit({file: None})
 
     assert memtend.claims() == []
+
+
+def test_a_package_that_is_named_like_its_folder_is_stale_once_the_folder_goes(repo, memtend):
+    repo.commit({"crates/shop-tui/main.rs": "fn main() {}\n", "CLAUDE.md": "The terminal client is `shop-tui`.\n"})
+    sha = repo.commit({"crates/shop-tui/main.rs": None, "crates/core/lib.rs": "pub fn total() {}\n"})
+
+    assert [finding["detail"] for finding in memtend.findings()] == [f"crates/shop-tui was deleted in {sha[:7]}"]
+
+    repo.commit({"Cargo.toml": '[dependencies]\nshop-tui = "1"\n'})
+    assert memtend.findings() == []
+
+
+@pytest.mark.parametrize(
+    ("name", "notes", "status"),
+    [
+        ("drain_idle_pool", "Call `drain_idle_pool` last.", "stale"),
+        ("can_edit", "Name flags like a question: `can_edit`.", "doubtful"),
+        ("can_edit", "`can_edit` in `pool.py` decides.", "stale"),
+        ("drain_idle_pool", "| 3.x | Since |\n|-|-|\n| `drain_idle_pool` | `close` |", "doubtful"),
+    ],
+)
+def test_a_name_written_after_its_removal_is_stale_only_if_nothing_else_can_be_meant(
+    repo, memtend, name, notes, status
+):
+    repo.commit({"pool.py": f"def {name}():\n    pass\n"}, days_ago=9)
+    repo.commit({"pool.py": "SIZE = 1\n"}, days_ago=5)
+    repo.commit({"CLAUDE.md": f"{notes}\n"})
+
+    assert memtend.claims(status=status, kind="symbol") == [name]
+
+
+def test_a_short_field_of_a_script_is_not_what_the_notes_mean(repo, memtend):
+    script = "interface Agent {\n  permissionMode: string\n}\n"
+    repo.commit({"scripts/verify.ts": script, "CLAUDE.md": "An agent's `permissionMode` is optional.\n"})
+    repo.commit({"scripts/verify.ts": None})
+
+    assert memtend.findings() == []

@@ -336,3 +336,16 @@ def test_a_skills_stock_names_are_not_this_projects_files(repo, memtend):
     repo.commit({"graph/file.py": None, ".claude/skills/report/SKILL.md": notes})
 
     assert memtend.claims() == []
+
+
+def test_a_name_that_looks_made_up_is_stale_if_the_file_was_real(repo, memtend):
+    repo.commit({"src/MyBundle.kt": source("bundle"), "CLAUDE.md": "See `src/MyBundle.kt` and `src/MyWidget.kt`.\n"})
+    repo.move("src/MyBundle.kt", "src/ShopBundle.kt")
+
+    assert [finding["claim"] for finding in memtend.findings("--all")] == ["src/MyBundle.kt"]
+
+
+def test_a_folder_in_the_plural_is_a_near_miss(repo, memtend):
+    repo.commit({"doc/adr/1.md": "One\n", "CLAUDE.md": "Decisions are in `docs/adr/`.\n"})
+
+    assert [finding["edits"] for finding in memtend.findings()] == [[{"find": "docs/adr/", "replace": "doc/adr/"}]]

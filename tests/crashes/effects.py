@@ -33,9 +33,10 @@ def watch(reached):
         if words[0] in _WRITING_SQL:
             reached(f"sql {' '.join(words[:3])}")
 
-    def traced_connect(*arguments, **options):
-        connection = connect(*arguments, **options)
-        connection.set_trace_callback(on_statement)
+    def traced_connect(path, *arguments, **options):
+        connection = connect(path, *arguments, **options)
+        # The index of history holds nothing that can be lost, and is written only by the first run.
+        connection.set_trace_callback(None if Path(path).parent.name == "history" else on_statement)
         return connection
 
     def traced_exchange(first, second):

@@ -156,7 +156,7 @@ def test_a_key_in_another_letter_case_is_refused_with_its_spelling():
 def test_frontmatter_need_not_be_valid_yaml(frontmatter):
     memories = Document.read(file_with("a.md", f"{frontmatter}\nText\n"), None).memories
 
-    assert [memory.text for memory in memories] == ["Mine", "Text"]
+    assert [memory.text for memory in memories if memory.form != "scope"] == ["Mine", "Text"]
 
 
 @pytest.mark.parametrize(

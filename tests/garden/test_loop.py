@@ -268,7 +268,10 @@ def test_a_partial_clone_is_gardened(shop, memtend, tmp_path):
     shop.git("config", "uploadpack.allowFilter", "true")
     clone = Repository(tmp_path / "partial", clone_of=shop, options=["--filter=blob:none"])
 
-    assert memtend.garden(clone.root)["proposed"] == 3
+    report = memtend.garden(clone.root, expect=3)  # the pool's size cannot be followed without old contents
+
+    assert report["proposed"] == 3
+    assert ["without --filter" in problem for problem in report["problems"]] == [True]
 
 
 def test_a_write_to_an_untracked_file_does_not_vouch_for_its_other_memories(shop, memtend, tmp_path):

@@ -62,6 +62,7 @@ y = 2
 
     assert [(memory.line, memory.text) for memory in memories] == [
         (2, "Pool: sizes"),
+        (3, "*.py"),
         (7, "A paragraph\non two lines."),
         (12, "Parent"),
         (13, "Child"),
@@ -70,7 +71,7 @@ y = 2
         (22, "make two"),
         (25, "x = 1\ny = 2"),
     ]
-    assert (memories[3].headings, memories[3].lead[-1]) == (("Title",), "Parent")
+    assert (memories[4].headings, memories[4].lead[-1]) == (("Title",), "Parent")
 
 
 def test_an_id_survives_moving_down_the_file_but_not_a_twin():

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from memtend.git import Git, GitError
-from memtend.git import git as git_module
+from memtend.git import repo as git_module
 from tests.calibration.histories import shop
 from tests.support.repository import Repository
 
