@@ -114,7 +114,7 @@ class Context:
 
     def _status(self, claim: Claim, broken: Break) -> Status:
         wording = self.wording(claim)
-        if wording.is_history:
+        if wording.is_history or self.snapshot.in_submodule(broken.paths[0]):  # it may live on in there
             return Status.UNVERIFIED
         is_enough = self._is_enough(claim, broken, wording)
         if self.anchors.predates(claim.memory, broken.commit):

@@ -82,8 +82,8 @@ class CountChecker:
 def _nouns(claim: NumberClaim) -> str | None:
     """What is counted: the words after the number, and its label or column. Empty for a bare "(12)"."""
     memory, following = claim.memory, _NOUNS.match(claim.after)
-    label = re.search(r"([^\W\d]+)\**[:：][* ]*$", claim.before)
-    words = [following[1].strip() if following else "", label[1] if label else ""]
+    label = re.search(r"([^\W\d]+)( [Cc]ount)?\**[:：][* ]*$", claim.before)
+    words = [following[1].strip() if following else "", label[1] + "s" * bool(label[2]) if label else ""]
     if memory.form is Form.ROW and not following and claim.before.rstrip("~ *").endswith("|"):
         column = memory.text.count("|", 0, claim.start)
         words = [title.strip("* ") for title in memory.lead[-1].split("|")[column : column + 1]]

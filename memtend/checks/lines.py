@@ -72,6 +72,9 @@ def _drifted(claim: LineClaim, file: str, then: str, snapshot: Snapshot) -> Brea
     names = [span.text for span in mentions_in(claim.memory).names if is_compound(span.text) and span.text in then]
     if any(_is_near(name, claim, new) for name in names):
         return None
+    if len(new) + _SLACK < claim.first <= len(old):
+        loss = snapshot.past.loss(file, lambda text: len(_lines(text)) >= claim.first)
+        return Break(f"{file} ends before that line; it was cut {loss.when}", loss.commit, (file,)) if loss else None
     # The first telling line that stood only once, and stands only once, marks the place.
     for index in range(claim.first - 1, min(claim.last + 2, len(old))):
         marker = old[index]

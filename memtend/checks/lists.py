@@ -185,9 +185,9 @@ class _Sets:
     def _is_partial(self, claim: ListClaim) -> bool:
         wording, text = self._context.wording(claim), claim.memory.text
         before = " ".join(wording.before.split()[-4:])
-        is_open = (
-            re.match(r"\W{0,4}(?:etc|\.\.\.|…|等|など|등|and more|usw)", text[claim.end :]) or "etc" in claim.items
-        )
+        is_open = re.match(r"\W{0,4}(?:etc|\.\.\.|…|等|など|등|and more|usw)", text[claim.end :]) or claim.items[
+            -1
+        ] in ("etc", "more", "others")
         is_choice = re.search(r"e\.g|such as|\blike\b|example|例|如", before)
         return bool(is_open or is_choice) or wording.cues.has("partial", before)
 

@@ -178,8 +178,11 @@ def _is_meant(claim: NameClaim, name: str, witness: Witness | None) -> bool:
         return False
     if witness.role in (Role.DEFINITION, Role.STRING) and _TOOLING.search(loss.path):
         is_function = f"{name}(" in loss.before or f"function {name}" in loss.before
-        if not is_function and len(words_of(name)) < 3 and file_name(loss.path) not in memory.text:
+        is_slight = witness.role is Role.STRING or (not is_function and len(words_of(name)) < 3)
+        if is_slight and file_name(loss.path) not in memory.text:
             return False
+    if memory.text[: claim.start].endswith(("npx ", "bunx ", "uvx ", "dlx ")):  # these fetch what is missing
+        return False
     if memory.form is Form.CODE:
         language = memory.lead[-1].removeprefix("```")
         # An example's own names are short. One with a long name quotes the project's code.

@@ -97,7 +97,8 @@ class NumberClaim(Claim):
         """ "Since Go 1.22" and "Python 3.10+ syntax" date a feature, and stay true whatever the project requires."""
         cues = context.wording(self).cues
         words = [*self.before.lower().split()[-3:], *self.after.lower().split()[:2]]
-        is_aside = re.search(r"`[^(]{0,20}\([\w.]+ v?$", self.before) and self.after.startswith(("+)", ")"))
+        is_bracketed = re.search(r"\([\w.]+ v?$", self.before) and self.after.startswith(("+)", ")"))
+        is_aside = is_bracketed and ("`" in self.before[-40:] or len(self.before.split()) > 5)
         return cues.has("dating", " ".join(words)) or bool(is_aside)
 
 

@@ -22,6 +22,7 @@ from memtend.checks.skills import is_portable
 from memtend.code.languages import is_code, is_test, without_sentences
 from memtend.findings import Finding, Status
 from memtend.git import Snapshot
+from memtend.git.index import Change
 from memtend.git.paths import PathSet, name, parent
 from memtend.git.renames import Fate
 
@@ -68,11 +69,11 @@ class PathChecker:
                 findings.append((claim, context.weigh(claim, _gone(case, context))))
             elif len(case.namesakes) == 1:
                 present.append((claim, case.namesakes[0].path))
-            elif not case.namesakes and claim.is_unmistakable:
+            elif not case.namesakes and claim.is_unmistakable and claim.manner is not Manner.TEMPLATE:
                 is_listed = bool(_branch(claim)) and drawn[_branch(claim)] >= max(2, unreal[_branch(claim)])
                 findings += [(claim, found) for found in _never_existed(case, context, is_listed=is_listed)]
         yield from _without_runtime_files(findings, snapshot)
-        yield from changed_files(present, context)
+        yield from changed_files([pair for pair in present if pair[0].manner is not Manner.TEMPLATE], context)
 
 
 def _was_real(claim: PathClaim, snapshot: Snapshot) -> bool:
@@ -137,9 +138,17 @@ def _former_places(claim: PathClaim, options: list[Place], namesakes: list[Place
     # An entry whose parents are unknown to the repository is not one that it once had elsewhere.
     is_adrift = claim.manner is Manner.ENTRY and len(claim.memory.folders) == 1 and "/" not in tails(claim, snapshot)[0]
     if not former and claim.is_unmistakable and not namesakes and not is_adrift:
-        former = anywhere(claim, known, snapshot)
+        former = anywhere(claim, known, snapshot) or _abridged(claim, options, snapshot)
         former.sort(key=lambda place: removal.position if (removal := snapshot.history.removal(place.path)) else -1)
     return [place for place in former if not claim.path.endswith("/") or place.path in known.folders]
+
+
+def _abridged(claim: PathClaim, options: list[Place], snapshot: Snapshot) -> list[Place]:
+    """The file that was cited without one of its folders, as `core/lexer.rs` is for `core/src/lexer.rs`."""
+    if claim.is_bare or snapshot.paths.named(name(claim.path)):
+        return []
+    real = _near_miss(options[0].path, snapshot.history.paths)
+    return [Place(real, options[0].base)] if real and name(real) == name(claim.path) else []
 
 
 def _is_meant(case: _Absent, context: Context) -> bool:
@@ -150,6 +159,8 @@ def _is_meant(case: _Absent, context: Context) -> bool:
     is_rooted = claim.manner is not Manner.ENTRY or bool(claim.memory.folders)
     if is_portable(claim.memory) and (_IN_ANY_PROJECT.search(claim.path) or (claim.is_bare and len(case.former) > 1)):
         return False
+    if claim.is_tentative and case.namesakes:
+        return False  # a project's name, such as `Shop.Core`, wherever its folder is
     if any(re.search(r"[{<*]", folder) for folder in claim.memory.folders):
         return False  # drawn under a placeholder, so part of a template
     if claim.is_bare and (len(case.namesakes) > 2 or (case.namesakes and claim.path.endswith("/"))):
@@ -172,6 +183,7 @@ def _gone(case: _Absent, context: Context) -> Break:
         detail = f"{place.path} was {detail}"
     successors = {renames.fate(other.path).successor for other in case.former} - {None}
     is_sure = len(successors) == 1 and not _is_merged(claim, fate, context.snapshot)
+    is_sure = is_sure and not _is_split(place.path, fate, context.snapshot)
     edits = repair(claim, place, fate.successor) if fate.successor and is_sure else ()
     paths = (place.path, fate.successor) if fate.successor else (place.path,)
     # One short word that matches a far-off file or folder may well be chance.
@@ -189,6 +201,20 @@ def _is_merged(claim: PathClaim, fate: Fate, snapshot: Snapshot) -> bool:
     if fate.commit is None or fate.successor not in snapshot.paths.folders:
         return False
     return len(snapshot.history.files_at(fate.successor, fate.commit.position + 1)) > 2
+
+
+def _is_split(path: str, fate: Fate, snapshot: Snapshot) -> bool:
+    """Whether most of the file has since gone elsewhere, so that its successor may not hold what the line means."""
+    if (
+        fate.commit is None
+        or fate.successor not in snapshot.paths.files
+        or not is_code(path)
+        or snapshot.git.is_partial
+    ):
+        return False
+    if fate.successor.endswith(("/mod.rs", "/__init__.py")):  # it is still the same module
+        return False
+    return len(snapshot.read(fate.successor)) < len(snapshot.past.around(Change(fate.commit, path)).before) / 4
 
 
 def _never_existed(case: _Absent, context: Context, *, is_listed: bool) -> Iterator[Finding]:

@@ -22,6 +22,7 @@ _PLACEHOLDER = re.compile(
     r"path/to|(^|[/_.-])(foo|bar|baz|xxx+|yyy+|nnn+|yyyy\w*|your\w*|my[-_]\w+|some[-_]?\w+)([/_.-]|$)|[a-z]Here\b|\bMy[A-Z]"
 )
 _SHAPE = re.compile(r"(~|\.{1,2})?/?[\w.@+\[\]()$-]+(/[\w.@+\[\]()$-]+)*/?")
+_TEMPLATE = re.compile(r"((?:\w[\w.-]*/){2,})[\w.-]*[<{][\w -]+[>}]")
 _SPACED = re.compile(r"[\w.][\w./-]*( [\w(][\w./()-]*){1,5}")
 # In a code example, a path in a comment is a citation. One in a string is sample data.
 _CITING_LINE = re.compile(r"[ \t]*(#|//|/?\*)")
@@ -40,6 +41,7 @@ class Manner(Enum):
     ARGUMENT = auto()  # of a command, so it must be right from where the command runs
     LINK = auto()
     ENTRY = auto()  # of a diagram
+    TEMPLATE = auto()  # the folders before a placeholder, as in `db/seeds/<name>.sql`
     SPACED = auto()  # a code span with spaces in it: one path, or else a command
 
 
@@ -92,8 +94,12 @@ def path_claims(mentions: Mentions) -> Iterator[PathClaim]:
         manner = _manner(memory, span, word)
         path = word.text.replace("\\", "/") if has_file_name(word.text) else word.text
         is_written = span.setting is Setting.CODE and (span.start in probes or _OUTPUT.search(before))
-        if _is_path(normalize("NFC", path), manner) and not is_written:
+        if is_written:
+            continue
+        if _is_path(normalize("NFC", path), manner):
             yield from _claim(memory, word, path, manner)
+        elif manner is not Manner.ENTRY and (template := _TEMPLATE.match(word.text)):
+            yield from _claim(memory, word._replace(text=template[1]), template[1], Manner.TEMPLATE)
 
 
 def cited(memory: Memory, snapshot: Snapshot) -> list[tuple[PathClaim, str]]:

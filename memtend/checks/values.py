@@ -24,6 +24,7 @@ from memtend.checks.products import with_aliases
 from memtend.checks.versions import check_versions
 from memtend.code.languages import is_code, is_doc, is_sample, is_test, lines_with
 from memtend.code.literals import NUMBER, as_number, key, plain_number, scales, values
+from memtend.code.ranges import parse_version
 from memtend.code.words import stems, stems_in_prose
 from memtend.findings import Finding
 from memtend.git import Snapshot
@@ -149,6 +150,8 @@ def _follow(claim: NumberClaim, witness: _Witness, edits: _Edits, context: Conte
         return None  # what developers happen to run says nothing of the oldest that works
     if (is_version or "." in claim.text) and claim.is_dating(context):
         return None
+    if is_version and _is_lower(new, old) and not claim.is_minimum(context):
+        return None  # a floor was lowered, so the old version still runs
     if not path.startswith(project_folder(claim.memory)) and "/" in path and witness.fit is Fit.WEAK:
         return None
     label, commit = label_in_line(line, new).name, breaking.change.commit
@@ -157,6 +160,11 @@ def _follow(claim: NumberClaim, witness: _Witness, edits: _Edits, context: Conte
     repaired = _repaired(claim, old, new) if not is_doc(path) and (label or not is_version) else None
     repairs = (claim.edit(repaired),) if repaired else ()
     return Break(f"{said}, changed {when}", commit, (path,), repairs, is_weak=witness.fit is Fit.WEAK)
+
+
+def _is_lower(version: str, other: str) -> bool:
+    are_plain = all(re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9})*", text) for text in (version, other))
+    return are_plain and parse_version(version) < parse_version(other)
 
 
 def _present_line(edit: LineEdit, text: str) -> str | None:

@@ -20,8 +20,11 @@ from memtend.code.ranges import Range, Version, parse_version
 from memtend.findings import Finding
 from memtend.git import Snapshot
 from memtend.git.paths import parent
+from memtend.memory import Form
 
 _Required = list[tuple[str, Requirement]]
+# A framework goes by its vendor's name, and has the version of its main package.
+_MAIN_PACKAGES = ("{0}/{0}", "{0}/framework", "{0}/framework-bundle", "{0}/core", "@{0}/core")
 
 
 def check_versions(claims: Sequence[NumberClaim], context: Context) -> Iterator[Finding]:
@@ -29,7 +32,7 @@ def check_versions(claims: Sequence[NumberClaim], context: Context) -> Iterator[
     for claim in claims:
         if not claim.subject or not re.fullmatch(r"\d{1,3}(\.\d{1,3}){0,2}", claim.text):
             continue
-        if re.search(r"[a-z]:$", claim.before):  # an image's tag, which no manifest governs
+        if claim.text == "0" or re.search(r"[a-z]:$", claim.before):  # a count, or an image's tag
             continue
         if not (required := manifests.requiring(claim)):
             continue
@@ -46,6 +49,8 @@ class _Manifests:
     def requiring(self, claim: NumberClaim) -> _Required:
         """What the manifests of the memory's own project say of the claim's subject, or else those above it."""
         packages = packages_called(claim.subject)
+        if self._by_package.keys().isdisjoint(packages):
+            packages = tuple(shape.format(packages[0]) for shape in _MAIN_PACKAGES)
         found = [entry for package in packages for entry in self._by_package.get(package, ())]
         folder = project_folder(claim.memory)
         own = [(file, wanted) for file, wanted in found if file.startswith(folder)]
@@ -87,11 +92,15 @@ def _contradicted(claim: NumberClaim, required: _Required, context: Context) -> 
     loss = context.snapshot.past.loss(file, held)
     lowest = Range(requirement.version).lowest[: claim.text.count(".") + 1]
     is_raised = lowest > parse_version(claim.text)
-    edits = (claim.edit(".".join(map(str, lowest))),) if is_raised else ()
+    # A range says where it starts, and not which patch release is installed.
+    is_known = is_minimum or len(lowest) < 3 or requirement.version.lstrip("=v ")[:1].isdigit()
+    edits = (claim.edit(".".join(map(str, lowest))),) if is_raised and is_known else ()
     detail = f"{file} gives {claim.subject.rpartition(' ')[2]} {requirement.version}"
     if loss:
         is_weak = claim.before.endswith("@")  # it may be installed by hand, beside the project's own
         yield context.weigh(claim, Break(f"{detail}, changed {loss.when}", loss.commit, (file,), edits, is_weak))
+    elif requirement.is_pin and claim.memory.form in (Form.HEADING, Form.LINE, Form.CODE):
+        return  # a pin says what developers run, and does not stop a command from choosing another
     # With no history, a whole number may be a count, and a later one or a 0.x may be the product's own version.
     elif ("." in claim.text and version[0] > 0) or (is_raised and claim.is_beside_subject and version > (1,)):
         yield context.contradict(claim, detail, file, edits)

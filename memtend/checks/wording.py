@@ -114,6 +114,8 @@ class Wording:
             rest = governing[denial[-1].end() :].strip(" :")
             if rest in ("", "a", "an", "the", "any") or (self.cues.has("using", rest) and not is_qualified):
                 return True
+        if self.cues.pattern("instead", r"(?:[,—–(]| -| and) ?{} ?$").search(self.before):
+            return True
         is_going = self.cues.pattern("removing", r"{}(?: the| old)?\W*$").search(self.before or governing)
         is_going = is_going or re.match(
             r"\W*(?:is |are |will be |to be )(?:now )?(?:deprecated|removed|deleted)", self.after

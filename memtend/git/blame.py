@@ -46,8 +46,16 @@ def blame(git: Git, file: Path, version: str | None = None) -> dict[int, Authors
 def _runs(git: Git, path: str) -> list[_Run]:
     # Unlike an empty `--ignore-revs-file`, its negation stops git from opening a file that the settings name.
     options = ("--incremental", "-w", "--no-textconv", "--no-ignore-revs-file")
+    try:
+        output = git.run(*git.without_filters, "blame", *options, "--", path)
+    except GitError:
+        # Git looks for an earlier name among all that the file's first commit deleted, which a copy may lack.
+        added = git.run(
+            "--literal-pathspecs", "log", "-1", "--no-renames", "--diff-filter=A", "--format=%H", "--", path
+        )
+        output = git.run(*git.without_filters, "blame", *options, f"^{added.strip()}", "--", path)
     spans, times = [], {}
-    for sha, first, count, time in _HEADER.findall(git.run(*git.without_filters, "blame", *options, "--", path)):
+    for sha, first, count, time in _HEADER.findall(output):
         if sha:
             spans.append((sha, int(first), int(count)))
         else:

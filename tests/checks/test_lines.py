@@ -25,3 +25,10 @@ def test_a_line_anchor_follows_its_line(repo, memtend, memory, added, expected):
 
     assert [(found["claim"], *(edit["replace"] for edit in found["edits"])) for found in findings] == expected
     assert {found["commit"] for found in findings} <= {sha}
+
+
+def test_a_line_beyond_the_end_of_a_file_that_was_cut(repo, memtend):
+    repo.commit({"a.py": "x = 1\n" * 90, "CLAUDE.md": "The reason is given at `a.py:80`.\n"})
+    sha = repo.commit({"a.py": "x = 1\n" * 20})
+
+    assert [found["detail"] for found in memtend.findings()] == [f"a.py ends before that line; it was cut in {sha[:7]}"]

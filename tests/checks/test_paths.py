@@ -349,3 +349,45 @@ def test_a_folder_in_the_plural_is_a_near_miss(repo, memtend):
     repo.commit({"doc/adr/1.md": "One\n", "CLAUDE.md": "Decisions are in `docs/adr/`.\n"})
 
     assert [finding["edits"] for finding in memtend.findings()] == [[{"find": "docs/adr/", "replace": "doc/adr/"}]]
+
+
+def test_the_folder_before_a_placeholder_is_followed(repo, memtend):
+    notes = "Seeds are in `db/seeds/<table>.sql`, and reports in `out/daily/{day}.csv`.\n"
+    repo.commit({"db/seeds/orders.sql": source("orders"), "CLAUDE.md": notes})
+    assert memtend.json("check", "--all")["findings"] == []
+
+    repo.move("db/seeds", "db/fixtures")
+
+    assert list(map(fixes, memtend.findings())) == [[("db/seeds/", "db/fixtures/")]]
+
+
+def test_a_file_cited_without_one_of_its_folders_is_stale_once_it_goes(repo, memtend):
+    repo.commit({"core/src/lexer.rs": source("lexer"), "core/a.rs": "", "CLAUDE.md": "See `core/lexer.rs`.\n"})
+    sha = repo.commit({"core/src/lexer.rs": None})
+
+    assert [found["detail"] for found in memtend.findings()] == [f"core/src/lexer.rs was deleted in {sha[:7]}"]
+
+
+def test_a_file_that_was_moved_and_then_split_has_no_repair(repo, memtend):
+    repo.commit({"main.py": source("main", 40), "CLAUDE.md": "Flags are parsed in `main.py`.\n"})
+    repo.move("main.py", "app/index.py")
+    repo.commit({"app/index.py": "import flags\n", "app/flags.py": source("flags", 40)})
+
+    assert [(found["claim"], found["edits"]) for found in memtend.findings()] == [("main.py", [])]
+
+
+def test_a_place_that_the_line_rules_out_may_go(repo, memtend):
+    repo.commit({"jobs.py": "", "cron.py": "", "CLAUDE.md": "Schedules go in `jobs.py`, not in `cron.py`.\n"})
+    repo.commit({"cron.py": None})
+
+    assert memtend.findings() == []
+
+
+def test_what_became_a_submodule_is_not_gone(repo, memtend):
+    first = repo.commit({"protos/mesh.proto": "message NodeInfo {}\n", "CLAUDE.md": "`NodeInfo` is in `mesh.proto`.\n"})
+    repo.git("rm", "-r", "protos")
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{first},protos")
+    repo.git("commit", "-m", "Use a submodule")
+    (repo.root / "protos").mkdir()
+
+    assert memtend.findings() == []

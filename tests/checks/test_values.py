@@ -178,3 +178,11 @@ def test_an_environment_variable_that_is_no_longer_read(repo, memtend, code, exp
     repo.commit({"db.py": code})
 
     assert repairs(memtend) == expected
+
+
+def test_a_framework_has_the_version_of_its_vendors_main_package(repo, memtend):
+    manifest = '{{"require": {{"laravel/framework": "^{}.0", "laravel/tinker": "^2.0"}}}}'.format
+    repo.commit({"composer.json": manifest(12), "CLAUDE.md": "Built on Laravel 12.\n"})
+    repo.commit({"composer.json": manifest(13)})
+
+    assert [found["edits"] for found in memtend.findings()] == [[{"find": "12", "replace": "13"}]]

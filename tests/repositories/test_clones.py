@@ -51,3 +51,16 @@ def test_a_sparse_partial_clone_reports_what_it_can_and_accuses_no_name_that_it_
 
     assert [finding["claim"] for finding in report["findings"]] == ["src/db.py"]
     assert ["without --filter" in problem for problem in report["problems"]] == [True]
+
+
+def test_a_copy_that_lacks_a_large_old_file_is_still_blamed(repo, memtend):
+    repo.commit({"model.bin": "weights\n" * 100, "a.py": "x = 1\n"})
+    blob = repo.git("rev-parse", "HEAD:model.bin").strip()
+    repo.commit({"model.bin": None, "CLAUDE.md": "See `a.py`.\n"})
+    repo.commit({"a.py": None})
+    repo.commit({"CLAUDE.md": "See `a.py`.\n\nBe brief.\n"})
+    (repo.root / ".git/objects" / blob[:2] / blob[2:]).unlink()
+
+    report = memtend.json("check", expect=1)
+
+    assert ([finding["claim"] for finding in report["findings"]], report["problems"]) == (["a.py"], [])
