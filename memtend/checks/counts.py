@@ -55,6 +55,7 @@ class CountChecker:
         for claim in number_claims(self.kind, mentions):
             is_range = re.search(r"\d ?[-–/] ?$", claim.before) or re.match(r" ?[-–/] ?\d", claim.after)
             is_label = re.search(r"(?:=|[a-z,] [A-Z][a-z]+) ?$", claim.before)  # `retries = 6`, "in Phase 3"
+            is_label = is_label or claim.before.endswith("-") or _is_enumerated(claim)
             if claim.value.isdigit() and int(claim.value) > 1 and not (is_range or is_label or claim.unit):
                 yield claim
         words = number_words()
@@ -77,6 +78,11 @@ class CountChecker:
                 yield context.weigh(claim, broken)
             elif counted.paths:
                 yield from _check_total(counted, context)
+
+
+def _is_enumerated(claim: NumberClaim) -> bool:
+    """As in "(1) this and (2) that"."""
+    return claim.before.endswith("(") and claim.after.startswith(") ") and "(1) " in claim.memory.text
 
 
 def _nouns(claim: NumberClaim) -> str | None:

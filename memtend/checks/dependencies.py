@@ -28,6 +28,7 @@ from memtend.memory import Form, Memory
 _WORD = re.compile(
     r"(?<![\w./@-])(?:@[\w-]+/|[a-z.]+\.(?:com|org|io|in)/(?:[\w-]+/)?)?[A-Za-z][\w-]+(?:\.js)?(?![\w/]|\.\w)", re.ASCII
 )
+_SETTING = re.compile(r"[a-z]+(?:[A-Z][a-z]+){2}")  # a manifest's own key, such as `crossScalaVersions`
 _DIRECTIVE = re.compile(r"-(?:ignore|disable)(?:-[a-z-]+)?$")  # as in `eslint-disable-line`
 # Manifests with no reader, in which any line may name a package.
 _OTHER_MANIFEST = re.compile(
@@ -81,7 +82,7 @@ def _candidates(memories: list[Memory], dropped: dict[str, list[Change]]) -> dic
     for memory in memories:
         for match in _WORD.finditer(memory.text):
             word = _DIRECTIVE.sub("", match[0].lower()) if "-" in match[0] else match[0].lower()
-            if is_candidate(word):
+            if is_candidate(word) and not _SETTING.match(match[0]):
                 found[word].append(Claim(DependencyChecker.kind, memory, match.start(), match[0]))
     return dict(found)
 

@@ -180,8 +180,8 @@ def _role(name: str, path: str, text: str) -> Role | None:
 
 
 def _is_data(path: str) -> bool:
-    """JSON far down the tree is mostly what some program wrote, unless it is called configuration."""
-    return (
+    """A page is mostly prose. JSON far down the tree is mostly what some program wrote, unless it is called configuration."""
+    return path.endswith(".html") or (
         path.endswith(".json")
         and path.count("/") > 1
         and not re.search(r"config|settings|package|manifest|schema", path)

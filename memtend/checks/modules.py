@@ -83,4 +83,4 @@ def removed_package(claim: Claim, snapshot: Snapshot) -> Break | None:
         return None
     fates = {path: snapshot.renames.fate(path) for path in folders}
     path = min(folders, key=lambda path: commit.position if (commit := fates[path].commit) else -1)
-    return Break(f"{path} was {fates[path].description}", fates[path].commit, (path,))
+    return Break(f"{path} was {fates[path].description}", fates[path].commit, (path,), is_weak=True)

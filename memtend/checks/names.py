@@ -157,7 +157,6 @@ def _in_source(mentions: Mentions) -> Iterator[Span]:
         line = text[text.rfind("\n", 0, span.start) + 1 : span.start]
         is_import = re.match(r"\s*(from|import|use)\b", line)
         is_used = is_import or not span.text.isidentifier() or span.text[0].isupper() or text.startswith("(", span.end)
-        is_used = is_used or len(words_of(span.text)) > 3
         is_telling = is_compound(span.text) or (is_import and not span.text.isidentifier())
         if is_used and is_telling and span.text in code and not line.endswith(("'", '"')):
             yield span
@@ -185,8 +184,8 @@ def _is_meant(claim: NameClaim, name: str, witness: Witness | None) -> bool:
         return False
     if memory.form is Form.CODE:
         language = memory.lead[-1].removeprefix("```")
-        # An example's own names are short. One with a long name quotes the project's code.
-        is_own = len(words_of(name)) < 4 and defines(f"a.{_LANGUAGES.get(language, language)}", memory.text, name)
+        is_member = claim.text.startswith(("this.", "self."))
+        is_own = is_member or defines(f"a.{_LANGUAGES.get(language, language)}", memory.text, name)
         if witness.role is Role.STRING or is_own:
             return False
     if witness.role is Role.STRING and (claim.text != name or (claim.setting is Setting.PROSE and name.isalpha())):

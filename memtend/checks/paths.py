@@ -154,13 +154,13 @@ def _abridged(claim: PathClaim, options: list[Place], snapshot: Snapshot) -> lis
 def _is_meant(case: _Absent, context: Context) -> bool:
     """Whether the words refer to the path that is gone, and not to something else of that name."""
     claim, former = case.claim, case.former[0]
-    if claim.path.startswith("/") and not claim.is_unmistakable:
-        return False  # a route or a slash command
+    if not claim.is_unmistakable and (claim.path.startswith("/") or (claim.is_tentative and case.namesakes)):
+        return False  # a route, a slash command, or a project such as `Shop.Core` wherever its folder is
     is_rooted = claim.manner is not Manner.ENTRY or bool(claim.memory.folders)
     if is_portable(claim.memory) and (_IN_ANY_PROJECT.search(claim.path) or (claim.is_bare and len(case.former) > 1)):
         return False
-    if claim.is_tentative and case.namesakes:
-        return False  # a project's name, such as `Shop.Core`, wherever its folder is
+    if former not in case.options and _went_with_its_base(claim, former, context.snapshot):
+        return False
     if any(re.search(r"[{<*]", folder) for folder in claim.memory.folders):
         return False  # drawn under a placeholder, so part of a template
     if claim.is_bare and (len(case.namesakes) > 2 or (case.namesakes and claim.path.endswith("/"))):
@@ -173,6 +173,17 @@ def _is_meant(case: _Absent, context: Context) -> bool:
         return False  # the name alone still leads to a file
     # A line written after the move was written as a short form of the new place.
     return fate.commit is None or context.anchors.predates(claim.memory, fate.commit)
+
+
+def _went_with_its_base(claim: PathClaim, former: Place, snapshot: Snapshot) -> bool:
+    """Whether it is the end of a path in a tree that was deleted whole, and that the notes never name.
+
+    Such a tree has often become a repository of its own, or was one piece of work among many with the same layout.
+    """
+    base = former.path.removesuffix(claim.path.strip("/")).rstrip("/")
+    if base == former.path or base in snapshot.paths or name(base) in snapshot.read(claim.memory.file):
+        return False
+    return claim.manner is not Manner.ENTRY and snapshot.renames.fate(former.path).successor is None
 
 
 def _gone(case: _Absent, context: Context) -> Break:
@@ -222,10 +233,13 @@ def _never_existed(case: _Absent, context: Context, *, is_listed: bool) -> Itera
     claim, snapshot = case.claim, context.snapshot
     is_placed = not claim.is_bare or claim.manner is Manner.LINK or bool(claim.memory.folders)
     for place in case.options if is_placed else []:
-        if (real := _near_miss(place.path, snapshot.paths)) and not real.endswith(f"/{claim.path.strip('/')}"):
+        real = _near_miss(place.path, snapshot.paths)
+        # People abridge a folder on purpose, as with `app/main/` for `app/src/main/`.
+        is_abridged = real and claim.path.endswith("/") and real.count("/") > place.path.count("/")
+        if real and not is_abridged and not real.endswith(f"/{claim.path.strip('/')}"):
             yield context.contradict(claim, f"has never existed; {real} does", real, repair(claim, place, real))
             return
-    if is_listed and (placed := _in_real_folders(case.options, snapshot)):
+    if is_listed and not claim.path.startswith("[") and (placed := _in_real_folders(case.options, snapshot)):
         detail = f"{parent(placed[0].path) or 'the root'} has no such entry, and never had"
         yield context.contradict(claim, detail, placed[0].path)
     elif not claim.path.startswith(("/", "../")):

@@ -51,7 +51,8 @@ def _likeness(old: Definition, new: Definition) -> float:
     old_body, new_body = _tokens(old), _tokens(new)
     bodies = SequenceMatcher(None, old_body, new_body, autojunk=False).ratio()
     names = SequenceMatcher(None, old.name.lower(), new.name.lower()).ratio()
-    is_telling = len(old_body) >= _TELLING_TOKENS or (bodies == 1 and len(old_body) > 4)
+    is_signature = old.text.rstrip("; \n").endswith(")") and not re.search(r"\{|:\s*\n|=>", old.text)
+    is_telling = (len(old_body) >= _TELLING_TOKENS and not is_signature) or (bodies == 1 and len(old_body) > 4)
     return bodies if is_telling or names >= 0.6 else 0
 
 

@@ -146,12 +146,8 @@ def _follow(claim: NumberClaim, witness: _Witness, edits: _Edits, context: Conte
         return None
     old, new = witness.value, values(line)[index]
     is_version = gives_version(first.old, old, label_in_line(first.old, old))
-    if NUMBER.fullmatch(claim.text) and claim.is_minimum(context) and _PIN.search(path):
-        return None  # what developers happen to run says nothing of the oldest that works
-    if (is_version or "." in claim.text) and claim.is_dating(context):
+    if _allows_for_change(claim, path, old, new, context, is_version=is_version):
         return None
-    if is_version and _is_lower(new, old) and not claim.is_minimum(context):
-        return None  # a floor was lowered, so the old version still runs
     if not path.startswith(project_folder(claim.memory)) and "/" in path and witness.fit is Fit.WEAK:
         return None
     label, commit = label_in_line(line, new).name, breaking.change.commit
@@ -160,6 +156,20 @@ def _follow(claim: NumberClaim, witness: _Witness, edits: _Edits, context: Conte
     repaired = _repaired(claim, old, new) if not is_doc(path) and (label or not is_version) else None
     repairs = (claim.edit(repaired),) if repaired else ()
     return Break(f"{said}, changed {when}", commit, (path,), repairs, is_weak=witness.fit is Fit.WEAK)
+
+
+def _allows_for_change(
+    claim: NumberClaim, path: str, old: str, new: str, context: Context, *, is_version: bool
+) -> bool:
+    """Whether the line is as true of the new value as it was of the old."""
+    if claim.after.lstrip().startswith(("→", "->")):  # it tells of a change
+        return True
+    if (is_version or "." in claim.text) and claim.is_dating(context):
+        return True
+    if NUMBER.fullmatch(claim.text) and claim.is_minimum(context):
+        # What developers happen to run says nothing of the oldest that works, and "17+ formats" may be 18.
+        return bool(_PIN.search(path)) or (not is_version and claim.after.startswith("+") and _is_lower(old, new))
+    return is_version and _is_lower(new, old)  # a floor was lowered, so the old version still runs
 
 
 def _is_lower(version: str, other: str) -> bool:

@@ -156,6 +156,8 @@ class Wording:
         memory = self._memory
         if memory.form is Form.CODE or "e.g." in memory.text[max(0, self._start - 80) : self._start]:
             return True
+        if re.search(r"[a-z](?:Exception|Error): ", memory.text[max(0, self._start - 120) : self._start]):
+            return True  # a quoted message
         above = " ".join([memory.file, *memory.headings[-2:], memory.text[: self._start]]).lower()
         return (
             bool(re.search(r"[/ <](?:examples?|evals)[/>]|-example\.", above))

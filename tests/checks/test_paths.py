@@ -391,3 +391,11 @@ def test_what_became_a_submodule_is_not_gone(repo, memtend):
     (repo.root / "protos").mkdir()
 
     assert memtend.findings() == []
+
+
+@pytest.mark.parametrize(("notes", "stale"), [("", []), ("The site is in the handbook.\n", ["guide/intro.md"])])
+def test_the_end_of_a_path_in_a_tree_that_was_deleted_whole_counts_if_the_notes_name_it(repo, memtend, notes, stale):
+    repo.commit({"handbook/guide/intro.md": "Hello\n", "CLAUDE.md": f"Edit `guide/intro.md` first.\n\n{notes}"})
+    repo.commit({"handbook/guide/intro.md": None})
+
+    assert memtend.claims() == stale
