@@ -40,10 +40,14 @@ def told_of_failure(flow: str, *, quiet: bool = False) -> Iterator[None]:
     try:
         yield
     except Exception:
-        with suppress(MemtendError):  # the settings may be the very fault
-            if not quiet:
-                _tell(load_settings({}), flow, "the run failed", {}, problems=1)
+        if not quiet:
+            tell_of_failure(flow, "the run failed")
         raise
+
+
+def tell_of_failure(flow: str, news: str) -> None:
+    with suppress(MemtendError):  # the settings may be the very fault
+        _tell(load_settings({}), flow, news, {}, problems=1)
 
 
 def _tell(

@@ -180,7 +180,7 @@ def _role(name: str, path: str, text: str) -> Role | None:
 
 
 def _is_data(path: str) -> bool:
-    """A page is mostly prose. JSON far down the tree is mostly what some program wrote, unless it is called configuration."""
+    """A web page, or JSON far down the tree that is not called configuration: mostly what some program wrote."""
     return path.endswith(".html") or (
         path.endswith(".json")
         and path.count("/") > 1
