@@ -9,6 +9,8 @@ from prefect.runtime import flow_run
 from memtend.flows.outcome import FLOW, ending
 from memtend.garden.report import GardenReport
 from memtend.garden.run import Run
+from memtend.garden.status import recorded
+from memtend.home import Home
 from memtend.tasks import checks
 from memtend.tasks import garden as step
 from memtend.tasks.dask import require_dask
@@ -16,13 +18,19 @@ from memtend.tasks.history import recorded_history
 from memtend.tasks.housekeeping import prune
 from memtend.tasks.policies import unlinked
 from memtend.tasks.reviews import review_memories
+from memtend.text.masking import masked
+from memtend.text.wording import plain
 from memtend.webhook import told_of_failure
 
 
 def _run_name() -> str:
     given = flow_run.parameters
-    names = [*(Path(path).name for path in given.get("paths") or ()), *(given.get("stores") or ())]
-    return f"garden {', '.join(names)[:100] or 'every store'}{' (dry run)' * bool(given.get('dry_run'))}"
+    subject = _subject(given.get("paths") or [], given.get("stores") or [])
+    return f"garden {subject}{' (dry run)' * bool(given.get('dry_run'))}"
+
+
+def _subject(paths: list[str], stores: list[str]) -> str:
+    return ", ".join([*(Path(path).name for path in paths), *stores])[:100] or "every store"
 
 
 @flow(name="garden", flow_run_name=_run_name, **FLOW)
@@ -57,7 +65,11 @@ def garden(
     with (
         recorded_history(),
         told_of_failure("garden", quiet=dry_run),
-        Run.prepare(paths or [], repo, stores or [], flags, time.time()).started(dry=dry_run) as run,
+        Home.open().garden_lock(),
+        recorded(Home.open(), _subject(paths or [], stores or []), is_dry=dry_run) as status,
+        Run.prepare(paths or [], repo, stores or [], flags, time.time(), is_unattended=True).started(
+            dry=dry_run
+        ) as run,
     ):
         if run.endpoint and run.settings.scheduler:
             require_dask()
@@ -80,4 +92,5 @@ def garden(
         told = step.deliver_questions(shared, after=asked)
         report = step.report(shared, *map(unlinked, (applied, loaded, sorted_out, asked, heard)), told, wait_for=[])
         prune(unlinked(run.settings), after=report.counts)
-    return ending(report, report.summary, report.problems)
+        status.problems, status.warnings, status.behind_cap = report.problems, report.warnings, report.behind_cap
+    return ending(report, plain(masked(" ".join([report.summary, *report.warnings]))), report.problems)

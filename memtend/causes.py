@@ -1,6 +1,7 @@
-"""Groups findings and questions by what caused them: one vanished file, however many lines cite it."""
+"""Groups findings and questions by what caused them: one vanished file or folder, however many lines cite it."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 from memtend.findings import Finding
@@ -28,7 +29,22 @@ def shared_findings(group: Iterable["Proposal"]) -> list[Finding]:
 
 def plainest_of(findings: Iterable[Finding]) -> Finding:
     """The one to speak for its cause. A path that is spelt in full needs the least explaining."""
-    return min(findings, key=lambda finding: (len(finding.detail), len(finding.claim)))
+    findings = list(findings)
+    plainest = min(findings, key=lambda finding: (len(finding.detail), len(finding.claim)))
+    if not plainest.folders or len({finding.paths[0] for finding in findings}) == 1:
+        return plainest
+    old, *new = plainest.folders
+    fate = f"its files moved to {new[0] or '.'}/" if new else "its files were deleted"
+    when = f"in {plainest.commit[:7]}" if plainest.commit else "in the working tree (not committed)"
+    return replace(plainest, kind="path", claim=f"{old}/", detail=f"{fate} {when}", paths=plainest.folders)
+
+
+def adds_to(finding: Finding, shared: Iterable[Finding]) -> bool:
+    """Whether it says anything that its cause's heading has not."""
+    return not any(
+        finding.detail.endswith(other.detail) or (finding.folders and finding.folders == other.paths)
+        for other in shared
+    )
 
 
 def _grouped(items: Iterable[Item], key: Callable[[Item], str]) -> list[list[Item]]:

@@ -38,6 +38,7 @@ class Finding:
     weight: int = 1  # of a doubt: 2 if the changes touch what the memory names, 0 if they are known not to
     due: float = 0  # it counts from this time on, which keeps the clock out of cached results
     repository: str | None = None  # where the evidence is, if the memory speaks of several
+    folders: tuple[str, ...] = ()  # the folder that its file left with others, and where they went, if anywhere
 
     @property
     def subject(self) -> str:
@@ -52,6 +53,9 @@ class Finding:
 
     def cause(self, memory: Memory) -> str:
         """A name shared by the findings that one change in a repository explains, however each is spelt."""
+        if self.folders:
+            change = self.folders, self.commit
+            return digest(self.repository or memory.repository, self.status.value, change)[:CAUSE_LENGTH]
         origin = self.paths[:1] if self.kind == "path" and self.paths else (self.claim, self.commit)
         return digest(self.repository or memory.repository, self.kind, self.status.value, origin)[:CAUSE_LENGTH]
 

@@ -87,6 +87,11 @@ class Memory:
     def place(self) -> str:
         return self.source if self.record else f"{self.file}:{self.line}"
 
+    @property
+    def full_place(self) -> str:
+        """For a message that is read where several repositories are."""
+        return f"{self.place} in {self.repo}" if self.repo else self.place
+
     def to_json(self) -> dict[str, object]:
         """Where it is."""
         where: dict[str, object] = {"store": self.store, "repo": self.repo, "file": self.file, "line": self.line}

@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from memtend.stores.catalogue import Catalogue
 
 
+class Missing(UsageError):
+    """A folder or its repository is not there, as when a disk is not mounted."""
+
+
 @dataclass(frozen=True)
 class Target:
     """A repository, a folder of notes or a file, with the repository that its memories speak of."""
@@ -34,7 +38,7 @@ def resolve_targets(paths: Sequence[str | Path], repo: str | Path | None, flags:
         git = named or Git.containing(path)
         settings = load_settings(flags, git.root if git else None)
         if git is None and not settings.host_suffixes:
-            raise UsageError(
+            raise Missing(
                 f"{path} is not in a git repository. For notes kept elsewhere, "
                 "name the repository that they speak of with --repo DIR."
             )
@@ -55,7 +59,7 @@ def resolve_store(name: str, settings: Settings, catalogue: "Catalogue", flags: 
 def _named_repository(path: Path) -> Git:
     git = Git.containing(_existing(path))
     if git is None:
-        raise UsageError(f"--repo {path} is not a git repository")
+        raise Missing(f"--repo {path} is not a git repository")
     return git
 
 
@@ -64,7 +68,7 @@ def _existing(path: Path) -> Path:
         return path.expanduser().resolve(strict=True)
     except (OSError, RuntimeError) as error:
         reason = "it does not exist" if isinstance(error, FileNotFoundError) else error
-        raise UsageError(f"cannot read {path}: {reason}") from error
+        raise Missing(f"cannot read {path}: {reason}") from error
 
 
 def settings_by_repository(targets: Sequence[Target]) -> dict[str | None, Settings]:

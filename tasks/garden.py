@@ -9,11 +9,12 @@ from memtend.checks.runner import Claims, in_force
 from memtend.errors import MemtendError
 from memtend.findings import Checked
 from memtend.garden import applying, asking, triage
+from memtend.garden.moving import follow_moves
 from memtend.garden.report import GardenReport, make_report
 from memtend.garden.run import Run
 from memtend.gardener.takeover import take_over
 from memtend.inboxes import Exchange, open_inbox
-from memtend.memory import Memory
+from memtend.ledger import Proposal
 from memtend.stores import loading
 from memtend.stores.base import MARKDOWN, Loaded
 from memtend.tasks.artifacts import publish_report, publish_table
@@ -23,10 +24,11 @@ from memtend.webhook import tell_of_garden
 
 @task(name="collect-answers", task_run_name="collect answers", **FRESH)
 def collect_answers(run: Run) -> Exchange:
+    moves = follow_moves(run.home, run.ledger, run.repositories)
     problems = take_over(run) if run.settings.take_over else []
     with open_inbox(run.home, {} if run.dry else run.settings.inbox) as inbox:
         heard = inbox.collect()
-    return replace(heard, problems=[*problems, *heard.problems])
+    return replace(heard, problems=[*problems, *heard.problems], notices=[*moves, *heard.notices])
 
 
 @task(name="apply-decisions", task_run_name="apply decisions", **FRESH)
@@ -35,10 +37,11 @@ def apply_decisions(run: Run, after: Exchange) -> applying.Applied:
         return applying.Applied()
     files = cache(partial(loading.load_store, run, MARKDOWN))  # read only if there is a decision to place
 
-    def is_ours(memory: Memory) -> bool:
+    def is_ours(proposal: Proposal) -> bool:
+        memory = proposal.memory
         return memory.store in run.stores if memory.record else files().covers(memory)
 
-    return applying.apply_decisions(run.home, run.settings, within=is_ours)
+    return applying.apply_decisions(run.home, run.settings, is_ours)
 
 
 @task(name="load-memories", task_run_name="load {title}", **FRESH, **RETRIED)
@@ -84,6 +87,7 @@ def report(
         places = [proposal.memory.place for proposal in made.proposals]
         made.problems.extend(tell_of_garden(run.home, run.settings, made.counts, places, made.problems))
     publish_report("garden", made.summary, made.problems, made.notices)
-    publish_table("garden-questions", "The questions that this run opened", made.question_rows())
+    opened = "a real run would open; this dry run opened none" if run.dry else "this run opened"
+    publish_table("garden-questions", f"The questions that {opened}", made.question_rows())
     publish_table("garden-writes", "The writes since the last report", made.write_rows())
     return made

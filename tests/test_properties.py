@@ -12,7 +12,8 @@ from memtend.errors import Unwritable
 from memtend.memory import Form
 from memtend.settings import Settings
 from memtend.stores.markdown.document import Document
-from memtend.stores.markdown.writing import plan_undo, plan_write
+from memtend.stores.markdown.store import MarkdownStore
+from memtend.stores.markdown.writing import plan_write
 from memtend.text.files import TextFile
 from memtend.text.masking import masked
 from tests.forms.saving import ENCODINGS, LINE_ENDS, saved
@@ -75,10 +76,16 @@ def test_splitting_loses_nothing_repeats_nothing_and_says_where_each_memory_is(t
     assert len({memory.id for memory in memories}) == len(memories)
 
 
-@given(st.binary().filter(lambda content: not content.startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"))))
-@example(b"\x81\x8d\x8f\x90\x9d")
-def test_any_bytes_with_no_mark_are_read_and_written_back_the_same(content):
-    assert TextFile.decode(content).to_bytes() == content
+@given(st.text().filter(lambda text: "\0" not in text and not text.startswith("\ufeff")), encodings)
+@example("", "utf-8")
+@example("Ã©§¶¤ ¦¦¦ \x1b\x07", "utf-8")  # it looks like a mess, and is valid all the same
+def test_any_text_is_read_and_written_back_the_same(text, encoding):
+    mark, codec = ENCODINGS[encoding]
+    content = mark + text.encode(codec, "ignore")
+    file = TextFile.from_bytes(content, "notes.md")
+
+    assert file.to_bytes() == content
+    assert codec == "cp1252" or file.text == text
 
 
 @pytest.fixture(scope="module")
@@ -109,7 +116,7 @@ def test_a_write_and_its_undo_leave_every_byte_as_it_was(file, text, encoding, l
     write.make()
     assert file.read_bytes() != original
 
-    plan_undo(write, memory).make()
+    MarkdownStore().plan_undo(write, memory).make()
 
     assert file.read_bytes() == original
 
@@ -122,7 +129,7 @@ def test_undo_restores_the_one_line_that_made_a_file_windows_1252(file, rest):
     write.make()
     assert write.resume()
 
-    plan_undo(write, memory).make()
+    MarkdownStore().plan_undo(write, memory).make()
 
     assert file.read_bytes() == b"- 5 \x80\n" + rest
 

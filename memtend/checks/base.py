@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
@@ -13,7 +13,7 @@ from memtend.checks.wording import Wording
 from memtend.code.words import words_of
 from memtend.findings import Finding, Status
 from memtend.git import Commit, Snapshot
-from memtend.git.paths import name, parent
+from memtend.git.paths import name, parent, upwards
 from memtend.memory import Edit, Memory
 from memtend.settings import Settings
 
@@ -58,6 +58,7 @@ class Break:
     edits: tuple[Edit, ...] = ()
     is_weak: bool = False  # the witness may be a coincidence, so it counts only if the line was written before
     name: str = ""  # the part of the claim that the witness had, if not all of it
+    is_of_path: bool = False  # the witness is the first of `paths`, which is gone, and the second is its successor
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,8 @@ class Context:
         shas = (broken.commit.sha,) if broken.commit else ()
         edits = broken.edits if status is Status.STALE else ()
         commit = shas[0] if shas else None
-        return claim.finding(status, broken.detail, commit=commit, commits=shas, paths=broken.paths, edits=edits)
+        finding = claim.finding(status, broken.detail, commit=commit, commits=shas, paths=broken.paths, edits=edits)
+        return replace(finding, folders=_folder_with(broken.paths, self.snapshot) if broken.is_of_path else ())
 
     def contradict(self, claim: Claim, detail: str, path: str, edits: tuple[Edit, ...] = ()) -> Finding:
         """The finding for a claim that never held as far as history shows, and that a file now rules out."""
@@ -175,6 +177,22 @@ class Checker(Protocol[ClaimType]):
 def _allows_for_it(claim: Claim, wording: Wording) -> bool:
     """Whether the line may be true although its witness is gone. A number is not a thing that is yet to be made."""
     return wording.may_be_gone or (wording.may_be_made and not claim.text[0].isdigit())
+
+
+def _folder_with(paths: tuple[str, ...], snapshot: Snapshot) -> tuple[str, ...]:
+    """The highest folder that went along with a path, and the folder that it became. Empty if there is none."""
+    old, *successor = paths
+    gone = [
+        folder for folder in upwards(old) if folder in snapshot.history.paths.folders and folder not in snapshot.paths
+    ]
+    for folder in reversed(gone):
+        inside = old.removeprefix(folder)
+        if not successor:
+            return (folder,) if snapshot.history.removal(folder) == snapshot.history.removal(old) else ()
+        if f"/{successor[0]}".endswith(inside):
+            return folder, f"/{successor[0]}".removesuffix(inside).lstrip("/")
+    is_rehoused = successor and parent(old) and name(old) == name(successor[0])  # perhaps with its neighbours
+    return (parent(old), parent(successor[0])) if is_rehoused else ()
 
 
 def _is_unmistakable(claim: Claim, broken: Break) -> bool:

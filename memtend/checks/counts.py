@@ -55,8 +55,8 @@ class CountChecker:
         for claim in number_claims(self.kind, mentions):
             is_range = re.search(r"\d ?[-–/] ?$", claim.before) or re.match(r" ?[-–/] ?\d", claim.after)
             is_label = re.search(r"(?:=|[a-z,] [A-Z][a-z]+) ?$", claim.before)  # `retries = 6`, "in Phase 3"
-            is_label = is_label or claim.before.endswith("-") or _is_enumerated(claim)
-            if claim.value.isdigit() and int(claim.value) > 1 and not (is_range or is_label or claim.unit):
+            is_name = is_label or claim.before.endswith("-") or _is_enumerated(claim)
+            if claim.value.isdigit() and int(claim.value) > 1 and not (is_range or is_name or claim.unit):
                 yield claim
         words = number_words()
         for match in _WORD.finditer(mentions.prose) if mentions.words else ():

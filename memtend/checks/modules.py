@@ -60,14 +60,14 @@ def _moved(claim: Claim, module: str, separator: str, file: str, root: str, snap
     fate = snapshot.renames.fate(file)
     detail = f"{file} was {fate.description}"
     if fate.successor is None:
-        return Break(detail, fate.commit, (file,))
+        return Break(detail, fate.commit, (file,), is_of_path=True)
     edits: tuple[Edit, ...] = ()
     endings = [ending for ending in _ENDINGS[separator] if fate.successor.endswith(ending)]
     if endings and fate.successor.startswith(root):
         path = fate.successor.removeprefix(root).removesuffix(max(endings, key=len))
         path = path.replace("src/", "crate/", module.startswith("crate::"))
         edits = (Edit(claim.start + claim.text.index(module), module, path.replace("/", separator)),)
-    return Break(detail, fate.commit, (file, fate.successor), edits)
+    return Break(detail, fate.commit, (file, fate.successor), edits, is_of_path=True)
 
 
 def removed_package(claim: Claim, snapshot: Snapshot) -> Break | None:

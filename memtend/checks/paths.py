@@ -200,7 +200,7 @@ def _gone(case: _Absent, context: Context) -> Break:
     # One short word that matches a far-off file or folder may well be chance.
     is_far_off = place not in case.options and not re.search(r"[-_]|[a-z][A-Z]", claim.path)
     is_weak = claim.is_bare and is_far_off and place.path not in context.snapshot.read(claim.memory.file)
-    return Break(detail, fate.commit, paths, edits, is_weak or claim.is_placeholder)
+    return Break(detail, fate.commit, paths, edits, is_weak or claim.is_placeholder, is_of_path=True)
 
 
 def _is_merged(claim: PathClaim, fate: Fate, snapshot: Snapshot) -> bool:

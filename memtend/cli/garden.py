@@ -8,8 +8,6 @@ import click
 
 from memtend.cli.options import how_to_garden, output_format
 from memtend.cli.output import announce_prefect, report_troubles, say, say_json, styled
-from memtend.cli.views import show_summaries, show_write
-from memtend.text.wording import count
 
 if TYPE_CHECKING:
     from memtend.garden.report import GardenReport
@@ -55,6 +53,8 @@ def garden_parameters(
 
 
 def _show(report: "GardenReport") -> None:
+    from memtend.cli.question_views import show_summaries, show_write
+
     if report.writes:
         say("Written since the last report:")
         for entry in report.writes:
@@ -66,4 +66,4 @@ def _show(report: "GardenReport") -> None:
     if report.dry_run:
         say("This was a dry run: nothing was applied or asked.")
     elif counts["open"]:
-        say(f"{count(counts['open'], 'question')} open. To answer: `memtend review`.")
+        say("To answer: `memtend review`.")

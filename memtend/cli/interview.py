@@ -1,19 +1,24 @@
 """Puts the open questions to a person at a terminal, a cause at a time."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 import click
 
-from memtend.causes import group_questions
+from memtend.causes import group_questions, shared_findings
 from memtend.cli.output import complain, say, styled
-from memtend.cli.views import show_change, show_group, show_question
+from memtend.cli.question_views import show_file_changes, show_group, show_question
+from memtend.cli.views import show_change
 from memtend.errors import UsageError
-from memtend.garden.answering import answer, answer_each
+from memtend.garden.answering import Answer, answer, answer_all, group_answers
+from memtend.garden.questions import retirements
 from memtend.home import Home
-from memtend.ledger import Action, Proposal
+from memtend.ledger import Action, Extent, Proposal
+from memtend.stores.markdown.forgetting import Forgetting, Preview, previews
 from memtend.text.wording import count, plain
+
+_WIDER = {"drop section": Extent.SECTION, "whole note": Extent.NOTE}
 
 
 class _Quit(Exception):
@@ -21,6 +26,8 @@ class _Quit(Exception):
 
 
 def interview(home: Home, proposals: Sequence[Proposal]) -> None:
+    for retirement in retirements(proposals):
+        say(f"{plain(retirement.question)} If so, answer one of its questions with [w]hole note.")
     queue = group_questions(proposals)
     with suppress(_Quit):
         while queue:
@@ -28,13 +35,14 @@ def interview(home: Home, proposals: Sequence[Proposal]) -> None:
             group = queue.pop(0)
             numbers = f"Questions {first} to {first + len(group) - 1}" if len(group) > 1 else f"Question {first}"
             say(styled(f"\n{numbers} of {len(proposals)}", bold=True))
+            seen = previews(proposal.memory for proposal in group)
             if len(group) > 1:
-                show_group(group)
+                show_group(group, seen)
                 _mention_overlap(group, proposals)
-                queue[:0] = _ask_group(home, group)
+                queue[:0] = _ask_group(home, group, seen)
             else:
-                show_question(group[0])
-                while not _ask(home, group[0]):
+                show_question(group[0], seen.get(group[0].memory.id))
+                while not _ask(home, group[0], seen.get(group[0].memory.id)):
                     pass
 
 
@@ -44,45 +52,84 @@ def _mention_overlap(group: Sequence[Proposal], proposals: Sequence[Proposal]) -
         say(f"Not included: {count(others, 'memory', 'memories')} with other findings too, asked about separately.")
 
 
-def _ask_group(home: Home, group: list[Proposal]) -> list[list[Proposal]]:
+def _ask_group(home: Home, group: list[Proposal], seen: dict[str, Preview]) -> list[list[Proposal]]:
     """Gives what is still to be asked."""
     repairs = sum(proposal.replacement is not None for proposal in group)
     if 0 < repairs < len(group):
         say(f"Apply takes the {count(repairs, 'replacement')} shown, and then asks about the rest.")
-    choices = ["apply"] * bool(repairs) + ["forget", "keep", "one by one", "skip", "more", "quit"]
+    choices = ["apply"] * bool(repairs) + ["forget", "keep", "replace", "one by one", "skip", "more", "quit"]
     say()
     while (choice := choose(f"For all {len(group)}:", choices, at_end="quit")) == "more":
-        show_group(group, all_evidence=True)
+        show_group(group, seen, all_evidence=True)
     if choice == "quit":
         raise _Quit
     if choice == "skip":
         return []
     if choice == "one by one":
         return [[proposal] for proposal in group]
-    answered, refusals = answer_each(home, group, Action(choice))
-    for refusal in refusals:
-        complain("error", refusal)
-    return group_questions(proposal for proposal in group if proposal not in answered)
+    given = Answer(Action.TEXT if choice == "replace" else Action(choice), shown=_shown(seen.values()))
+    try:
+        answers = _replacements(group) if choice == "replace" else group_answers(group, given)
+    except UsageError as error:
+        complain("error", str(error))
+        return [group]
+    answered = answer_all(home, answers)
+    for refusal in answered.refusals.values():
+        complain("error", str(refusal))
+    done = {proposal.id for proposal in answered.proposals}
+    return group_questions(proposal for proposal in group if proposal.id not in done)
 
 
-def _ask(home: Home, proposal: Proposal) -> bool:
+def _replacements(group: list[Proposal]) -> dict[str, Answer]:
+    """Empty unless the person agrees to what their words make of each memory."""
+    click.echo(f"Replace {plain(shared_findings(group)[0].claim)} with: ", nl=False)
+    answers = group_answers(group, Answer(Action.TEXT, sys.stdin.readline()))
+    for proposal in group:
+        show_change(proposal.memory.text, answers[proposal.id].text or "")
+    return answers if choose("Record these?", ["yes", "no"], at_end="no") == "yes" else {}
+
+
+def _shown(seen: Iterable[Preview]) -> list[str]:
+    return [preview.note.digest for preview in seen if preview.is_last]
+
+
+def _ask(home: Home, proposal: Proposal, preview: Preview | None) -> bool:
     """Whether the person is done with this question."""
-    choices = ["apply"] * (proposal.replacement is not None) + ["forget", "keep", "edit", "skip", "more", "quit"]
+    wider = {name: found for name, extent in _WIDER.items() if preview and (found := preview.forgetting(extent))}
+    choices = ["apply"] * (proposal.replacement is not None) + [
+        "forget",
+        *wider,
+        "keep",
+        "edit",
+        "skip",
+        "more",
+        "quit",
+    ]
     say()
     choice = choose("", choices, at_end="quit")
     try:
         if choice == "quit":
             raise _Quit
         if choice == "more":
-            show_question(proposal, all_evidence=True)
+            show_question(proposal, preview, all_evidence=True)
             return False
+        if choice in wider:
+            return _forget_more(home, proposal, wider[choice])
         if choice == "edit":
             text = _own_words(proposal)
-            return text is not None and bool(answer(home, proposal.id, Action.TEXT, text))
-        return choice == "skip" or bool(answer(home, proposal.id, Action(choice)))
+            return text is not None and bool(answer(home, proposal.id, Answer(Action.TEXT, text)))
+        shown = _shown([preview] if preview else [])
+        return choice == "skip" or bool(answer(home, proposal.id, Answer(Action(choice), shown=shown)))
     except (UsageError, click.ClickException) as error:
         complain("error", str(error))
         return False
+
+
+def _forget_more(home: Home, proposal: Proposal, forgetting: Forgetting) -> bool:
+    show_file_changes(forgetting.changes)
+    if choose("Forget all of this?", ["yes", "no"], at_end="no") == "no":
+        return False
+    return bool(answer(home, proposal.id, Answer(Action.FORGET, extent=forgetting.extent, shown=[forgetting.digest])))
 
 
 def _own_words(proposal: Proposal) -> str | None:

@@ -85,7 +85,11 @@ def proposal_id(*states: str) -> Callable[[Command], Command]:
         from memtend.ledger import Ledger, State
 
         with suppress(MemtendError), Ledger.open(Home.open().ledger) as ledger:
-            found = (p for p in ledger.proposals(*map(State, states)) if p.id.startswith(typed) and not p.suspended)
+            found = (
+                p
+                for p in ledger.proposals(*map(State, states))
+                if p.id.startswith(typed) and (p.decision or not p.suspended)
+            )
             return [CompletionItem(p.id, help=" ".join(plain(p.memory.place).split())) for p in found]
         return []
 

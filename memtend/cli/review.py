@@ -11,14 +11,14 @@ from click.core import ParameterSource
 
 from memtend.cli.options import PORT, output_format, proposal_id
 from memtend.cli.output import complain, one_line, report_troubles, say, say_json
-from memtend.cli.views import show_summaries
-from memtend.cli.writes import apply
+from memtend.cli.writes import carry_out, follow_move
 from memtend.errors import UsageError
-from memtend.text.wording import count, plain
+from memtend.text.wording import count, day, plain
 
 if TYPE_CHECKING:
+    from memtend.garden.answering import Answer
     from memtend.home import Home
-    from memtend.ledger import Action, Proposal
+    from memtend.ledger import Proposal
 
 _NONE_OPEN = "No questions are open. `memtend garden` looks for more; `memtend review list --kept` shows what you kept."
 _CARRY_OUT = "To carry it out: `memtend apply`."
@@ -39,10 +39,11 @@ def review(context: click.Context, web: bool, port: int) -> None:
         raise UsageError("--port needs --web")
     if web and context.invoked_subcommand:
         raise UsageError(f"--web cannot go with `review {context.invoked_subcommand}`")
+    follow_move()
     if web:
         _in_a_browser(port)
     elif not context.invoked_subcommand:
-        _at_the_terminal(context)
+        _at_the_terminal()
 
 
 def _in_a_browser(port: int) -> None:
@@ -57,44 +58,92 @@ def _in_a_browser(port: int) -> None:
             time.sleep(60)
 
 
-def _at_the_terminal(context: click.Context) -> None:
+def _at_the_terminal() -> None:
     from memtend.cli.interview import choose, interview
-    from memtend.garden.answering import decided, questions
+    from memtend.cli.question_views import show_decisions
+    from memtend.garden.questions import decided, questions
     from memtend.home import Home
 
     home = Home.open()
+    _tell_of_gardens(home)
     proposals = questions(home)
     interview(home, proposals)
     say("" if proposals else _NONE_OPEN)
     if not (decisions := decided(home)):
         return
+    just_shown = {proposal.id for proposal in proposals}
+    show_decisions([proposal for proposal in decisions if proposal.id not in just_shown])
     if choose(f"Carry out {count(len(decisions), 'decision')} now?", ["yes", "no"], at_end="no") == "yes":
-        context.invoke(apply)
+        seen = {proposal.id: proposal.decision for proposal in decisions}
+        carry_out("text", lambda proposal: seen.get(proposal.id) == proposal.decision)
     else:
         say("The next `memtend apply` or `memtend garden` will.")
 
 
+def _tell_of_gardens(home: "Home") -> None:
+    """An empty list must not pass for a clean bill of health."""
+    from memtend.garden.questions import unlisted
+    from memtend.garden.status import last_gardens
+
+    for status in last_gardens(home):
+        for trouble in [*status.problems, *status.warnings]:
+            complain("warning", one_line(f"the garden of {status.subject} on {day(status.started_at)}: {trouble}"))
+    report_troubles((), unlisted(home))
+
+
 @review.command("list")
 @click.option("--kept", "were_kept", is_flag=True, help="List those that you kept or undid instead.")
+@click.option("--decided", "were_decided", is_flag=True, help="List the decisions not yet carried out, held ones too.")
 @output_format()
-def list_questions(output: str, were_kept: bool) -> None:
+def list_questions(output: str, were_kept: bool, were_decided: bool) -> None:
     """List the open questions.
 
     \b
     memtend review list --format json
+    memtend review list --decided
     """
-    from memtend.garden.answering import kept, questions
+    from memtend.cli.question_views import show_decisions, show_summaries
+    from memtend.garden.questions import decided, kept, questions, retirements
     from memtend.home import Home
 
-    proposals = (kept if were_kept else questions)(Home.open())
+    if were_kept and were_decided:
+        raise UsageError("give only one of --kept and --decided")
+    home = Home.open()
+    proposals = (kept if were_kept else decided if were_decided else questions)(home)
     if output == "json":
         say_json({"proposals": [proposal.to_json() for proposal in proposals]})
-        return
-    show_summaries(proposals)
-    if were_kept:
+    elif were_decided:
+        show_decisions(proposals)
+        say(f"{count(len(proposals), 'decision')} to carry out. `memtend review withdraw ID` takes one back.")
+    elif were_kept:
+        show_summaries(proposals)
         say(f"{len(proposals)} kept. `memtend review reopen ID` has one asked about again.")
     else:
+        show_summaries(proposals)
+        for retirement in retirements(proposals):
+            say(
+                f"{plain(retirement.question)} If so: `memtend review answer {retirement.proposal.id} --forget --note`."
+            )
         say(f"{count(len(proposals), 'question')} open." if proposals else _NONE_OPEN)
+    if not (were_kept or were_decided):
+        _tell_of_gardens(home)
+
+
+@review.command("withdraw")
+@proposal_id("decided")
+def withdraw_decision(proposal_id: str) -> None:
+    """Take back a decision that has not been carried out.
+
+    \b
+    memtend review withdraw 7f3a9c
+    """
+    from memtend.garden.answering import withdraw
+    from memtend.home import Home
+
+    proposal = withdraw(Home.open(), proposal_id)
+    say(f"Withdrew the decision for {proposal.id} ({_place(proposal)}). It is asked about again while it stands.")
+    if proposal.decision and proposal.decision.text:
+        say(f"The text was: {plain(proposal.decision.text)}")
 
 
 @review.command("reopen")
@@ -108,59 +157,74 @@ def reopen_question(proposal_id: str) -> None:
     from memtend.garden.answering import reopen
     from memtend.home import Home
 
-    place = plain(one_line(reopen(Home.open(), proposal_id).memory.place))
-    say(f"The next `memtend garden` will look at {place} again.")
+    say(f"The next `memtend garden` will look at {_place(reopen(Home.open(), proposal_id))} again.")
 
 
 @review.command("answer")
 @proposal_id("open", "decided")
 @click.option("--apply", is_flag=True, help="Take the proposed replacement.")
 @click.option("--forget", is_flag=True, help="Remove the memory.")
+@click.option("--section", "extent", flag_value="section", help="With --forget: its heading or list, whole.")
+@click.option("--note", "extent", flag_value="note", help="With --forget: its whole file, and that file's index line.")
 @click.option("--keep", is_flag=True, help="Leave it, and do not ask again until the findings change.")
 @click.option("--text", help="Replace it with these words.")
+@click.option("--replace", "words", metavar="TEXT", help="Replace only the stale path, name or value with this.")
 @click.option("--group", is_flag=True, help="Give the same answer to every open question with the same cause.")
-def answer_question(proposal_id: str, text: str | None, group: bool, **flags: bool) -> None:
+def answer_question(
+    proposal_id: str, text: str | None, words: str | None, extent: str | None, group: bool, **flags: bool
+) -> None:
     """Record a decision, for the next `apply` or `garden` to carry out.
 
     \b
     memtend review answer 7f3a9c --apply
     memtend review answer 7f3a9c --text "Queries are in src/storage."
+    memtend review answer 7f3a9c --replace src/storage/ --group
+    memtend review answer 7f3a9c --forget --section
     """
-    from memtend.garden.answering import answer
+    from memtend.garden.answering import Answer
     from memtend.home import Home
-    from memtend.ledger import Action
+    from memtend.ledger import Action, Extent
 
-    chosen = [name for name, given in {**flags, "text": text is not None}.items() if given]
+    chosen = [name for name, given in flags.items() if given] + ["text" for each in (text, words) if each is not None]
     if len(chosen) != 1:
-        raise UsageError("give exactly one of --apply, --forget, --keep and --text TEXT")
+        raise UsageError("give exactly one of --apply, --forget, --keep, --text TEXT and --replace TEXT")
     if group and text is not None:
-        raise UsageError("--text gives the words for one memory, so it cannot go with --group")
-    home, action = Home.open(), Action(chosen[0])
-    if group:
-        _answer_group(home, proposal_id, action)
-    else:
-        say(f"{_recorded(action, answer(home, proposal_id, action, text))} {_CARRY_OUT}")
+        raise UsageError("--text gives the words for one memory; for a group, give --replace TEXT")
+    if extent and (group or not flags["forget"]):
+        raise UsageError(f"--{extent} goes with --forget, for one question")
+    given = Answer(Action(chosen[0]), words if text is None else text, Extent(extent) if extent else None)
+    _record(Home.open(), proposal_id, given, is_group=group, is_of_claim=words is not None)
 
 
-def _answer_group(home: "Home", proposal_id: str, action: "Action") -> None:
-    from memtend.garden.answering import answer_each, questions
+def _record(home: "Home", proposal_id: str, given: "Answer", *, is_group: bool, is_of_claim: bool) -> None:
+    from memtend.cli.question_views import show_decisions
+    from memtend.garden.answering import answer_all, group_answers
+    from memtend.garden.questions import decided, questions
     from memtend.ledger import Ledger
 
     with Ledger.open(home.ledger) as ledger:
         named = ledger.proposal(proposal_id)
     # The others that have an answer already keep it.
-    group = [named, *(p for p in questions(home) if p.id != named.id and p.cause == named.cause)]
-    answered, refusals = answer_each(home, group, action)
-    if not answered:
+    group = [named, *(p for p in (questions(home) if is_group else ()) if p.id != named.id and p.cause == named.cause)]
+    answers = group_answers(group, given) if is_group or is_of_claim else {named.id: given}
+    answered = answer_all(home, answers)
+    refusals = [str(error) for error in answered.refusals.values()]
+    if not answered.proposals:
         raise UsageError("; ".join(refusals) or "none of them has a replacement to apply; answer --forget or --keep")
-    for proposal in answered:
-        say(_recorded(action, proposal))
-    if passed_over := len(group) - len(answered) - len(refusals):
+    recorded = {proposal.id for proposal in answered.proposals}
+    for proposal in (proposal for proposal in decided(home) if proposal.id in recorded):
+        assert proposal.decision is not None
+        say(f"Recorded {proposal.decision.action} for {proposal.id} ({plain(one_line(proposal.memory.full_place))}).")
+        if is_of_claim or proposal.decision.shown:  # neither is plain from what was typed
+            show_decisions([proposal])
+    if passed_over := len(group) - len(answers):
         say(f"Passed over {count(passed_over, 'question')} with no replacement.")
     say(_CARRY_OUT)
     report_troubles(refusals)
     sys.exit(3 if refusals else 0)
 
 
-def _recorded(action: "Action", proposal: "Proposal") -> str:
-    return f"Recorded {action} for {proposal.id} ({plain(one_line(proposal.memory.place))})."
+def _place(proposal: "Proposal") -> str:
+    from memtend.garden.questions import located
+
+    return plain(one_line(located(proposal).memory.full_place))

@@ -1,13 +1,17 @@
 """memtend apply, history and undo"""
 
 import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import click
 
 from memtend.cli.options import output_format, proposal_id
 from memtend.cli.output import report_troubles, say, say_json
-from memtend.cli.views import show_write
 from memtend.text.wording import count
+
+if TYPE_CHECKING:
+    from memtend.ledger import Proposal
 
 
 @click.command()
@@ -19,19 +23,33 @@ def apply(output: str) -> None:
     memtend apply
     memtend apply --format json
     """
+    follow_move()
+    carry_out(output, lambda _: True)
+
+
+def follow_move() -> None:
+    from memtend.garden.moving import follow_move_here
+    from memtend.home import Home
+
+    report_troubles((), follow_move_here(Home.open()))
+
+
+def carry_out(output: str, only: Callable[["Proposal"], bool]) -> None:
+    from memtend.cli.question_views import show_write
     from memtend.garden.applying import apply_now
     from memtend.home import Home
 
-    applied = apply_now(Home.open())
+    applied = apply_now(Home.open(), only)
     if output == "json":
         writes = [entry.to_json() for entry in applied.writes]
-        say_json({"applied": len(writes), "kept": len(applied.kept), "problems": applied.problems, "writes": writes})
+        counts = {"applied": len(writes), "kept": len(applied.kept)}
+        say_json(counts | {"problems": applied.problems, "notices": applied.notices, "writes": writes})
     else:
         for entry in applied.writes:
             show_write(entry)
         reversal = " `memtend undo ID` reverses a write." if applied.writes else ""
         say(f"{count(len(applied.writes), 'write')} made, {len(applied.kept)} kept.{reversal}")
-    report_troubles(applied.problems)
+    report_troubles(applied.problems, applied.notices)
     sys.exit(3 if applied.problems else 0)
 
 
@@ -43,9 +61,11 @@ def history(output: str) -> None:
     \b
     memtend history
     """
+    from memtend.cli.question_views import show_write
     from memtend.garden.undoing import journal
     from memtend.home import Home
 
+    follow_move()
     entries = journal(Home.open())
     if output == "json":
         say_json({"writes": [entry.to_json() for entry in entries]})
@@ -58,13 +78,24 @@ def history(output: str) -> None:
 
 @click.command()
 @proposal_id("written")
-def undo(proposal_id: str) -> None:
+@click.option("--group", is_flag=True, help="Reverse every write that had the same cause.")
+def undo(proposal_id: str, group: bool) -> None:
     """Reverse the write made for a proposal, and keep the memory.
 
     \b
     memtend undo 7f3a9c
+    memtend undo 7f3a9c --group
     """
+    from memtend.cli.question_views import show_write
     from memtend.garden import undoing
     from memtend.home import Home
 
-    show_write(undoing.undo(Home.open(), proposal_id), in_full=True)
+    follow_move()
+    home = Home.open()
+    entries, problems = undoing.undo_group(home, proposal_id) if group else ([undoing.undo(home, proposal_id)], [])
+    for entry in entries:
+        show_write(entry, in_full=True)
+    if entries:
+        say("An undo counts as keep. `memtend review reopen ID` has the memory asked about again.")
+    report_troubles(problems)
+    sys.exit(3 if problems else 0)

@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
@@ -11,18 +10,20 @@ from typing import Any
 
 from memtend.checks.runner import check_memories
 from memtend.errors import Conflict, MemtendError, Unwritable
-from memtend.findings import Checked
+from memtend.findings import Checked, Finding
 from memtend.garden import journalling
-from memtend.garden.answering import decided
+from memtend.garden.questions import decided
 from memtend.garden.run import settled_snapshot
-from memtend.garden.triage import stands
+from memtend.garden.triage import by_memory, stands
 from memtend.git.mirror import refresh_mirror
 from memtend.home import Home
-from memtend.ledger import Action, Entry, Ledger, Proposal, State
+from memtend.ledger import Action, Entry, Extent, Ledger, Proposal, State
 from memtend.memory import Memory
 from memtend.settings import Settings, load_settings
 from memtend.stores.catalogue import Catalogue
 from memtend.stores.markdown.swapping import Overtaken
+from memtend.stores.markdown.writing import CHANGED, Write, plan_writes
+from memtend.stores.records.writing import RecordWrite
 from memtend.stores.registry import Stores
 
 _TRIES = 3
@@ -33,18 +34,19 @@ class Applied:
     writes: list[Entry] = field(default_factory=list)
     kept: list[Proposal] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)  # by the record's key, or the memory's id
 
     def fail(self, proposal: Proposal, reason: object) -> None:
         memory = proposal.memory
         self.failures[memory.record.key if memory.record else memory.id] = str(reason)
-        self.problems.append(f"{proposal.id} ({memory.place}) was not applied: {reason}")
+        self.problems.append(f"{proposal.id} ({memory.full_place}) was not applied: {reason}")
 
 
-def apply_now(home: Home) -> Applied:
+def apply_now(home: Home, only: Callable[[Proposal], bool] = lambda _: True) -> Applied:
     """Outside a garden, which would have fetched the mirrors that the findings are checked against."""
     settings = load_settings({})
-    writes = [proposal for proposal in decided(home) if not _keeps(proposal)]
+    writes = [proposal for proposal in decided(home) if only(proposal) and not _keeps(proposal)]
     held: dict[str, MemtendError] = {}  # by memory id: an old mirror cannot say that a finding still stands
     for root, url in Catalogue(home, settings).urls.items():
         if resting := [proposal.memory.id for proposal in writes if root in _repositories(proposal.memory)]:
@@ -52,23 +54,23 @@ def apply_now(home: Home) -> Applied:
                 refresh_mirror(Path(root), url)
             except MemtendError as error:
                 held |= dict.fromkeys(resting, error)
-    applied = apply_decisions(home, settings, within=lambda memory: memory.id not in held)
+    applied = apply_decisions(home, settings, lambda proposal: only(proposal) and proposal.memory.id not in held)
     for proposal in writes:
         if proposal.memory.id in held:
             applied.fail(proposal, held[proposal.memory.id])
     return applied
 
 
-def apply_decisions(home: Home, settings: Settings, within: Callable[[Memory], bool] = lambda _: True) -> Applied:
+def apply_decisions(home: Home, settings: Settings, only: Callable[[Proposal], bool] = lambda _: True) -> Applied:
     applied = Applied()
     with Ledger.open(home.ledger) as ledger, Stores(home, settings) as stores:
         with home.write_lock():
             ledger.verify()
             applied.writes, applied.problems = journalling.recover(ledger, stores)
             interrupted = {entry.proposal_id for entry in ledger.interrupted()}
-        due = [p for p in ledger.proposals(State.DECIDED) if p.id not in interrupted and within(p.memory)]
-        # From the foot of each file up, so that a diagram's entries are settled before their folder.
-        due.sort(key=lambda proposal: (_circumstances(proposal), proposal.memory.source, -proposal.memory.line))
+        due = [p for p in ledger.proposals(State.DECIDED) if p.id not in interrupted and only(p)]
+        # A section or a note goes first, while it is still as the person saw it.
+        due.sort(key=lambda p: (_circumstances(p), p.memory.source, not _is_wide(p), -p.memory.line))
         for _, batch in groupby(due, key=_circumstances):
             _apply_batch(home, ledger, stores, list(batch), applied)
     return applied
@@ -78,34 +80,50 @@ def _circumstances(proposal: Proposal) -> tuple[str, str, str]:
     return proposal.memory.store, proposal.memory.repository or "", repr(proposal.checks)
 
 
+def _is_wide(proposal: Proposal) -> bool:
+    return proposal.decision is not None and proposal.decision.extent is not Extent.MEMORY
+
+
+def _write_of(proposal: Proposal) -> str:
+    """Those that have the same are carried out by one write: all of a file's answers, but for the wide ones."""
+    return proposal.id if _is_wide(proposal) or proposal.memory.record else proposal.memory.source
+
+
 def _apply_batch(home: Home, ledger: Ledger, stores: Stores, batch: list[Proposal], applied: Applied) -> None:
     """The proposals share a store, a repository and settings, so their findings are checked again together."""
     present, checked = _look_again(ledger, stores, batch)
-    for proposal in batch:
+    findings = by_memory(checked.findings)
+    for _, together in groupby(batch, key=_write_of):
         with home.write_lock():
-            if journalling.is_interrupted(ledger, proposal.id):
-                applied.fail(proposal, "another memtend was cut off while writing it; the next run will finish that")
-                continue
-            latest = ledger.proposal(proposal.id)  # an earlier write may have given its memory a new id
-            if latest.state is not State.DECIDED or latest.decision != proposal.decision:
-                continue
-            try:
-                if _keeps(proposal):
+            due, interrupted = [], {entry.proposal_id for entry in ledger.interrupted()}
+            for proposal in together:
+                latest = ledger.proposal(proposal.id)  # an earlier write may have given its memory a new id
+                if proposal.id in interrupted:
+                    applied.fail(latest, "another memtend was cut off while writing it; the next run will finish that")
+                elif latest.state is not State.DECIDED or latest.decision != proposal.decision:
+                    continue
+                elif _keeps(latest):
                     _keep(ledger, latest, applied)
+                elif obstacle := _obstacle(proposal, present, findings[proposal.memory.id], checked):
+                    _refuse(ledger, latest, obstacle, applied)
                 else:
-                    _require_standing(proposal, present, checked)
-                    applied.writes.append(_write(ledger, stores, latest))
-            except Conflict as error:
-                if not latest.suspended:
-                    ledger.save(replace(latest, suspended=True))
-                    applied.fail(proposal, f"{error}; the decision is held in case that changes")
-            except Unwritable as error:
-                # It would fail on every run, so the person must choose again.
-                ledger.save(replace(latest, state=State.OPEN, decision=None, replacement=_usable(latest)))
-                words = f" The text was: {latest.new_text}" if latest.new_text else ""
-                applied.fail(proposal, f"{error}; the question is open again.{words}")
-            except MemtendError as error:
-                applied.fail(proposal, error)
+                    due.append(latest.about(present.get(latest.memory.id, latest.memory)))
+            _write(ledger, stores, due, applied)
+
+
+def _refuse(ledger: Ledger, proposal: Proposal, error: MemtendError, applied: Applied) -> None:
+    if isinstance(error, Conflict):
+        if not proposal.suspended:
+            ledger.save(replace(proposal, suspended=True))
+            way_out = "`memtend review list --decided` shows it"
+            applied.fail(proposal, f"{error}; the decision is held in case that changes, and {way_out}")
+    elif isinstance(error, Unwritable):
+        # It would fail on every run, so the person must choose again.
+        ledger.save(replace(proposal, state=State.OPEN, decision=None, replacement=_usable(proposal)))
+        words = f" The text was: {proposal.new_text}" if proposal.new_text else ""
+        applied.fail(proposal, f"{error}; the question is open again.{words}")
+    else:
+        applied.fail(proposal, error)
 
 
 def _look_again(ledger: Ledger, stores: Stores, batch: list[Proposal]) -> tuple[dict[str, Memory], Checked]:
@@ -128,16 +146,18 @@ def _keeps(proposal: Proposal) -> bool:
     return proposal.decision is not None and proposal.decision.action is Action.KEEP
 
 
-def _require_standing(proposal: Proposal, present: dict[str, Memory], checked: Checked) -> None:
+def _obstacle(
+    proposal: Proposal, present: dict[str, Memory], findings: list[Finding], checked: Checked
+) -> MemtendError | None:
     memory = proposal.memory
     if memory.id not in present:
         missing = _missing_place(memory)
-        raise Conflict(f"{missing} is gone" if missing else "it is no longer the text that was asked about")
-    if stands(proposal, (finding for finding in checked.findings if finding.memory_id == memory.id)):
-        return
+        return Conflict(f"{missing} is gone" if missing else CHANGED)
+    if stands(proposal, findings):
+        return None
     if memory.id in checked.unchecked:
-        raise MemtendError("; ".join(checked.problems))
-    raise Conflict("its findings no longer stand")
+        return MemtendError("; ".join(checked.problems))
+    return Conflict("its findings no longer stand")
 
 
 def _missing_place(memory: Memory) -> str | None:
@@ -168,17 +188,44 @@ def _keep(ledger: Ledger, proposal: Proposal, applied: Applied) -> None:
     applied.kept.append(proposal)
 
 
-def _write(ledger: Ledger, stores: Stores, proposal: Proposal) -> Entry:
+def _write(ledger: Ledger, stores: Stores, proposals: list[Proposal], applied: Applied) -> None:
     """If an agent writes in the file at the same moment, the write is planned again around its words."""
-    for _ in range(_TRIES - 1):
-        with suppress(Overtaken):
-            return _write_once(ledger, stores, proposal)
-    return _write_once(ledger, stores, proposal)
+    refused: dict[str, MemtendError] = {}
+    for _ in range(_TRIES if proposals else 0):
+        refused = {}
+        try:
+            entries = _entries(stores, proposals, refused)
+            applied.writes += journalling.make(ledger, stores, entries) if entries else []
+            break
+        except MemtendError as error:
+            refused = {proposal.id: error for proposal in proposals} | refused
+            if not isinstance(error, Overtaken):
+                break
+    for proposal in proposals:
+        if proposal.id in refused:
+            _refuse(ledger, proposal, refused[proposal.id], applied)
+        elif proposal.decision and proposal.decision.action is Action.APPLY and proposal.unmended:
+            claims = ", ".join(finding.claim for finding in proposal.unmended)
+            applied.notices.append(f"{proposal.memory.full_place} still has {claims}; the next garden asks about that")
 
 
-def _write_once(ledger: Ledger, stores: Stores, proposal: Proposal) -> Entry:
+def _entries(stores: Stores, proposals: list[Proposal], refused: dict[str, MemtendError]) -> list[Entry]:
+    """The journal's entries for one write. The first has the write itself, so a file is stored once."""
+    if proposals[0].memory.record:
+        (proposal,) = proposals
+        return [_entry(proposal, stores.of(proposal.memory).plan(proposal.memory, proposal.new_text))]
+    plan = plan_writes([proposal.request for proposal in proposals])
+    refused |= plan.refused
+    entries: list[Entry] = []
+    for proposal in (proposal for proposal in proposals if proposal.id in plan.results):
+        assert plan.write is not None
+        write = replace(Write((), None, {}) if entries else plan.write, result=plan.results[proposal.id])
+        made_with = entries[0].proposal_id if entries else None
+        entries.append(replace(_entry(proposal, write), beyond=plan.beyond[proposal.id], made_with=made_with))
+    return entries
+
+
+def _entry(proposal: Proposal, write: Write | RecordWrite) -> Entry:
     assert proposal.decision is not None
-    memory, decision, text = proposal.memory, proposal.decision, proposal.new_text
-    write = stores.of(memory).plan(memory, text)
-    entry = Entry(proposal.id, decision.action, memory, memory.text, text, decision.by, time.time(), write)
-    return journalling.make(ledger, stores, entry)
+    memory, decision = proposal.memory, proposal.decision
+    return Entry(proposal.id, decision.action, memory, memory.text, proposal.new_text, decision.by, time.time(), write)

@@ -44,6 +44,7 @@ class Asked:
         self.judged = 0
         self.unsure = 0
         self.waiting = 0
+        self.behind_cap = 0  # of those, the ones that need only room
         self.problems: list[str] = []
         self.notices: list[str] = []
 
@@ -74,7 +75,6 @@ class _Asker:
             and self._now - proposal.asked.time < IGNORED_AFTER
             for proposal in ledger.proposals(State.OPEN)
         )
-        self._over_cap = 0
 
     def consider(self, case: Case, review: Judgement | MemtendError | None) -> None:
         judgement, asked_before = None, len(self.asked.proposed)
@@ -87,6 +87,8 @@ class _Asker:
             self._ask(case, case.stale)
         elif judgement := self._judgement(case, review):
             self._follow(case, judgement)
+        elif case.stale and self._is_leftover(case):
+            self._ask(case, case.stale)
         else:
             self._wait(case, review)
         proposal = next(iter(self.asked.proposed[asked_before:]), None)
@@ -149,8 +151,8 @@ class _Asker:
         replacement: str | None = None,
         judgement: Judgement | None = None,
     ) -> None:
-        if len(self.asked.proposed) >= self._room:
-            self._over_cap += 1
+        if len(self.asked.proposed) >= self._room and not self._is_leftover(case):
+            self.asked.behind_cap += 1
             self._wait(case, None)
             return
         memory = case.memory
@@ -160,13 +162,16 @@ class _Asker:
             replacement = None
         self.asked.proposed.append(self._proposer.propose(memory, findings, replacement, judgement))
 
+    def _is_leftover(self, case: Case) -> bool:
+        return case.memory.id in self._queue and self._queue[case.memory.id].is_leftover
+
     def _explain_waiting(self) -> None:
-        if self._over_cap:
+        if self.asked.behind_cap:
             cap = self._run.settings.max_open_questions
             self.asked.notices.append(
-                f"{self._over_cap} more will be asked as these are answered (max_open_questions is {cap})"
+                f"{self.asked.behind_cap} more will be asked as these are answered (max_open_questions is {cap})"
             )
-        if self._run.endpoint is None and (doubtful := len(self._waits) - self._over_cap):
+        if self._run.endpoint is None and (doubtful := len(self._waits) - self.asked.behind_cap):
             memories = count(doubtful, "doubtful memory", "doubtful memories")
             self.asked.notices.append(f"{memories} left for a model to review; name one with --base and --model")
 

@@ -1,6 +1,6 @@
 """Makes a write so that a crash at any point leaves it either done and recorded, or still to do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,48 +9,52 @@ from memtend.checks.runner import claims_in
 from memtend.errors import Conflict, MemtendError, PassingFault, Unwritable
 from memtend.findings import Finding, Status
 from memtend.home import Home
-from memtend.ledger import Action, Entry, Ledger, Proposal, State
+from memtend.ledger import Action, Entry, Ledger, Proposal, State, Wait
 from memtend.memory import Memory
 from memtend.settings import load_settings
 from memtend.stores.base import Store
 from memtend.stores.registry import Stores
 
 
-def make(ledger: Ledger, stores: Stores, entry: Entry) -> Entry:
-    """Call with the write lock held."""
-    store = stores.of(entry.memory)
-    with store.prepared(entry.write):
-        return _make(ledger, store, ledger.begin(entry))
+def make(ledger: Ledger, stores: Stores, entries: Sequence[Entry]) -> list[Entry]:
+    """The first entry has the write that carries out them all. Call with the write lock held."""
+    store = stores.of(entries[0].memory)
+    with store.prepared(entries[0].write):
+        with ledger.transaction():
+            begun = [ledger.begin(entry) for entry in entries]
+        return _make(ledger, store, begun)
 
 
-def _make(ledger: Ledger, store: Store[Any], entry: Entry) -> Entry:
+def _make(ledger: Ledger, store: Store[Any], entries: list[Entry]) -> list[Entry]:
     try:
-        write = store.make(entry.write)
+        write = store.make(entries[0].write)
     except (Conflict, Unwritable):
-        ledger.abandon(entry)
+        _abandon(ledger, entries)
         raise
     except MemtendError as error:
-        # The reply may be all that was lost. If there is no telling, the entry stays for `recover`.
+        # The reply may be all that was lost. If there is no telling, the entries stay for `recover`.
         try:
-            write = store.resume(entry.write)
+            write = store.resume(entries[0].write)
         except MemtendError:
             raise error from None
         if write is None:
             if not isinstance(error, PassingFault):  # a slow server may yet make it
-                ledger.abandon(entry)
+                _abandon(ledger, entries)
             raise
-    return _record(ledger, replace(entry, write=write))
+    return _record(ledger, [replace(entries[0], write=write), *entries[1:]])
 
 
 def recover(ledger: Ledger, stores: Stores) -> tuple[list[Entry], list[str]]:
     """Finish or drop the writes that were interrupted. Gives those finished, and any problems."""
     finished, problems = [], []
-    for entry in ledger.interrupted():
+    interrupted = ledger.interrupted()
+    for entry in (entry for entry in interrupted if entry.made_with is None):
+        others = [other for other in interrupted if other.made_with == entry.proposal_id]
         try:
             if write := stores.of(entry.memory).resume(entry.write):
-                finished.append(_record(ledger, replace(entry, write=write)))
+                finished += _record(ledger, [replace(entry, write=write), *others])
             else:
-                ledger.abandon(entry)
+                _abandon(ledger, [entry, *others])
         except MemtendError as error:
             problems.append(f"the write for {entry.proposal_id} was interrupted and cannot be finished yet: {error}")
     return finished, problems
@@ -73,23 +77,36 @@ def keep(ledger: Ledger, proposal: Proposal, memory: Memory) -> None:
     _vouch(ledger, proposal, memory, proposal.findings)
 
 
-def _record(ledger: Ledger, entry: Entry) -> Entry:
-    proposal, result = ledger.proposal(entry.proposal_id), entry.write.result
+def _abandon(ledger: Ledger, entries: list[Entry]) -> None:
     with ledger.transaction():
-        ledger.finish(entry)
-        ledger.save(replace(proposal, state=State.UNDONE if entry.action is Action.UNDO else State.WRITTEN))
-        ledger.follow(entry.write.moved)
-        if result is None:
-            return entry
-        ledger.inherit(proposal.memory.id, result.id)
-        # Blame will date the whole memory from this write, which vouches for only some of it.
-        if proposal.anchor:
-            ledger.anchor(result.id, [EVERY_CLAIM], proposal.anchor)
-        ledger.anchor(result.id, claims_in(result) - claims_in(proposal.memory), proposal.asked)
-        # A replacement of ours that leaves a stale claim in place has not settled it. A person's word has.
-        is_ours = entry.action is Action.APPLY
-        _vouch(ledger, proposal, result, [f for f in proposal.findings if not (is_ours and f.status is Status.STALE)])
-    return entry
+        for entry in entries:
+            ledger.abandon(entry)
+
+
+def _record(ledger: Ledger, entries: list[Entry]) -> list[Entry]:
+    with ledger.transaction():
+        for entry in entries:
+            proposal = ledger.proposal(entry.proposal_id)
+            ledger.finish(entry)
+            ledger.save(replace(proposal, state=State.UNDONE if entry.action is Action.UNDO else State.WRITTEN))
+            if entry.write.result:
+                _pass_on(ledger, proposal, entry.write.result, entry.action)
+        ledger.follow(entries[0].write.moved)
+    return entries
+
+
+def _pass_on(ledger: Ledger, proposal: Proposal, result: Memory, action: Action) -> None:
+    """Gives the new text what was known of the old, and what the answer has settled."""
+    ledger.inherit(proposal.memory.id, result.id)
+    # Blame will date the whole memory from this write, which vouches for only some of it.
+    if proposal.anchor:
+        ledger.anchor(result.id, [EVERY_CLAIM], proposal.anchor)
+    ledger.anchor(result.id, claims_in(result) - claims_in(proposal.memory), proposal.asked)
+    # New words settle a doubt. A stale claim that they leave in place is settled only by a keep or an undo.
+    stale = [finding for finding in proposal.findings if finding.status is Status.STALE and action is not Action.UNDO]
+    _vouch(ledger, proposal, result, [finding for finding in proposal.findings if finding not in stale])
+    if any(finding.claim in result.text for finding in stale if not finding.edits or action is Action.TEXT):
+        ledger.set_waiting(result.id, Wait(since=0))
 
 
 def _vouch(ledger: Ledger, proposal: Proposal, memory: Memory, findings: Iterable[Finding]) -> None:

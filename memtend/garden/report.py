@@ -30,6 +30,7 @@ class GardenReport:
     complete: bool = True  # every store of records was listed whole
     tasks: dict[str, str] = field(default_factory=dict)  # the inbox's id for each proposal
     unapplied: dict[str, str] = field(default_factory=dict)
+    behind_cap: int = 0  # questions that wait for others to be answered
 
     @property
     def model_down(self) -> bool:
@@ -40,11 +41,23 @@ class GardenReport:
         return 3 if self.problems else 0
 
     @property
+    def warnings(self) -> list[str]:
+        """What held work back without failing the run."""
+        down = [outcome.error for outcome in self.outcomes if isinstance(outcome.error, ModelDown)]
+        waiting = count(len(down), "memory waits", "memories wait")
+        return [f"{waiting} for the model, which is down: {down[0]}"] if down else []
+
+    @property
     def summary(self) -> str:
-        figures = ", ".join(
-            f"{self.counts[key]} {key}" for key in ("flagged", "judged", "proposed", "waiting", "applied")
+        counts = self.counts
+        found = (
+            f"{count(counts['memories'], 'memory', 'memories')}: {counts['flagged']} flagged, {counts['judged']} judged"
         )
-        return f"{count(self.counts['memories'], 'memory', 'memories')}: {figures}."
+        queued = f", and {counts['waiting']} more queued for a later run" if counts["waiting"] else ""
+        if self.dry_run:
+            return f"Dry run. {found}, {counts['proposed']} would be asked about{queued}."
+        done = f"{counts['proposed']} proposed, {counts['applied']} applied"
+        return f"{found}, {done}. {count(counts['open'], 'question')} open{queued}."
 
     def question_rows(self) -> list[dict[str, object]]:
         return [
@@ -95,7 +108,7 @@ def make_report(
         "open": len(unanswered) - (len(asked.proposed) if run.dry else 0),
     }
     problems = [*run.problems, *applied.problems, *loaded.problems, *triage.problems, *asked.problems]
-    notices = [*loaded.notices, *asked.notices]
+    notices = [*applied.notices, *loaded.notices, *asked.notices]
     return GardenReport(
         counts,
         asked.proposed,
@@ -109,4 +122,5 @@ def make_report(
         complete=loaded.stores.issuperset(run.stores),
         tasks={proposal: task for exchange in exchanges for proposal, task in exchange.tasks.items()},
         unapplied=applied.failures,
+        behind_cap=asked.behind_cap,
     )

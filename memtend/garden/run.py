@@ -20,7 +20,7 @@ from memtend.settings import Settings, load_settings, user_file
 from memtend.stores.base import MARKDOWN
 from memtend.stores.catalogue import Catalogue
 from memtend.stores.registry import Stores
-from memtend.targets import Target, resolve_store, resolve_targets, settings_by_repository
+from memtend.targets import Missing, Target, resolve_store, resolve_targets, settings_by_repository
 from memtend.text.toml import suggestion
 
 _DRY_RUN = ".memtend-dry-run-"
@@ -42,23 +42,44 @@ class Run:
 
     @classmethod
     def prepare(
-        cls, paths: Sequence[str], repo: str | None, stores: Sequence[str], flags: Mapping[str, object], now: float
+        cls,
+        paths: Sequence[str],
+        repo: str | None,
+        stores: Sequence[str],
+        flags: Mapping[str, object],
+        now: float,
+        *,
+        is_unattended: bool = False,
     ) -> "Run":
-        """With nothing named, it takes every store in the settings, or else the current folder."""
+        """With nothing named, it takes every store in the settings, or else the current folder.
+
+        A store whose folder is missing is a problem, and the rest are gardened. So is a path, if unattended.
+        """
         settings, home = load_settings(flags), Home.open()
         names = list(dict.fromkeys(stores or (() if paths or repo else settings.stores)))
-        targets = resolve_targets(paths, repo, flags) if paths or repo or not names else []
+        targets: list[Target] = []
+        problems = []
+        for path in (paths or [repo or "."]) if paths or repo or not names else ():
+            try:
+                targets += [target for target in resolve_targets([path], repo, flags) if target not in targets]
+            except Missing as error:
+                if not is_unattended:
+                    raise
+                problems.append(str(error))
         catalogue, of_records = Catalogue(home, settings), []
         with Stores(home, settings) as opened, open_inbox(home, settings.inbox):  # which checks their options
             for name in names:
                 if name not in settings.stores:
                     raise UsageError(f"{user_file()} has no [stores.{name}]{suggestion(name, settings.stores)}")
-                if settings.stores[name]["kind"] == MARKDOWN:
-                    targets.append(resolve_store(name, settings, catalogue, flags))
-                else:
+                if settings.stores[name]["kind"] != MARKDOWN:
                     opened.named(name)
                     of_records.append(name)
-        return cls(home, home.ledger, settings, endpoint_of(settings), targets, of_records, now)
+                    continue
+                try:
+                    targets.append(resolve_store(name, settings, catalogue, flags))
+                except Missing as error:
+                    problems.append(f"the store {name} was not read: {error}")
+        return cls(home, home.ledger, settings, endpoint_of(settings), targets, of_records, now, problems=problems)
 
     @contextmanager
     def started(self, *, dry: bool) -> Iterator["Run"]:
@@ -97,7 +118,7 @@ class Run:
     def surveyed(self) -> "Run":
         """With the tips, once the mirrors are fetched. Files in a repository that is of no use are left out."""
         tips: dict[str | None, Anchor] = {None: Anchor(self.started_at)}
-        problems = []
+        problems = list(self.problems)
         for root in self.repositories:
             try:
                 tips[root] = Anchor(self.started_at, settled_snapshot(root).tip)

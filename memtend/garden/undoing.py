@@ -1,6 +1,7 @@
-"""Lists the writes that were made, and reverses one."""
+"""Lists the writes that were made, and reverses them."""
 
 import time
+from dataclasses import replace
 
 from memtend.errors import Conflict, MemtendError, UsageError
 from memtend.garden import journalling
@@ -8,6 +9,9 @@ from memtend.garden.answering import user
 from memtend.home import Home
 from memtend.ledger import Action, Entry, Ledger, State
 from memtend.settings import load_settings
+from memtend.stores.markdown.changes import FileChange
+from memtend.stores.markdown.undoing import plan_undo, with_key
+from memtend.stores.markdown.writing import Write
 from memtend.stores.registry import Stores
 
 
@@ -27,15 +31,45 @@ def undo(home: Home, proposal_id: str) -> Entry:
             raise UsageError(f"cannot undo {proposal.id}: {reason}")
         made = ledger.journal(proposal.id)[-1]
         try:
-            write = stores.of(made.memory).plan_undo(made.write, made.memory)
+            if made.memory.record:
+                write = stores.of(made.memory).plan_undo(made.write, made.memory)
+            else:
+                write = plan_undo(proposal.id, made.memory, _writes_beside(made, ledger))
         except Conflict as error:
             later = [e for e in ledger.journal() if e.number > made.number and e.memory.source == made.memory.source]
             hint = f"Later writes to the file: {', '.join(e.proposal_id for e in later)}. " if later else ""
             raise Conflict(
                 f"cannot undo {proposal.id}: {error}. {hint}`memtend history` has the earlier text."
             ) from error
-        entry = Entry(proposal.id, Action.UNDO, made.memory, made.after, made.before, user(), time.time(), write)
-        return journalling.make(ledger, stores, entry)
+        memory = replace(made.memory, line=write.result.line) if write.result else made.memory
+        beyond = tuple(FileChange(change.path, change.after, change.before) for change in made.beyond)
+        entry = Entry(proposal.id, Action.UNDO, memory, made.after, made.before, user(), time.time(), write, 0, beyond)
+        return journalling.make(ledger, stores, [entry])[0]
+
+
+def undo_group(home: Home, proposal_id: str) -> tuple[list[Entry], list[str]]:
+    """Undoes every write with that proposal's cause, the newest first. Gives those undone, and why others were not."""
+    with Ledger.open(home.ledger) as ledger:
+        cause = ledger.proposal(proposal_id).cause
+    group = undoable(home).get(cause, [proposal_id])
+    undone, problems = [], []
+    for member in group:
+        try:
+            undone.append(undo(home, member))
+        except MemtendError as error:
+            problems.append(str(error))
+    return undone, problems
+
+
+def undoable(home: Home) -> dict[str, list[str]]:
+    """By cause, the ids of the proposals whose writes stand, the newest write first."""
+    with Ledger.open(home.ledger) as ledger:
+        written = {proposal.id: proposal for proposal in ledger.proposals(State.WRITTEN)}
+        entries = [entry for entry in ledger.journal() if entry.proposal_id in written]
+    groups: dict[str, list[str]] = {}
+    for entry in reversed(entries):
+        groups.setdefault(written[entry.proposal_id].cause, []).append(entry.proposal_id)
+    return groups
 
 
 def journal(home: Home) -> list[Entry]:
@@ -44,3 +78,13 @@ def journal(home: Home) -> list[Entry]:
             with Stores(home, load_settings({})) as stores:
                 journalling.recover(ledger, stores)
         return ledger.journal()
+
+
+def _writes_beside(made: Entry, ledger: Ledger) -> list[Write]:
+    """Every write to the files that this one changed, oldest first."""
+    paths = {made.memory.source, *(change.path for change in made.beyond)}
+    return [
+        with_key(entry.write, entry.proposal_id, entry.memory, entry.after, is_undo=entry.action is Action.UNDO)
+        for entry in ledger.journal()
+        if isinstance(entry.write, Write) and any(patch.path in paths for patch in entry.write.patches)
+    ]

@@ -2,5 +2,6 @@
 
 from memtend.ledger.ledger import Ledger
 from memtend.ledger.records import Action, Decision, Entry, Proposal, State, Wait
+from memtend.stores.markdown.changes import Extent
 
-__all__ = ["Action", "Decision", "Entry", "Ledger", "Proposal", "State", "Wait"]
+__all__ = ["Action", "Decision", "Entry", "Extent", "Ledger", "Proposal", "State", "Wait"]

@@ -127,6 +127,10 @@ class Ledger:
     def sightings(self) -> dict[str, Sighting]:
         return {memory_id: Sighting(*fields) for memory_id, *fields in self._rows("SELECT * FROM sightings")}
 
+    def repositories(self) -> set[str]:
+        """Every root in which a memory has been seen."""
+        return {root for (root,) in self._rows("SELECT DISTINCT repository FROM sightings") if root}
+
     def note_gone(self, memory_id: str, since: float) -> None:
         self._rows("UPDATE sightings SET gone_since = ? WHERE memory_id = ?", since, memory_id)
 
@@ -163,6 +167,16 @@ class Ledger:
                 self.save(proposal.about(memory))
         for old_id, memory in moved.items():
             self.inherit(old_id, memory.id)
+
+    def rename(self, ids: Mapping[str, str]) -> None:
+        """Move all that is known of each memory to another id."""
+        for table in ("settled", "anchors", "judgements", "waiting", "sightings"):
+            query = f"UPDATE OR REPLACE {table} SET memory_id = ? WHERE memory_id = ?"
+            self._connection.executemany(query, ((new, old) for old, new in ids.items()))
+
+    def move_sightings(self, old_root: str, new_root: str, sources: Mapping[str, str]) -> None:
+        query = "UPDATE sightings SET repository = ?, source = ? WHERE repository = ? AND source = ?"
+        self._connection.executemany(query, ((new_root, new, old_root, old) for old, new in sources.items()))
 
     def taken_over(self) -> set[str]:
         """The entries of memory-gardener's state that have been brought in."""
@@ -205,6 +219,9 @@ class Ledger:
     def finish(self, entry: Entry) -> None:
         body = _ENTRY.dump_json(entry).decode()
         self._rows("UPDATE journal SET done = 1, body = ? WHERE number = ?", body, entry.number)
+
+    def amend(self, entry: Entry) -> None:
+        self._rows("UPDATE journal SET body = ? WHERE number = ?", _ENTRY.dump_json(entry).decode(), entry.number)
 
     def abandon(self, entry: Entry) -> None:
         self._rows("DELETE FROM journal WHERE number = ? AND NOT done", entry.number)

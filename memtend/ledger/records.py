@@ -1,13 +1,14 @@
 """What the ledger keeps. These are stored as JSON, so a new field needs a default."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import Any
 
-from memtend.findings import CAUSE_LENGTH, Anchor, Finding
+from memtend.findings import CAUSE_LENGTH, Anchor, Finding, Status
 from memtend.judge.case import Judgement
 from memtend.memory import Memory, digest
-from memtend.stores.markdown.writing import Write
+from memtend.stores.markdown.changes import Extent, FileChange
+from memtend.stores.markdown.writing import Request, Write
 from memtend.stores.records.writing import RecordWrite
 from memtend.text.wording import timestamp
 
@@ -34,6 +35,17 @@ class Decision:
     text: str | None
     by: str
     at: float
+    extent: Extent = Extent.MEMORY  # of a forgetting
+    shown: str | None = None  # where that is more than the memory: the digest of what the person saw go
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "action": self.action,
+            "text": self.text,
+            "extent": self.extent,
+            "by": self.by,
+            "at": timestamp(self.at),
+        }
 
 
 @dataclass(frozen=True)
@@ -60,6 +72,18 @@ class Proposal:
         if self.decision is None or self.decision.action is Action.FORGET:
             return None
         return self.replacement if self.decision.action is Action.APPLY else self.decision.text
+
+    @property
+    def request(self) -> Request:
+        """What its decision asks of a file."""
+        assert self.decision is not None
+        return Request(self.id, self.memory, self.new_text, self.decision.extent, self.decision.shown)
+
+    @property
+    def unmended(self) -> list[Finding]:
+        """The stale findings that its replacement leaves as they are."""
+        stale = [finding for finding in self.findings if finding.status is Status.STALE and not finding.edits]
+        return [finding for finding in stale if self.replacement and finding.claim in self.replacement]
 
     @property
     def causes(self) -> set[str]:
@@ -89,6 +113,9 @@ class Proposal:
             and {key: getattr(judgement, key) for key in ("verdict", "confidence", "reason", "model")},
             "asked_at": timestamp(self.asked.time),
             "cause": self.cause,
+            "unmended": [finding.claim for finding in self.unmended],
+            "decision": self.decision and self.decision.to_json(),
+            "held": self.state is State.DECIDED and self.suspended,
         }
 
 
@@ -105,6 +132,8 @@ class Entry:
     at: float
     write: Write | RecordWrite
     number: int = 0
+    beyond: tuple[FileChange, ...] = ()  # the whole change, where it was more than the memory's own words
+    made_with: str | None = None  # the proposal whose entry has the write that carried out this one too
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -115,6 +144,7 @@ class Entry:
             "after": self.after,
             "by": self.by,
             "at": timestamp(self.at),
+            "changes": [asdict(change) for change in self.beyond],
         }
 
 
@@ -135,3 +165,8 @@ class Wait:
     since: float
     last_tried: float = 0
     model_down_since: float | None = None
+
+    @property
+    def is_leftover(self) -> bool:
+        """A write mended only part of the memory. The rest is asked about next, whatever the caps."""
+        return self.since == 0

@@ -47,5 +47,6 @@ def _finding(fields: dict[str, Any]) -> Finding:
         "edits": tuple(Edit(**edit) for edit in fields["edits"]),
         "paths": tuple(fields["paths"]),
         "commits": tuple(fields["commits"]),
+        "folders": tuple(fields["folders"]),
     }
     return Finding(**fields | typed)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from memtend.errors import UsageError
-from memtend.text.files import FileError, TextFile, split_lines
+from memtend.text.files import FileError, TextFile, noted, split_lines
 from memtend.text.parsing import parse_json
 
 MAX_INPUT_BYTES = 128 * 1024 * 1024
@@ -28,7 +28,7 @@ def _read(file: str, name: str) -> str:
             content = stream.read(MAX_INPUT_BYTES + 1)
         if len(content) > MAX_INPUT_BYTES:
             raise UsageError(f"cannot read {name}: it is larger than {MAX_INPUT_BYTES >> 20} MiB; score it in parts")
-        return TextFile.from_bytes(content, name).text
+        return noted(TextFile.from_bytes(content, name), name)
     except OSError as error:
         raise UsageError(f"cannot read {name}: {error.strerror}") from error
     except FileError as error:

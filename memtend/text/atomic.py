@@ -13,7 +13,7 @@ _EXCHANGE = 2  # its RENAME_EXCHANGE, and macOS's RENAME_SWAP
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Keeps the file's mode, its owner and any link that leads to it."""
+    """Keeps the file's mode, owner, access list and extended attributes, and any link that leads to it."""
     target = path.resolve()
     with writing(path):
         try:
@@ -63,7 +63,12 @@ def sync_folder(folder: Path) -> None:
 
 
 def _copy_access(original: Path, copy: Path) -> None:
-    shutil.copymode(original, copy)
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        status = original.stat()
-        os.chown(copy, status.st_uid, status.st_gid)
+    status = original.stat()
+    if hasattr(os, "chown"):
+        with suppress(PermissionError):  # only root can give a file away, or to a group that it is not in
+            os.chown(copy, status.st_uid if os.geteuid() == 0 else -1, status.st_gid)
+    if hasattr(os, "removexattr"):
+        with suppress(OSError):  # a new file takes its folder's default list, which the original may not have
+            os.removexattr(copy, "system.posix_acl_access")
+    shutil.copystat(original, copy)  # on Linux this takes the extended attributes, among them the access list
+    os.utime(copy)

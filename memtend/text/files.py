@@ -1,19 +1,24 @@
 """Text files as people save them: read in any common encoding, written back the same way."""
 
 import codecs
+import math
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
+import charset_normalizer
+
 from memtend.errors import MemtendError, UsageError
+from memtend.text.wording import plain
 
 MAX_FILE_BYTES = 8 * 1024 * 1024
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # where several fit, the earliest is meant
 _MARKS = {"utf-8": codecs.BOM_UTF8, "utf-16-le": codecs.BOM_UTF16_LE, "utf-16-be": codecs.BOM_UTF16_BE}
-# Windows reads five bytes that Python's cp1252 rejects as the control characters of the same number.
-_CP1252 = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(256))
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
@@ -44,31 +49,30 @@ class TextFile:
 
     @classmethod
     def from_bytes(cls, content: bytes, name: str) -> "TextFile":
-        try:
-            file = cls.decode(content)
-        except UnicodeDecodeError as error:
+        matches = charset_normalizer.from_bytes(
+            content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False, enable_fallback=False
+        )
+        match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+        declared = next((encoding for encoding, mark in _MARKS.items() if content.startswith(mark)), None)
+        if declared and not (match and match.bom):
             raise FileError(
-                f"cannot read {name}: it is not the {error.encoding.upper()} that its byte order mark declares; "
+                f"cannot read {name}: it is not the {declared.upper()} that its byte order mark declares; "
                 "save it again as UTF-8"
-            ) from error
-        if "\0" in file.text:
+            )
+        if match is None:
+            raise FileError(f"cannot read {name}: it is not UTF-8, UTF-16 or Windows-1252; save it again as UTF-8")
+        if "\0" in str(match):
             raise FileError(f"cannot read {name}: it is binary, or UTF-16 with no byte order mark; save it as UTF-8")
-        return file
+        return cls(str(match), declared or match.encoding.replace("_", "-"), marked=bool(declared))
 
-    @classmethod
-    def decode(cls, content: bytes) -> "TextFile":
-        for encoding, mark in _MARKS.items():
-            if content.startswith(mark):
-                return cls(content[len(mark) :].decode(encoding), encoding, marked=True)
-        try:
-            return cls(content.decode("utf-8"))
-        except UnicodeDecodeError:
-            return cls(codecs.charmap_decode(content, "strict", _CP1252)[0], "cp1252")
+    def note(self, name: object) -> str | None:
+        """What to tell the user if the encoding is a guess. One stray byte is enough to make it a wrong one."""
+        if self.encoding != "cp1252":
+            return None
+        return f"{name} is not UTF-8, so it was read as Windows-1252 and its accents may be wrong; save it as UTF-8"
 
     def to_bytes(self) -> bytes:
         try:
-            if self.encoding == "cp1252":
-                return codecs.charmap_encode(self.text, "strict", codecs.charmap_build(_CP1252))[0]
             return (_MARKS[self.encoding] if self.marked else b"") + self.text.encode(self.encoding)
         except UnicodeEncodeError as error:
             character = error.object[error.start]
@@ -87,9 +91,21 @@ def writing(path: Path) -> Iterator[None]:
 def read_input(path: Path) -> str:
     """The text of a file that the user named, without which the command cannot start."""
     try:
-        return TextFile.read(path).text
+        return noted(TextFile.read(path), path)
     except FileError as error:
         raise UsageError(str(error)) from error
+
+
+def noted(file: TextFile, name: object) -> str:
+    """The text of an input, for which there is no report to hold a note."""
+    if note := file.note(name):
+        _say_once(note)
+    return file.text
+
+
+@cache
+def _say_once(note: str) -> None:
+    print(f"note: {plain(note)}", file=sys.stderr)
 
 
 def split_lines(text: str) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime
 
 DAY = 24 * 60 * 60
+HELD = "Held: the memory or its findings changed. This is carried out if they return, unless you withdraw it."
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

@@ -1,5 +1,7 @@
 """The page's addresses. A form's reply is always a redirect, so that reloading repeats nothing."""
 
+from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from operator import attrgetter
 from urllib.parse import urlencode
@@ -15,13 +17,17 @@ from starlette.staticfiles import StaticFiles
 
 from memtend.causes import group_questions
 from memtend.errors import MemtendError
-from memtend.garden.answering import decided, questions
+from memtend.garden.answering import reopen, withdraw
 from memtend.garden.applying import apply_now
-from memtend.garden.undoing import journal, undo
+from memtend.garden.questions import decided, kept, located, questions, retirements, unlisted
+from memtend.garden.status import last_gardens
+from memtend.garden.undoing import journal, undo, undo_group, undoable
 from memtend.home import Home
-from memtend.ledger import Action
+from memtend.ledger import Action, Extent, Proposal
+from memtend.memory import Memory
+from memtend.stores.markdown.forgetting import previews
 from memtend.text.wording import count
-from memtend.web.deciding import ANSWERS, decide, in_order
+from memtend.web.deciding import ANSWERS, decide, decision_stamp, in_order
 from memtend.web.guard import guard
 from memtend.web.keys import Keys
 from memtend.web.notes import Note, Notes
@@ -30,6 +36,7 @@ from memtend.web.rendering import render
 from memtend.web.reports import REPORT_POLICY, audit_runs
 
 _ID = attrgetter("id")
+_WIDE = (Extent.SECTION, Extent.NOTE)
 
 
 def make_app(home: Home, keys: Keys) -> Starlette:
@@ -40,6 +47,10 @@ def make_app(home: Home, keys: Keys) -> Starlette:
         Route("/decided", site.decided),
         Route("/decided", partial(site.answer, "decided"), methods=["POST"]),
         Route("/carry-out", site.carry_out, methods=["POST"]),
+        Route("/withdraw", site.withdraw, methods=["POST"]),
+        Route("/forget", site.forget),
+        Route("/kept", site.kept),
+        Route("/reopen", site.reopen, methods=["POST"]),
         Route("/history", site.history),
         Route("/undo", site.undo, methods=["POST"]),
         Route("/audits", site.audits),
@@ -58,19 +69,36 @@ class _Site:
         self._home, self._keys, self._notes = home, keys, Notes()
 
     def questions(self, request: Request) -> Response:
-        listed = in_order(questions(self._home))
+        everything = in_order(questions(self._home))
+        listed = _filtered(everything, request)
         groups = {group[0].cause: group for group in group_questions(listed)}
-        page = page_of(listed, request.query_params, _ID)
-        return self._show(request, "questions", page=page, groups=groups, total=len(listed))
+        news = {"gardens": last_gardens(self._home), "unlisted": unlisted(self._home)}
+        return self._list(request, "questions", everything, groups=groups, retirements=retirements(listed), **news)
 
     def decided(self, request: Request) -> Response:
-        return self._show(request, "decided", page=page_of(in_order(decided(self._home)), request.query_params, _ID))
+        return self._list(request, "decided", in_order(decided(self._home)))
+
+    def kept(self, request: Request) -> Response:
+        return self._list(request, "kept", kept(self._home))
+
+    def forget(self, request: Request) -> Response:
+        """Shows all that would go with a section or a note, for the person to confirm."""
+        query, listed = request.query_params, [*questions(self._home), *decided(self._home)]
+        proposal = next((each for each in listed if each.id == query.get("id") and not each.suspended), None)
+        preview = previews([proposal.memory]).get(proposal.memory.id) if proposal else None
+        forgetting = preview.forgetting(Extent(query["extent"])) if preview and query.get("extent") in _WIDE else None
+        if forgetting is None:
+            return self._go(request, "", Note("Nothing to forget.", ("That question no longer stands as it did.",)))
+        return self._show(request, "forget", proposal=proposal, forgetting=forgetting)
 
     def history(self, request: Request) -> Response:
         entries = journal(self._home)[::-1]
-        undone = {entry.proposal_id for entry in entries if entry.action is Action.UNDO}
+        groups = {member: group for group in undoable(self._home).values() for member in group}
+        repositories = _repositories([entry.memory for entry in entries])
+        repo = request.query_params.get("repo")
+        entries = [entry for entry in entries if not repo or entry.memory.repo == repo]
         page = page_of(entries, request.query_params, attrgetter("proposal_id"))
-        return self._show(request, "history", page=page, undone=undone, total=len(entries))
+        return self._show(request, "history", page=page, groups=groups, total=len(entries), repositories=repositories)
 
     def audits(self, request: Request) -> Response:
         return self._show(request, "audits", page=page_of(audit_runs(self._home), request.query_params, _ID))
@@ -83,35 +111,94 @@ class _Site:
 
     def answer(self, view: str, request: Request) -> Response:
         form = request.state.form
-        if form.get("action") not in ANSWERS or (form["action"] == Action.TEXT and "cause" in form):
+        is_words_for_all = form.get("action") == Action.TEXT and "cause" in form and "replacement" not in form
+        if form.get("action") not in ANSWERS or is_words_for_all or form.get("extent", _WIDE[0]) not in _WIDE:
             raise HTTPException(400, "That is not an answer.")
-        listed = in_order((decided if view else questions)(self._home))
+        listed = in_order(_filtered((decided if view else questions)(self._home), request))
         note, onward = decide(self._home, listed, form)
-        return self._go(view, note, at=form.get("id") if view else onward)
+        return self._go(request, view, note, at=form.get("id") if view else onward)
+
+    def withdraw(self, request: Request) -> Response:
+        try:
+            proposal = withdraw(self._home, request.state.form.get("id", ""))
+            typed = proposal.decision.text if proposal.decision else None
+            note = Note(f"Withdrew the decision for {located(proposal).memory.full_place}.", typed=typed)
+        except MemtendError as error:
+            note = Note("Nothing was withdrawn.", (str(error),))
+        return self._go(request, "decided", note)
+
+    def reopen(self, request: Request) -> Response:
+        try:
+            proposal = located(reopen(self._home, request.state.form.get("id", "")))
+            note = Note(f"The next garden will look at {proposal.memory.full_place} again.")
+        except MemtendError as error:
+            note = Note("Nothing was reopened.", (str(error),))
+        return self._go(request, "kept", note)
 
     def carry_out(self, request: Request) -> Response:
-        applied = apply_now(self._home)
-        note = Note(f"{count(len(applied.writes), 'write')} made, {len(applied.kept):,} kept.", tuple(applied.problems))
-        return self._go("history" if applied.writes else "decided", note)
+        """Only the decisions that the page knew of. A form from a script names none, and so means all."""
+        form = request.state.form
+        seen = set(form.get("decisions", "").split())
+
+        def was_seen(proposal: Proposal) -> bool:
+            return "decisions" not in form or decision_stamp(proposal) in seen
+
+        applied = apply_now(self._home, was_seen)
+        sentences = [f"{count(len(applied.writes), 'write')} made, {len(applied.kept):,} kept."]
+        sentences += [f"{notice}." for notice in applied.notices]
+        if left := [proposal for proposal in decided(self._home) if not was_seen(proposal)]:
+            sentences.append(f"Left under Decided: {count(len(left), 'decision')} that this page had not shown.")
+        note = Note(" ".join(sentences), tuple(applied.problems))
+        return self._go(request, "history" if applied.writes else "decided", note)
 
     def undo(self, request: Request) -> Response:
         proposal_id = request.state.form.get("id", "")
         try:
-            note = Note(f"Restored {undo(self._home, proposal_id).memory.place}.")
+            is_group = request.state.form.get("action") == "undo-group"
+            entries, problems = (
+                undo_group(self._home, proposal_id) if is_group else ([undo(self._home, proposal_id)], [])
+            )
         except MemtendError as error:
-            note = Note("Nothing was undone.", (str(error),))
-        return self._go("history", note, at=proposal_id)
+            entries, problems = [], [str(error)]
+        what = entries[0].memory.full_place if len(entries) == 1 else count(len(entries), "memory", "memories")
+        message = f"Restored {what}. That counts as keep; Reopen is under Kept." if entries else "Nothing was undone."
+        return self._go(request, "history", Note(message, tuple(problems)), at=proposal_id)
 
     def fault(self, request: Request, error: Exception) -> Response:
         typed = getattr(request.state, "form", {}).get("text")
-        return render("fault", 503, note=Note("That did not work.", (str(error),), typed), pending=0, at=None)
+        return render(
+            "fault", 503, note=Note("That did not work.", (str(error),), typed), pending=[], at=None, repo=None
+        )
+
+    def _list(self, request: Request, view: str, everything: list[Proposal], **values: object) -> Response:
+        listed = _filtered(everything, request)
+        page = page_of(listed, request.query_params, _ID)
+        values["previews"] = previews(proposal.memory for proposal in page.items)
+        values["repositories"] = _repositories([proposal.memory for proposal in everything])
+        return self._show(request, view, page=page, total=len(listed), **values)
 
     def _show(self, request: Request, view: str, **values: object) -> Response:
         query = request.query_params
-        note, pending = self._notes.get(query.get("note")), len(decided(self._home))
-        return render(view, 200, key=self._keys.form, note=note, at=query.get("at"), pending=pending, **values)
+        values["note"], values["pending"] = self._notes.get(query.get("note")), _filtered(decided(self._home), request)
+        return render(view, 200, key=self._keys.form, at=query.get("at"), repo=_repo(request), **values)
 
-    def _go(self, view: str, note: Note, at: str | None = None) -> Response:
+    def _go(self, request: Request, view: str, note: Note, at: str | None = None) -> Response:
         self._notes.add(note)
-        query = {"note": note.id} | ({"at": at[:64]} if at else {})
-        return RedirectResponse(f"{self._keys.folder}{view}?{urlencode(query)}", 303)
+        query = {"note": note.id, "at": at and at[:64], "repo": _repo(request)}
+        given = {name: value for name, value in query.items() if value}
+        return RedirectResponse(f"{self._keys.folder}{view}?{urlencode(given)}", 303)
+
+
+def _repo(request: Request) -> str | None:
+    """The repository that the lists are narrowed to. Forms carry it on."""
+    repo: str | None = getattr(request.state, "form", request.query_params).get("repo")
+    return repo
+
+
+def _filtered(proposals: list[Proposal], request: Request) -> list[Proposal]:
+    repo = _repo(request)
+    return [proposal for proposal in proposals if not repo or proposal.memory.repo == repo]
+
+
+def _repositories(memories: Sequence[Memory]) -> dict[str, int]:
+    return dict(sorted(Counter(memory.repo for memory in memories if memory.repo).items()))

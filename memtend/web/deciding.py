@@ -1,20 +1,20 @@
 """Records an answer, provided that the question is still as the person saw it."""
 
 import re
-import time
 from collections.abc import Iterable, Mapping
 
 from memtend.errors import Conflict, MemtendError, UsageError
 from memtend.findings import Finding
-from memtend.garden.answering import answer
+from memtend.garden.answering import Answer, answer_all, group_answers
 from memtend.home import Home
-from memtend.ledger import Action, Ledger, Proposal, State
+from memtend.ledger import Action, Extent, Ledger, Proposal, State
 from memtend.memory import digest
 from memtend.text.wording import count
 from memtend.web.notes import Note
 
 ANSWERS = {"apply": "apply", "forget": "forget", "keep": "keep", "text": "your edit"}
-GROUP_SECONDS = 15  # each answer is tried against its store, which is slow for a very long file
+
+_GROUP_CHANGED = "The questions with that cause have changed since the page was shown. Here they are as they stand."
 
 
 def in_order(proposals: Iterable[Proposal]) -> list[Proposal]:
@@ -25,6 +25,8 @@ def in_order(proposals: Iterable[Proposal]) -> list[Proposal]:
 
 
 def _topic(finding: Finding) -> str:
+    if finding.folders:
+        return finding.folders[0]
     return finding.paths[0] if finding.kind == "path" and finding.paths else finding.claim
 
 
@@ -38,63 +40,54 @@ def version(proposals: Iterable[Proposal]) -> str:
     )
 
 
+def decision_stamp(proposal: Proposal) -> str:
+    """A name for its decision, which another answer to the same question does not share."""
+    return digest(proposal.id, proposal.decision)[:12]
+
+
 def decide(home: Home, listed: list[Proposal], form: Mapping[str, str]) -> tuple[Note, str | None]:
     """What came of it, and the question to turn to."""
     action, proposal_id, cause = Action(form["action"]), form.get("id", ""), form.get("cause")
-    typed = _with_plain_breaks(form.get("text", "")) if action is Action.TEXT else None
+    typed = _with_plain_breaks(form.get("replacement" if cause else "text", "")) if action is Action.TEXT else None
+    given = Answer(action, typed, Extent(form["extent"]) if "extent" in form else None, form.get("shown", "").split())
     chosen = [p for p in listed if (p.cause == cause if cause else p.id == proposal_id)]
     try:
         if not chosen or version(chosen) != form.get("seen"):
             raise Conflict(_GROUP_CHANGED if cause else _what_changed(home, proposal_id, listed=bool(chosen)))
-        note, answered = _for_all(home, chosen, action) if cause else _for_one(home, chosen[0], action, typed)
+        note, answered = _for_all(home, chosen, given) if cause else _for_one(home, chosen[0], given)
     except MemtendError as error:
         here = chosen[0].id if chosen else None
-        return Note("Nothing was recorded.", (str(error),), typed, here), here
+        return Note("Nothing was recorded.", (str(error),), typed, None if cause else here), here
     start = listed.index(chosen[0])
     onward = listed[start:] + listed[:start][::-1]
-    return note, next((proposal.id for proposal in onward if proposal not in answered), None)
+    return note, next((proposal.id for proposal in onward if proposal.id not in answered), None)
 
 
-_GROUP_CHANGED = "The questions with that cause have changed since the page was shown. Here they are as they stand."
-
-
-def _for_one(home: Home, proposal: Proposal, action: Action, typed: str | None) -> tuple[Note, list[Proposal]]:
-    if typed == _with_plain_breaks(proposal.memory.text):
-        typed = proposal.memory.text  # a browser cannot give back a record's own line breaks
-    with home.write_lock():
-        _require_unchanged(home, proposal)
-        decision = answer(home, proposal.id, action, typed).decision
+def _for_one(home: Home, proposal: Proposal, given: Answer) -> tuple[Note, set[str]]:
+    if given.text == _with_plain_breaks(proposal.memory.text):
+        given = Answer(given.action, proposal.memory.text)  # a browser cannot give back a record's own line breaks
+    answered = answer_all(home, {proposal.id: given}, lambda latest: _require_unchanged(home, latest, proposal))
+    for error in answered.refusals.values():
+        raise error
+    decision = answered.proposals[0].decision
     assert decision is not None
-    return Note(f"Recorded {ANSWERS[decision.action]} for {proposal.memory.place}."), [proposal]
+    whole = f" (the whole {decision.extent})" if decision.extent is not Extent.MEMORY else ""
+    return Note(f"Recorded {ANSWERS[decision.action]} for {proposal.memory.full_place}{whole}."), {proposal.id}
 
 
-def _for_all(home: Home, group: list[Proposal], action: Action) -> tuple[Note, list[Proposal]]:
-    answered: list[Proposal] = []
-    problems: list[str] = []
-    due = [proposal for proposal in group if action is not Action.APPLY or proposal.replacement is not None]
-    deadline = time.monotonic() + GROUP_SECONDS
-    for number, proposal in enumerate(due):
-        if answered and time.monotonic() >= deadline:
-            problems.append(f"That took a while, so {len(due) - number:,} more had to wait. Answer the group again.")
-            break
-        with home.write_lock():  # for one at a time, so that a large group does not hold up a garden
-            try:
-                _require_unchanged(home, proposal)
-                answer(home, proposal.id, action)
-                answered.append(proposal)
-            except MemtendError as error:
-                problems.append(f"{proposal.memory.place}: {error}")
-    message = f"Recorded {ANSWERS[action]} for {count(len(answered), 'question')}."
-    if passed_over := len(group) - len(due):
+def _for_all(home: Home, group: list[Proposal], given: Answer) -> tuple[Note, set[str]]:
+    by_id, answers = {proposal.id: proposal for proposal in group}, group_answers(group, given)
+    answered = answer_all(home, answers, lambda latest: _require_unchanged(home, latest, by_id[latest.id]))
+    problems = tuple(f"{by_id[key].memory.full_place}: {error}" for key, error in answered.refusals.items())
+    message = f"Recorded {ANSWERS[given.action]} for {count(len(answered.proposals), 'question')}."
+    if passed_over := len(group) - len(answers):
         message += f" Passed over {passed_over:,} with no replacement."
-    return Note(message, tuple(problems)), answered
+    return Note(message, problems), {proposal.id for proposal in answered.proposals}
 
 
-def _require_unchanged(home: Home, proposal: Proposal) -> None:
-    with Ledger.open(home.ledger) as ledger:
-        latest = ledger.proposal(proposal.id)
-    if latest.suspended or version([latest]) != version([proposal]):
-        raise Conflict(_what_changed(home, proposal.id, listed=not latest.suspended))
+def _require_unchanged(home: Home, latest: Proposal, seen: Proposal) -> None:
+    if latest.suspended or version([latest]) != version([seen]):
+        raise Conflict(_what_changed(home, seen.id, listed=not latest.suspended))
 
 
 def _what_changed(home: Home, proposal_id: str, listed: bool) -> str:

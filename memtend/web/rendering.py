@@ -6,12 +6,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
-from memtend.causes import group_questions, shared_findings
+from memtend.causes import adds_to, group_questions, shared_findings
 from memtend.memory import Memory
 from memtend.stores.records.summary import rewritten
 from memtend.text.word_diff import word_diff
-from memtend.text.wording import age, count, plain, timestamp
-from memtend.web.deciding import ANSWERS, version
+from memtend.text.wording import HELD, age, count, plain, timestamp
+from memtend.web.deciding import ANSWERS, decision_stamp, version
 
 
 def _new_summary(memory: Memory, text: str | None) -> str | None:
@@ -32,12 +32,14 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.globals |= {
     "ANSWERS": ANSWERS,
+    "HELD": HELD,
+    "adds_to": adds_to,
     "ago": lambda moment: age(time.time() - moment),
-    "as_tuple": tuple,
     "count": count,
     "group_questions": group_questions,
     "new_summary": _new_summary,
     "shared_findings": shared_findings,
+    "stamps": lambda proposals: " ".join(map(decision_stamp, proposals)) or "none",
     "timestamp": timestamp,
     "version": version,
     "word_diff": word_diff,

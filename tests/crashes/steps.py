@@ -38,7 +38,7 @@ def garden():
 
 def answer(actions):
     for proposal_id, action in actions.items():
-        answering.answer(Home.open(), proposal_id, Action(action))
+        answering.answer(Home.open(), proposal_id, answering.Answer(Action(action)))
 
 
 def apply():

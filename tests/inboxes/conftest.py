@@ -48,7 +48,7 @@ class Desk:
             return ledger.tickets()
 
     def answer_in_terminal(self, action, name="a1"):
-        answering.answer(self.home, name, action, by="terminal")
+        answering.answer(self.home, name, answering.Answer(action, by="terminal"))
 
     def collect(self):
         with open_inbox(self.home, self.options) as inbox:

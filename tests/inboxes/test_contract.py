@@ -32,7 +32,7 @@ def test_an_answer_given_where_the_person_was_asked_is_in_the_ledger_after_colle
     if task := either.ask():
         board.answer(task, LABELS[action])
     else:
-        answering.answer(either.home, "a1", action, by=ANA)
+        answering.answer(either.home, "a1", answering.Answer(action, by=ANA))
 
     assert either.collect().problems == []
     assert either.decision() == (action, None, ANA)

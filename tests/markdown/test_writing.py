@@ -8,9 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memtend.errors import Conflict, Unwritable
+from memtend.stores.markdown.changes import Extent
 from memtend.stores.markdown.document import Document
 from memtend.stores.markdown.rewriting import remove, rewrite
-from memtend.stores.markdown.writing import plan_undo, plan_write
+from memtend.stores.markdown.store import MarkdownStore
+from memtend.stores.markdown.writing import plan_write
 from memtend.text.files import FileError, TextFile
 
 
@@ -169,11 +171,11 @@ def test_forgetting_a_topics_last_memory_takes_it_out_of_the_index_and_undo_puts
         path.write_text(text)
     memory = memory_in(topic, "GONE")
 
-    write = plan_write(memory, None)
+    write = plan_write(memory, None, Extent.NOTE)
     write.make()
     assert (index.read_text(), topic.exists()) == ("- [Ui](ui.md) - css\n", False)
 
-    plan_undo(write, memory).make()
+    MarkdownStore().plan_undo(write, memory).make()
     assert {path: path.read_text() for path in originals} == originals
 
 
@@ -186,7 +188,7 @@ def test_undo_keeps_what_was_written_elsewhere_since(tmp_path, text):
     write.make()
     path.write_text(f"- first\n{path.read_text().replace('- b', '- b, edited')}")
 
-    plan_undo(write, memory).make()
+    MarkdownStore().plan_undo(write, memory).make()
 
     assert path.read_text() == "- first\n- a\n- old\n- b, edited\n"
 
@@ -201,7 +203,7 @@ def test_a_forgotten_item_returns_to_its_place_among_items_that_were_all_rewritt
     (write := plan_write(memory, None)).make()
     path.write_text(path.read_text().replace("old", "new"))
 
-    plan_undo(write, memory).make()
+    MarkdownStore().plan_undo(write, memory).make()
 
     assert path.read_text() == "".join(["# Title\n\n", *items]).replace("old", "new")
 
@@ -227,7 +229,7 @@ def test_several_writes_are_undone_to_the_byte_in_either_order(tmp_path, origina
         made[-1][0].make()
 
     for write, memory in made[::order]:
-        plan_undo(write, memory).make()
+        MarkdownStore().plan_undo(write, memory).make()
 
     assert path.read_bytes() == original
 
@@ -241,7 +243,7 @@ def test_undo_refuses_when_the_earlier_text_is_back(tmp_path, text):
     path.write_text("# A\n- more\n- old\n")
 
     with pytest.raises(Conflict, match="already back"):
-        plan_undo(write, memory)
+        MarkdownStore().plan_undo(write, memory)
 
 
 def test_undo_refuses_when_that_memory_has_changed_again(tmp_path):
@@ -253,7 +255,7 @@ def test_undo_refuses_when_that_memory_has_changed_again(tmp_path):
     path.write_text("- new, and the agent's words\n")
 
     with pytest.raises(Conflict):
-        plan_undo(write, memory)
+        MarkdownStore().plan_undo(write, memory)
 
 
 PIECES = [
@@ -276,5 +278,5 @@ def test_any_memory_can_be_changed_and_undone_or_the_change_is_refused(tmp_path_
             continue
         write.make()
         assert path.read_bytes() != original
-        plan_undo(write, memory).make()
+        MarkdownStore().plan_undo(write, memory).make()
         assert path.read_bytes() == original

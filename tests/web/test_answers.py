@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from memtend.garden.answering import decided, questions
+from memtend.garden.questions import decided, questions
 from memtend.home import Home
 from memtend.ledger import Ledger
 from memtend.web.paging import PAGE_SIZE
@@ -29,15 +29,6 @@ def test_a_group_keeps_its_place_when_its_first_question_is_answered(shop, clien
     page = client.post("", data=form(client.get("")) | {"action": "apply"})
 
     assert form(page) == form(page, "Open connections")
-
-
-def test_a_slow_group_stops_and_says_what_is_left(shop, client, monkeypatch):
-    monkeypatch.setattr("memtend.web.deciding.GROUP_SECONDS", 0)
-
-    page = client.post("", data=form(client.get(""), part="section") | {"action": "apply"})
-
-    assert "1 more had to wait" in page.text
-    assert decisions() == [("apply", None)]
 
 
 def test_a_browsers_line_breaks_are_made_plain(shop, client):

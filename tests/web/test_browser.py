@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from memtend.audit.results import Results
-from memtend.garden.answering import questions
+from memtend.garden.questions import questions
 from memtend.home import Home
 from memtend.judge.case import Judgement
 from memtend.ledger import Ledger

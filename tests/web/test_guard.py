@@ -9,7 +9,7 @@ import sys
 import httpx
 import pytest
 
-from memtend.garden.answering import decided
+from memtend.garden.questions import decided
 from memtend.home import Home
 from memtend.web import serve_page
 from tests.web.conftest import form, signed_in

@@ -54,7 +54,9 @@ def _record(errand: Errand, answer: Answer, action: Action, words: str | None) -
     if objection := _objection(proposal, action, words):
         ask_again(errand, objection=objection)
         return
-    decision = answering.answer(errand.home, proposal.id, action, words, by=answer.by).decision
+    shown = errand.ticket.question.shown if errand.ticket.question else []
+    given = answering.Answer(action, words, shown=shown, by=answer.by)
+    decision = answering.answer(errand.home, proposal.id, given).decision
     assert decision is not None
     if before:
         errand.notice(

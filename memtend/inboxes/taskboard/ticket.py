@@ -14,6 +14,7 @@ class Question(BaseModel):
     options: list[str]
     recommendation: str | None = None
     notes: list[str] = []
+    shown: list[str] = []  # the digest of the whole note, if the notes show that forgetting takes it
 
 
 class Ticket(BaseModel):

@@ -2,11 +2,13 @@
 
 import difflib
 from collections.abc import Iterator
+from pathlib import Path
 
 from memtend.inboxes.taskboard.fitting import barred, bodies, one_line, quoted
 from memtend.inboxes.taskboard.ticket import Question, Ticket
 from memtend.ledger import Action, Proposal, State
 from memtend.memory import Memory
+from memtend.stores.markdown.forgetting import Preview, previews
 from memtend.stores.records.summary import rewritten
 from memtend.text.masking import masked
 
@@ -23,7 +25,7 @@ _WRITTEN = {
 
 
 def title(proposal: Proposal) -> str:
-    return one_line(f"Review memory {proposal.id}: {_place(proposal.memory)}", 200)
+    return one_line(f"Review memory {proposal.id}: {proposal.memory.full_place}", 200)
 
 
 def question(proposal: Proposal, ticket: Ticket) -> Question:
@@ -35,16 +37,18 @@ def question(proposal: Proposal, ticket: Ticket) -> Question:
         lead, advice = f"The last answer could not be used: {one_line(ticket.objection, 500)}. What instead?", None
     else:
         lead, advice = "This memory looks out of date. What should become of it?", _recommendation(proposal)
-    sections = list(_sections(proposal, ticket.words))
+    preview = previews([proposal.memory]).get(proposal.memory.id)
+    sections = [*_sections(proposal, ticket.words), *_forgetting(preview)]
     label = f"Question {len(ticket.earlier) + 1}"
     notes = [f"{label}, note {n} of {len(sections)}: {topic}\n{body}" for n, (topic, body) in enumerate(sections, 1)]
     text = (
-        f"{lead}\n| {one_line(_place(proposal.memory), 300)}\n"
+        f"{lead}\n| {one_line(proposal.memory.full_place, 300)}\n"
         f'The notes headed "{label}" show the memory, any change and the evidence. Lines that begin with a bar are '
         "quoted. A chosen option decides, whatever is typed with it. To reword the memory, choose nothing and type "
         "the whole new text; you will be shown the change before it is made."
     )
-    return Question(text=text, options=options, recommendation=advice, notes=notes)
+    shown = [preview.note.digest] if preview and preview.is_last else []
+    return Question(text=text, options=options, recommendation=advice, notes=notes, shown=shown)
 
 
 def outcome(proposal: Proposal, ticket: Ticket) -> str:
@@ -65,10 +69,6 @@ def outcome(proposal: Proposal, ticket: Ticket) -> str:
     return f"{answered} That has not been carried out yet."
 
 
-def _place(memory: Memory) -> str:
-    return f"{memory.place} in {memory.repo}" if memory.repo else memory.place
-
-
 def _recommendation(proposal: Proposal) -> str | None:
     if proposal.replacement is not None:
         return APPLY
@@ -86,6 +86,15 @@ def _sections(proposal: Proposal, words: str | None) -> Iterator[tuple[str, str]
     yield from (("the evidence", body) for body in evidence[:EVIDENCE_NOTES])
     if len(evidence) > EVIDENCE_NOTES:
         yield "the evidence", "There is more than fits here; `memtend review` shows all of it."
+
+
+def _forgetting(preview: Preview | None) -> Iterator[tuple[str, str]]:
+    """Only where it would change more than the memory's own words."""
+    lines: list[str] = []
+    for change in preview.changes if preview else ():
+        lines += quoted(f"{Path(change.path).name}{' is deleted' * change.deletes}:")
+        lines += _diff(change.before, change.after)
+    yield from ((f'what "{FORGET}" would change', body) for body in (bodies(lines) if lines else ()))
 
 
 def _change(memory: Memory, text: str) -> Iterator[str]:
@@ -109,6 +118,8 @@ def _evidence(proposal: Proposal) -> Iterator[str]:
     yield "The checks found:"
     for finding in proposal.findings:
         yield from quoted(f"{finding.status} {finding.kind} {finding.claim}: {finding.detail}")
+    for finding in proposal.unmended:
+        yield from quoted(f"The replacement leaves {finding.claim} as it is.")
     if judgement := proposal.judgement:
         yield f"A model says {judgement.verdict.replace('_', ' ')}, with {judgement.confidence} confidence:"
         yield from quoted(f"{judgement.model}: {judgement.reason}")

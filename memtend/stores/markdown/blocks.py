@@ -19,6 +19,8 @@ class Block:
     folders: tuple[str, ...] = ()
     children_end: int = 0  # past the last line that hangs from it
     wrapper: tuple[int, int] | None = None  # the fence or table that would be empty without it
+    container: tuple[int, int] | None = None  # the fence or table that it is in
+    section: tuple[int, int] | None = None  # the lines of the heading that it is under, and of all else under that
     ignored: bool = False
 
     @classmethod

@@ -3,11 +3,42 @@
 import os
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from enum import StrEnum
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from memtend.errors import Conflict, Unwritable
 from memtend.stores.markdown.swapping import Overtaken, Swap
 from memtend.text.files import FileError, TextFile, split_lines
+
+
+class Extent(StrEnum):
+    """How much goes when a memory is forgotten."""
+
+    MEMORY = "memory"
+    SECTION = "section"  # with the line or heading that introduces it, and all else under that
+    NOTE = "note"  # the whole file, and its line in an index
+
+
+@dataclass(frozen=True)
+class Change:
+    """What one answer does to one block of a file."""
+
+    key: str  # names the answer
+    line: int  # where the block starts, from 0
+    old: str
+    new: str | None  # None to forget it
+    extent: Extent = Extent.MEMORY
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """Some lines of a file before and after, for a person to read."""
+
+    path: str
+    before: str
+    after: str = ""
+    deletes: bool = False
 
 
 @dataclass(frozen=True)
@@ -21,12 +52,27 @@ class Patch:
     lines: tuple[str, ...]
     creates: bool = False
     deletes: bool = False
+    changes: tuple[Change, ...] = ()  # what it carries out, from which any one of them can be undone
+    undoes: str | None = None  # the key of the change that it takes back
+    mode: int | None = None  # of a file that it deletes or creates
+
+    @classmethod
+    def between(cls, path: str, before: TextFile, after: str) -> "Patch":
+        old, new = split_lines(before.text), split_lines(after)
+        first = _common_start(old, new)
+        last = _common_start(old[first:][::-1], new[first:][::-1])
+        return cls(path, before, first, len(old) - last, tuple(new[first : len(new) - last]))
+
+    @property
+    def shown(self) -> FileChange:
+        before, after = ("\n".join(_bare(lines)).strip("\n") for lines in (self.old_lines, self.lines))
+        return FileChange(self.path, before, after, self.deletes)
 
     @property
     def old_lines(self) -> tuple[str, ...]:
-        return tuple(split_lines(self.before.text)[self.first : self.end])
+        return _lines_of(self.before.text)[self.first : self.end]
 
-    @property
+    @cached_property
     def after(self) -> TextFile:
         lines = split_lines(self.before.text)
         lines[self.first : self.end] = self.lines
@@ -39,7 +85,7 @@ class Patch:
     @property
     def swap(self) -> Swap:
         before, after = self.before.to_bytes(), self.after.to_bytes()
-        return Swap(Path(self.path), None if self.creates else before, None if self.deletes else after)
+        return Swap(Path(self.path), None if self.creates else before, None if self.deletes else after, self.mode)
 
     def was_made(self) -> bool:
         """After an interruption: whether the patch went into the file, which may have changed again since."""
@@ -50,8 +96,19 @@ class Patch:
         if not may_stand or current in (self.before, self.after):
             return current == self.after
         # The draft is gone, as after a write. Someone may have tidied it away, so the text must agree.
+        if len(self.changes) > 1:
+            return any(self._shows(change, current) for change in self.changes)
         sign = self.old_lines if self._growth(self.old_lines, self.after) < 0 else self.lines
         return self._growth(sign, current) * self._growth(sign, self.after) > 0
+
+    def _shows(self, change: Change, file: TextFile) -> bool:
+        """Whether the file has lost the change's old words, or gained its new ones, as the patch would have it."""
+        for words in filter(None, (change.old, change.new)):
+            line = words.partition("\n")[0]
+            expected, found = (each.text.count(line) - self.before.text.count(line) for each in (self.after, file))
+            if expected * found > 0:
+                return True
+        return False
 
     def check_writable(self) -> None:
         path = Path(self.path)
@@ -62,10 +119,13 @@ class Patch:
             raise FileError(f"cannot write {path}: it is read-only")
         if path.parent.exists() and not _is_writable(path.parent):
             raise FileError(f"cannot write {path}: its folder is read-only")
+        self.check_encodable()
+
+    def check_encodable(self) -> None:
         try:
             self.after.to_bytes()
         except FileError as error:
-            raise Unwritable(f"cannot write {path}: {error}") from error
+            raise Unwritable(f"cannot write {self.path}: {error}") from error
 
     def make(self) -> None:
         self.swap.make()
@@ -84,7 +144,7 @@ class Patch:
         if self.deletes:
             if current is not None:
                 raise Conflict(f"{self.path} has been written again since")
-            return Patch(self.path, replace(self.before, text=""), 0, 0, self.old_lines, creates=True)
+            return Patch(self.path, replace(self.before, text=""), 0, 0, self.old_lines, creates=True, mode=self.mode)
         if current is None:
             raise Conflict(f"{self.path} is gone")
         now = split_lines(current.text)
@@ -135,6 +195,16 @@ class Patch:
         if file.text.isascii():
             return replace(file, encoding="cp1252")
         return next((known for known in (self.before, self.after) if known.to_bytes() == file.to_bytes()), file)
+
+
+@lru_cache(maxsize=2)  # each of many changes to one file looks at its own few lines
+def _lines_of(text: str) -> tuple[str, ...]:
+    return tuple(split_lines(text))
+
+
+def _common_start(old: list[str], new: list[str]) -> int:
+    differing = (number for number, (ours, theirs) in enumerate(zip(old, new, strict=False)) if ours != theirs)
+    return next(differing, min(len(old), len(new)))
 
 
 def _is_writable(path: Path) -> bool:

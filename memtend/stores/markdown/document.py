@@ -60,8 +60,15 @@ class Document:
         return memories
 
     def block_of(self, memory: Memory) -> Block | None:
-        pairs = zip(self.memories, self.blocks, strict=True)
-        return next((block for candidate, block in pairs if candidate.id == memory.id), None)
+        return self._blocks_by_id.get(memory.id)
+
+    @cached_property
+    def blocks_by_line(self) -> dict[int, Block]:
+        return {block.first: block for block in self.blocks}
+
+    @cached_property
+    def _blocks_by_id(self) -> dict[str, Block]:
+        return {memory.id: block for memory, block in zip(self.memories, self.blocks, strict=True)}
 
     def _memory(self, identity: str, block: Block) -> Memory:
         return Memory(

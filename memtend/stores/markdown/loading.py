@@ -113,6 +113,8 @@ class _Loader:
             self._loaded.problems.append(str(error) if real == file else f"{error} (linked from {file})")
             return None
         self._loaded.files.add((self._repository, real))
+        if note := document.file.note(real):
+            self._loaded.notices.append(note)
         if os.path.lexists(rescued := swapping.rescued(real)):
             self._loaded.problems.append(
                 f"another program wrote to {real} just as memtend did, and its version is in {rescued.name}, "

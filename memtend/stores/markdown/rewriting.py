@@ -1,13 +1,14 @@
-"""The patch that rewrites or removes one memory and leaves every other as it was."""
+"""The patches that rewrite or remove some memories of a file and leave every other as it was."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from memtend.errors import Unwritable
 from memtend.memory import Form
 from memtend.stores.markdown.blocks import Block
-from memtend.stores.markdown.changes import Patch, line_end
+from memtend.stores.markdown.changes import Change, Patch, line_end
 from memtend.stores.markdown.document import Document
 from memtend.stores.markdown.limits import BeyondLimit
 
@@ -16,10 +17,7 @@ _LAST_MARKER = re.compile(r"(?:[-*+]|\d{1,9}[.)])\s+$")
 
 
 def rewrite(document: Document, block: Block, text: str) -> Patch:
-    whole = "\n".join(document.lines[block.first : block.end])
-    before, after = whole[: block.column], whole[block.column + len(block.text) :]
-    lines = (before + _fitted(text, block, before) + after).split("\n")
-    return _first_harmless(document, block, iter([_patch(document, block.first, block.end, lines)]))
+    return _first_harmless(document, block, iter([_rewriting(document, block, text)]))
 
 
 def remove(document: Document, block: Block) -> Patch:
@@ -29,9 +27,59 @@ def remove(document: Document, block: Block) -> Patch:
         if block.text in _titles(old) and (strangers := _titles(new) - _titles(old)):
             raise Unwritable(
                 f"forgetting {document.path}:{block.first + 1} would put the lines below it under "
-                f"“{min(strangers)[:80]}”; reword it, or forget those lines first"
+                f"“{min(strangers)[:80]}”; reword it, or forget its section"
             )
     return patch
+
+
+def remove_lines(document: Document, first: int, end: int) -> Patch:
+    """Takes a section out, with the blank line that would be left over."""
+    lines = document.lines
+    if first == 0 or _is_blank(lines[first - 1]):
+        while end < len(lines) and _is_blank(lines[end]):
+            end += 1
+        first -= first > 0 and end == len(lines)
+    else:
+        while _is_blank(lines[end - 1]):
+            end -= 1
+    return _patch(document, first, end, [])
+
+
+def tidiest(document: Document, block: Block, text: str | None) -> Patch:
+    """The patch that is tried first. Nothing has checked it against its neighbours."""
+    return next(_removals(document, block)) if text is None else _rewriting(document, block, text)
+
+
+def side_by_side(document: Document, changes: Sequence[Change]) -> tuple[Document, list[Patch]] | None:
+    """The file after all the changes, and the patch for each, if none bears on another. They come lowest first."""
+    targets = [document.blocks_by_line[change.line] for change in changes]
+    gone = {change.line for change in changes if change.new is None}
+    staying = [block for block in document.blocks if block.first not in gone]
+    titles = {title for block in document.blocks for title in _titles(block)}
+    containers = {None, *(block.container for block in staying)}
+    if any(b.first in gone and (b.text in titles or b.container not in containers) for b in targets):
+        return None
+    patches = [tidiest(document, block, change.new) for block, change in zip(targets, changes, strict=True)]
+    if any(upper.end > lower.first for lower, upper in pairwise(patches)):
+        return None
+    lines = list(document.raw_lines)
+    for patch in patches:
+        lines[patch.first : patch.end] = patch.lines
+    after = document.with_text("".join(lines))
+    try:
+        if len(after.blocks) != len(staying):
+            return None
+    except BeyondLimit:
+        return None
+    changed = {change.line for change in changes}
+    pairs = zip(staying, after.blocks, strict=True)
+    return (after, patches) if all(old.first in changed or _reads_the_same(old, new) for old, new in pairs) else None
+
+
+def _rewriting(document: Document, block: Block, text: str) -> Patch:
+    whole = "\n".join(document.lines[block.first : block.end])
+    before, after = whole[: block.column], whole[block.column + len(block.text) :]
+    return _patch(document, block.first, block.end, (before + _fitted(text, block, before) + after).split("\n"))
 
 
 def _titles(block: Block) -> set[str]:
@@ -52,10 +100,15 @@ def _fitted(text: str, block: Block, prefix: str) -> str:
         first = json.dumps(first, ensure_ascii=False)
     if block.form is Form.ROW and block.text.startswith("|") and "|" not in first:
         first = f"| {first} |"
-    if len(rest) == block.text.count("\n") and block.form is not Form.DESCRIPTION:
-        return "\n".join([first, *rest])  # an edit: the lines still carry their own margins
     margin = "  " if block.form is Form.DESCRIPTION else re.sub(r"[^\s>]", " ", prefix)
-    return "\n".join([first, *(line if line.startswith(margin) else (margin + line).rstrip() for line in rest)])
+    old_lines = block.text.split("\n")[1:]
+    is_line_for_line = len(rest) == len(old_lines) and block.form is not Form.DESCRIPTION
+    fitted = [first]
+    for number, line in enumerate(rest):
+        # A line that stood outside the margin before, as Markdown allows, may stay there.
+        was_outside = is_line_for_line and not old_lines[number].startswith(margin)
+        fitted.append(line if was_outside or line.startswith(margin) else (margin + line).rstrip())
+    return "\n".join(fitted)
 
 
 def _needs_quotes(value: str) -> bool:
@@ -145,9 +198,10 @@ def _spares_the_rest(document: Document, target: Block, patch: Patch) -> bool:
     if len(after) < len(others):
         return False
     survivors = after[:above] + after[len(after) - (len(others) - above) :]
+    return all(map(_reads_the_same, others, survivors))
+
+
+def _reads_the_same(old: Block, new: Block) -> bool:
     listed = {Form.LINE, Form.ENTRY}  # a diagram with one entry left reads as a plain list
-    return all(
-        " ".join(new.text.split()).endswith(" ".join(old.text.split()))
-        and (new.form is old.form or {new.form, old.form} == listed)
-        for old, new in zip(others, survivors, strict=True)
-    )
+    is_same_form = new.form is old.form or {new.form, old.form} == listed
+    return is_same_form and " ".join(new.text.split()).endswith(" ".join(old.text.split()))

@@ -1,6 +1,7 @@
 """Splits a Markdown file into the units that a person would keep or drop."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -51,9 +52,23 @@ def split(lines: list[str], frontmatter: Frontmatter) -> list[Block]:
     _parser().block.parse(body, _parser(), {"last_comment_end": body.rfind("-->")}, tokens)
     blocks = list(frontmatter.blocks)
     blocks += _Walk(lines).blocks(tokens)
+    _mark_sections(blocks, tokens, len(lines))
     if any("memtend:" in line.lower() for line in lines):
         mark_ignored(blocks, tokens, lines)
     return blocks
+
+
+def _mark_sections(blocks: list[Block], tokens: list[Token], length: int) -> None:
+    headings = [token for token in tokens if token.type == "heading_open" and token.level == 0]
+    starts, ends = [_span(heading)[0] for heading in headings], [length] * len(headings)
+    unclosed: list[int] = []
+    for number, heading in enumerate(headings):
+        while unclosed and headings[unclosed[-1]].tag >= heading.tag:
+            ends[unclosed.pop()] = starts[number]
+        unclosed.append(number)
+    for block in blocks:
+        if above := bisect_right(starts, block.first):
+            block.section = starts[above - 1], ends[above - 1]
 
 
 @dataclass
@@ -128,7 +143,7 @@ class _Walk:
     def _in_context(self, blocks: list[Block], wrapper: tuple[int, int] | None = None) -> list[Block]:
         headings, lead = tuple(title for _, title in self.headings), tuple(filter(None, self.leads))
         for block in blocks:
-            block.headings, block.lead = headings, lead + block.lead
+            block.headings, block.lead, block.container = headings, lead + block.lead, wrapper
         if len(blocks) == 1:
             blocks[0].wrapper = wrapper
         return blocks

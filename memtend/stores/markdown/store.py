@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from memtend.errors import MemtendError, Unwritable
 from memtend.memory import Memory
 from memtend.stores.base import Loaded
-from memtend.stores.markdown import loading, writing
+from memtend.stores.markdown import loading, undoing, writing
 from memtend.stores.markdown.writing import Write
 from memtend.targets import Target
 
@@ -35,7 +35,7 @@ class MarkdownStore:
         return writing.plan_write(memory, text)
 
     def plan_undo(self, write: Write, memory: Memory) -> Write:
-        return writing.plan_undo(write, memory)
+        return undoing.plan_undo(memory.id, memory, [write])
 
     def prepared(self, write: Write) -> AbstractContextManager[None]:
         return write.prepared()

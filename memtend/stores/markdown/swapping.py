@@ -33,11 +33,14 @@ class Swap:
     path: Path
     before: bytes | None
     after: bytes | None
+    mode: int | None = None  # for a file that is created
 
     def prepare(self) -> None:
         if self.after is not None:
             with writing(self.path):
                 atomic.write_draft(self.path, self.after)
+                if self.before is None and self.mode is not None:
+                    self._draft.chmod(self.mode)
 
     def make(self) -> None:
         with writing(self.path):

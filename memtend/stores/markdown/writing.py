@@ -1,24 +1,23 @@
-"""Plans, makes and reverses the write for one memory."""
+"""Plans and makes the write that carries out the answers about one file."""
 
 import os
-import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from pathlib import Path
-from urllib.parse import unquote
 
-from memtend.errors import Conflict
-from memtend.memory import Form, Memory
+from memtend.errors import Conflict, MemtendError, Unwritable
+from memtend.memory import Memory
 from memtend.stores.markdown import rewriting
-from memtend.stores.markdown.changes import Patch
+from memtend.stores.markdown.changes import Change, Extent, FileChange, Patch
 from memtend.stores.markdown.document import Document
-from memtend.text.files import FileError
+from memtend.stores.markdown.forgetting import Forgetting, beyond, section_of
+from memtend.text.files import FileError, TextFile
 
-INDEX_NAME = "MEMORY.md"
-
-_LINK = re.compile(r"\]\(<?([^)#>]+)")
+CHANGED = "it is no longer the text that was asked about"
 
 
 @dataclass(frozen=True)
@@ -90,75 +89,141 @@ def locate(memories: Iterable[Memory]) -> dict[str, Memory]:
     return found
 
 
-def plan_write(memory: Memory, text: str | None) -> Write:
+@dataclass(frozen=True)
+class Request:
+    """One answer: the memory's new text, or None to forget it."""
+
+    key: str
+    memory: Memory
+    text: str | None
+    extent: Extent = Extent.MEMORY
+    shown: str | None = None  # the digest of the `Forgetting` that the person saw
+
+
+@dataclass
+class Plan:
+    """One write for many requests. The rest is by their keys."""
+
+    write: Write | None = None
+    results: dict[str, Memory | None] = field(default_factory=dict)  # for each that it carries out
+    beyond: dict[str, tuple[FileChange, ...]] = field(default_factory=dict)  # where that is more than the memory
+    refused: dict[str, MemtendError] = field(default_factory=dict)
+
+
+def plan_write(memory: Memory, text: str | None, extent: Extent = Extent.MEMORY) -> Write:
     """The write that gives a memory this text, or forgets it."""
-    document = Document.read(Path(memory.source), memory.repository) if os.path.lexists(memory.source) else None
-    block = document.block_of(memory) if document else None
-    if document is None or block is None:
-        raise Conflict("the memory is no longer the text that was asked about")
-    if text is not None:
-        patch = rewriting.rewrite(document, block, text)
-        after = document.with_text(patch.after.text).memories
-        return _write([patch], memory, next((m for m in after if m.line == block.first + 1), None))
-    rest = [other for other in document.blocks if other is not block and other.form not in _LABELS]
-    if not rest and block.form not in _LABELS and (unlisting := _unlisting(document)):
-        removal = Patch(memory.source, document.file, 0, len(document.lines), (), deletes=True)
-        return _write([*unlisting, removal], memory, None)
-    return _write([rewriting.remove(document, block)], memory, None)
+    plan = plan_writes([Request(memory.id, memory, text, extent)])
+    if plan.write is None:
+        raise plan.refused[memory.id]
+    return replace(plan.write, result=plan.results[memory.id])
 
 
-def plan_undo(write: Write, memory: Memory) -> Write:
-    """The write that puts back `memory`, which `write` changed."""
-    patches = [patch.reversed() for patch in reversed(write.patches)]
-    own = next(patch for patch in patches if patch.path == memory.source)
-    lines = range(own.first + 1, own.first + len(own.lines) + 1)
-    after = Document(Path(own.path), own.after, memory.repository).memories
-    return _write(patches, memory, next((m for m in after if m.text == memory.text and m.line in lines), None))
+def plan_writes(requests: Sequence[Request]) -> Plan:
+    """The requests are about one file. One that forgets more than its memory comes alone."""
+    first = requests[0].memory
+    if not os.path.lexists(first.source):
+        return Plan(refused={request.key: Conflict(CHANGED) for request in requests})
+    document, plan, changes = Document.read(Path(first.source), first.repository), Plan(), {}
+    for request in requests:
+        block = document.block_of(request.memory)
+        if block and block.first not in changes:
+            changes[block.first] = Change(request.key, block.first, block.text, request.text, request.extent)
+        else:
+            plan.refused[request.key] = Conflict(CHANGED)
+    if changes and requests[0].extent is not Extent.MEMORY:
+        return _plan_forgetting(document, changes.popitem()[1], requests[0].shown)
+    after, made = carry_out(document, list(changes.values()), plan.refused)
+    if not made:
+        return plan
+    whole = next(iter(made.values())) if len(made) == 1 else Patch.between(first.source, document.file, after.file.text)
+    whole = replace(whole, changes=tuple(made))
+    whole.check_writable()
+    successors = _successors(document, after, list(made.values()))
+    for change, patch in made.items():
+        plan.results[change.key] = None if change.new is None else successors.get(change.line)
+        plan.beyond[change.key] = beyond(change, patch)
+    plan.write = Write((whole,), None, _moved(document, successors, {change.line for change in made}))
+    return plan
 
 
-_LABELS = (Form.DESCRIPTION, Form.SCOPE, Form.HEADING)
+def carry_out(
+    document: Document, changes: Sequence[Change], refused: dict[str, MemtendError] | None
+) -> tuple[Document, dict[Change, Patch]]:
+    """The file afterwards, and each change's own patch. With no `refused` to fill, every change is forced through.
+
+    Reading a file is slow, so all are tried at once, and only those that bear on one another are taken in turn.
+    """
+    changes = sorted(changes, key=lambda change: -change.line)  # from the foot up, so that none moves the next
+    if len(changes) == 1:
+        patch = _patch_for(document, changes[0], refused)
+        return (document.with_text(patch.after.text), {changes[0]: patch}) if patch else (document, {})
+    if not changes:
+        return document, {}
+    together = rewriting.side_by_side(document, changes)
+    if together and _can_encode(together[0].file):
+        return together[0], dict(zip(changes, together[1], strict=True))
+    middle = len(changes) // 2
+    document, lower = carry_out(document, changes[:middle], refused)
+    document, upper = carry_out(document, changes[middle:], refused)
+    return document, lower | upper
 
 
-def _unlisting(topic: Document) -> list[Patch]:
-    """Takes a topic file's line out of its index. Empty if it has none, or one that lists other files too."""
-    folders = (topic.path.parent, topic.path.parent.parent)
-    index_path = next((folder / INDEX_NAME for folder in folders if (folder / INDEX_NAME).is_file()), None)
-    if index_path is None or index_path == topic.path or index_path.is_symlink():
-        return []
-    index = Document.read(index_path, topic.repository)
-    listing = [block for block in index.blocks if topic.path in _linked(index, block.text)]
-    if len(listing) != 1:
-        return []
-    block = listing[0]
-    if _linked(index, block.text) == {topic.path}:
-        return [rewriting.remove(index, block)]
-    # An index with no list markers is one paragraph, a line to each file.
-    kept = [line for line in block.text.split("\n") if _linked(index, line) != {topic.path}]
-    if topic.path in _linked(index, "\n".join(kept)):
-        return []
-    return [rewriting.rewrite(index, block, "\n".join(kept))]
-
-
-def _linked(index: Document, text: str) -> set[Path]:
-    return {Path(os.path.normpath(index.path.parent / unquote(link))) for link in _LINK.findall(text)}
-
-
-def _write(patches: list[Patch], memory: Memory, result: Memory | None) -> Write:
+def checked_write(patches: Sequence[Patch], result: Memory | None, repository: str | None) -> Write:
     moved: dict[str, Memory] = {}
     for patch in patches:
         patch.check_writable()
-        moved |= _moved(patch, memory.repository)
+        before = Document(Path(patch.path), patch.before, repository)
+        successors = _successors(before, before.with_text(patch.after.text), [patch])
+        inside = {block.first for block in before.blocks if patch.first <= block.first < patch.end}
+        moved |= _moved(before, successors, inside)
     return Write(tuple(patches), result, moved)
 
 
-def _moved(patch: Patch, repository: str | None) -> dict[str, Memory]:
-    before = Document(Path(patch.path), patch.before, repository)
-    after = {(new.line, new.text): new for new in before.with_text(patch.after.text).memories}
-    growth = len(patch.lines) - (patch.end - patch.first)
-    target = next((old for old in before.memories if patch.first < old.line <= patch.end), None)
+def _patch_for(document: Document, change: Change, refused: dict[str, MemtendError] | None) -> Patch | None:
+    block, text = document.blocks_by_line[change.line], change.new
+    if change.extent is Extent.SECTION and (section := section_of(document, block)):
+        return rewriting.remove_lines(document, *section)
+    try:
+        patch = rewriting.remove(document, block) if text is None else rewriting.rewrite(document, block, text)
+        patch.check_encodable()
+    except Unwritable as error:
+        if refused is None:
+            return rewriting.tidiest(document, block, text)
+        refused[change.key] = error
+        return None
+    return patch
+
+
+def _can_encode(file: TextFile) -> bool:
+    with suppress(FileError):
+        file.to_bytes()
+        return True
+    return False
+
+
+def _plan_forgetting(document: Document, change: Change, shown: str | None) -> Plan:
+    forgetting = Forgetting.of(document, change)
+    if forgetting is None or shown not in (None, forgetting.digest):
+        return Plan(refused={change.key: Conflict(f"its {change.extent} has changed since you were shown it")})
+    write = checked_write(forgetting.patches, None, document.repository)
+    return Plan(write, {change.key: None}, {change.key: forgetting.changes})
+
+
+def _successors(before: Document, after: Document, patches: list[Patch]) -> dict[int, Memory]:
+    """By the line at which each block started, the memory that starts at its place now."""
+    patches = sorted(patches, key=lambda patch: (patch.first, patch.end))
+    # A patch moves what stands after its first line, and one that only inserts moves that line too.
+    starts = [patch.first - (patch.end == patch.first) for patch in patches]
+    shifts = [0, *accumulate(len(patch.lines) - (patch.end - patch.first) for patch in patches)]
+    by_line = {memory.line - 1: memory for memory in after.memories}
+    places = {block.first: block.first + shifts[bisect_left(starts, block.first)] for block in before.blocks}
+    return {old: by_line[new] for old, new in places.items() if new in by_line}
+
+
+def _moved(before: Document, successors: dict[int, Memory], targets: set[int]) -> dict[str, Memory]:
     moved = {}
     for old in before.memories:
-        line = old.line if old.line <= patch.first else old.line + growth
-        if old is not target and (new := after.get((line, old.text))) and new.id != old.id:
+        new = successors.get(old.line - 1)
+        if old.line - 1 not in targets and new and new.text == old.text and new.id != old.id:
             moved[old.id] = new
     return moved

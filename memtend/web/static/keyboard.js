@@ -6,9 +6,11 @@ const current = () => document.activeElement.closest("article");
 const STEPS = { n: 1, p: -1 };
 let sent = false;
 
+const firstInView = () => cards.find((each) => each.getBoundingClientRect().top >= 0);
+
 function move(step) {
   const here = current();
-  const card = here ? cards[cards.indexOf(here) + step] : cards.find((each) => each.getBoundingClientRect().top >= 0);
+  const card = here ? cards[cards.indexOf(here) + step] : firstInView();
   card?.focus({ preventScroll: true });
   card?.scrollIntoView({ block: "nearest" });
   return Boolean(card);
@@ -20,9 +22,11 @@ function turnPage(step) {
 
 // Shift, and not a capital letter, means the whole group: Caps Lock must not widen an answer.
 function press(event) {
-  const scope = event.shiftKey ? current()?.closest("section") : current();
-  const key = event.shiftKey ? event.key.toUpperCase() : event.key.toLowerCase();
-  const control = [...(scope?.querySelectorAll("[data-key]") ?? [])].find((each) => each.dataset.key === key);
+  const card = current() ?? (event.shiftKey ? firstInView() : null);
+  if (card?.querySelector(".edit[open]") && !["e", "m"].includes(event.key.toLowerCase())) return; // it would lose the draft
+  const group = event.shiftKey && card?.closest("section")?.querySelector(".for-all");
+  const key = group ? event.key.toUpperCase() : event.key.toLowerCase();
+  const control = [...((group || card)?.querySelectorAll("[data-key]") ?? [])].find((each) => each.dataset.key === key);
   if (!control) return;
   event.preventDefault();
   control.click();
@@ -30,7 +34,7 @@ function press(event) {
 
 function whileTyping(event) {
   const editor = event.target.closest(".edit");
-  if (editor && event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form.requestSubmit();
+  if (editor && event.key === "Enter" && (event.ctrlKey || event.metaKey)) editor.querySelector("form").requestSubmit();
   if (editor && event.key === "Escape") {
     editor.closest("article").focus();
     editor.open = false;
@@ -38,7 +42,7 @@ function whileTyping(event) {
 }
 
 document.addEventListener("keydown", (event) => {
-  if (event.target.matches("textarea")) return whileTyping(event);
+  if (event.target.closest("textarea, .edit[open], .replace[open]")) return whileTyping(event);
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   const step = STEPS[event.key.toLowerCase()];
   if (step) {

@@ -1,0 +1,14 @@
+// Answering another question loads the page afresh, so an edit in progress is kept for as long as the tab is open.
+"use strict";
+
+for (const box of document.querySelectorAll(".edit textarea")) {
+  const name = `draft ${box.closest("article").dataset.id}`;
+  const draft = sessionStorage.getItem(name);
+  if (draft !== null && draft !== box.value) {
+    box.value = draft;
+    box.closest(".edit").open = true;
+  }
+  box.addEventListener("input", () => sessionStorage.setItem(name, box.value));
+  // Any answer to its own question ends it. Words that are refused come back with the page.
+  box.closest("article").addEventListener("submit", () => sessionStorage.removeItem(name));
+}

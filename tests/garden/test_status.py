@@ -1,0 +1,71 @@
+"""A garden says what it could not do, wherever a person looks."""
+
+import httpx
+import pytest
+
+from memtend.garden.status import last_gardens, recorded
+from memtend.home import Home
+from tests.support.processes import free_port
+from tests.support.settings import configure
+
+
+@pytest.fixture
+def stores(shop, tmp_path):
+    folder = tmp_path / "notes"
+    folder.mkdir()
+    (folder / "db.md").write_text("Start at `src/db.py`.\n")
+    configure(
+        stores={
+            "notes": {"kind": "markdown", "path": str(folder), "repository": "shop"},
+            "project": {"kind": "markdown", "path": str(shop.root)},
+        },
+        repositories={"shop": {"path": str(shop.root)}},
+    )
+    return folder
+
+
+def newest(server, what, sort):
+    return httpx.post(f"{server}/{what}/filter", json={"sort": sort, "limit": 5}, trust_env=False).json()
+
+
+def test_a_missing_store_leaves_the_others_gardened_and_its_questions_accounted_for(stores, memtend, prefect_server):
+    memtend.garden()
+    stores.rename(stores.with_name("unmounted"))
+
+    report = memtend.garden(expect=3)
+
+    assert report["problems"] == [f"the store notes was not read: cannot read {stores}: it does not exist"]
+    assert report["memories"] == 3
+    assert newest(prefect_server, "flow_runs", "START_TIME_DESC")[0]["state"]["name"] == "Incomplete"
+    said = memtend("review", "list").stderr
+    assert "the store notes was not read" in said
+    assert f"1 question cannot be shown while these are missing: {stores / 'db.md'}" in said
+
+
+def test_a_run_with_the_model_down_gives_the_cause_and_counts_the_open_questions(shop, memtend, prefect_server):
+    memtend.garden("--base", f"http://127.0.0.1:{free_port()}/v1", "--model", "absent")
+
+    message = newest(prefect_server, "flow_runs", "START_TIME_DESC")[0]["state"]["message"]
+    assert "1 question open, and 2 more queued for a later run. 2 memories wait for the model, which is down" in message
+    assert "the model, which is down" in memtend("review", "list").stderr
+
+
+def test_a_dry_run_does_not_say_that_it_asked(shop, memtend, prefect_server):
+    memtend.garden("--dry-run")
+
+    described = {each["key"]: each["description"] for each in newest(prefect_server, "artifacts", "CREATED_DESC")[::-1]}
+    assert described["garden-questions"] == "The questions that a real run would open; this dry run opened none"
+    assert described["garden-report"].startswith("Dry run.")
+    assert last_gardens(Home.open()) == []
+
+
+def test_a_run_that_never_finished_is_told_apart_from_one_that_is_running():
+    home = Home.open()
+    killed = recorded(home, "shop", is_dry=False)
+    killed.__enter__()
+
+    assert [status.problems for status in last_gardens(home)] == [["the run was cut off before it had finished"]]
+
+    with recorded(home, "blog", is_dry=False):
+        pass
+    assert [status.subject for status in last_gardens(home)] == ["blog", "shop"]
