@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from memtend.errors import UsageError
@@ -46,6 +47,16 @@ class Baseline:
         }
         left_out = Git(self.target.repository).left_out() if gone and self.target.repository else set()
         return {entry for entry in gone if entry.file not in left_out}
+
+    def ignored_by(self) -> str | None:
+        """The rule, as `FILE:LINE`, that keeps git from adding this file. None if it is tracked or kept elsewhere."""
+        root = self.target.repository
+        if root is None or not _is_inside(self.path, root):
+            return None
+        # 128 is git's answer for a path in a submodule. Without -v, a `!` rule does not count as a match.
+        ask = partial(Git(root).records, "check-ignore", "-z", "--stdin", allow=(1, 128))
+        path = [f"./{self.path.relative_to(root).as_posix()}\0"]
+        return ":".join(ask("-v", feed=path)[:2]) if ask(feed=path) else None
 
     def rewritten(self, entries: set[Entry]) -> "Baseline":
         write_baseline(self.path, entries)

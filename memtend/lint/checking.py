@@ -130,8 +130,13 @@ def _check_afresh(
 
 def _recorded(report: CheckReport, baseline: Baseline, unneeded: set[Entry]) -> CheckReport:
     written = baseline.rewritten(baseline.entries - unneeded | baseline.entries_for(report.findings))
-    notice = f"wrote {count(len(written.entries), 'entry', 'entries')} to {written.path}"
-    return replace(_without(report, written), notices=[*report.notices, notice])
+    notices = [f"wrote {count(len(written.entries), 'entry', 'entries')} to {written.path}"]
+    if rule := written.ignored_by():
+        notices.append(
+            f"git ignores {written.path} (see {rule}), so CI and other clones will not have it; "
+            "add it with `git add --force`, or change that rule"
+        )
+    return replace(_without(report, written), notices=[*report.notices, *notices])
 
 
 def _compared(report: CheckReport, baseline: Baseline, unneeded: set[Entry]) -> CheckReport:

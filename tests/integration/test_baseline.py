@@ -118,3 +118,17 @@ def test_private_notes_are_recorded_only_outside_the_repository(repo, memtend, t
 
 def test_garden_still_asks(memtend):
     assert memtend.garden()["proposed"] == 2
+
+
+@pytest.mark.parametrize(
+    ("rules", "is_tracked", "warns"),
+    [("*.log\n*.jsonl\n", False, True), (f"*.jsonl\n!{BASELINE}\n", False, False), ("*.jsonl\n", True, False)],
+)
+def test_writing_one_that_git_would_not_add_gives_a_warning(repo, memtend, rules, is_tracked, warns):
+    if is_tracked:
+        repo.commit({BASELINE: repo.read(BASELINE)})
+    repo.write({".gitignore": rules})
+
+    said = memtend("check", "--write-baseline").stderr
+
+    assert ("git ignores" in said, "(see .gitignore:2)" in said) == (warns, warns)
