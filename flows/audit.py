@@ -1,5 +1,6 @@
 """The audit flow."""
 
+import os
 from pathlib import Path
 
 from prefect import flow
@@ -7,7 +8,7 @@ from prefect.runtime import flow_run
 
 from memtend.audit.plan import Plan, make_plan
 from memtend.audit.results import Results
-from memtend.audit.runs import load_plan, start_run
+from memtend.audit.runs import save_plan, take_plan
 from memtend.audit.scratch import Scratches
 from memtend.errors import UsageError
 from memtend.flows.outcome import FLOW, ending
@@ -29,25 +30,25 @@ def audit(matrix: str | None = None, run: str | None = None, scheduler: str | No
     """Send the probes across a matrix file's models, or finish a run that has been started.
 
     Args:
-        matrix: The absolute path of a matrix file.
+        matrix: The path of a matrix file, from / or ~.
         run: The id of a run to finish. It takes the place of the matrix.
         scheduler: A Dask scheduler, whose workers call the models.
     """
     with recorded_history(), told_of_failure("audit"):
         settings, plan = load_settings({"scheduler": scheduler}), _planned(matrix, run)
-        start_run(plan)
+        save_plan(plan)
         with Home.open().audit_lock(plan.id), Scratches(Home.open(), settings) as scratches:
             planned = step.plan_sweep(plan, scratches, settings, return_state=True)
             probed = step.probe_cells(planned, settings.scheduler)
             sweep = planned.result()
             results = step.report(sweep, step.score(sweep, wait_for=probed), settings)
         prune(settings, after=results)
-    return ending(results, results.headline, results.problems)
+    return ending(results, results.headline, results.problems, results.missed)
 
 
 def _planned(matrix: str | None, run: str | None) -> Plan:
     if run:  # a served deployment brings its matrix along
-        return load_plan(run)
+        return take_plan(run)
     if matrix:
-        return make_plan(Path(matrix), {})
+        return make_plan(Path(os.path.expanduser(matrix)), {})  # no shell has seen the form
     raise UsageError("give a matrix file or a run")

@@ -12,28 +12,34 @@ from memtend.text.masking import masked
 from memtend.text.wording import count, plain
 
 INCOMPLETE = "Incomplete"
+MISSED = "Missed"  # an audit that was complete, and missed a threshold
 _LOGGED = 50
 
 Value = TypeVar("Value")
 
 
-def ending(report: Value, summary: str, problems: Sequence[str]) -> Value:
+def ending(report: Value, summary: str, problems: Sequence[str], missed: Sequence[str] = ()) -> Value:
     """For a flow to return. Prefect unwraps the state for the caller."""
     logger = get_run_logger()
     logger.info("%s", summary)
-    for problem in problems[:_LOGGED]:
-        logger.error("%s", plain(masked(problem)))
-    if not problems:
+    for line in [*problems[:_LOGGED], *missed[:_LOGGED]]:
+        logger.error("%s", plain(masked(line)))
+    if not (problems or missed):
         return cast(Value, Completed(message=summary, data=report))
-    message = f"{count(len(problems), 'problem')}, such as: {plain(masked(problems[0]))[:300]}"
-    return cast(Value, Completed(name=INCOMPLETE, message=message, data=report))
+    kinds = {"problem": problems, "missed threshold": missed}
+    message = "; ".join(_counted(lines, noun) for noun, lines in kinds.items() if lines)
+    return cast(Value, Completed(name=INCOMPLETE if problems else MISSED, message=message, data=report))
+
+
+def _counted(lines: Sequence[str], noun: str) -> str:
+    return f"{count(len(lines), noun)}, such as: {plain(masked(lines[0]))[:300]}"
 
 
 def record_outcome(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
-    """Fails an incomplete run. It is done afterwards, since a flow that returns a failed state raises in its caller."""
-    if state.name == INCOMPLETE:
+    """Fails such a run afterwards, since a flow that returns a failed state raises in its caller."""
+    if state.name in (INCOMPLETE, MISSED):
         with get_client(sync_client=True) as client:
-            client.set_flow_run_state(flow_run.id, Failed(name=INCOMPLETE, message=state.message), force=True)
+            client.set_flow_run_state(flow_run.id, Failed(name=state.name, message=state.message), force=True)
 
 
 FLOW: dict[str, Any] = {"version": VERSION, "persist_result": False, "on_completion": [record_outcome]}

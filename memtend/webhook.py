@@ -1,4 +1,4 @@
-"""Tells a person that questions are waiting, or that a run was incomplete. It never carries a memory's text."""
+"""Tells a person of waiting questions, an incomplete run or a missed threshold. It never carries a memory's text."""
 
 import html
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,6 +14,8 @@ from memtend.text.masking import masked
 from memtend.text.wording import count
 
 _MAX_PLACES = 20
+_MAX_MISSES = 3
+_MAX_MESSAGE_BYTES = 4000  # ntfy refuses a message of more than 4,096
 
 
 def tell_of_garden(
@@ -31,8 +33,11 @@ def tell_of_garden(
     return failures
 
 
-def tell_of_audit(settings: Settings, run: str, problems: Sequence[str]) -> list[str]:
-    return _tell(settings, "audit", f"run {run}", {}, len(problems)) if problems else []
+def tell_of_audit(settings: Settings, run: str, problems: Sequence[str], missed: Sequence[str] = ()) -> list[str]:
+    if not missed:
+        return _tell(settings, "audit", f"run {run}", {}, len(problems)) if problems else []
+    news = f"run {run} missed {count(len(missed), 'threshold')}: {masked('; '.join(missed[:_MAX_MISSES]))}"
+    return _tell(settings, "audit", news, {"missed": len(missed)}, len(problems))
 
 
 @contextmanager
@@ -59,12 +64,13 @@ def _tell(
     message = f"incomplete, with {count(problems, 'problem')}; {news}" if problems else news
     if settings.webhook_detail and places:
         message += f": {masked(', '.join(places[:_MAX_PLACES]))}"
+    message = message.encode(errors="replace")[:_MAX_MESSAGE_BYTES].decode(errors="ignore")
     body = {
         "text": html.escape(f"{title}: {message}", quote=False),  # Slack reads <...> as a link or a mention
         "title": title,
         "message": message,
         "flow": flow,
-        "status": "incomplete" if problems else "questions",
+        "status": "incomplete" if problems else "missed" if counts.get("missed") else "questions",
         "counts": {**counts, "problems": problems},
     }
     try:

@@ -13,6 +13,7 @@ from memtend.audit.errand import Calls, Errand
 from memtend.audit.plan import Plan
 from memtend.audit.prober import Prober
 from memtend.audit.results import Results
+from memtend.audit.results.storage import Thresholds
 from memtend.audit.runs import folders_of
 from memtend.audit.scratch import Scratches
 from memtend.audit.sweep import Sweep
@@ -105,7 +106,10 @@ def _send(
 
 @task(name="score", task_run_name="score", **FRESH)
 def score(sweep: Sweep) -> Results:
-    results = Results.of(sweep.plan.id, sweep.transcripts)
+    matrix = sweep.plan.matrix
+    thresholds = Thresholds(min_retention=matrix.min_retention, max_confabulation=matrix.max_confabulation)
+    results = Results.of(sweep.plan.id, sweep.transcripts, thresholds)
+    results.notices += sweep.plan.notices
     results.problems += sweep.prober.scratches.clean_leftovers()
     results.planted = sweep.prober.planted.to_json()
     if results.planted:
@@ -116,10 +120,17 @@ def score(sweep: Sweep) -> Results:
 
 @task(name="report", task_run_name="report", **FRESH)
 def report(sweep: Sweep, results: Results, settings: Settings) -> Results:
-    for folder in folders_of(sweep.plan):
-        results.save(folder)
-    results.problems += tell_of_audit(settings, results.run_id, results.problems)
-    publish_report("audit", results.headline, results.problems, results.notices)
+    _save(results, sweep.plan)
+    if failures := tell_of_audit(settings, results.run_id, results.problems, results.missed):
+        results.problems += failures
+        _save(results, sweep.plan)
+    misses = [f"Missed: {message}" for message in results.missed]
+    publish_report("audit", results.headline, results.problems, [*misses, *results.notices])
     for table in ("summary", "trials", "decay"):
         publish_table(f"audit-{table}", f"Audit {results.run_id}", results.records(table))
     return results
+
+
+def _save(results: Results, plan: Plan) -> None:
+    for folder in folders_of(plan):
+        results.save(folder)

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from threading import Event
 
+from memtend.audit.keys import keys_in, without_keys
 from memtend.audit.matrix import MatrixCommand
 from memtend.audit.process import CommandFailed, Launch
 from memtend.audit.talk import Ask
@@ -37,7 +38,7 @@ class Harness:
         return self.entry.title
 
     def check(self) -> None:
-        for command in filter(None, (self.entry.command, self.entry.setup, self.entry.reset)):
+        for command in self.entry.lines.values():
             if self.entry.shell:
                 continue
             try:
@@ -45,14 +46,16 @@ class Harness:
             except (ValueError, IndexError):
                 raise UsageError(f"a command of {self.name} is empty, or has a quote that is not closed") from None
             if not shutil.which(Path(self.folder, program) if os.path.dirname(program) else program):  # noqa: PTH120
-                raise UsageError(f"cannot run `{program}`: there is no such program. For shell syntax, ask for --shell")
+                shown = without_keys(program)
+                raise UsageError(f"cannot run `{shown}`: there is no such program. For shell syntax, ask for --shell")
 
     @contextmanager
     def trial(self, cell: Cell, stopping: Event) -> Iterator[Ask]:
         # Our own settings for Prefect are not the harness's business.
         variables = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
         variables["MEMTEND_TRIAL"] = secrets.token_hex(8)
-        launch = Launch(self.folder, variables, self.entry.timeout_seconds, self.entry.max_reply_bytes)
+        keys = [key for command in self.entry.lines.values() for key in keys_in(command)]
+        launch = Launch(self.folder, variables, self.entry.timeout_seconds, self.entry.max_reply_bytes, keys)
         try:
             if self.entry.setup:
                 launch.run("the set-up command", self._words(self.entry.setup), "", stopping)

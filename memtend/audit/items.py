@@ -1,22 +1,18 @@
 """Reads the facts that a subject is asked to keep: a JSON list, a line each, or CSV."""
 
-import csv
-import io
+import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import memtend.data
+from memtend.audit.items_csv import csv_items, is_comment
 from memtend.errors import UsageError
 from memtend.text.files import read_input, split_lines
 from memtend.text.parsing import parse_json
 
 MAX_ITEMS = 5000
-
-_LABEL_COLUMNS = ("label", "key", "name")
-_FACT_COLUMNS = ("fact", "value")
-_ITEM_COLUMNS = ("item", "items", "text", *_FACT_COLUMNS)
 
 Placed = tuple[str, str]  # where an item stands, and the item
 
@@ -27,7 +23,7 @@ def shipped_sets() -> dict[str, Path]:
 
 def find_items(name: str, folder: Path) -> Path:
     """A file, from the folder given, or else the shipped set of that name."""
-    file = folder / Path(name).expanduser()
+    file = folder / os.path.expanduser(name)
     if file.exists():
         return file
     if name not in shipped_sets():
@@ -35,11 +31,13 @@ def find_items(name: str, folder: Path) -> Path:
     return shipped_sets()[name]
 
 
-def read_items(file: Path) -> tuple[str, ...]:
+def read_items(file: Path, notes: list[str] | None = None) -> tuple[str, ...]:
+    """Adds to `notes` whatever it had to guess."""
+    notes = [] if notes is None else notes
     text, suffix = read_input(file), file.suffix.lower()
     if suffix == ".json" or re.match(r'\s*(\[\s*["\]{]|\{\s*")', text):
         return _checked(file, _from_json(file, text))
-    return _checked(file, _from_csv(file, text) if suffix in (".csv", ".tsv") else _from_lines(text))
+    return _checked(file, csv_items(file, text, notes) if suffix in (".csv", ".tsv") else _from_lines(text))
 
 
 def _from_json(file: Path, text: str) -> Iterator[Placed]:
@@ -59,7 +57,7 @@ def _from_lines(text: str) -> Iterator[Placed]:
     lines = {
         f"line {number}": re.sub(r"^\s*[-*•]\s+", "", line)
         for number, line in enumerate(split_lines(text), 1)
-        if line.strip() and not re.match(r"\s*(#+(\s|$)|```)", line)
+        if line.strip() and not is_comment(line)
     }
     return zip(lines, _without_numbering(list(lines.values())), strict=True)
 
@@ -69,48 +67,6 @@ def _without_numbering(lines: list[str]) -> list[str]:
     found = [re.match(r"\s*(\d+)[.)]\s+(.*)", line) for line in lines]
     bare = [match[2] for number, match in enumerate(found, 1) if match and match[1] == str(number)]
     return bare if 1 < len(lines) == len({line.partition(":")[0] for line in bare}) else lines
-
-
-def _from_csv(file: Path, text: str) -> Iterator[Placed]:
-    readings = [_rows(file, text, delimiter) for delimiter in ",;\t|"]
-    # The delimiter is the one that gives a header, else the one that makes the most pairs.
-    rows = max(readings, key=lambda rows: (len(_header(rows)[1]), sum(len(row) == 2 for _, row in rows)))
-    start, columns = _header(rows)
-    width = len(rows[start - 1][1]) if columns else min(2, len(rows[0][1])) if rows else 0
-    for number, row in rows[start:]:
-        if len(row) > width:
-            raise UsageError(
-                f"{file}, line {number}: {len(row)} cells where {width} are expected. "
-                "Start the file with the header label,fact and quote any text that holds the delimiter."
-            )
-        cells = row + [""] * (width - len(row))
-        yield f"line {number}", ": ".join(cells[column] for column in columns or range(width))
-
-
-def _rows(file: Path, text: str, delimiter: str) -> list[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    rows = []
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells and not cells[0].startswith(("# ", "sep=", "```")):
-                rows.append((reader.line_num, cells))
-    except csv.Error as error:
-        raise UsageError(f"{file}, line {reader.line_num}: {error}") from error
-    return rows
-
-
-def _header(rows: list[tuple[int, list[str]]]) -> tuple[int, list[int]]:
-    """The first row below the header, which may have a title above it, and the columns that make an item."""
-    for wanted in ((_LABEL_COLUMNS, _FACT_COLUMNS), (_ITEM_COLUMNS, _FACT_COLUMNS), (_ITEM_COLUMNS,)):
-        for index, (_, row) in enumerate(rows[:10]):
-            names = [cell.lower() for cell in row]
-            columns = [names.index(found[0]) for options in wanted if (found := [n for n in options if n in names])]
-            if len(set(columns)) == len(wanted) and (len(wanted) == 2 or index == 0 or len(row) == 1):
-                return index + 1, columns
-    return 0, []
 
 
 def _checked(file: Path, placed: Iterable[Placed]) -> tuple[str, ...]:

@@ -7,10 +7,10 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from memtend.audit.items import MAX_ITEMS
+from memtend.audit.keys import without_keys
 from memtend.audit.probes import DEFAULT_PROBES, PROBES
 from memtend.audit.talk import DEFAULT_GAPS
 from memtend.llm import Endpoint
-from memtend.text.masking import masked
 
 NO_STORE = "none"
 
@@ -75,8 +75,13 @@ class MatrixCommand(_Strict):
     max_reply_bytes: int = Field(1024 * 1024, ge=1, le=16 * 1024 * 1024)
 
     @property
+    def lines(self) -> dict[str, str]:
+        """The commands that it has, by their fields."""
+        return {name: line for name in ("command", "setup", "reset") if (line := getattr(self, name))}
+
+    @property
     def title(self) -> str:
-        without_folders = " ".join(word.rpartition("/")[2] or word for word in masked(self.command).split())
+        without_folders = " ".join(word.rpartition("/")[2] or word for word in without_keys(self.command).split())
         return " ".join((self.name or without_folders[:60]).split())
 
 
@@ -101,6 +106,19 @@ class Matrix(_Strict):
     templates: str | None = None
     min_retention: Rate | None = None
     max_confabulation: Rate | None = None
+
+    @property
+    def key_places(self) -> list[str]:
+        """The addresses and commands, which is where a user may have written a key."""
+        lines = [line for entry in self.commands for line in entry.lines.values()]
+        return [*(entry.base for entry in self.endpoints), *lines]
+
+    def with_key_places(self, texts: Iterable[str]) -> Self:
+        """A copy that has these texts as its `key_places`."""
+        rest = iter(texts)
+        endpoints = [entry.model_copy(update={"base": next(rest)}) for entry in self.endpoints]
+        commands = [entry.model_copy(update={name: next(rest) for name in entry.lines}) for entry in self.commands]
+        return self.model_copy(update={"endpoints": endpoints, "commands": commands})
 
     @model_validator(mode="after")
     def _subjects_are_distinct(self) -> Self:

@@ -6,8 +6,10 @@ from functools import partial
 from threading import Event
 
 from memtend import llm
+from memtend.audit.keys import hide_in_error, keys_in
 from memtend.audit.talk import Ask
 from memtend.audit.transcript import Cell, Turn
+from memtend.errors import MemtendError
 
 _LEAST_REPLY_TOKENS = 1024
 _TOKENS_AN_ITEM = 40
@@ -33,7 +35,12 @@ class ModelSubject:
 
     def converse(self, cell: Cell, step: str, prompt: str) -> Turn:
         limit = self.max_tokens or max(_LEAST_REPLY_TOKENS, _TOKENS_AN_ITEM * len(cell.items))
-        reply = llm.chat(self.endpoint, [llm.Message("user", prompt)], max_tokens=limit, temperature=cell.temperature)
+        messages = [llm.Message("user", prompt)]
+        try:
+            reply = llm.chat(self.endpoint, messages, max_tokens=limit, temperature=cell.temperature)
+        except MemtendError as fault:  # its words name the address, and are saved
+            fault.args = (hide_in_error(str(fault), keys_in(self.endpoint.base)),)
+            raise fault from None
         substitute = () if _is_named(self.endpoint.model, reply.model) else (f"the server answered as {reply.model}",)
         return Turn(step, prompt, reply.text, reply.model, reply.notes + substitute)
 

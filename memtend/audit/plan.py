@@ -10,9 +10,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from memtend.audit.folder import RUN_FILES
 from memtend.audit.generator import generate_items
 from memtend.audit.harness import Harness
 from memtend.audit.items import find_items, read_items
+from memtend.audit.keys import masked_parts, without_keys
 from memtend.audit.matrix import NO_STORE, Matrix, MatrixEndpoint, stack_name
 from memtend.audit.model import ModelSubject
 from memtend.audit.probes import PROBES
@@ -33,7 +35,7 @@ GENERATED = "generated"
 
 
 class Plan(BaseModel):
-    """Stored as a run's run.json. It names the variables that hold keys, and never holds one."""
+    """Stored as a run's run.json. A key in a command or an address is masked there."""
 
     format: Literal[1] = 1
     id: str = Field(pattern=r"^[\w-]+$")
@@ -43,6 +45,20 @@ class Plan(BaseModel):
     seed: int
     out: str | None = None
     folder: str = "."  # where its commands run
+    matrix_file: str | None = None
+    lacks_keys: bool = False  # true of the saved copy, if anything was masked in it
+    notices: list[str] = []  # about how its files were read
+
+    def without_keys(self) -> "Plan":
+        matrix = self.matrix.with_key_places(map(without_keys, self.matrix.key_places))
+        return self if matrix == self.matrix else self.model_copy(update={"matrix": matrix, "lacks_keys": True})
+
+    def with_keys_of(self, matrix: Matrix) -> "Plan | None":
+        """None unless that matrix has the same addresses and commands, but for the keys, which may be new."""
+        saved, given = self.matrix.key_places, matrix.key_places
+        if len(saved) != len(given) or any(masked_parts(*pair) is None for pair in zip(saved, given, strict=True)):
+            return None
+        return self.model_copy(update={"matrix": self.matrix.with_key_places(given), "lacks_keys": False})
 
     @property
     def harnesses(self) -> list[Harness]:
@@ -132,16 +148,25 @@ def make_plan(
     matrix = validated(Matrix, values | dict(overrides), origin)
     files = [find_items(name, Path() if "item_sets" in overrides else folder) for name in matrix.item_sets]
     stems = [file.stem for file in files] + [GENERATED]
-    templates = matrix.templates and (Path() if "templates" in overrides else folder) / matrix.templates
+    templates = matrix.templates and (Path() if "templates" in overrides else folder) / os.path.expanduser(
+        matrix.templates
+    )
+    notices: list[str] = []
+    item_sets = {file.stem if stems.count(file.stem) == 1 else str(file): read_items(file, notices) for file in files}
     plan = Plan(
         id=f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
         matrix=matrix,
-        item_sets={file.stem if stems.count(file.stem) == 1 else str(file): read_items(file) for file in files},
+        item_sets=item_sets,
         templates=load_templates(templates or None),
         seed=secrets.randbits(48) if matrix.seed is None else matrix.seed,
         out=str(out.expanduser().resolve()) if out else None,
         folder=str(folder.resolve()),
+        matrix_file=str(file.absolute()) if file else None,
+        notices=notices,
     )
+    for items in map(Path.resolve, files):
+        if str(items.parent) == plan.out and items.name in RUN_FILES:
+            raise UsageError(f"the results would replace the items file {items}; give --out another folder")
     for harness in plan.harnesses:
         harness.check()
     for store in set(matrix.stores) - {NO_STORE}:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from threading import Event
 from typing import IO
 
+from memtend.audit.keys import hide_in_error, hide_in_reply
 from memtend.errors import MemtendError
 from memtend.processes import end_tree
 from memtend.text.masking import masked
@@ -17,6 +18,7 @@ from memtend.text.masking import masked
 _POLL_SECONDS = 0.02
 _MAX_LOG_BYTES = 64 * 1024 * 1024
 _QUOTED_BYTES = 300
+_READ_BYTES = 64 * 1024  # far more than is quoted, since half a key would not be recognised
 
 
 class CommandFailed(MemtendError):
@@ -29,6 +31,7 @@ class Launch:
     variables: Mapping[str, str] = field(repr=False)
     timeout_seconds: float
     max_output_bytes: int
+    keys: list[str] = field(default_factory=list, repr=False)  # hidden in whatever the command prints
 
     def with_variables(self, **more: str) -> "Launch":
         return replace(self, variables={**self.variables, **more})
@@ -50,7 +53,7 @@ class Launch:
                     start_new_session=True,
                 )
             except (OSError, ValueError) as error:
-                raise CommandFailed(f"{what} could not be started: {error}") from error
+                raise CommandFailed(f"{what} could not be started: {hide_in_error(str(error), self.keys)}") from None
             try:
                 fault = self._wait(process, output, log, stopping)
             except BaseException:
@@ -60,9 +63,9 @@ class Launch:
                 end_tree(process)
                 raise CommandFailed(f"{what} {fault}")
             if process.returncode:
-                raise CommandFailed(f"{what} exited with status {process.returncode}{_last_words(log)}")
+                raise CommandFailed(f"{what} exited with status {process.returncode}{_last_words(log, self.keys)}")
             output.seek(0)
-            return output.read(self.max_output_bytes).decode(errors="replace")
+            return hide_in_reply(output.read(self.max_output_bytes).decode(errors="replace"), self.keys)
 
     def _wait(
         self, process: "subprocess.Popen[bytes]", output: IO[bytes], log: IO[bytes], stopping: Event
@@ -88,7 +91,7 @@ def _size(file: IO[bytes]) -> int:
     return os.fstat(file.fileno()).st_size
 
 
-def _last_words(log: IO[bytes]) -> str:
-    log.seek(max(0, _size(log) - 4 * _QUOTED_BYTES))
-    words = " ".join(masked(log.read().decode(errors="replace")).split())[-_QUOTED_BYTES:]
+def _last_words(log: IO[bytes], keys: list[str]) -> str:
+    log.seek(max(0, _size(log) - _READ_BYTES))
+    words = " ".join(masked(hide_in_error(log.read().decode(errors="replace"), keys)).split())[-_QUOTED_BYTES:]
     return f": {words}" if words else ""

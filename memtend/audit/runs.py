@@ -1,6 +1,7 @@
 """A run's folder: its plan, and every call that has finished."""
 
 import json
+import os
 import threading
 from contextlib import suppress
 from dataclasses import asdict
@@ -9,24 +10,42 @@ from typing import Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from memtend.audit.folder import INDEX, clear_other_run
+from memtend.audit.folder import PLAN_FILE as PLAN_FILE
+from memtend.audit.matrix import Matrix
 from memtend.audit.plan import Plan
 from memtend.audit.transcript import Transcript, Turn
 from memtend.errors import UsageError
 from memtend.home import Home
 from memtend.text.atomic import write_atomically
 from memtend.text.files import FileError, writing
-
-PLAN_FILE = "run.json"
+from memtend.text.toml import read_toml, validated
 
 Item = TypeVar("Item", Turn, Transcript)
 
 
+# A flow's parameters are stored, so it is given a run's id alone, and finds the plan with its keys here.
+_started: dict[str, Plan] = {}
+
+
 def start_run(plan: Plan) -> None:
+    """Saves the plan, and keeps it for the flow that this process is about to run."""
+    save_plan(plan)
+    _started[plan.id] = plan
+
+
+def take_plan(name: str) -> Plan:
+    """The plan of a run with its keys, for the flow."""
+    return _started.pop(name, None) or with_keys(load_plan(name))
+
+
+def save_plan(plan: Plan) -> None:
     """Make the run's folders, so that one that cannot be written is refused before any call."""
     for folder in folders_of(plan):
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            write_atomically(folder / PLAN_FILE, plan.model_dump_json(indent=2).encode())
+            clear_other_run(folder, plan.id)
+            write_atomically(folder / PLAN_FILE, plan.without_keys().model_dump_json(indent=2).encode())
         except OSError as error:
             raise UsageError(f"cannot write results in {folder}: {error.strerror}") from error
         except FileError as error:
@@ -40,7 +59,7 @@ def folders_of(plan: Plan) -> list[Path]:
 
 def find_run(name: str) -> Path:
     """The folder of a run, given as a folder or as an id."""
-    for folder in (Path(name).expanduser(), Home.open().audits / name):
+    for folder in (Path(os.path.expanduser(name)), Home.open().audits / name):
         if name and folder.is_dir():
             if _is_calibration(folder):
                 raise UsageError(f"{name} is a calibration, which can be neither compared nor resumed")
@@ -50,7 +69,7 @@ def find_run(name: str) -> Path:
 
 def _is_calibration(folder: Path) -> bool:
     with suppress(OSError, ValueError, AttributeError):
-        return bool(json.loads((folder / "results.json").read_bytes()).get("kind") == "calibration")
+        return bool(json.loads((folder / INDEX).read_bytes()).get("kind") == "calibration")
     return False
 
 
@@ -64,6 +83,21 @@ def load_plan(name: str) -> Plan:
         raise UsageError(f"cannot resume from {file}: it is damaged, or from a newer memtend") from error
     plan.check(str(file))
     return plan
+
+
+def with_keys(plan: Plan) -> Plan:
+    """A saved plan, with any keys read again from its matrix file."""
+    if not plan.lacks_keys:
+        return plan
+    remedy = f"repeat the first command with --resume {plan.id} added"
+    if plan.matrix_file:
+        with suppress(UsageError):
+            values = read_toml(Path(plan.matrix_file))
+            subjects = {name: value for name, value in values.items() if name in ("endpoints", "commands")}
+            if whole := plan.with_keys_of(validated(Matrix, subjects, plan.matrix_file)):
+                return whole
+        remedy = f"{plan.matrix_file} is gone or has other subjects now, so restore it, or {remedy}"
+    raise UsageError(f"run {plan.id} needs a key that was in a command or an address, and was not saved; {remedy}")
 
 
 class Log(Generic[Item]):

@@ -1,5 +1,6 @@
 """memtend audit"""
 
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -67,7 +68,11 @@ def audit(resume: str | None, out: Path | None, scheduler: str | None, output: s
     plan = _resumed(resume, given, out) if resume else _planned(given, out)
     start_run(plan)
     to_resume = f"memtend audit --resume {plan.id}"
+    if plan.without_keys().lacks_keys and not plan.matrix_file:
+        to_resume = f"this same command and --resume {plan.id} (the key in it is not saved)"
     complain("note", f"audit {plan.id}; if it is cut short, continue with: {to_resume}")
+    for notice in plan.notices:  # now, while a misread file has cost no call
+        complain("note", notice)
     for warning in plan.warnings:
         complain("warning", f"{warning}. They will be listed in {folders_of(plan)[0] / PLANTED_FILE}")
     announce_prefect()
@@ -78,10 +83,10 @@ def audit(resume: str | None, out: Path | None, scheduler: str | None, output: s
     except BaseException:  # Ctrl-C, or SIGTERM as Prefect raises it
         complain("error", f"interrupted; continue with: {to_resume}")
         sys.exit(130)
-    missed = _report(plan, results, output)
+    _report(plan, results, output)
     if results.problems:
         complain("note", f"to try the failed cells again: {to_resume}")
-    sys.exit(3 if results.problems else 1 if missed else 0)
+    sys.exit(3 if results.problems else 1 if results.missed else 0)
 
 
 def _planned(given: dict[str, Any], out: Path | None) -> "Plan":
@@ -108,36 +113,35 @@ def _planned(given: dict[str, Any], out: Path | None) -> "Plan":
                 "name what to audit: --base URL --model NAME, --command CMD or --matrix FILE. There is no default."
             )
         given["endpoints"] = [endpoint]
-    return make_plan(matrix, given, out, from_flags=not matrix)
+    return make_plan(matrix and Path(os.path.expanduser(matrix)), given, out, from_flags=not matrix)
 
 
 def _resumed(run: str, given: dict[str, Any], out: Path | None) -> "Plan":
-    from memtend.audit.runs import load_plan
+    from memtend.audit.runs import load_plan, with_keys
 
-    plan = load_plan(run)
+    saved = load_plan(run)
     # The first command may be repeated with --resume added, but not changed.
-    if given and _differs(plan, given):
-        raise UsageError(f"run {plan.id} was planned with other settings; give --resume alone to finish it as planned")
+    if {"matrix", "base", "command"} & given.keys():
+        matrix = _planned(given, None).matrix
+        plan = saved.with_keys_of(matrix)
+        is_same = plan is not None and plan.matrix == matrix
+    else:
+        plan = with_keys(saved)
+        axes = {name: list(value) if isinstance(value, tuple) else value for name, value in given.items()}
+        is_same = all(getattr(plan.matrix, name, None) == value for name, value in axes.items())
+    if not (plan and is_same):
+        remedy = "repeat the first command with --resume" if saved.lacks_keys else "give --resume alone"
+        raise UsageError(f"run {saved.id} was planned with other settings; {remedy} to finish it as planned")
     return plan.model_copy(update={"out": str(out.expanduser().resolve())}) if out else plan
 
 
-def _differs(plan: "Plan", given: dict[str, Any]) -> bool:
-    if {"matrix", "base", "command"} & given.keys():
-        return _planned(given, None).matrix != plan.matrix
-    return any(
-        getattr(plan.matrix, name, None) != (list(v) if isinstance(v, tuple) else v) for name, v in given.items()
-    )
-
-
-def _report(plan: "Plan", results: "Results", output: str) -> list[str]:
-    from memtend.audit.results import missed_thresholds
+def _report(plan: "Plan", results: "Results", output: str) -> None:
     from memtend.audit.runs import folders_of
     from memtend.cli.tables import show_summary
 
     folder = folders_of(plan)[-1]
-    missed = missed_thresholds(results, plan.matrix.min_retention, plan.matrix.max_confabulation)
     if output == "json":
-        troubles = {"problems": results.problems, "notices": results.notices, "missed": missed}
+        troubles = {"problems": results.problems, "notices": results.notices, "missed": results.missed}
         more = {"decay": results.records("decay"), "planted": results.planted}
         say_json({"run": plan.id, "folder": str(folder), "summary": results.records("summary"), **troubles, **more})
     else:
@@ -149,7 +153,6 @@ def _report(plan: "Plan", results: "Results", output: str) -> list[str]:
             if len(results.planted) > _PLANTED_SHOWN:
                 say(f"  and {len(results.planted) - _PLANTED_SHOWN:,} more")
         say(f"\nReport, tables and transcripts: {plain(folder / 'report.html')}")
-    report_troubles(results.problems, results.notices)
-    for message in missed:
+    report_troubles(results.problems, [notice for notice in results.notices if notice not in plan.notices])
+    for message in results.missed:
         complain("missed", message)
-    return missed

@@ -60,6 +60,7 @@ def _tally(rows: Sequence["Row"]) -> dict[str, int]:
 
 def _notices(old: "Results", new: "Results", rows: Sequence["Row"]) -> list[str]:
     notices = [f"in {run.run_id}, {problem}" for run in (old, new) for problem in run.problems]
+    notices += [f"{new.run_id} missed a threshold: {message}" for message in new.missed]
     if blind := sum(row["outcome"] == "too_few_trials" for row in rows):
         notices.append(f"{count(blind, 'comparison')} had too few trials to show any change; raise --trials")
     if all(row["outcome"] in _LEFT_OUT for row in rows):

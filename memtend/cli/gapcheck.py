@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from memtend.cli.group import Commands
+from memtend.cli.output import report_troubles
 from memtend.errors import UsageError
 from memtend.retrying import retried
 
@@ -42,7 +43,9 @@ def audit(items: str, condition: str, out: Path, base: str | None, model: str | 
     from memtend.llm import Endpoint
     from memtend.text.atomic import write_atomically
 
-    facts = read_items(find_items(items, Path()))
+    notes: list[str] = []
+    facts = read_items(find_items(items, Path()), notes)
+    report_troubles([], notes)
     if not base or not model:
         raise UsageError("name a server and a model with --base and --model, or GAPCHECK_BASE and GAPCHECK_MODEL")
     if not out.resolve().parent.is_dir():

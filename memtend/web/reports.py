@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from memtend.audit.folder import INDEX, REPORT
 from memtend.home import Home
 
 # The report holds models' replies. It gets an origin of its own, and no script, form or request.
@@ -23,6 +24,7 @@ class _Index(BaseModel):
     trials: int
     summary: list[_Row] = []
     problems: list[str] = []
+    missed: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,13 @@ class AuditRun:
     @property
     def report(self) -> Path | None:
         """Never a link to somewhere else."""
-        path = self.folder / "report.html"
+        path = self.folder / REPORT
         return path if path.is_file() and not path.is_symlink() else None
 
     @property
     def index(self) -> _Index | None:
         with suppress(OSError, ValidationError):
-            return _Index.model_validate_json((self.folder / "results.json").read_bytes())
+            return _Index.model_validate_json((self.folder / INDEX).read_bytes())
         return None
 
 

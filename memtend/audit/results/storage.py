@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 import pandas as pd
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from memtend.audit.folder import INDEX as INDEX
+from memtend.audit.folder import TRANSCRIPTS, planned_run
 from memtend.audit.results.trials import Trial
 from memtend.audit.transcript import Transcript
 from memtend.errors import UsageError
@@ -18,13 +20,16 @@ from memtend.text.files import FileError
 from memtend.text.wording import count
 
 FORMAT = 1
-INDEX = "results.json"
-TRANSCRIPTS = "transcripts.jsonl"
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _REMEDY = "Restore the file, or run the audit again"
 
 Parsed = TypeVar("Parsed")
+
+
+class Thresholds(BaseModel):
+    min_retention: float | None = None
+    max_confabulation: float | None = None
 
 
 class _Version(BaseModel):
@@ -34,6 +39,7 @@ class _Version(BaseModel):
 class _Index(_Version):
     run_id: str
     trials: int
+    thresholds: Thresholds = Thresholds()
 
 
 def write_files(folder: Path, texts: Mapping[str, str]) -> None:
@@ -81,9 +87,14 @@ def _span_json(span: Span) -> dict[str, Any]:
     return {"start": span.start, "end": span.end, "text": span.text}
 
 
-def read_run(folder: Path) -> tuple[str, list[Transcript]]:
-    """The run's id and its transcripts."""
+def read_run(folder: Path) -> tuple[str, list[Transcript], Thresholds]:
+    """The run's id, its transcripts and the thresholds that it was held to."""
     index, path = _read_index(folder / INDEX), folder / TRANSCRIPTS
+    if (started := planned_run(folder)) not in (None, index.run_id):
+        raise UsageError(
+            f"run {started} in {folder} did not finish, and the results there are those of {index.run_id}. "
+            f"Finish it with `memtend audit --resume {started}`"
+        )
     shape = TypeAdapter(Transcript)
     lines = enumerate(_read(path).splitlines(), start=1)
     transcripts = [_parse(shape, line, f"{path}:{number}") for number, line in lines if line.strip()]
@@ -91,7 +102,7 @@ def read_run(folder: Path) -> tuple[str, list[Transcript]]:
         raise UsageError(f"{path} is damaged: it has {count(len(transcripts), 'trial')} of {index.trials:,}. {_REMEDY}")
     if not all(transcript.cell.items for transcript in transcripts):
         raise UsageError(f"{path} is damaged: a trial has no items. {_REMEDY}")
-    return index.run_id, transcripts
+    return index.run_id, transcripts, index.thresholds
 
 
 def _read_index(path: Path) -> _Index:

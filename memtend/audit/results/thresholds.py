@@ -1,13 +1,16 @@
 """The limits that turn an audit into a test."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from memtend.audit.results.frames import Row
 from memtend.audit.results.labels import label, telling_axes
-from memtend.audit.results.results import Results
+
+if TYPE_CHECKING:
+    from memtend.audit.results.results import Results
 
 
-def missed_thresholds(results: Results, min_retention: float | None, max_confabulation: float | None) -> list[str]:
+def missed_thresholds(results: "Results", min_retention: float | None, max_confabulation: float | None) -> list[str]:
     """A message for each row of the summary that misses. A row with nothing scored is a problem, not a miss."""
     rows = results.records("summary")
     axes = telling_axes(rows)
