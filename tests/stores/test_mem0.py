@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import closing
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,12 +13,32 @@ from memtend.errors import Conflict, MemtendError, UsageError
 from memtend.stores.mem0 import Mem0Store
 from memtend.stores.mem0 import store as module
 from tests.support.mem0 import mem0_store
+from tests.support.opensearch import OpenSearch
+from tests.support.settings import configure
 
 
 @pytest.fixture
 def agent(tmp_path):
     with mem0_store(tmp_path) as store:
         yield store
+
+
+@pytest.fixture
+def opensearch(agent):
+    with OpenSearch() as server:
+        agent.options["config"]["vector_store"] = server.vector_store
+        yield server
+
+
+@pytest.fixture
+def faiss(agent, tmp_path):
+    """The folder of a real FAISS store with one memory."""
+    folder = tmp_path / "faiss"
+    folder.mkdir()
+    agent.options["config"]["vector_store"]["provider"] = "faiss"
+    agent.options["config"]["vector_store"]["config"]["path"] = str(folder)
+    agent.add("Here.")
+    return folder
 
 
 def opened(agent, **options):
@@ -99,3 +120,105 @@ def test_nothing_is_printed_or_written_in_the_users_home(agent, tmp_path, monkey
 
     assert subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, check=True).stdout == b""
     assert not list((tmp_path / "user").iterdir())
+
+
+def test_a_garden_is_incomplete_while_the_server_fails(agent, opensearch, memtend):
+    opensearch.fill("owner", 3)
+    opensearch.down = True
+    configure(stores={"ours": agent.options})
+
+    (problem,) = memtend.garden(expect=3)["problems"]
+
+    assert "ours was not read whole" in problem
+    assert "all shards failed" in problem
+
+
+def test_a_listing_that_missed_a_shard_is_a_problem(agent, opensearch):
+    opensearch.failed_shards = 1
+    with opened(agent) as store, pytest.raises(MemtendError, match="missed a shard"):
+        list(store.records())
+
+
+def test_a_store_is_read_whole_up_to_its_result_window_and_past_it_is_a_problem(agent, opensearch):
+    opensearch.fill("owner", 9999)
+    with opened(agent) as store:
+        assert len(list(store.records())) == 9999
+
+    opensearch.fill("other", 2)
+    with opened(agent) as store, pytest.raises(MemtendError, match=r"Result window.*10,000 memories.*`user_ids`"):
+        list(store.records())
+    with opened(agent, user_ids=["other"]) as store:
+        assert len(list(store.records())) == 2
+
+
+def test_a_memory_that_cannot_be_fetched_does_not_pass_for_a_forgotten_one(agent, opensearch):
+    opensearch.fill("owner", 1)
+    with opened(agent) as store:
+        (record,) = store.records()
+        opensearch.down = True
+        with pytest.raises(MemtendError, match="all shards failed"):
+            store.current(record)
+        opensearch.down, opensearch.documents = False, []
+        assert store.current(record) is None
+
+
+def test_a_scope_is_read_whole_where_the_limit_is_applied_before_the_filter(agent, monkeypatch):
+    """As mem0 does for Cassandra, of which no server is at hand."""
+    points = [SimpleNamespace(id=n, payload={"user_id": "other" if n < 1500 else "owner"}) for n in range(1502)]
+
+    def get_all(filters, top_k, **_):
+        return {"results": [{"id": p.id, "memory": "Fact."} for p in points[:top_k] if p.payload == filters]}
+
+    table = SimpleNamespace(list=lambda filters, top_k: [points[:top_k]])
+    memory = SimpleNamespace(get_all=get_all, vector_store=table, close=lambda: None)
+    monkeypatch.setattr(module.Library, "_open", lambda _: memory)
+    agent.options["config"]["vector_store"] = {"provider": "cassandra"}
+
+    with opened(agent, user_ids=["owner"]) as store:
+        assert [record.key for record in store.records()] == ["1500", "1501"]
+
+
+@pytest.mark.parametrize(
+    ("provider", "place"),
+    [
+        ("faiss", {"path": "typo/index"}),
+        ("chroma", {"path": "typo"}),
+        ("milvus", {"url": "typo.db"}),
+        ("qdrant", {"path": "typo", "host": "no-port.invalid"}),
+    ],
+)
+def test_a_misspelt_local_path_is_an_error_and_is_not_created(agent, tmp_path, provider, place):
+    agent.options["config"]["vector_store"] = {"provider": provider, "config": place}
+    with opened(agent) as store, pytest.raises(MemtendError, match=r"the vector store's `(path|url)`"):
+        list(store.records())
+    assert not list(tmp_path.glob("typo*"))
+
+
+@pytest.mark.parametrize("lost", ["agent.faiss", "agent.json"])
+def test_half_a_faiss_store_is_an_error_and_is_not_overwritten(agent, faiss, lost):
+    (faiss / lost).unlink()
+    before = {file: file.read_bytes() for file in faiss.iterdir()}
+    with opened(agent) as store, pytest.raises(MemtendError, match="no collection `agent`"):
+        list(store.records())
+    assert {file: file.read_bytes() for file in faiss.iterdir()} == before
+
+
+@pytest.mark.parametrize("damaged", ["agent.faiss", "agent.json"])
+def test_a_damaged_faiss_store_is_an_error_each_time_that_it_is_read(agent, faiss, damaged):
+    (faiss / damaged).write_text("{")
+    with opened(agent) as store:
+        for _ in range(2):
+            with pytest.raises(MemtendError, match="Failed to load FAISS"):
+                list(store.records())
+
+
+def test_a_write_that_faiss_could_not_save_is_not_taken_as_made(agent, faiss, tmp_path):
+    with opened(agent) as store:
+        (record,) = store.records()
+        faiss.rename(tmp_path / "away")
+        faiss.write_text("in the way")
+        with pytest.raises(MemtendError, match="Failed to save FAISS"):
+            store.forget(record)
+        faiss.unlink()
+        (tmp_path / "away").rename(faiss)
+        assert store.current(record).text == "Here."

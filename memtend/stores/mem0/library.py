@@ -13,6 +13,8 @@ from typing import Any
 import yaml
 
 from memtend.errors import MemtendError, UsageError
+from memtend.stores.mem0.faults import HiddenFault, raising_hidden_faults, whole_search
+from memtend.stores.mem0.local import require_local_files
 from memtend.text.files import read_input
 from memtend.text.masking import masked
 
@@ -39,19 +41,23 @@ class Library:
 
     @contextmanager
     def opened(self) -> Iterator[Any]:
-        """Gives mem0's `Memory`, and translates whatever it raises."""
+        """Gives mem0's `Memory`, and translates whatever it raises or hides."""
         try:
-            self._memory = self._memory or self._open()
-            yield self._memory
+            with raising_hidden_faults():
+                self._memory = self._memory or self._open()
+                yield self._memory
         except MemtendError:
             raise
+        except HiddenFault as fault:
+            self.close()  # what it holds in memory may now differ from what is stored
+            raise MemtendError(f"{self.provider} failed for {self.name}: {_brief(fault)}") from None
         except Exception as error:
             if "already accessed by another instance" in str(error):
                 raise MemtendError(
                     f"the folder of {self.name} is in use, and embedded Qdrant takes one program at a time; "
                     "stop the agent for the run, or give both a Qdrant server"
                 ) from None
-            raise MemtendError(f"mem0 failed for {self.name}: {_cause(error)}") from None
+            raise MemtendError(f"mem0 failed for {self.name}: {type(error).__name__}: {_brief(error)}") from None
 
     def close(self) -> None:
         memory, self._memory = self._memory, None
@@ -61,12 +67,7 @@ class Library:
                 memory.vector_store.client.close()
 
     def _open(self) -> Any:
-        place = self.config["vector_store"].get("config") or {}
-        is_embedded = self.provider == "qdrant" and not (place.get("host") or place.get("url"))
-        if is_embedded and not (os.path.isabs(place.get("path", "")) and os.path.isdir(place["path"])):  # noqa: PTH112, PTH117
-            raise MemtendError(f"{self.name}: the vector store's `path` must be the absolute path of its folder")
-        if is_embedded:
-            self._require_collection(Path(place["path"]), place.get("collection_name", "mem0"))
+        require_local_files(self.name, self.provider, self.config["vector_store"].get("config") or {})
         os.environ["MEM0_TELEMETRY"] = "False"  # read as it is imported
         logging.getLogger("mem0").setLevel(logging.CRITICAL)  # it logs memories' text, and what we raise anyway
         with nullcontext() if "MEM0_DIR" in os.environ else _away_from_home():
@@ -74,17 +75,11 @@ class Library:
 
         # Its own default is fixed at the first import, which may have been away from home.
         history = {"history_db_path": self.config.get("history_db_path") or _usual_history()}
-        return Memory.from_config(json.loads(json.dumps(history | self.config | {"llm": _NO_MODEL, "reranker": None})))
-
-    def _require_collection(self, folder: Path, collection: str) -> None:
-        """mem0 would create a misspelt one, which would then pass for an empty store."""
-        if not any(folder.iterdir()):
-            return
-        index = json.loads(read_input(folder / "meta.json")) if (folder / "meta.json").exists() else {}
-        if collection not in {*index.get("collections", ()), *index.get("aliases", ())}:
-            raise MemtendError(
-                f"{self.name}: {folder} has no collection `{collection}`; check `path` and `collection_name`"
-            )
+        config = history | self.config | {"llm": _NO_MODEL, "reranker": None}
+        memory = Memory.from_config(json.loads(json.dumps(config)))
+        if self.provider in ("opensearch", "elasticsearch"):
+            memory.vector_store.client.search = whole_search(memory.vector_store.client.search)
+        return memory
 
 
 @contextmanager
@@ -117,6 +112,6 @@ def _read(name: str, file: Path) -> dict[str, Any]:
     return config
 
 
-def _cause(error: Exception) -> str:
+def _brief(error: Exception) -> str:
     # Pydantic quotes the values that it refuses.
-    return f"{type(error).__name__}: {masked(' '.join(str(error).partition('[type=')[0].split()))[:300]}"
+    return masked(" ".join(str(error).partition("[type=")[0].split()))[:300]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -17,6 +16,8 @@ FIRST_ASK = 1000
 _SCOPE_KEYS = ("user_id", "agent_id", "run_id")
 _KEPT_KEYS = (*_SCOPE_KEYS, "actor_id", "role", "attributed_to", "expiration_date", "created_at", "metadata")
 _USUAL_CAPS = (50, 100, 1000, 10_000, 16_384)
+_UNCAPPED = ("qdrant", "faiss")
+_NARROW = "name smaller scopes with `user_ids`, `agent_ids` or `run_ids`"
 
 
 class Options(BaseModel):
@@ -36,10 +37,10 @@ class Mem0Store:
 
     def records(self) -> Iterator[Record]:
         today = datetime.now(UTC).date().isoformat()
-        with self._library.opened() as memory:
-            for scope in self._scopes or self._every_scope(memory):
-                rows = self._all(partial(_rows, memory, dict([scope])))
-                yield from (_record(row) for row in rows if (row.get("expiration_date") or today) >= today)
+        for scope in self._scopes or self._every_scope():
+            for row in self._rows(dict([scope])):
+                if (row.get("expiration_date") or today) >= today:
+                    yield _record(row)
 
     def current(self, record: Record) -> Record | None:
         with self._library.opened() as memory:
@@ -64,11 +65,11 @@ class Mem0Store:
         kept = dict(record.extra)
         scope = {key: kept.pop(key) for key in _SCOPE_KEYS if key in kept}
         message = {"role": kept.pop("role", "user"), "name": kept.pop("actor_id", None), "content": record.text}
+        for row in self._rows(scope):
+            # It gets its first time back, which tells it from a twin.
+            if (row["memory"], row.get("created_at")) == (record.text, kept.get("created_at")):
+                return _record(row)
         with self._library.opened() as memory:
-            for row in self._all(partial(_rows, memory, scope)):
-                # It gets its first time back, which tells it from a twin.
-                if (row["memory"], row.get("created_at")) == (record.text, kept.get("created_at")):
-                    return _record(row)
             metadata = kept.pop("metadata", {}) | kept
             (added,) = memory.add([message], **scope, metadata=metadata, infer=False)["results"]
             return _record(memory.get(added["id"]))
@@ -80,27 +81,47 @@ class Mem0Store:
         if (now := self.current(record)) is None or now.text != record.text:
             raise Conflict(f"{self._library.name} no longer has that text under {record.key}")
 
-    def _every_scope(self, memory: Any) -> list[tuple[str, str]]:
+    def _every_scope(self) -> list[tuple[str, str]]:
         """`get_all` takes one scope at a time, and only the vector store can say which there are."""
-        payloads = [point.payload for point in self._all(partial(_points, memory))]
+        payloads = [point.payload for point in self._all(_points)]
         firsts = (next(((key, each[key]) for key in _SCOPE_KEYS if each.get(key)), None) for each in payloads)
         return sorted({scope for scope in firsts if scope and not str(scope[1]).startswith(SCRATCH_PREFIX)})
 
-    def _all(self, fetch: Callable[[int], list[Any]]) -> Iterator[Any]:
-        found = all_of(fetch)
+    def _rows(self, scope: dict[str, str]) -> Iterator[Any]:
+        # For Cassandra mem0 filters after the limit, so a short page proves nothing unless it spans the table.
+        others = len(list(self._all(_points))) if self._library.provider == "cassandra" else 0
+        return self._all(lambda memory, limit: _rows(memory, scope, limit + others))
+
+    def _all(self, fetch: Callable[[Any, int], list[Any]]) -> Iterator[Any]:
+        found: list[Any] = []
+
+        def page(limit: int) -> list[Any]:
+            nonlocal found
+            with self._library.opened() as memory:
+                listed = fetch(memory, limit)
+            found = listed  # only now is it known that the listing did not fail
+            return found
+
+        try:
+            all_of(page)
+        except MemtendError as error:
+            if not found:
+                raise
+            yield from found
+            raise MemtendError(f"{error} (It gave {len(found):,} memories and no more; {_NARROW}.)") from error
         yield from found
-        if self._library.provider != "qdrant" and len(found) in _USUAL_CAPS:
+        if self._library.provider not in _UNCAPPED and len(found) in _USUAL_CAPS:
             raise MemtendError(
                 f"{self._library.provider} gave exactly {len(found):,} memories, which may be its limit and not all; "
-                "name smaller scopes with `user_ids`, `agent_ids` or `run_ids`"
+                + _NARROW
             )
 
 
 def all_of(fetch: Callable[[int], list[Any]]) -> list[Any]:
-    """Asks for more until fewer come back."""
+    """Asks for more until fewer come back. It steps on each usual cap, since a server may refuse to go past one."""
     limit = FIRST_ASK
     while len(found := fetch(limit)) >= limit:
-        limit *= 4
+        limit = min([limit * 4, *(cap for cap in _USUAL_CAPS if cap > limit)])
     return found
 
 
