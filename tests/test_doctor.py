@@ -19,7 +19,7 @@ from memtend.stores.loading import load
 from memtend.stores.markdown.store import MarkdownStore
 from tests.support.cli import run_apart
 from tests.support.dns import dnsmasq
-from tests.support.endpoint import Response, ScriptedEndpoint, completion
+from tests.support.endpoint import OUTPUT_LIMIT, Response, ScriptedEndpoint, completion, halving
 from tests.support.model_servers import llama_server, ollama
 from tests.support.repository import Repository
 from tests.support.settings import configure
@@ -232,11 +232,18 @@ def _without_schema(request):
     return Response(400, {"error": "response_format is not supported"}) if refuses else model()(request)
 
 
+def _reasoning(request):
+    return OUTPUT_LIMIT if request.get("max_tokens", request.get("max_completion_tokens")) < 500 else model()(request)
+
+
 @pytest.mark.parametrize(
     ("script", "check", "status", "words"),
     [
         (model(), "context size", "ok", "read all"),
         (model(context=2048), "context size", "fault", "down to 2,048"),
+        (halving(2048, text=VERDICT), "context size", "fault", "down to 1,026"),
+        (_reasoning, "context size", "ok", "took a prompt"),
+        (lambda _: OUTPUT_LIMIT, "structured output", "fault", "reasoning model"),
         (lambda _: VERDICT, "context size", "warning", "does not say"),
         (model(text="It looks fine."), "structured output", "fault", "can write JSON"),
         (lambda _: completion("{", finish_reason="length"), "structured output", "fault", "cut off"),

@@ -63,7 +63,9 @@ def _ask_for_verdict(endpoint: Endpoint) -> tuple[Reply | None, Reply | BadReply
     try:
         reply = ask_model(endpoint, _CASE)
     except BadReply as error:
-        response, _ = _exchange(endpoint, "Say ok.")
+        response, fault = _exchange(endpoint, "Say ok.")
+        if fault and fault.is_output_limit:
+            return None, error
         match response.json():
             case {"choices": [_, *_]}:
                 return None, error
@@ -95,6 +97,12 @@ def _context(endpoint: Endpoint) -> Iterator[Note]:
         response, fault = _exchange(endpoint, " ".join(random.choices(_FILLER, k=size)) + "\n\nSay ok.")
     except ModelDown as error:
         raise MemtendError(f"{sent} failed: {error} Lower `context_tokens`, or raise `timeout_seconds`.") from error
+    if fault and fault.is_output_limit:  # it read the prompt, and the few tokens of reply went on reasoning
+        yield "ok", f"the server took {sent}, which nearly fills `context_tokens`"
+        return
+    if fault and fault.is_moderated:
+        yield "warning", f"a content filter refused {sent} of filler words; check the server's context yourself"
+        return
     if fault:
         said = quotable(fault.message, endpoint.read_key())
         fix = "Try again when the server is less busy." if fault.status == 429 else _MORE_CONTEXT

@@ -11,7 +11,7 @@ from memtend.settings import Confidence
 Outcome = Literal["still_true", "needs_update", "obsolete", "unsure"]
 
 # Raise this when the prompt, the evidence or the rules for edits change, so old verdicts are not reused.
-REVIEW_VERSION = 1
+REVIEW_VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from memtend.llm.endpoint import Endpoint
 from memtend.llm.faults import find_fault
 from memtend.llm.messages import Message, Reply
 from memtend.llm.transport import Response, post
+from memtend.llm.truncation import require_whole_prompt
 
 # Threads that race here each store a dialect that worked, so it needs no lock.
 _accepted_dialects: dict[Endpoint, Dialect] = {}
@@ -31,6 +32,7 @@ def chat(
     prompt = Prompt(messages, max_tokens, temperature, schema, schema_name)
     key = endpoint.read_key()
     dialect, response = _negotiate(endpoint, key, prompt)
+    require_whole_prompt(response, prompt, dialect, endpoint, key)
     return replace(read_reply(response, prompt, endpoint, key), notes=dialect.notes(prompt))
 
 

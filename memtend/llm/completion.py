@@ -10,12 +10,7 @@ from memtend.llm.errors import BadReply, NoAnswer
 from memtend.llm.messages import Reply
 from memtend.llm.quoting import quotable
 from memtend.llm.reasoning import strip_reasoning
-from memtend.llm.tokens import estimate_tokens, fewest_tokens
 from memtend.llm.transport import Response
-
-_SMALLEST_CONTEXT = 2048
-_SMALLEST_DEFAULT_CONTEXT = 4096
-_USUAL_CONTEXTS = frozenset(_SMALLEST_CONTEXT << doublings for doublings in range(10))
 
 
 class _Part(BaseModel):
@@ -55,11 +50,6 @@ class _Completion(BaseModel):
 def read_reply(response: Response, prompt: Prompt, endpoint: Endpoint, key: str) -> Reply:
     completion = _parse(response, endpoint, key)
     choice, usage = completion.choices[0], completion.usage or _Usage()
-    if usage.prompt_tokens and _was_truncated(prompt, usage.prompt_tokens, endpoint.context_tokens):
-        raise BadReply(
-            f"The server cut the prompt down to {usage.prompt_tokens} tokens. Shorten it, or give the model "
-            "a larger context (for Ollama, OLLAMA_CONTEXT_LENGTH)."
-        )
     _require_finished(choice, prompt)
     text = _answer(choice.message, wants_json=prompt.schema is not None)
     if not text and choice.message.refusal:
@@ -75,19 +65,6 @@ def _parse(response: Response, endpoint: Endpoint, key: str) -> _Completion:
     except ValidationError:
         said = quotable(response.text, key) or "an empty body"
         raise BadReply(f"{endpoint.chat_url} did not send a chat reply, but: {said}") from None
-
-
-def _was_truncated(prompt: Prompt, tokens_read: int, context_tokens: int) -> bool:
-    """Ollama answers an over-long prompt with a 200, having dropped its start or whole turns."""
-    text = "\n".join(message.content for message in prompt.messages)
-    estimate = estimate_tokens(text)
-    if estimate < _SMALLEST_CONTEXT:
-        return False
-    if tokens_read == context_tokens or (tokens_read in _USUAL_CONTEXTS and tokens_read < estimate):
-        return True
-    # A low count for a prompt that fits is only a server that counts badly.
-    might_not_fit = estimate > min(context_tokens, _SMALLEST_DEFAULT_CONTEXT)
-    return might_not_fit and tokens_read < fewest_tokens(text)
 
 
 def _require_finished(choice: _Choice, prompt: Prompt) -> None:

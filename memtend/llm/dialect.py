@@ -51,6 +51,8 @@ class Dialect:
             return replace(self, limit_name="max_completion_tokens")
         if rejected and self.takes_temperature and fault.mentions("temperature"):
             return replace(self, takes_temperature=False)
+        if fault.mentions("max_(completion_)?tokens") and not fault.mentions(_JSON_PARAMETERS):
+            return None
         # Not every server says that the JSON mode is what it rejects.
         if prompt.schema is not None and self.json_mode and (rejected or fault.mentions(_JSON_PARAMETERS)):
             return replace(self, json_mode="json_object" if self.json_mode == "json_schema" else None)

@@ -10,7 +10,7 @@ from typing import Any
 
 from memtend.errors import MemtendError
 from memtend.llm.endpoint import Endpoint
-from memtend.llm.errors import BadReply, ModelDown, ModelRefused
+from memtend.llm.errors import BadReply, ModelDown, ModelRefused, NoAnswer
 from memtend.llm.quoting import quotable
 from memtend.llm.transport import Response
 
@@ -19,6 +19,11 @@ _NO_CREDIT = r"insufficient_quota"
 _WRONG_KEY = r"(invalid|incorrect|valid)[ _]api[ _]key"
 _WRONG_MODEL = r"model\b.{0,200}(not found|not exist)|model_not_found|(invalid|unknown|not a valid) model"
 _WRONG_PATH = r"unexpected endpoint"
+_OUTPUT_LIMIT = r"output limit was reached|could not finish the message"
+_MODERATED = (
+    r"requires moderation|(input|prompt|content|message) (was|has been|is) (flagged|blocked|filtered)|flagged_input"
+    r"|content[ _](filter|policy|management|moderation)|guardrail|request blocked:|prompt injection"
+)
 _BUSY = r"overloaded|rate[ _]limit|server_error|unavailable|timed out"
 
 
@@ -28,7 +33,7 @@ class Fault:
     message: str
     """The server's own words. They may echo the key."""
     labels: str
-    """The error's type, code and parameter."""
+    """The error's type, code and parameter, and the names in its metadata."""
     retry_after: float | None
 
     def mentions(self, pattern: str) -> bool:
@@ -37,6 +42,16 @@ class Fault:
     @property
     def is_overflow(self) -> bool:
         return self.status == 413 or (self.status != 429 and self.mentions(_OVERFLOW))
+
+    @property
+    def is_output_limit(self) -> bool:
+        """The request was accepted, and the model spent the whole reply on reasoning."""
+        return self.status in (200, 400) and self.mentions(_OUTPUT_LIMIT)
+
+    @property
+    def is_moderated(self) -> bool:
+        """A filter refused this one prompt."""
+        return self.status in (200, 400, 403, 422, 451) and self.mentions(_MODERATED)
 
     @property
     def is_passing(self) -> bool:
@@ -52,11 +67,20 @@ class Fault:
     def may_be_about_form(self) -> bool:
         """Whether the same prompt might be accepted with other parameters."""
         return self.status in (200, 400, 422, 500, 501) and not (
-            self.is_overflow or self.mentions(f"{_WRONG_KEY}|{_WRONG_MODEL}|{_WRONG_PATH}")
+            self.is_overflow
+            or self.is_output_limit
+            or self.is_moderated
+            or self.mentions(f"{_WRONG_KEY}|{_WRONG_MODEL}|{_WRONG_PATH}")
         )
 
     def as_error(self, endpoint: Endpoint, key: str) -> MemtendError:
         said = f"{endpoint.chat_url} answered {self.status}: {quotable(self.message, key) or 'no detail'}"
+        if self.is_moderated:
+            return BadReply(f"The provider's content filter refused this prompt. ({said})")
+        if self.is_output_limit:
+            return NoAnswer(
+                f"The reply was cut off by the limit on its tokens, which reasoning counts against. ({said})"
+            )
         if fix := self._fix(endpoint):
             return ModelRefused(f"{fix} ({said})")
         if self.is_overflow:
@@ -89,10 +113,13 @@ def find_fault(response: Response) -> Fault | None:
         return None
     fields = error if isinstance(error, dict) else {}
     message = fields.get("message") or error or response.headers.get("Location") or response.text
+    labels = [str(fields.get(name, "")) for name in ("type", "code", "param")]
+    if isinstance(metadata := fields.get("metadata"), dict):  # OpenRouter's; the other values may quote the prompt
+        labels += [*metadata, str(metadata.get("error_type", ""))]
     return Fault(
         status=_status_in(fields) if succeeded else response.status,
         message=message if isinstance(message, str) else json.dumps(message),
-        labels=" ".join(str(fields.get(name, "")) for name in ("type", "code", "param")),
+        labels=" ".join(labels),
         retry_after=_seconds_to_wait(response.headers.get("Retry-After", "")),
     )
 

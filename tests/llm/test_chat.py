@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memtend.llm import BadReply, Endpoint, Message, Reply, chat
-from tests.support.endpoint import Response, ScriptedEndpoint, completion
+from memtend.llm import BadReply, Endpoint, Message, ModelDown, ModelRefused, NoAnswer, Reply, chat
+from tests.support.endpoint import MODERATED, OUTPUT_LIMIT, Response, ScriptedEndpoint, completion, halving
 
 SCHEMA = {"type": "object", "properties": {"ok": {"type": "boolean"}}}
 
@@ -189,6 +189,55 @@ def test_a_truncated_prompt_is_noticed(server, ask, words, context, read):
 def test_a_whole_prompt_is_not_taken_for_a_truncated_one(server, ask, text, read):
     server.script = lambda _: completion("Hi", usage={"prompt_tokens": read})
     assert ask(text).text == "Hi"
+
+
+@pytest.mark.parametrize(
+    ("words", "promised", "script"),
+    [
+        pytest.param(4200, 4096, halving(4096, keep=5), id="2051 of 4096"),
+        pytest.param(2200, 4096, halving(2048), id="a smaller context than promised"),
+        pytest.param(8300, 32768, halving(8192, keep=24), id="a longer kept start"),
+        pytest.param(3400, 3333, halving(3333), id="an odd context, as promised"),
+        pytest.param(3400, 8192, halving(3333, system_fingerprint="fp_ollama"), id="any context of Ollama's"),
+    ],
+)
+def test_a_prompt_cut_to_half_the_context_is_noticed(server, ask, words, promised, script):
+    server.script = script
+    with pytest.raises(BadReply, match="cut the prompt"):
+        ask("word " * words, context_tokens=promised)
+
+
+@pytest.mark.parametrize(("words", "requests"), [(2051, 2), (1900, 1)])
+def test_a_whole_prompt_of_half_the_context_is_told_from_a_cut_one(server, ask, words, requests):
+    server.script = halving(4096)
+    assert (ask("connection " * words).prompt_tokens, len(server.requests)) == (words, requests)
+
+
+def test_a_reply_is_not_used_while_the_doubt_about_its_prompt_stands(server, ask):
+    answers = [Response(503), completion("Hi", usage={"prompt_tokens": 2051})]
+    server.script = lambda _: answers.pop()
+    with pytest.raises(ModelDown):
+        ask("connection " * 2051)
+
+
+@pytest.mark.parametrize(
+    ("refusal", "kind", "words"),
+    [
+        (OUTPUT_LIMIT, NoAnswer, "cut off"),
+        (MODERATED, BadReply, "content filter"),
+        (rejection("Request blocked: prompt injection patterns detected", 403), BadReply, "content filter"),
+        (rejection("No.", 403, metadata={"flagged_input": "invalid api key"}), BadReply, "content filter"),
+        (rejection("The response was filtered.", code="content_filter"), BadReply, "content filter"),
+        (rejection("Invalid prompt: your prompt was flagged as violating our policy."), BadReply, "content filter"),
+        (rejection("max_completion_tokens is too large: 50"), BadReply, "too large"),
+        (rejection("Your account was flagged.", 403), ModelRefused, "API key"),
+    ],
+)
+def test_a_refusal_for_another_reason_is_not_taken_for_a_refused_schema(server, ask, refusal, kind, words):
+    server.script = lambda _: refusal
+    with pytest.raises(kind, match=words):
+        ask(schema=SCHEMA)
+    assert json_modes(server) == ["json_schema"]
 
 
 def test_calls_share_a_connection(server, ask):

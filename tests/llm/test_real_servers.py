@@ -60,6 +60,15 @@ def test_an_over_long_turn_is_a_failed_call(endpoint, messages):
         chat(endpoint, messages, max_tokens=2)
 
 
+def test_ollama_is_found_to_cut_a_prompt_that_the_promised_context_would_hold(on_ollama):
+    with pytest.raises(BadReply, match="cut the prompt"):
+        chat(replace(on_ollama, context_tokens=4096), [Message("user", "word " * 300)], max_tokens=2)
+
+
+def test_a_whole_prompt_that_ollama_counts_low_is_not_taken_for_a_cut_one(on_ollama):
+    assert chat(on_ollama, [Message("user", "information " * 120), QUESTION], max_tokens=60, schema=SCHEMA).text
+
+
 def test_a_wrong_path_is_refused(endpoint):
     with pytest.raises(ModelRefused, match="end in /v1"):
         chat(replace(endpoint, base=f"{endpoint.base}/wrong"), [QUESTION], max_tokens=2)

@@ -23,11 +23,32 @@ class Response:
     """Seconds between one byte and the next, from the status line on."""
 
 
+OUTPUT_LIMIT = Response(
+    400,
+    {"error": {"message": "Could not finish the message because max_tokens or model output limit was reached."}},
+)
+"""OpenAI's answer when reasoning has used the whole reply."""
+
+MODERATED = Response(403, {"error": {"code": 403, "message": "m requires moderation. Your input was flagged."}})
+"""OpenRouter's answer to one prompt."""
+
+
 def completion(content, *, model="scripted", finish_reason="stop", usage=None, **message_fields):
     """A well-formed answer, for scripts that need to set more than its content."""
     message = {"role": "assistant", "content": content, **message_fields}
     choice = {"index": 0, "message": message, "finish_reason": finish_reason}
     return Response(body={"object": "chat.completion", "model": model, "choices": [choice], "usage": usage})
+
+
+def halving(context, keep=4, text="Hi", tokens=str.split, **fields):
+    """A script that cuts an over-long prompt to half the context, as recent Ollama does."""
+
+    def answer(request):
+        size = sum(len(tokens(message["content"])) for message in request["messages"])
+        read = size if size < context else context - (context - keep) // 2
+        return Response(body=completion(text, usage={"prompt_tokens": read}).body | fields)
+
+    return answer
 
 
 class ScriptedEndpoint:
