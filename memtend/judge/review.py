@@ -64,12 +64,16 @@ def _question(case: Case, evidence: str) -> str:
 
 def _brief(case: Case, marker: str) -> str:
     memory = case.memory
-    above = " > ".join(text[:200] for text in (memory.file, *memory.headings, *memory.lead[-2:]))
+    above = " > ".join(masked(text)[:200] for text in (memory.file, *memory.headings, *memory.lead[-2:]))
     findings = (
         f"- {finding.claim} ({finding.status}): {finding.detail}" for finding in case.findings[:_MAX_FINDINGS_SHOWN]
     )
-    sections = {"where the note stands": above, "note": memory.text, "findings": "\n".join(findings)}
-    return "\n\n".join(_marked(title, masked(text), marker) for title, text in sections.items())
+    sections = {
+        "where the note stands": above,
+        "note": masked(memory.text, above=(*memory.headings, *memory.lead)),
+        "findings": masked("\n".join(findings)),
+    }
+    return "\n\n".join(_marked(title, text, marker) for title, text in sections.items())
 
 
 def _marked(title: str, text: str, marker: str) -> str:

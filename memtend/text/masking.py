@@ -1,30 +1,27 @@
 """Hides what looks like a secret from text that is about to leave the repository."""
 
 import re
+from collections.abc import Sequence
+
+from memtend.text.secrets import find_secrets
 
 MASK = "[masked]"
 
-_SENSITIVE_NAME = r"(?:pass(?:word|wd|phrase)|secret|token|api[_-]?key|access[_-]?key|private[_-]?key|credentials?)"
-_SECRET = re.compile(
-    "|".join(
-        (
-            r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,30}PRIVATE KEY-----|\Z)",
-            r"\b(?:sk|rk)[-_](?:[a-z]{2,6}[-_])?[\w-]{16,}|\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_)[\w-]{16,}",
-            r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\bAIza[\w-]{30,}",
-            r"(?:(?<![\w-])eyJ[\w-]{8,}+|\beyJ[\w-]{8,500}+)\.[\w-]{8,}+\.[\w-]{8,}",
-            r"(?P<address>://[^\s:/@]{0,100}:)[^\s/@]{1,200}(?=@)",
-            r"(?P<scheme>\b(?:Bearer|Basic) )(?=\S*\d)[\w.+/=-]{16,}",
-            # A quoted value, or a bare one with a digit in it: `token = read_token()` is only code.
-            rf"(?P<name>(?i:{_SENSITIVE_NAME})(?i:[_-]?key)?[\"']?[ \t]{{0,8}}(?:[:=]=?|\bis\b)[ \t]{{0,8}}[\"'`]?)"
-            r"(?:(?<=[\"'])[^\s\"']{6,}|(?=[^\s\"'`(]{0,200}\d)[^\s\"'`(,;]{8,})",
-        )
-    )
-)
 _SECRET_SETTING = re.compile(r"(?i)(?:passw\w{0,3}|pwd|secret|credentials?|token|_key|salt|dsn|\bpin)[\"']? ?[:=,]")
 
 
-def masked(text: str) -> str:
-    return _SECRET.sub(lambda match: (match["address"] or match["scheme"] or match["name"] or "") + MASK, text)
+def masked(text: str, above: Sequence[str] = ()) -> str:
+    """`above` is what introduces the text, such as the header of a table with a column of passwords."""
+    lead = "".join(f"{line}\n" for line in above)
+    whole, position = lead + text, len(lead)
+    parts: list[str] = []
+    for start, end in sorted(find_secrets(whole)):
+        if end <= position:
+            continue
+        if start >= position or not parts:  # otherwise it overlaps the last one
+            parts += [whole[position:start], MASK]
+        position = end
+    return "".join([*parts, whole[position:]])
 
 
 def names_a_secret(line: str) -> bool:

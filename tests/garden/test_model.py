@@ -1,5 +1,6 @@
 """The model's part in the loop, against a scripted endpoint and then against real servers."""
 
+import json
 import re
 import sqlite3
 from contextlib import closing
@@ -8,7 +9,8 @@ import pytest
 
 from memtend.llm import estimate_tokens
 from tests.support import model_servers
-from tests.support.endpoint import Response
+from tests.support.endpoint import MODERATED, Response, halving
+from tests.support.prefect import ask_prefect
 from tests.support.processes import free_port
 
 
@@ -148,6 +150,30 @@ def test_a_wrong_key_or_model_is_exit_3_and_is_not_retried(shop, memtend, model,
     assert "sk-secret" not in str(report)
 
 
+def test_a_moderated_memory_fails_only_its_own_review(shop, memtend, model):
+    model.script = lambda request: verdict("unsure") if "holds 8" in str(request) else MODERATED
+
+    report = memtend.garden(*model.flags)
+
+    assert ["holds 8" in str(request) for request in model.requests] == [False, True]
+    assert (report["judged"], report["waiting"], report["problems"]) == (1, 0, [])
+    assert "content filter" in str(report["notices"])
+
+
+def test_a_verdict_on_a_prompt_cut_to_half_is_neither_used_nor_cached(repo, memtend, model):
+    repo.commit({"conf.py": "LIMIT = 25\n", "CLAUDE.md": "The limit is in `conf.py`.\n"})
+    repo.commit({"conf.py": "".join(f"setting_{number} = {number}\n" for number in range(900))})
+    model.script = halving(4096, keep=5, text=json.dumps(verdict("obsolete")), tokens=list)
+
+    report = memtend.garden(*model.flags, expect=3)
+    assert (report["proposed"], report["waiting"]) == (0, 1)
+    assert "cut the prompt down to 2051" in report["problems"][0]
+
+    model.script = lambda request: verdict("still_true")
+    report = memtend.garden(*model.flags)
+    assert (report["judged"], report["proposed"]) == (1, 0)
+
+
 def test_nonsense_from_the_model_is_a_problem_but_a_stale_memory_is_still_asked_about(shop, memtend, model):
     model.script = lambda request: "I like turtles."
 
@@ -229,6 +255,37 @@ def test_secrets_reach_neither_the_model_nor_the_ledger_and_a_mask_is_never_writ
     exposed = str(model.requests) + (tmp_path / "home/ledger.sqlite").read_text("latin-1")
     assert ("+SIZE = 16" in exposed, [secret for secret in secrets if secret in exposed]) == (True, [])
     assert pool_question(memtend) is None
+
+
+def test_a_notes_own_secrets_reach_neither_the_model_nor_prefect(repo, memtend, model, prefect_server):
+    forms = [
+        "- `db.py` logs in. **Password:** {}",
+        "- `db.py` has an API key: {}",
+        "- Run `db.py` with `--password {}`",
+        "- Run `db.py` under `PGPASSWORD={}`",
+        "- Test `db.py` with `curl -u admin:{}`",
+        "| Name | Value | File |\n| --- | --- | --- |\n| password | {} | `db.py` |",
+    ]
+    repo.commit({"db.py": "1", "CLAUDE.md": "\n\n".join(form.format("swordfish") for form in forms) + "\n"})
+    repo.commit({"db.py": "2"})
+    model.script = lambda request: verdict("obsolete")
+
+    assert memtend.garden(*model.flags)["proposed"] == len(forms)
+
+    wanted = {"artifacts": {"key": {"any_": ["garden-questions"]}}}
+    table = str(ask_prefect(f"{prefect_server}/artifacts/latest/filter", wanted))
+    for exposed in (str(model.requests), table):
+        assert (exposed.count("[masked]") >= len(forms), "swordfish" in exposed) == (True, False)
+
+
+def test_a_row_is_masked_for_the_model_by_its_tables_header(repo, memtend, model):
+    repo.commit({"db.py": "1", "CLAUDE.md": "| File | Password |\n| --- | --- |\n| `db.py` | swordfish |\n"})
+    repo.commit({"db.py": "2"})
+    model.script = lambda request: verdict("unsure")
+
+    memtend.garden(*model.flags)
+
+    assert "| `db.py` | [masked] |" in model.requests[0]["messages"][1]["content"]
 
 
 def test_the_memory_whose_subject_the_diff_touches_is_judged_first(repo, memtend, model, monkeypatch):
