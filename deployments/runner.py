@@ -1,37 +1,28 @@
 """Runs the deployments as they fall due. `memtend serve` runs this as a child, given a timetable as JSON."""
 
-import asyncio
 import sys
 
-from memtend.deployments.children import Parent
+from memtend.children import Parent
 from memtend.deployments.timetable import Timetable
+from memtend.home import Home
+from memtend.served import child_lock
 
-POLL_SECONDS = 5
 
+def main(timetable: Timetable, *, is_our_server: bool) -> None:
+    # Our server stops with a killed `serve`, and leaves nobody to tell of an orderly end.
+    parent = Parent(shares_its_fate=is_our_server)
+    home = Home.open()
+    with child_lock(home, "runner"):
+        from memtend.deployments.saved import Given
+        from memtend.deployments.schedules import run_deployments
+        from memtend.flows.audit import audit
+        from memtend.flows.garden import garden
 
-def main(timetable: Timetable) -> None:
-    parent = Parent()
-    from prefect.runner import Runner
-
-    from memtend.deployments.schedules import deployment
-    from memtend.flows.audit import audit
-    from memtend.flows.garden import garden
-
-    # One run at a time, of either flow: they share a local model.
-    runner = Runner("memtend", query_seconds=POLL_SECONDS, limit=1, pause_on_shutdown=True)
-    runner.add_deployment(deployment(garden, "nightly", timetable.garden_cron, timetable.timezone, timetable.garden))
-    runner.add_deployment(deployment(audit, "sweep", timetable.audit_cron, timetable.timezone, timetable.audit))
-
-    async def run() -> None:
-        running = asyncio.create_task(runner.start())
-        while not (running.done() or runner.last_polled):  # stopped any earlier, it would not pause the schedules
-            await asyncio.sleep(0.05)
-        if not running.done():
-            parent.tell_ready()
-        await running
-
-    asyncio.run(run())
+        nightly = Given(parameters=timetable.garden, cron=timetable.garden_cron, timezone=timetable.timezone)
+        sweep = Given(parameters=timetable.audit, cron=timetable.audit_cron, timezone=timetable.timezone)
+        deployments = ((garden, "nightly", nightly), (audit, "sweep", sweep))
+        run_deployments(home, deployments, is_our_server=is_our_server, on_ready=lambda: parent.tell("ready"))
 
 
 if __name__ == "__main__":
-    main(Timetable.model_validate_json(sys.argv[1]))
+    main(Timetable.model_validate_json(sys.argv[1]), is_our_server=sys.argv[2] == "ours")

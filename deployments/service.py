@@ -2,37 +2,43 @@
 
 import os
 import socket
-import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NoReturn
 
+from filelock import Timeout
+
 from memtend import served
-from memtend.deployments.children import child, is_ready
-from memtend.deployments.server import own_origins
+from memtend.children import Child, child
 from memtend.deployments.timetable import Timetable
 from memtend.errors import MemtendError, UsageError
 from memtend.flows.environment import prefect_settings
 from memtend.flows.launch import require_server
+from memtend.flows.servers import started_server
 from memtend.home import Home
 from memtend.text.masking import without_credentials
 from memtend.web import serve_page
+from memtend.webhook import tell_of_failure
+
+_ORPHAN_SECONDS = 60  # more than a child takes to end itself
 
 
 @dataclass
 class Service:
     page: str
     prefect: str
-    children: dict[str, "subprocess.Popen[bytes]"] = field(default_factory=dict)
+    children: list[Child]
 
     def watch(self) -> NoReturn:
         """A part that has died ends the whole, for a supervisor such as systemd to start again."""
         while True:
-            for name, process in self.children.items():
-                if process.poll() is not None:
-                    raise MemtendError(f"Prefect's {name} has stopped, with status {process.returncode}")
+            for each in self.children:
+                if each.process.poll() is not None:
+                    news = f"{each.name} has stopped, with status {each.process.returncode}"
+                    tell_of_failure("serve", f"{news}; nothing runs until `memtend serve` is started again")
+                    raise MemtendError(news)
             time.sleep(0.5)
 
 
@@ -41,47 +47,45 @@ def serving(home: Home, timetable: Timetable, port: int, prefect_port: int) -> I
     with ExitStack() as stack:
         stack.enter_context(home.serve_lock(seconds=1))  # other commands hold it for a moment, to look
         served.withdraw(home)
+        _wait_for_orphans(home)
         page = stack.enter_context(serve_page(home, port))
+        stack.enter_context(prefect_settings(home, {}))
+        children = []
         theirs = os.environ.get("PREFECT_API_URL")
-        prefect_port = prefect_port if theirs else _free(prefect_port)
-        stack.enter_context(prefect_settings(home, {} if theirs else _own_server(home, prefect_port)))
-        timetable.check()
-        api = os.environ["PREFECT_API_URL"]
-        service = Service(
-            page, os.environ.get("PREFECT_UI_URL") or without_credentials(api).rstrip("/").removesuffix("/api")
-        )
-
-        def start(name: str, argument: str) -> None:
-            service.children[name] = stack.enter_context(child(f"memtend.deployments.{name}", argument))
-            if not is_ready(service.children[name]):
-                raise MemtendError(f"Prefect's {name} did not start; its own words are above")
-
         if theirs:
+            timetable.check()
             require_server()
         else:
-            start("server", str(prefect_port))
-        start("runner", timetable.model_dump_json())
+            _require_free(prefect_port)
+            server = stack.enter_context(started_server(home, prefect_port))
+            os.environ["PREFECT_API_URL"] = server.api
+            timetable.check()  # imports Prefect, while the server starts
+            server.wait_until_ready()
+            children.append(server.child)
+        arguments = (timetable.model_dump_json(), "theirs" if theirs else "ours")
+        runner = stack.enter_context(child("Prefect's runner", "memtend.deployments.runner", *arguments))
+        runner.hear()
+        api = os.environ["PREFECT_API_URL"]
         stack.enter_context(served.announced(home, api))
-        yield service
+        ui = os.environ.get("PREFECT_UI_URL") or without_credentials(api).rstrip("/").removesuffix("/api")
+        yield Service(page, ui, [*children, runner])
 
 
-def _free(port: int) -> int:
+def _wait_for_orphans(home: Home) -> None:
+    """A killed `serve` leaves a server that still has the port, and a runner that would pause our schedules."""
+    for name in ("server", "runner"):
+        try:
+            with served.child_lock(home, name).acquire(timeout=_ORPHAN_SECONDS):
+                pass
+        except Timeout:
+            raise MemtendError(f"the Prefect {name} of an earlier `memtend serve` is still running; end it") from None
+
+
+def _require_free(port: int) -> None:
     try:
-        with socket.create_server(("127.0.0.1", port)) as trial:
-            return int(trial.getsockname()[1])
+        socket.create_server(("127.0.0.1", port)).close()
     except OSError as error:
         raise UsageError(
             f"port {port} is taken or not allowed ({error.strerror}). Choose another with --prefect-port, "
             "or set PREFECT_API_URL to use a Prefect server that is running."
         ) from error
-
-
-def _own_server(home: Home, port: int) -> dict[str, str]:
-    os.environ.pop("PREFECT_API_URL", None)  # it may be set, and empty
-    return {
-        "PREFECT_API_URL": f"http://127.0.0.1:{port}/api",
-        "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": ",".join(own_origins(port)),
-        "PREFECT_SERVER_UI_API_URL": "/api",
-        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home.prefect / "ui"),  # else it writes into the installed package
-        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
-    }

@@ -10,7 +10,7 @@ from memtend.errors import UsageError
 
 class Timetable(BaseModel):
     timezone: str
-    garden: dict[str, Any]  # the flow's parameters
+    garden: dict[str, Any]  # the flow's parameters that `serve` has options for; None if not given
     garden_cron: str
     audit: dict[str, Any]
     audit_cron: str | None

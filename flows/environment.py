@@ -7,17 +7,10 @@ from pathlib import Path
 
 from memtend.home import Home
 
-_IDLE_SERVICES = ("EVENT_PERSISTER", "TRIGGERS", "SCHEDULER", "LATE_RUNS", "FOREMAN", "PAUSE_EXPIRATIONS")
 _PATH_VARIABLES = ("MEMTEND_HOME", "MEMTEND_CONFIG", "CLAUDE_CONFIG_DIR", "PREFECT_HOME")
 
-FOR_ONE_COMMAND = {
-    "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
-    "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "120",
-    # A temporary server has only to record runs; the rest of its work would slow a sweep.
-    **{f"PREFECT_SERVER_SERVICES_{service}_ENABLED": "false" for service in _IDLE_SERVICES},
-    # The logs still reach the Prefect UI; the terminal gets our report.
-    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
-}
+# The logs still reach the Prefect UI; the terminal gets our report.
+FOR_ONE_COMMAND = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
 
 
 @contextmanager
@@ -62,6 +55,8 @@ def _defaults(home: Home) -> dict[str, str]:
         "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
         # A task's state is stored anyway, and a log line that repeats it doubles the writes.
         "PREFECT_LOGGING_LOGGERS_PREFECT_TASK_RUNS_LEVEL": "WARNING",
+        # Prefect's own temporary server answers any web page, and outlives a killed parent.
+        "PREFECT_SERVER_EPHEMERAL_ENABLED": "false",
         "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
         "DO_NOT_TRACK": "1",
     }

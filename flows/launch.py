@@ -1,21 +1,25 @@
 """Starts a flow from outside Prefect: on the user's server, on that of `memtend serve`, or on a temporary one."""
 
 import os
-import signal
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from memtend.errors import MemtendError
 from memtend.flows.environment import FOR_ONE_COMMAND, prefect_settings
+from memtend.flows.servers import temporary_server
 from memtend.home import Home
-from memtend.served import served_api
+from memtend.served import on_temporary_server, served_api
 
 if TYPE_CHECKING:
     from memtend.audit.results import Results
     from memtend.calibration.plan import Plan
     from memtend.calibration.results import Calibration
     from memtend.garden.report import GardenReport
+
+_ours: set[str] = set()  # an address that we gave Prefect may be out of date by the next run
 
 
 def run_garden(paths: list[str], repo: str | None, **options: Any) -> "GardenReport":
@@ -45,9 +49,44 @@ def run_calibration(plan: "Plan", scheduler: str | None = None) -> "Calibration"
 
 @contextmanager
 def prefect_in(home: Home) -> Iterator[None]:
-    served = {"PREFECT_API_URL": api} if (api := served_api(home)) else {}
-    with prefect_settings(home, FOR_ONE_COMMAND | served):
+    with prefect_settings(home, FOR_ONE_COMMAND), ExitStack() as stack:
+        api, server = _chosen_api() or served_api(home), None
+        if not api:
+            server = temporary_server(home)
+            api = server.api
+        stack.enter_context(_pointed_at(api))  # imports Prefect, while the server starts
+        if server:
+            server.wait_until_ready()
+            stack.enter_context(on_temporary_server())
         require_server()
+        yield
+
+
+def _chosen_api() -> str | None:
+    """The user's server. A program that imported Prefect before it called us may have named one in other ways."""
+    if api := os.environ.get("PREFECT_API_URL"):
+        return api
+    if "prefect" not in sys.modules:
+        return None
+    from prefect.settings import get_current_settings
+
+    api = get_current_settings().api.url
+    return None if api in _ours else api
+
+
+@contextmanager
+def _pointed_at(api: str) -> Iterator[None]:
+    """Prefect reads the variable as it is imported, which it may have been already. Our children do not inherit it."""
+    if not os.environ.get("PREFECT_API_URL") and "prefect" not in sys.modules:
+        _ours.add(api)
+        os.environ["PREFECT_API_URL"] = api
+        try:
+            import_module("prefect.context")
+        finally:
+            del os.environ["PREFECT_API_URL"]
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    with temporary_settings({PREFECT_API_URL: api}):
         yield
 
 
@@ -56,7 +95,7 @@ def require_server() -> None:
     from prefect import get_client
 
     try:
-        with _ctrl_c_held(), get_client(sync_client=True) as client:
+        with get_client(sync_client=True) as client:
             failure = client.api_healthcheck()
             if not failure:
                 client.api_version()  # unlike its health, this needs the password
@@ -65,24 +104,8 @@ def require_server() -> None:
             f"the Prefect server refuses us with HTTP {error.response.status_code}; "
             "set PREFECT_API_AUTH_STRING to its password, or PREFECT_API_KEY to your key"
         ) from None
-    except RuntimeError as error:  # the temporary server did not start
+    except RuntimeError as error:  # a server of another version
         failure = error
     if failure:
         where = "at PREFECT_API_URL" if os.environ.get("PREFECT_API_URL") else f"in {os.environ['PREFECT_HOME']}"
         raise MemtendError(f"the Prefect server {where} does not answer: {str(failure)[:300]}") from failure
-
-
-@contextmanager
-def _ctrl_c_held() -> Iterator[None]:
-    """A terminal sends Ctrl-C to the temporary server too, and a flow that has lost it retries for minutes.
-
-    A server started in this block inherits the mask, so it lasts until Prefect stops it at our exit.
-    """
-    if not hasattr(signal, "pthread_sigmask"):  # Windows
-        yield
-        return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)

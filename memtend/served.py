@@ -1,13 +1,17 @@
-"""How other commands find the Prefect server of a running `memtend serve`."""
+"""Which Prefect server is ours: that of a running `memtend serve`, or a temporary one."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+
+from filelock import BaseFileLock, FileLock
 
 from memtend.errors import MemtendError
 from memtend.home import Home
 from memtend.text.atomic import write_atomically
 
 _ADDRESS = "served-api"
+_temporary = ContextVar("on_temporary_server", default=False)
 
 
 @contextmanager
@@ -34,3 +38,26 @@ def served_api(home: Home) -> str | None:
         except MemtendError:
             return api or None
     return None
+
+
+def was_killed(home: Home) -> bool:
+    """A `serve` that stops in order takes its address away."""
+    return (home.path / _ADDRESS).exists() and not served_api(home)
+
+
+def child_lock(home: Home, name: str) -> BaseFileLock:
+    """Held by a child of `serve` for as long as it lives."""
+    return FileLock(home.path / f"serve-{name}.lock", mode=0o600)
+
+
+@contextmanager
+def on_temporary_server() -> Iterator[None]:
+    token = _temporary.set(True)
+    try:
+        yield
+    finally:
+        _temporary.reset(token)
+
+
+def is_on_temporary_server() -> bool:
+    return _temporary.get()

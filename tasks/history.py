@@ -1,4 +1,4 @@
-"""Makes sure that a run's tasks reach Prefect's database before a temporary server is stopped."""
+"""Keeps Prefect's history true: a run's tasks reach it before a temporary server stops, and no dead run is Running."""
 
 import time
 from collections.abc import Iterator
@@ -8,7 +8,9 @@ from prefect import get_client, task
 from prefect.exceptions import ObjectNotFound
 from prefect.settings import get_current_settings
 
+from memtend.served import is_on_temporary_server
 from memtend.tasks.policies import FRESH
+from memtend.tasks.recovery import tracked_run
 
 _PATIENCE_SECONDS = 60
 
@@ -21,16 +23,17 @@ def _marker() -> None:
 @contextmanager
 def recorded_history() -> Iterator[None]:
     """An interrupted run does not wait."""
-    try:
-        yield
-    except Exception:
+    with tracked_run():
+        try:
+            yield
+        except Exception:
+            _wait_for_marker()
+            raise
         _wait_for_marker()
-        raise
-    _wait_for_marker()
 
 
 def _wait_for_marker() -> None:
-    if get_current_settings().api.url:  # a lasting server catches up by itself
+    if get_current_settings().api.url and not is_on_temporary_server():  # a lasting server catches up by itself
         return
     run_id = _marker(return_state=True).state_details.task_run_id
     deadline = time.monotonic() + _PATIENCE_SECONDS

@@ -44,7 +44,7 @@ def serve(
 
     timetable = Timetable(
         timezone=timezone or local_timezone(),
-        garden={name: value for name, value in garden_parameters(**given).items() if value},
+        garden={name: value or None for name, value in garden_parameters(**given).items()},
         garden_cron=cron,
         audit=_audit_parameters(matrix, audit_cron, given["scheduler"]),
         audit_cron=audit_cron,
@@ -60,15 +60,14 @@ def serve(
         service.watch()
 
 
-def _audit_parameters(matrix: Path | None, cron: str | None, scheduler: str | None) -> dict[str, str]:
+def _audit_parameters(matrix: Path | None, cron: str | None, scheduler: str | None) -> dict[str, str | None]:
     from memtend.audit.plan import make_plan
 
     if cron and not matrix:
         raise UsageError("--audit-cron needs --matrix FILE, which says what to audit")
     if matrix:
         make_plan(matrix, {})  # a fault in it is better heard of now than at night
-    parameters = {"matrix": matrix and str(matrix.resolve()), "scheduler": scheduler}
-    return {name: value for name, value in parameters.items() if value}
+    return {"matrix": str(matrix.resolve()) if matrix else None, "scheduler": scheduler or None}
 
 
 def _stop(number: int, frame: object) -> None:

@@ -11,6 +11,7 @@ import httpx
 
 from memtend.doctor.home import require_sound
 from memtend.doctor.result import Note
+from memtend.doctor.runs import check_deployments, check_records
 from memtend.errors import MemtendError
 from memtend.home import Home
 from memtend.network import is_loopback
@@ -22,10 +23,11 @@ _OWN_DATABASE = ("PREFECT_SERVER_DATABASE_CONNECTION_URL", "PREFECT_API_DATABASE
 
 
 def check_prefect(home: Home) -> Iterator[Note]:
+    yield from check_records(home)
     if api := os.environ.get("PREFECT_API_URL"):
-        yield _server(api, "Start it, or correct or unset PREFECT_API_URL, which usually ends in /api.")
+        yield from _server(home, api, "Start it, or correct or unset PREFECT_API_URL, which usually ends in /api.")
     elif api := served_api(home):
-        yield _server(api, "Restart `memtend serve`.")
+        yield from _server(home, api, "Restart `memtend serve`.")
     else:
         yield "ok", f"a temporary server will be started for each run; {_database(home)}"
 
@@ -40,14 +42,23 @@ def _database(home: Home) -> str:
     return "its database is intact"
 
 
-def _server(api: str, fix: str) -> Note:
+def _server(home: Home, api: str, fix: str) -> Iterator[Note]:
     server = f"the server at {without_credentials(api)}"
     try:
         trust_env = not is_loopback(httpx.URL(api).host)
         with httpx.Client(base_url=api, headers=_login(), timeout=_TIMEOUT_SECONDS, trust_env=trust_env) as client:
-            health, about = client.get("health"), client.get("admin/version")  # only the second needs a password
+            status, message = _health(client, api, server, fix)
+            yield status, message
+            if status != "fault":
+                yield from check_deployments(home, client)
+    except httpx.HTTPStatusError as error:
+        yield "warning", f"{server} answers HTTP {error.response.status_code} when asked for its runs; try again"
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise MemtendError(f"{server} cannot be reached ({type(error).__name__}). {fix}") from None
+
+
+def _health(client: httpx.Client, api: str, server: str, fix: str) -> Note:
+    health, about = client.get("health"), client.get("admin/version")  # only the second needs a password
     if {health.status_code, about.status_code} & {401, 403}:
         return "fault", f"{server} refuses us. Set PREFECT_API_AUTH_STRING to its user:password, or PREFECT_API_KEY."
     if not health.is_success:

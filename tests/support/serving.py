@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import psutil
 
 from tests.support.prefect import ask_prefect
-from tests.support.processes import free_port
+from tests.support.processes import free_port, have_ended, wait_until
 
 
 @dataclass
@@ -24,6 +24,15 @@ class Serving:
 
     def descendants(self):
         return [child.pid for child in psutil.Process(self.process.pid).children(recursive=True)]
+
+    def kill_all(self):
+        """As a power cut would: all are stopped first, so that none sees another end."""
+        pids = [self.process.pid, *self.descendants()]
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for pid in pids:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, number)
+        wait_until(lambda: have_ended(pids))
 
 
 @contextmanager

@@ -93,9 +93,8 @@ def test_each_connects_only_to_what_it_started_or_was_told_and_keeps_its_state_p
 
     assert run.ports_of_others() == {urlsplit(model.base).port}
     started = " ".join(command for _, _, command in run.events("start"))
-    assert [
-        child for child in ("uvicorn", "deployments.server", "deployments.runner", "engine") if child not in started
-    ] == []
+    children = ("server 0 temporary", f"server {port} lasting", "deployments.runner", "engine")
+    assert ([child for child in children if child not in started], "uvicorn" in started) == ([], False)
 
 
 def test_folders_of_ours_that_were_open_to_others_are_closed(tmp_path):

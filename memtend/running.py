@@ -1,0 +1,116 @@
+"""A record of each flow run that this home has started, which tells a live run from a killed one.
+
+A run holds its record's lock, and the system frees a lock however its process ends. Prefect cannot know as much.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock, Timeout
+from pydantic import BaseModel, ValidationError
+
+from memtend.home import Home
+from memtend.text.atomic import write_atomically
+
+LONG_RUN_HOURS = 12
+
+
+class RunRecord(BaseModel):
+    id: str
+    flow: str
+    started: float
+    is_quiet: bool = False  # the webhook need not hear of it
+    is_elsewhere: bool = False  # it was reported as crashed, but ran on a server that has not been seen since
+    ended: float | None = None  # a killed run never says
+    was_stopped: bool = False  # by a signal that it could catch
+
+    @property
+    def title(self) -> str:
+        return f"the {self.flow} run of {time.strftime('%Y-%m-%d %H:%M', time.localtime(self.started))}"
+
+    @property
+    def is_long(self) -> bool:
+        return time.time() - self.started > LONG_RUN_HOURS * 3600
+
+
+@dataclass(frozen=True)
+class RunRecords:
+    folder: Path
+
+    @classmethod
+    def of(cls, home: Home) -> "RunRecords":
+        return cls(home.path / "running")
+
+    def all(self) -> list[RunRecord]:
+        found = (self._read(file.stem) for file in self.folder.glob("*.json"))
+        return sorted(filter(None, found), key=lambda record: record.started)
+
+    def save(self, record: RunRecord) -> None:
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        write_atomically(self.folder / f"{record.id}.json", record.model_dump_json().encode())
+
+    def remove(self, run_id: str) -> None:
+        for suffix in ("json", "lock"):
+            with suppress(OSError):  # Windows keeps a lock's file while it is held
+                (self.folder / f"{run_id}.{suffix}").unlink()
+
+    @contextmanager
+    def held(self, record: RunRecord) -> Iterator[None]:
+        """For the run itself. A full disk is for the flow to report, so it is passed over here."""
+        with ExitStack() as stack:
+            with suppress(OSError):
+                self.folder.mkdir(mode=0o700, exist_ok=True)
+                stack.enter_context(self._lock(record.id))
+                self.save(record)
+            try:
+                yield
+            except BaseException as error:
+                is_ctrl_c = isinstance(error, KeyboardInterrupt)  # whoever pressed it knows
+                record.is_quiet |= is_ctrl_c
+                record.was_stopped = not (is_ctrl_c or isinstance(error, Exception))
+                raise
+            else:
+                if not record.is_quiet:
+                    with suppress(OSError):
+                        self._failure(record.flow).unlink()
+            finally:
+                record.ended = time.time()
+                with suppress(OSError):
+                    self.save(record)
+
+    @contextmanager
+    def claimed(self, run_id: str) -> Iterator[RunRecord | None]:
+        """The record as it now is, unless its run is alive or another process is dealing with it."""
+        lock = self._lock(run_id)
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            yield None
+            return
+        try:
+            yield self._read(run_id)
+        finally:
+            lock.release()
+
+    def note_failure(self, flow: str, news: str) -> None:
+        """For `doctor`, until a run of the flow gets to its end."""
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        write_atomically(self._failure(flow), news.encode())
+
+    def failures(self) -> list[str]:
+        return [file.read_text(encoding="utf-8") for file in sorted(self.folder.glob("*.failure"))]
+
+    def _failure(self, flow: str) -> Path:
+        return self.folder / f"{flow}.failure"
+
+    def _lock(self, run_id: str) -> BaseFileLock:
+        return FileLock(self.folder / f"{run_id}.lock", mode=0o600)
+
+    def _read(self, run_id: str) -> RunRecord | None:
+        try:
+            return RunRecord.model_validate_json((self.folder / f"{run_id}.json").read_bytes())
+        except (OSError, ValidationError):
+            return None
