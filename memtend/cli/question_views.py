@@ -61,7 +61,7 @@ def show_decisions(proposals: Sequence[Proposal]) -> None:
         if proposal.suspended:
             say(styled(f"  {HELD}", fg="yellow"))
         forgetting = seen[memory.id].forgetting(decision.extent) if memory.id in seen else None
-        if forgetting:
+        if forgetting and forgetting.digest == decision.shown:
             show_file_changes(forgetting.changes)
         else:
             show_change(memory.text, memory.text if decision.action == "keep" else proposal.new_text or "")

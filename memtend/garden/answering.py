@@ -141,7 +141,8 @@ def _with_extent(decision: Decision, proposal: Proposal, given: Answer, preview:
     """More than the memory goes only if that is what the person was shown."""
     if given.extent is None and preview and preview.is_last:
         is_shown = given.shown is None or preview.note.digest in given.shown
-        return replace(decision, extent=Extent.NOTE, shown=preview.note.digest) if is_shown else decision
+        whole = replace(decision, extent=Extent.NOTE, shown=preview.note.digest, is_implied=True)
+        return whole if is_shown else decision
     if given.extent in (None, Extent.MEMORY):
         return decision
     forgetting = preview.forgetting(given.extent) if preview else None

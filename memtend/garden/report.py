@@ -12,6 +12,7 @@ from memtend.inboxes import Exchange
 from memtend.ledger import Entry, Ledger, Proposal, State
 from memtend.llm import ModelDown
 from memtend.stores.base import Loaded
+from memtend.text.masking import masked
 from memtend.text.wording import count
 
 
@@ -66,16 +67,22 @@ class GardenReport:
                 "repository": proposal.memory.repo,
                 "memory": proposal.memory.place,
                 "findings": "; ".join(f"{finding.claim}: {finding.detail}" for finding in proposal.findings),
-                "text": proposal.memory.text,
-                "replacement": proposal.replacement or "",
+                "text": masked(proposal.memory.text, above=proposal.memory.lead),
+                "replacement": masked(proposal.replacement or "", above=proposal.memory.lead),
             }
             for proposal in self.proposals
         ]
 
     def write_rows(self) -> list[dict[str, object]]:
         return [
-            {"id": e.proposal_id, "memory": e.memory.place, "action": e.action, "before": e.before, "after": e.after}
-            for e in self.writes
+            {
+                "id": entry.proposal_id,
+                "memory": entry.memory.place,
+                "action": entry.action,
+                "before": entry.before and masked(entry.before, above=entry.memory.lead),
+                "after": entry.after and masked(entry.after, above=entry.memory.lead),
+            }
+            for entry in self.writes
         ]
 
     def to_json(self) -> dict[str, object]:

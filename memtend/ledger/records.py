@@ -37,6 +37,7 @@ class Decision:
     at: float
     extent: Extent = Extent.MEMORY  # of a forgetting
     shown: str | None = None  # where that is more than the memory: the digest of what the person saw go
+    is_implied: bool = False  # the memory was all that the note held; should that change, only the memory goes
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -76,8 +77,9 @@ class Proposal:
     @property
     def request(self) -> Request:
         """What its decision asks of a file."""
-        assert self.decision is not None
-        return Request(self.id, self.memory, self.new_text, self.decision.extent, self.decision.shown)
+        decision = self.decision
+        assert decision is not None
+        return Request(self.id, self.memory, self.new_text, decision.extent, decision.shown, decision.is_implied)
 
     @property
     def unmended(self) -> list[Finding]:

@@ -52,7 +52,7 @@ def test_keys_and_clicks_answer_only_what_was_meant_and_a_draft_survives(shop, a
         page.keyboard.press("f")
         assert decisions() == ["apply"] * 2
 
-        button = card(page, "Exports").get_by_role("button", name="Keep")
+        button = card(page, "Exports come").get_by_role("button", name="Keep")
         with page.expect_navigation():
             button.click()
         # The second half of a slow double click, on the button that has taken the first one's place.
@@ -110,7 +110,7 @@ def test_a_records_card_shows_the_models_verdict_and_its_edit_is_carried_out(rep
     verdict = '{"verdict": "needs_update", "confidence": "high", "reason": "It is lazy now.", "edits": [%s]}'
     with agents_store("wayminder", tmp_path / "store") as agent, ScriptedEndpoint() as model:
         model.script = lambda request: verdict % '{"find": "eager", "replace": "lazy"}'
-        agent.add("The pool in `src/pool.py` is eager.", days_ago=30)
+        agent.server.add("The pool in `src/pool.py` is eager.", scope="project", days_ago=30)
         repo.commit({"src/pool.py": "def open_pool():\n    return Pool(lazy=True)\n"})
         configure(
             repositories={"shop": {"path": str(repo.root)}}, stores={"team": agent.options | {"repository": "shop"}}

@@ -70,7 +70,7 @@ def _to_close(errand: Errand) -> bool:
 def _ask(errand: Errand) -> None:
     proposal = errand.proposal
     if proposal.state is State.OPEN and errand.ticket.decided_at:  # the decision was made, and then given back
-        deciding.ask_again(errand, objection="the store refused to write it")
+        deciding.ask_again(errand, objection="it was withdrawn, or the store refused to write it")
     ticket = errand.ticket
     is_asked = ticket.escalation_id and not (ticket.closing or ticket.closed)
     if proposal.state is State.OPEN and not proposal.suspended and not is_asked:

@@ -81,7 +81,8 @@ def _sections(proposal: Proposal, words: str | None) -> Iterator[tuple[str, str]
     for option, text in changes.items():
         yield from ((f'what "{option}" would change', body) for body in bodies(_change(memory, text)))
     if not changes:
-        yield from (("the memory, for which there is no replacement", body) for body in bodies(quoted(memory.text)))
+        shown = quoted(masked(memory.text, above=memory.lead))
+        yield from (("the memory, for which there is no replacement", body) for body in bodies(shown))
     evidence = bodies(_evidence(proposal))
     yield from (("the evidence", body) for body in evidence[:EVIDENCE_NOTES])
     if len(evidence) > EVIDENCE_NOTES:
@@ -98,15 +99,15 @@ def _forgetting(preview: Preview | None) -> Iterator[tuple[str, str]]:
 
 
 def _change(memory: Memory, text: str) -> Iterator[str]:
-    yield from _diff(memory.text, text)
+    yield from _diff(memory.text, text, memory.lead)
     if memory.record and (summary := rewritten(memory.record, text).summary) != memory.record.summary:
         yield "Its summary changes too:"
         yield from _diff(memory.record.summary or "", summary or "")
 
 
-def _diff(before: str, after: str) -> Iterator[str]:
+def _diff(before: str, after: str, above: tuple[str, ...] = ()) -> Iterator[str]:
     """The whole text, with signs. It is masked first, since a secret can span lines."""
-    old, new = masked(before).split("\n"), masked(after).split("\n")
+    old, new = masked(before, above=above).split("\n"), masked(after, above=above).split("\n")
     for tag, start, end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
         yield from barred(f"{' ' if tag == 'equal' else '-'} {line}" for line in old[start:end])
         yield from barred(f"+ {line}" for line in new[new_start:new_end] if tag != "equal")

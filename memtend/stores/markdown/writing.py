@@ -98,6 +98,7 @@ class Request:
     text: str | None
     extent: Extent = Extent.MEMORY
     shown: str | None = None  # the digest of the `Forgetting` that the person saw
+    is_implied: bool = False  # if that has changed, the memory is forgotten alone
 
 
 @dataclass
@@ -131,7 +132,8 @@ def plan_writes(requests: Sequence[Request]) -> Plan:
         else:
             plan.refused[request.key] = Conflict(CHANGED)
     if changes and requests[0].extent is not Extent.MEMORY:
-        return _plan_forgetting(document, changes.popitem()[1], requests[0].shown)
+        plan = _plan_forgetting(document, changes.popitem()[1], requests[0].shown)
+        return plan_writes([Request(requests[0].key, first, None)]) if plan.refused and requests[0].is_implied else plan
     after, made = carry_out(document, list(changes.values()), plan.refused)
     if not made:
         return plan
