@@ -76,6 +76,12 @@ def test_splitting_loses_nothing_repeats_nothing_and_says_where_each_memory_is(t
     assert len({memory.id for memory in memories}) == len(memories)
 
 
+@given(st.binary().filter(lambda content: b"\0" not in content and not content.startswith((b"\xef", b"\xff", b"\xfe"))))
+@example(b"\x81\x8d\x8f\x90\x9d")
+def test_any_bytes_with_no_mark_are_read_and_written_back_the_same(content):
+    assert TextFile.from_bytes(content, "notes.md").to_bytes() == content
+
+
 @given(st.text().filter(lambda text: "\0" not in text and not text.startswith("\ufeff")), encodings)
 @example("", "utf-8")
 @example("Ã©§¶¤ ¦¦¦ \x1b\x07", "utf-8")  # it looks like a mess, and is valid all the same

@@ -102,10 +102,12 @@ def _pass_on(ledger: Ledger, proposal: Proposal, result: Memory, action: Action)
     if proposal.anchor:
         ledger.anchor(result.id, [EVERY_CLAIM], proposal.anchor)
     ledger.anchor(result.id, claims_in(result) - claims_in(proposal.memory), proposal.asked)
-    # New words settle a doubt. A stale claim that they leave in place is settled only by a keep or an undo.
-    stale = [finding for finding in proposal.findings if finding.status is Status.STALE and action is not Action.UNDO]
-    _vouch(ledger, proposal, result, [finding for finding in proposal.findings if finding not in stale])
-    if any(finding.claim in result.text for finding in stale if not finding.edits or action is Action.TEXT):
+    stale = [finding for finding in proposal.findings if finding.status is Status.STALE]
+    # A person who rewords a memory around its one stale claim has meant to keep that. Of two, one is easily missed.
+    is_meant = action is Action.UNDO or (action is Action.TEXT and len({finding.claim for finding in stale}) == 1)
+    unsettled = [] if is_meant else stale
+    _vouch(ledger, proposal, result, [finding for finding in proposal.findings if finding not in unsettled])
+    if any(finding.claim in result.text for finding in unsettled if not finding.edits or action is Action.TEXT):
         ledger.set_waiting(result.id, Wait(since=0))
 
 

@@ -17,7 +17,9 @@ from memtend.text.wording import plain
 
 MAX_FILE_BYTES = 8 * 1024 * 1024
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # where several fit, the earliest is meant
+# Where several fit, the earliest is meant. The last takes the five bytes that Windows-1252 leaves undefined.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+_GUESSES = {"cp1252": "Windows-1252", "latin-1": "Latin-1"}
 _MARKS = {"utf-8": codecs.BOM_UTF8, "utf-16-le": codecs.BOM_UTF16_LE, "utf-16-be": codecs.BOM_UTF16_BE}
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
@@ -59,17 +61,16 @@ class TextFile:
                 f"cannot read {name}: it is not the {declared.upper()} that its byte order mark declares; "
                 "save it again as UTF-8"
             )
-        if match is None:
-            raise FileError(f"cannot read {name}: it is not UTF-8, UTF-16 or Windows-1252; save it again as UTF-8")
-        if "\0" in str(match):
+        if match is None or "\0" in str(match):
             raise FileError(f"cannot read {name}: it is binary, or UTF-16 with no byte order mark; save it as UTF-8")
         return cls(str(match), declared or match.encoding.replace("_", "-"), marked=bool(declared))
 
     def note(self, name: object) -> str | None:
         """What to tell the user if the encoding is a guess. One stray byte is enough to make it a wrong one."""
-        if self.encoding != "cp1252":
-            return None
-        return f"{name} is not UTF-8, so it was read as Windows-1252 and its accents may be wrong; save it as UTF-8"
+        guess = _GUESSES.get(self.encoding)
+        return (
+            guess and f"{name} is not UTF-8, so it was read as {guess} and its accents may be wrong; save it as UTF-8"
+        )
 
     def to_bytes(self) -> bytes:
         try:

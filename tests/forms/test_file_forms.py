@@ -94,7 +94,7 @@ def test_utf_16_with_no_mark_is_refused_with_the_fix(name):
 
 
 def test_a_write_through_a_link_keeps_the_link_the_mode_and_every_byte_of_windows_1252():
-    others = b"- x" + bytes(range(128, 256)) + b"x\r\n"
+    others = b"- x" + bytes(range(128, 256)).decode("cp1252", "ignore").encode("cp1252") + b"x\r\n"
     file = file_with("real.md", others + b"- old")
     file.chmod(0o640)
     Path("CLAUDE.md").symlink_to(file)
