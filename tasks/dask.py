@@ -23,6 +23,7 @@ from prefect.states import Crashed
 
 from memtend import __version__
 from memtend.errors import MemtendError, UsageError
+from memtend.served import is_on_temporary_server
 from memtend.tasks.policies import after_runs
 from memtend.text.masking import masked
 
@@ -42,7 +43,7 @@ class ClusterDown(MemtendError):
 def require_dask() -> None:
     if find_spec("prefect_dask") is None:
         raise UsageError("a scheduler needs the extra `dask`: install memtend[dask], here and on every worker")
-    if not get_current_settings().api.url:
+    if not get_current_settings().api.url or is_on_temporary_server():
         raise UsageError(
             "Dask workers cannot reach the temporary Prefect server: "
             "set PREFECT_API_URL to a Prefect server that every worker can reach"

@@ -91,7 +91,8 @@ def _emptied(claim: Claim, files: list[str], snapshot: Snapshot, present: Callab
     detail = f"matches nothing now: {newest} was {fate.description}"
     repaired = _moved(claim, last, snapshot)
     edits = (claim.edit(repaired),) if repaired and present(repaired) and repaired not in claim.memory.text else ()
-    return Break(detail, fate.commit, (newest,), edits)
+    paths = (newest, fate.successor) if fate.successor else (newest,)
+    return Break(detail, fate.commit, paths, edits, is_of_path=True)
 
 
 def _moved(claim: Claim, files: list[str], snapshot: Snapshot) -> str | None:

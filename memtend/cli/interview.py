@@ -12,10 +12,10 @@ from memtend.cli.question_views import show_file_changes, show_group, show_quest
 from memtend.cli.views import show_change
 from memtend.errors import UsageError
 from memtend.garden.answering import Answer, answer, answer_all, group_answers
-from memtend.garden.questions import retirements
+from memtend.garden.questions import previews_of, retirements
 from memtend.home import Home
 from memtend.ledger import Action, Extent, Proposal
-from memtend.stores.markdown.forgetting import Forgetting, Preview, previews
+from memtend.stores.markdown.forgetting import Forgetting, Preview
 from memtend.text.wording import count, plain
 
 _WIDER = {"drop section": Extent.SECTION, "whole note": Extent.NOTE}
@@ -35,7 +35,7 @@ def interview(home: Home, proposals: Sequence[Proposal]) -> None:
             group = queue.pop(0)
             numbers = f"Questions {first} to {first + len(group) - 1}" if len(group) > 1 else f"Question {first}"
             say(styled(f"\n{numbers} of {len(proposals)}", bold=True))
-            seen = previews(proposal.memory for proposal in group)
+            seen = previews_of(home, group)
             if len(group) > 1:
                 show_group(group, seen)
                 _mention_overlap(group, proposals)
@@ -84,7 +84,7 @@ def _replacements(group: list[Proposal]) -> dict[str, Answer]:
     """Empty unless the person agrees to what their words make of each memory."""
     click.echo(f"Replace {plain(shared_findings(group)[0].claim)} with: ", nl=False)
     answers = group_answers(group, Answer(Action.TEXT, sys.stdin.readline()))
-    for proposal in group:
+    for proposal in (proposal for proposal in group if proposal.id in answers):
         show_change(proposal.memory.text, answers[proposal.id].text or "")
     return answers if choose("Record these?", ["yes", "no"], at_end="no") == "yes" else {}
 

@@ -7,9 +7,11 @@ from memtend.causes import adds_to, group_questions, shared_findings
 from memtend.cli.output import one_line, say, styled
 from memtend.cli.views import describe, from_here, place, show_change
 from memtend.findings import Finding
+from memtend.garden.questions import previews_of
+from memtend.home import Home
 from memtend.ledger import Entry, Proposal
 from memtend.stores.markdown.changes import FileChange
-from memtend.stores.markdown.forgetting import Preview, previews
+from memtend.stores.markdown.forgetting import Preview
 from memtend.text.wording import HELD, age, plain, timestamp
 
 _DONE = {"apply": "corrected", "text": "rewrote", "forget": "forgot", "undo": "restored"}
@@ -17,7 +19,7 @@ _EVIDENCE_LINES = 24
 
 
 def show_summaries(proposals: Sequence[Proposal]) -> None:
-    seen = previews(proposal.memory for proposal in proposals)
+    seen = previews_of(Home.open(), proposals)
     for group in group_questions(proposals):
         if len(group) > 1:
             _show_members(group, seen)
@@ -38,10 +40,15 @@ def _show_summary(proposal: Proposal, findings: Iterable[Finding], seen: dict[st
 def _show_consequences(proposal: Proposal, preview: Preview | None) -> None:
     for finding in proposal.unmended:
         say(f"  The replacement leaves {styled(one_line(finding.claim), bold=True)} as it is.")
-    if preview and preview.changes:
+    if preview:
+        _show_forgetting(preview.changes, preview)
+
+
+def _show_forgetting(changes: Sequence[FileChange], preview: Preview) -> None:
+    if changes:
         say("  Forgetting it makes this whole change:")
-        show_file_changes(preview.changes)
-    elif preview and preview.leaves_empty:
+        show_file_changes(changes)
+    if preview.leaves_empty and not any(change.deletes for change in changes):
         say(f"  Forgetting it leaves “{plain(preview.leaves_empty)}” with nothing under it.")
 
 
@@ -52,7 +59,7 @@ def show_file_changes(changes: Iterable[FileChange]) -> None:
 
 
 def show_decisions(proposals: Sequence[Proposal]) -> None:
-    seen = previews(proposal.memory for proposal in proposals)
+    seen = previews_of(Home.open(), proposals)
     for proposal in proposals:
         memory, decision = proposal.memory, proposal.decision
         assert decision is not None
@@ -65,6 +72,8 @@ def show_decisions(proposals: Sequence[Proposal]) -> None:
             show_file_changes(forgetting.changes)
         else:
             show_change(memory.text, memory.text if decision.action == "keep" else proposal.new_text or "")
+            if decision.action == "forget" and memory.id in seen:
+                _show_forgetting(seen[memory.id].beyond, seen[memory.id])
         say()
 
 

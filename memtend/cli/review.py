@@ -212,11 +212,12 @@ def _record(home: "Home", proposal_id: str, given: "Answer", *, is_group: bool, 
     if not answered.proposals:
         raise UsageError("; ".join(refusals) or "none of them has a replacement to apply; answer --forget or --keep")
     recorded = {proposal.id for proposal in answered.proposals}
-    for proposal in (proposal for proposal in decided(home) if proposal.id in recorded):
+    decisions = [proposal for proposal in decided(home) if proposal.id in recorded]
+    for proposal in decisions:
         assert proposal.decision is not None
         say(f"Recorded {proposal.decision.action} for {proposal.id} ({plain(one_line(proposal.memory.full_place))}).")
-        if is_of_claim or proposal.decision.shown:  # neither is plain from what was typed
-            show_decisions([proposal])
+    if is_of_claim or given.action == "forget":  # what these do is not plain from what was typed
+        show_decisions(decisions)
     if passed_over := len(group) - len(answers):
         say(f"Passed over {count(passed_over, 'question')} with no replacement.")
     say(_CARRY_OUT)

@@ -66,6 +66,7 @@ def _audit_parameters(matrix: Path | None, cron: str | None, scheduler: str | No
     if cron and not matrix:
         raise UsageError("--audit-cron needs --matrix FILE, which says what to audit")
     if matrix:
+        matrix = matrix.expanduser()
         make_plan(matrix, {})  # a fault in it is better heard of now than at night
     return {"matrix": str(matrix.resolve()) if matrix else None, "scheduler": scheduler or None}
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from memtend.causes import shared_findings
 from memtend.errors import MemtendError, Unwritable, UsageError
+from memtend.findings import Finding
 from memtend.garden import journalling
 from memtend.home import Home
 from memtend.ledger import Action, Decision, Extent, Ledger, Proposal, State
@@ -81,7 +82,8 @@ def group_answers(group: Sequence[Proposal], given: Answer) -> dict[str, Answer]
     words, shared = (given.text or "").strip(), shared_findings(group)
     if not words or len(shared) != 1 or not shared[0].claim:
         raise UsageError("one replacement needs some text, and a group with one finding; answer them one by one")
-    return {p.id: replace(given, text=_with_claim_replaced(p, shared[0].claim, words)) for p in group}
+    texts = [(proposal, _with_claim_replaced(proposal, shared[0], words)) for proposal in group]
+    return {p.id: replace(given, text=text) for p, text in texts if text != p.memory.text}
 
 
 def withdraw(home: Home, proposal_id: str) -> Proposal:
@@ -170,13 +172,10 @@ def _objections(proposals: list[Proposal]) -> dict[str, str]:
     return reasons
 
 
-def _with_claim_replaced(proposal: Proposal, shared: str, words: str) -> str:
-    """A shared folder is replaced within each path. Any other claim is replaced whole, however it is spelt."""
-    text = proposal.memory.text
+def _with_claim_replaced(proposal: Proposal, shared: Finding, words: str) -> str:
+    """A shared folder is replaced within each path that spells it. Any other claim is replaced whole."""
+    text, is_folder = proposal.memory.text, shared.claim.endswith("/")
     for claim in sorted({finding.claim for finding in proposal.findings}, key=len, reverse=True):
-        is_inside = shared.endswith("/") and shared in claim
-        new = claim.replace(shared, f"{words.rstrip('/')}/", 1) if is_inside else words
+        new = claim.replace(shared.claim, f"{words.rstrip('/')}/", 1) if is_folder else words
         text = re.sub(rf"(?<![\w/.-]){re.escape(claim)}(?![\w-]|\.\w)", new.replace("\\", r"\\"), text)
-    if text == proposal.memory.text:
-        raise UsageError(f"that replacement changes nothing in {proposal.memory.full_place}")
     return text

@@ -21,6 +21,7 @@ from memtend.ledger import Action, Entry, Extent, Ledger, Proposal, State
 from memtend.memory import Memory
 from memtend.settings import Settings, load_settings
 from memtend.stores.catalogue import Catalogue
+from memtend.stores.markdown.forgetting import previews
 from memtend.stores.markdown.swapping import Overtaken
 from memtend.stores.markdown.writing import CHANGED, Write, plan_writes
 from memtend.stores.records.writing import RecordWrite
@@ -106,6 +107,8 @@ def _apply_batch(home: Home, ledger: Ledger, stores: Stores, batch: list[Proposa
                     _keep(ledger, latest, applied)
                 elif obstacle := _obstacle(proposal, present, findings[proposal.memory.id], checked):
                     _refuse(ledger, latest, obstacle, applied)
+                elif other := _overruled(latest, batch):
+                    _refuse(ledger, latest, Unwritable(f"it would take {other.id}, which has another answer"), applied)
                 else:
                     due.append(latest.about(present.get(latest.memory.id, latest.memory)))
             _write(ledger, stores, due, applied)
@@ -158,6 +161,17 @@ def _obstacle(
     if memory.id in checked.unchecked:
         return MemtendError("; ".join(checked.problems))
     return Conflict("its findings no longer stand")
+
+
+def _overruled(proposal: Proposal, batch: list[Proposal]) -> Proposal | None:
+    """A memory that is to be kept or mended, in the section or note that this one would forget."""
+    preview = previews([proposal.memory]).get(proposal.memory.id) if _is_wide(proposal) else None
+    forgetting = preview.forgetting(proposal.request.extent) if preview else None
+    for other in batch if forgetting and not proposal.request.is_implied else ():
+        is_beside = other.memory.source == proposal.memory.source and (_keeps(other) or other.new_text)
+        if is_beside and forgetting and other.memory.text in forgetting.changes[0].before:
+            return other
+    return None
 
 
 def _missing_place(memory: Memory) -> str | None:

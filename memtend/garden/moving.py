@@ -11,6 +11,7 @@ from memtend.git import Git
 from memtend.home import Home
 from memtend.ledger import Entry, Ledger, Proposal, State
 from memtend.memory import Memory
+from memtend.stores.markdown.discovery import auto_memory_folder
 from memtend.stores.markdown.document import Document
 from memtend.stores.markdown.writing import Write
 from memtend.text.files import TextFile
@@ -19,7 +20,8 @@ from memtend.text.files import TextFile
 def follow_moves(home: Home, ledger_path: Path, roots: Iterable[str]) -> list[str]:
     """Gives a notice for each move.
 
-    A repository has moved here if it was never gardened here, its old folder is gone, and this one has its commits.
+    A repository has moved here if it was never gardened here, its old folder is gone, and this one has its commits
+    and is old enough to have been asked about.
     """
     notices = []
     with Ledger.open(ledger_path) as ledger:
@@ -29,7 +31,7 @@ def follow_moves(home: Home, ledger_path: Path, roots: Iterable[str]) -> list[st
         for new in (root for root in roots if gone and root not in known and Path(root, ".git").is_dir()):
             with home.write_lock(), ledger.transaction():
                 proposals = ledger.proposals(*State)
-                if old := next((old for old in gone if _has_commits_of(new, old, proposals)), None):
+                if old := next((old for old in gone if _was_asked_about(new, old, proposals)), None):
                     _Move(old, new).carry_out(ledger, proposals)
                     gone.remove(old)
                     notices.append(f"{old} is now {new}, so its questions, answers and history have followed it")
@@ -44,16 +46,22 @@ def follow_move_here(home: Home) -> list[str]:
     return []
 
 
-def _has_commits_of(new: str, old: str, proposals: list[Proposal]) -> bool:
-    commits = [p.asked.commit for p in proposals if p.memory.repository == old and p.asked.commit]
-    with suppress(MemtendError):
-        return len(Git(Path(new)).missing(commits)) < len(set(commits))
+def _was_asked_about(new: str, old: str, proposals: list[Proposal]) -> bool:
+    asked = [p.asked for p in proposals if p.memory.repository == old and p.asked.commit]
+    commits = [anchor.commit for anchor in asked if anchor.commit]
+    with suppress(MemtendError, OSError, ValueError):
+        # A move keeps the times of the files that git made at the start, and a clone has its own.
+        made_at = min(entry.lstat().st_mtime for entry in Path(new, ".git").iterdir())
+        return made_at <= min(anchor.time for anchor in asked) and len(Git(Path(new)).missing(commits)) < len(
+            set(commits)
+        )
     return False
 
 
 class _Move:
     def __init__(self, old: str, new: str) -> None:
         self._old, self._new = old, new
+        self._notes = auto_memory_folder(Git(Path(new))).resolve()
         self._ids: dict[str, str] = {}
 
     def carry_out(self, ledger: Ledger, proposals: list[Proposal]) -> None:
@@ -80,7 +88,13 @@ class _Move:
         self._ids |= {old.id: new.id for old, new in zip(there.memories, here.memories, strict=True)}
 
     def _path(self, path: str) -> str:
-        return str(self._new / Path(path).relative_to(self._old)) if Path(path).is_relative_to(self._old) else path
+        if Path(path).is_relative_to(self._old):
+            return str(self._new / Path(path).relative_to(self._old))
+        # Claude Code names a project's folder of notes after its path, so that has to be renamed along with it.
+        for folder in Path(path).parents:
+            if folder.name == self._notes.name and folder.parent.parent == self._notes.parent.parent:
+                return path if folder.exists() else str(self._notes / Path(path).relative_to(folder))
+        return path
 
     def _memory(self, memory: Memory) -> Memory:
         return replace(memory, id=self._id(memory.id), source=self._path(memory.source), repository=self._new)

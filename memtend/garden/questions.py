@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from memtend.findings import Status
 from memtend.garden.status import last_gardens
 from memtend.home import Home
-from memtend.ledger import Ledger, Proposal, State
+from memtend.ledger import Action, Ledger, Proposal, State
 from memtend.memory import Memory
-from memtend.stores.markdown.forgetting import previews
+from memtend.stores.markdown.forgetting import Preview, previews
 from memtend.stores.markdown.store import MarkdownStore
 from memtend.text.wording import count
 
@@ -58,6 +58,15 @@ def kept(home: Home) -> list[Proposal]:
 
 def located(proposal: Proposal) -> Proposal:
     return proposal.about(_located([proposal]).get(proposal.memory.id, proposal.memory))
+
+
+def previews_of(home: Home, proposals: Iterable[Proposal]) -> dict[str, Preview]:
+    """By memory id, what forgetting each would do, once the decisions already made are carried out too."""
+    with Ledger.open(home.ledger) as ledger:
+        going = {
+            p.memory.id for p in ledger.proposals(State.DECIDED) if p.decision and p.decision.action is Action.FORGET
+        }
+    return previews((proposal.memory for proposal in proposals), going)
 
 
 def unlisted(home: Home) -> list[str]:

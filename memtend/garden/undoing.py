@@ -1,6 +1,7 @@
 """Lists the writes that were made, and reverses them."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 from memtend.errors import Conflict, MemtendError, UsageError
@@ -10,8 +11,9 @@ from memtend.home import Home
 from memtend.ledger import Action, Entry, Ledger, State
 from memtend.settings import load_settings
 from memtend.stores.markdown.changes import FileChange
-from memtend.stores.markdown.undoing import plan_undo, with_key
+from memtend.stores.markdown.undoing import plan_undo, plan_undos, with_key
 from memtend.stores.markdown.writing import Write
+from memtend.stores.records.writing import RecordWrite
 from memtend.stores.registry import Stores
 
 
@@ -41,24 +43,57 @@ def undo(home: Home, proposal_id: str) -> Entry:
             raise Conflict(
                 f"cannot undo {proposal.id}: {error}. {hint}`memtend history` has the earlier text."
             ) from error
-        memory = replace(made.memory, line=write.result.line) if write.result else made.memory
-        beyond = tuple(FileChange(change.path, change.after, change.before) for change in made.beyond)
-        entry = Entry(proposal.id, Action.UNDO, memory, made.after, made.before, user(), time.time(), write, 0, beyond)
-        return journalling.make(ledger, stores, [entry])[0]
+        return journalling.make(ledger, stores, [_undoing(made, write)])[0]
 
 
 def undo_group(home: Home, proposal_id: str) -> tuple[list[Entry], list[str]]:
     """Undoes every write with that proposal's cause, the newest first. Gives those undone, and why others were not."""
     with Ledger.open(home.ledger) as ledger:
         cause = ledger.proposal(proposal_id).cause
-    group = undoable(home).get(cause, [proposal_id])
-    undone, problems = [], []
-    for member in group:
+    members = undoable(home).get(cause, [proposal_id])
+    undone, problems = _undo_together(home, set(members)), []
+    done = {entry.proposal_id for entry in undone}
+    for member in (member for member in members if member not in done):
         try:
             undone.append(undo(home, member))
         except MemtendError as error:
             problems.append(str(error))
     return undone, problems
+
+
+def _undo_together(home: Home, members: set[str]) -> list[Entry]:
+    """Answers that were one write are undone by one. Whatever cannot be is left to be tried alone, and explained."""
+    undone: list[Entry] = []
+    with home.write_lock(), Ledger.open(home.ledger) as ledger, Stores(home, load_settings({})) as stores:
+        ledger.verify()
+        standing = members.intersection(proposal.id for proposal in ledger.proposals(State.WRITTEN))
+        by_write: dict[str, list[Entry]] = {}
+        for entry in () if ledger.interrupted() else reversed(ledger.journal()):
+            if entry.proposal_id in standing:
+                by_write.setdefault(entry.made_with or entry.proposal_id, []).append(entry)
+        for made in (made for made in by_write.values() if len(made) > 1):
+            with suppress(MemtendError):
+                memories = {entry.proposal_id: entry.memory for entry in made}
+                write, results = plan_undos(memories, _writes_beside(made[0], ledger))
+                entries = [_undoing(made[0], replace(write, result=results[made[0].proposal_id]))]
+                for other in made[1:]:
+                    entry = _undoing(other, Write((), results[other.proposal_id], {}))
+                    entries.append(replace(entry, made_with=made[0].proposal_id))
+                undone += journalling.make(ledger, stores, entries)
+    return undone
+
+
+def _undoing(made: Entry, write: Write | RecordWrite) -> Entry:
+    memory = replace(made.memory, line=write.result.line) if write.result else made.memory
+    beyond = tuple(FileChange(change.path, change.after, change.before) for change in _with_files(made).beyond)
+    return Entry(made.proposal_id, Action.UNDO, memory, made.after, made.before, user(), time.time(), write, 0, beyond)
+
+
+def _with_files(entry: Entry) -> Entry:
+    """An earlier release did not note that a write deleted a file, but its patches show it."""
+    if entry.beyond or not isinstance(entry.write, Write) or not any(patch.deletes for patch in entry.write.patches):
+        return entry
+    return replace(entry, beyond=tuple(patch.shown for patch in reversed(entry.write.patches)))
 
 
 def undoable(home: Home) -> dict[str, list[str]]:
@@ -77,12 +112,12 @@ def journal(home: Home) -> list[Entry]:
         if ledger.interrupted():  # a write that was made just before a crash belongs in the list
             with Stores(home, load_settings({})) as stores:
                 journalling.recover(ledger, stores)
-        return ledger.journal()
+        return list(map(_with_files, ledger.journal()))
 
 
 def _writes_beside(made: Entry, ledger: Ledger) -> list[Write]:
     """Every write to the files that this one changed, oldest first."""
-    paths = {made.memory.source, *(change.path for change in made.beyond)}
+    paths = {made.memory.source, *(change.path for change in _with_files(made).beyond)}
     return [
         with_key(entry.write, entry.proposal_id, entry.memory, entry.after, is_undo=entry.action is Action.UNDO)
         for entry in ledger.journal()

@@ -19,13 +19,12 @@ from memtend.causes import group_questions
 from memtend.errors import MemtendError
 from memtend.garden.answering import reopen, withdraw
 from memtend.garden.applying import apply_now
-from memtend.garden.questions import decided, kept, located, questions, retirements, unlisted
+from memtend.garden.questions import decided, kept, located, previews_of, questions, retirements, unlisted
 from memtend.garden.status import last_gardens
 from memtend.garden.undoing import journal, undo, undo_group, undoable
 from memtend.home import Home
 from memtend.ledger import Action, Extent, Proposal
 from memtend.memory import Memory
-from memtend.stores.markdown.forgetting import previews
 from memtend.text.wording import count
 from memtend.web.deciding import ANSWERS, decide, decision_stamp, in_order
 from memtend.web.guard import guard
@@ -85,7 +84,7 @@ class _Site:
         """Shows all that would go with a section or a note, for the person to confirm."""
         query, listed = request.query_params, [*questions(self._home), *decided(self._home)]
         proposal = next((each for each in listed if each.id == query.get("id") and not each.suspended), None)
-        preview = previews([proposal.memory]).get(proposal.memory.id) if proposal else None
+        preview = previews_of(self._home, [proposal]).get(proposal.memory.id) if proposal else None
         forgetting = preview.forgetting(Extent(query["extent"])) if preview and query.get("extent") in _WIDE else None
         if forgetting is None:
             return self._go(request, "", Note("Nothing to forget.", ("That question no longer stands as it did.",)))
@@ -116,6 +115,8 @@ class _Site:
             raise HTTPException(400, "That is not an answer.")
         listed = in_order(_filtered((decided if view else questions)(self._home), request))
         note, onward = decide(self._home, listed, form)
+        if "replacement" in form and note.typed is None:  # what it made of each memory has yet to be seen
+            return self._go(request, "decided", note)
         return self._go(request, view, note, at=form.get("id") if view else onward)
 
     def withdraw(self, request: Request) -> Response:
@@ -173,7 +174,7 @@ class _Site:
     def _list(self, request: Request, view: str, everything: list[Proposal], **values: object) -> Response:
         listed = _filtered(everything, request)
         page = page_of(listed, request.query_params, _ID)
-        values["previews"] = previews(proposal.memory for proposal in page.items)
+        values["previews"] = previews_of(self._home, page.items)
         values["repositories"] = _repositories([proposal.memory for proposal in everything])
         return self._show(request, view, page=page, total=len(listed), **values)
 

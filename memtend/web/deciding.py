@@ -9,6 +9,7 @@ from memtend.garden.answering import Answer, answer_all, group_answers
 from memtend.home import Home
 from memtend.ledger import Action, Extent, Ledger, Proposal, State
 from memtend.memory import digest
+from memtend.stores.markdown.forgetting import previews
 from memtend.text.wording import count
 from memtend.web.notes import Note
 
@@ -82,6 +83,11 @@ def _for_all(home: Home, group: list[Proposal], given: Answer) -> tuple[Note, se
     message = f"Recorded {ANSWERS[given.action]} for {count(len(answered.proposals), 'question')}."
     if passed_over := len(group) - len(answers):
         message += f" Passed over {passed_over:,} with no replacement."
+    alone = [
+        p.memory for p in answered.proposals if given.action is Action.FORGET and p.decision and not p.decision.shown
+    ]
+    if emptied := sum(preview.is_last for preview in previews(alone).values()):
+        message += f" {count(emptied, 'file')} that this page had not shown will stay, empty; see Decided."
     return Note(message, problems), {proposal.id for proposal in answered.proposals}
 
 

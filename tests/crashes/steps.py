@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from memtend.checks import runner
-from memtend.garden import answering, applying, asking, undoing
+from memtend.garden import answering, applying, asking, moving, undoing
 from memtend.garden.report import make_report
 from memtend.garden.run import Run
 from memtend.garden.triage import triage
@@ -22,6 +22,7 @@ def garden():
         for root, url in run.mirrors.items():
             refresh_mirror(Path(root), url)
         run = run.surveyed()
+        moving.follow_moves(run.home, run.ledger, run.repositories)
         with open_inbox(run.home, run.settings.inbox) as inbox:
             heard = inbox.collect()
         applied = applying.apply_decisions(run.home, run.settings)

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.garden.conftest import NOTES
-from tests.support.repository import source
+from tests.support.repository import Repository, source
 from tests.support.settings import configure
 
 TOPIC = "---\ndescription: How exports work\n---\nExports come from `src/export.py`.\n"
@@ -61,15 +61,16 @@ def test_a_folders_move_is_one_cause_that_is_answered_and_undone_as_one(repo, li
 
 
 def test_one_replacement_is_given_to_a_whole_group(repo, library, memtend):
+    repo.commit({"CLAUDE.md": f"{library}- See `part0.py`.\n"}, days_ago=5)
     repo.commit({f"lib/part{n}.py": None for n in range(6)} | {"README.md": "Shop\n"})
     first, *_ = memtend.garden()["proposals"]
-    assert "Retire CLAUDE.md? 6 of its 6 memories are stale." in memtend("review", "list").stdout
+    assert "Retire CLAUDE.md? 7 of its 7 memories are stale." in memtend("review", "list").stdout
 
     shown = memtend("review", "answer", first["id"], "--replace", "vendor/parts", "--group").stdout
     memtend("apply")
 
     assert "+ Part 5 is in `vendor/parts/part5.py`." in shown
-    assert repo.read("CLAUDE.md") == library.replace("lib/", "vendor/parts/")
+    assert repo.read("CLAUDE.md") == library.replace("lib/", "vendor/parts/") + "- See `part0.py`.\n"
 
 
 @pytest.fixture
@@ -186,3 +187,36 @@ def test_a_stray_byte_gets_a_note_that_names_the_file(repo, memtend):
     (notice,) = memtend.json("check")["notices"]
 
     assert notice.startswith(f"{repo.root / 'CLAUDE.md'} is not UTF-8, so it was read as Windows-1252")
+
+
+def test_answers_that_together_empty_a_list_or_a_table_say_so_before_they_are_made(repo, memtend):
+    notes = "Key files:\n- `lib/a.py`\n- `lib/b.py`\n\n# Owners\n\n| File |\n|---|\n| `lib/a.py` |\n| `lib/b.py` |\n"
+    repo.commit({"lib/a.py": source("a"), "lib/b.py": source("b"), "CLAUDE.md": notes}, days_ago=9)
+    repo.commit({"lib/a.py": None, "lib/b.py": None})
+    first, *_ = memtend.garden()["proposals"]
+
+    shown = memtend("review", "answer", first["id"], "--forget", "--group").stdout
+
+    assert "leaves “Key files:” with nothing under it" in shown
+    assert "- | File |" in shown
+
+
+def test_a_section_does_not_take_a_memory_that_was_kept(shop, memtend):
+    memtend.garden()
+    memtend.answer("--forget", "--section", about="Exports")
+    kept = memtend.answer("--keep", about="Queries")
+
+    assert f"it would take {kept}, which has another answer" in memtend("apply", expect=3).stderr
+    assert shop.read("CLAUDE.md") == NOTES
+
+
+def test_a_later_clone_is_not_taken_for_the_moved_repository(shop, memtend, monkeypatch, tmp_path):
+    memtend.garden()
+    memtend.answer("--forget", about="Exports")
+    clone = Repository(tmp_path / "clone", clone_of=shop)
+    shop.root.rename(tmp_path / "shop2")
+    monkeypatch.chdir(clone.root)
+
+    memtend("apply", expect=3)
+
+    assert clone.read("CLAUDE.md") == NOTES

@@ -2,6 +2,7 @@
 
 import os
 import struct
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from memtend.stores.markdown import document as documents
 from memtend.stores.markdown.changes import Extent
 from memtend.stores.markdown.document import Document
-from memtend.stores.markdown.undoing import plan_undo
+from memtend.stores.markdown.undoing import plan_undo, with_key
 from memtend.stores.markdown.writing import Request, plan_write, plan_writes
 from tests.test_properties import notes, words
 
@@ -66,6 +67,42 @@ def test_a_row_comes_back_with_its_table_whichever_is_undone_first(file, first, 
     plan_undo(first, made[first], journal).make()
 
     assert file.read_text() == "The agent's new line.\n\n" + TABLE.replace(between, "")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_bytes_come_back_although_the_agent_wrote_between_the_answers(file, order):
+    file.write_text(TABLE)
+    journal, made = write_together(file, {"| w1w |": None})
+    file.write_text(f"{file.read_text()}\nMore.\n")
+    second, later = write_together(file, {"| w2w |": None})
+    journal += second
+
+    for key, memory in [*made.items(), *later.items()][::order]:
+        journal.append(plan_undo(key, memory, journal))
+        journal[-1].make()
+
+    assert file.read_text() == f"{TABLE}\nMore.\n"
+
+
+@pytest.mark.parametrize("order", ["abc", "acb", "bac", "bca", "cab", "cba"])
+@pytest.mark.parametrize(("head", "line"), [("", "{}"), ("", "- {}"), ("| Note |\n|---|\n", "| {} |")])
+@pytest.mark.parametrize("is_released", [False, True], ids=["today's", "journalled by eb17594"])
+def test_an_index_comes_back_in_its_order(tmp_path, head, line, order, is_released):
+    index = "# Index\n\n" + head + "".join(line.format(f"[{n}]({n}.md)") + "\n" for n in "abc") + "\nEnd\n"
+    (tmp_path / "MEMORY.md").write_text(index)
+    journal, memories = [], {}
+    for name in "abc":
+        (tmp_path / f"{name}.md").write_text(f"Fact {name}.\n")
+        (memories[name],) = Document.read(tmp_path / f"{name}.md", None).memories
+        (write := plan_write(memories[name], None, Extent.NOTE)).make()
+        bare = replace(write, patches=tuple(replace(patch, changes=(), key=None) for patch in write.patches))
+        journal.append(with_key(bare if is_released else write, memories[name].id, memories[name], None, is_undo=False))
+
+    for name in order:
+        journal.append(plan_undo(memories[name].id, memories[name], journal))
+        journal[-1].make()
+
+    assert (tmp_path / "MEMORY.md").read_text() == index
 
 
 def test_three_hundred_answers_parse_the_file_no_more_often_than_thirty(file, monkeypatch):

@@ -48,8 +48,8 @@ def test_keys_and_clicks_answer_only_what_was_meant_and_a_draft_survives(shop, a
         card(page, "nightly").focus()
         page.keyboard.press("e")
         page.keyboard.type(" My draft.")
-        page.keyboard.press("Tab")
-        page.keyboard.press("f")
+        for key in ("Tab", "f", "Shift+Tab", *["Shift+Tab"] * 6, "f"):  # the last is on the card above
+            page.keyboard.press(key)
         assert decisions() == ["apply"] * 2
 
         button = card(page, "Exports come").get_by_role("button", name="Keep")

@@ -53,7 +53,8 @@ class Patch:
     creates: bool = False
     deletes: bool = False
     changes: tuple[Change, ...] = ()  # what it carries out, from which any one of them can be undone
-    undoes: str | None = None  # the key of the change that it takes back
+    key: str | None = None  # of the answer that it carries out, where no change of a block describes it
+    undoes: tuple[str, ...] = ()  # the keys of the answers that it takes back
     mode: int | None = None  # of a file that it deletes or creates
 
     @classmethod
@@ -62,6 +63,10 @@ class Patch:
         first = _common_start(old, new)
         last = _common_start(old[first:][::-1], new[first:][::-1])
         return cls(path, before, first, len(old) - last, tuple(new[first : len(new) - last]))
+
+    @property
+    def keys(self) -> set[str]:
+        return {self.key} if self.key else {change.key for change in self.changes}
 
     @property
     def shown(self) -> FileChange:

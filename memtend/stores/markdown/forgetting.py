@@ -4,7 +4,7 @@ import os
 import re
 import stat
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -50,7 +50,10 @@ class Forgetting:
     @property
     def digest(self) -> str:
         """Of the words that go, so that it tells whether they are still those that the person saw."""
-        return digest([(change.before, change.after) for change in self.changes])[:16]
+        *unlisting, own = self.patches
+        # Of an index only the link counts, since whether its table goes too depends on the other notes.
+        links = [line for patch in unlisting for line in patch.shown.before.split("\n") if _LINK.search(line)]
+        return digest(own.shown.before, links)[:16]
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class Preview:
     """What each way of forgetting one memory would do."""
 
     beyond: tuple[FileChange, ...]  # where forgetting it alone changes more than its own words
-    leaves_empty: str | None  # the line or heading that would then have nothing under it
+    leaves_empty: str | None  # the line, heading or file that would then have nothing under it
     rest: str  # what would be left of a short note, which may lean on it
     section: Forgetting | None
     note: Forgetting
@@ -75,8 +78,8 @@ class Preview:
         return {Extent.SECTION: self.section, Extent.NOTE: self.note}.get(extent)
 
 
-def previews(memories: Iterable[Memory]) -> dict[str, Preview]:
-    """By id, for those that are still in a file that can be read."""
+def previews(memories: Iterable[Memory], going: Collection[str] = ()) -> dict[str, Preview]:
+    """By id, for those that are still in a file that can be read. `going` has the ids of others to be forgotten."""
     by_file: dict[tuple[str, str | None], list[Memory]] = {}
     for memory in memories:
         if not memory.record:
@@ -84,7 +87,7 @@ def previews(memories: Iterable[Memory]) -> dict[str, Preview]:
     found: dict[str, Preview] = {}
     for (source, repository), wanted in by_file.items():
         with suppress(MemtendError):
-            found |= _previews_in(Document.read(Path(source), repository), wanted)
+            found |= _previews_in(Document.read(Path(source), repository), wanted, going)
     return found
 
 
@@ -101,8 +104,11 @@ def beyond(change: Change, patch: Patch) -> tuple[FileChange, ...]:
     return (shown,) if shown.after.strip() or shown.before.count("\n") > change.old.count("\n") else ()
 
 
-def _previews_in(document: Document, memories: list[Memory]) -> dict[str, Preview]:
+def _previews_in(document: Document, memories: list[Memory], going: Collection[str]) -> dict[str, Preview]:
     facts = [block for block in document.blocks if block.form not in _LABELS]
+    staying = [
+        block for block, memory in zip(document.blocks, document.memories, strict=True) if memory.id not in going
+    ]
     found, note = {}, None
     for memory in memories:
         if (block := document.block_of(memory)) is None:
@@ -113,10 +119,13 @@ def _previews_in(document: Document, memories: list[Memory]) -> dict[str, Previe
         is_listed = len(note.patches) > 1
         is_topic = is_listed or any(other.form is Form.DESCRIPTION for other in document.blocks[:3])
         removal = rewriting.tidiest(document, block, None)
+        if block.container and not _has_others(staying, block, block.container):
+            removal = rewriting.remove_lines(document, *block.container)
+        is_emptied = is_topic and not any(other is not block and other.form not in _LABELS for other in staying)
         is_short = is_topic and 1 < len(facts) <= _SHORT_NOTE
         found[memory.id] = Preview(
             beyond=beyond(change, removal),
-            leaves_empty=_left_empty(document, block),
+            leaves_empty=document.path.name if is_emptied else _left_empty(document, staying, block),
             rest="\n".join(other.text for other in facts if other is not block) if is_short else "",
             section=Forgetting.of(document, replace(change, extent=Extent.SECTION)),
             note=note,
@@ -148,13 +157,15 @@ def _index(blocks: list[Block], block: Block) -> int:
     return bisect_left(blocks, block.first, key=lambda other: other.first)
 
 
-def _left_empty(document: Document, block: Block) -> str | None:
+def _has_others(staying: list[Block], block: Block, lines: tuple[int, int]) -> bool:
+    """Whether any other block stays within the lines, not counting a title on the first."""
+    start = bisect_left(staying, lines[0] + (lines != block.container), key=lambda other: other.first)
+    return any(other is not block and other.first < lines[1] for other in staying[start : start + 2])
+
+
+def _left_empty(document: Document, staying: list[Block], block: Block) -> str | None:
     section = section_of(document, block)
-    if section is None or section[0] == block.first:
-        return None
-    number = _index(document.blocks, block)
-    neighbours = document.blocks[max(0, number - 1) : number + 2]
-    if any(other is not block and section[0] < other.first < section[1] for other in neighbours):
+    if section is None or section[0] == block.first or _has_others(staying, block, section):
         return None
     return document.lines[section[0]].strip()
 
@@ -171,12 +182,17 @@ def _unlisting(topic: Document, key: str) -> list[Patch]:
         return []
     block = listing[0]
     if _linked(index, block.text) == {topic.path}:
-        return [replace(rewriting.remove(index, block), changes=(Change(key, block.first, block.text, None),))]
+        removal = rewriting.remove(index, block)
+        if block.form is Form.PARAGRAPH:  # an undo may give it neighbours again, and then it is no block of its own
+            return [replace(removal, key=key)]
+        return [replace(removal, changes=(Change(key, block.first, block.text, None),))]
     # An index with no list markers is one paragraph, a line to each file.
     kept = "\n".join(line for line in block.text.split("\n") if _linked(index, line) != {topic.path})
     if topic.path in _linked(index, kept):
         return []
-    return [Patch.between(str(index_path), index.file, rewriting.rewrite(index, block, kept).after.text)]
+    return [
+        replace(Patch.between(str(index_path), index.file, rewriting.rewrite(index, block, kept).after.text), key=key)
+    ]
 
 
 def _linked(index: Document, text: str) -> set[Path]:

@@ -1,13 +1,14 @@
-"""Plans the write that takes back one answer.
+"""Plans the write that takes back some answers.
 
 Removing lines has side effects: the last row takes its table, and a paragraph takes a blank line. Reversing each patch
-alone would then depend on the order. So the file is worked out afresh, from its text before the answers and from those
-that still stand. With none left, that is the text itself.
+alone would then depend on the order. So the file is worked out afresh, from its text before the answers, from those
+that still stand, and from what others have changed meanwhile. With no answer left, all their lines are back.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from itertools import pairwise
 from pathlib import Path
 
 from memtend.errors import Conflict
@@ -15,87 +16,138 @@ from memtend.memory import Memory
 from memtend.stores.markdown.changes import Change, Patch
 from memtend.stores.markdown.document import Document
 from memtend.stores.markdown.writing import Write, carry_out, checked_write
+from memtend.text.files import split_lines
 
 
 def plan_undo(key: str, memory: Memory, journal: Sequence[Write]) -> Write:
     """The write that puts back `memory`, which the answer `key` changed. `journal` has every write, oldest first."""
+    write, results = plan_undos({key: memory}, journal)
+    return replace(write, result=results[key])
+
+
+def plan_undos(memories: Mapping[str, Memory], journal: Sequence[Write]) -> tuple[Write, dict[str, Memory | None]]:
+    """For answers that one write carried out: the write that takes them back, and each memory as it then is."""
     history = [patch for write in journal for patch in write.patches]
-    write = next(write for write in journal if any(key in _keys(patch) for patch in write.patches))
-    patches = [replace(_reversal(patch, key, history), undoes=key) for patch in reversed(write.patches)]
-    own = next(patch for patch in patches if patch.path == memory.source)
-    twins = [m for m in Document(Path(own.path), own.after, memory.repository).memories if m.text == memory.text]
-    result = min(twins, key=lambda twin: (twin.line <= own.first, abs(twin.line - own.first)), default=None)
-    return checked_write(patches, result, memory.repository)
+    write = next(write for write in journal if any(patch.keys & memories.keys() for patch in write.patches))
+    keys, first = tuple(memories), next(iter(memories.values()))
+    patches = [replace(_reversal(patch, keys, history), undoes=keys) for patch in reversed(write.patches)]
+    own = next(patch for patch in patches if patch.path == first.source)
+    by_text: dict[str, list[Memory]] = {}
+    for restored in Document(Path(own.path), own.after, first.repository).memories:
+        by_text.setdefault(restored.text, []).append(restored)
+    results = {}
+    for key, memory in memories.items():
+        line = own.first + 1 if len(keys) == 1 else memory.line
+        twins = by_text.get(memory.text, [])
+        results[key] = min(twins, key=lambda twin: (twin.line <= own.first, abs(twin.line - line)), default=None)
+    return checked_write(patches, None, first.repository), results
 
 
 def with_key(write: Write, key: str, memory: Memory, text: str | None, *, is_undo: bool) -> Write:
-    """A write from a release that did not record its changes, with them filled in."""
-    if any(patch.changes or patch.undoes for patch in write.patches):
+    """A write from a release that did not record which answer each patch was for, with that filled in."""
+    if any(patch.keys or patch.undoes for patch in write.patches):
         return write
     patches = []
     for patch in write.patches:
         if is_undo:
-            patch = replace(patch, undoes=key)
-        elif patch.path == memory.source:
-            block = Document(Path(patch.path), patch.before, memory.repository).block_of(memory)
-            patch = replace(patch, changes=(Change(key, block.first if block else patch.first, memory.text, text),))
-        patches.append(patch)
+            patches.append(replace(patch, undoes=(key,)))
+        elif block := Document(Path(patch.path), patch.before, memory.repository).block_of(memory):
+            patches.append(replace(patch, changes=(Change(key, block.first, memory.text, text),)))
+        else:
+            patches.append(replace(patch, key=key))
     return replace(write, patches=tuple(patches))
 
 
-def _keys(patch: Patch) -> set[str]:
-    return {change.key for change in patch.changes}
-
-
-def _reversal(patch: Patch, key: str, history: list[Patch]) -> Patch:
-    steps = _run_with(patch, [other for other in history if other.path == patch.path])
-    if sum(len(step.changes) for step in steps) <= 1:
+def _reversal(patch: Patch, keys: Collection[str], history: list[Patch]) -> Patch:
+    history = [other for other in history if other.path == patch.path]
+    if patch.deletes:
         return patch.reversed()
-    undone = {other.undoes for other in history}
-    standing, wanted = _replayed(steps, undone), _replayed(steps, undone | {key})
+    try:
+        return _by_replay(patch, keys, _run_with(patch, history, past_edits=True))
+    except Conflict:  # someone has changed the same lines, so only the answers next to it in time can be replayed
+        return _by_replay(patch, keys, _run_with(patch, history, past_edits=False))
+
+
+def _by_replay(patch: Patch, keys: Collection[str], run: list[Patch]) -> Patch:
+    if len(run) == 1 and len(patch.keys) == 1:
+        return patch.reversed()
+    undone = {key for each in run for key in each.undoes}
+    standing, wanted = _replayed(run, undone), _replayed(run, undone.union(keys))
     if standing == wanted:
         raise Conflict(f"its place in {patch.path} has been removed since")
     return Patch.between(patch.path, replace(patch.before, text=wanted), standing).reversed()
 
 
-def _run_with(patch: Patch, history: list[Patch]) -> list[Patch]:
-    """The patch and its neighbours in time between which nothing else changed the file."""
-    runs: list[list[Patch]] = []
-    keys: set[str] = set()
-    previous = None
-    for each in history:
-        is_ours = not each.deletes and not each.creates and (each.changes or each.undoes in keys)
-        if not (is_ours and previous and previous.after == each.before):
-            runs.append([])
-            keys = set()
-        runs[-1].append(each)
-        keys |= _keys(each)
-        previous = each if is_ours else None
-    return next([step for step in run if step.changes] for run in runs if any(each is patch for each in run))
+def _run_with(patch: Patch, history: list[Patch], *, past_edits: bool) -> list[Patch]:
+    """The patch and those after it, from the first whose undo came later. Deleting the file always ends a run."""
+    start = end = next(number for number, each in enumerate(history) if each is patch)
+
+    def are_linked(earlier: Patch, later: Patch) -> bool:
+        is_whole_file = any(each.deletes or each.creates for each in (earlier, later))
+        return not is_whole_file and (past_edits or earlier.after == later.before)
+
+    while end + 1 < len(history) and are_linked(history[end], history[end + 1]):
+        end += 1
+    undone = {key for each in history[start : end + 1] for key in each.undoes}
+    first = start
+    while first > 0 and are_linked(history[first - 1], history[first]):
+        first -= 1
+        if history[first].keys & undone:
+            start = first
+            undone.update(key for each in history[start : end + 1] for key in each.undoes)
+    return history[start : end + 1]
 
 
-def _replayed(steps: list[Patch], left_out: set[str | None]) -> str:
-    text = steps[0].before.text
-    for step in steps:
-        changes = [change for change in step.changes if change.key not in left_out]
-        if text == step.before.text and len(changes) == len(step.changes):
-            text = step.after.text
-        elif changes:
-            document = Document(Path(step.path), replace(step.before, text=text), None)
-            text = carry_out(document, [_placed(change, step, document) for change in changes], None)[0].file.text
+def _replayed(run: list[Patch], left_out: set[str]) -> str:
+    own = {key for patch in run for key in patch.keys}
+    text = actual = run[0].before.text
+    for patch in run:
+        text = _merged(actual, text, patch.before.text, patch.path)  # what others changed before it
+        if patch.changes:
+            text = _with_changes(text, patch, [change for change in patch.changes if change.key not in left_out])
+        elif patch.key not in left_out and own.isdisjoint(patch.undoes):
+            text = _merged(patch.before.text, text, patch.after.text, patch.path)
+        actual = patch.after.text
     return text
 
 
-def _placed(change: Change, step: Patch, document: Document) -> Change:
+def _with_changes(text: str, patch: Patch, changes: list[Change]) -> str:
+    if text == patch.before.text and len(changes) == len(patch.changes):
+        return patch.after.text
+    document = Document(Path(patch.path), replace(patch.before, text=text), None)
+    return carry_out(document, [_placed(change, patch, document) for change in changes], None)[0].file.text
+
+
+def _merged(base: str, ours: str, theirs: str, path: str) -> str:
+    """Both sides' changes to the base. Changes to neighbouring lines do not clash."""
+    if base in (ours, theirs):
+        return theirs if base == ours else ours
+    lines = split_lines(base)
+    hunks: list[tuple[int, int, int, list[str]]] = []
+    for side, changed in enumerate(map(split_lines, (ours, theirs))):
+        for tag, first, end, new_first, new_end in SequenceMatcher(None, lines, changed, autojunk=False).get_opcodes():
+            if tag == "delete":  # line by line, so that the other side can put one between them
+                hunks += [(line, line + 1, side, []) for line in range(first, end)]
+            elif tag != "equal":
+                hunks.append((first, end, side, changed[new_first:new_end]))
+    hunks.sort()
+    if any(upper[1] > lower[0] for upper, lower in pairwise(hunks)):
+        raise Conflict(f"the memory in {path} has been changed since")
+    for first, end, _, new in reversed(hunks):
+        lines[first:end] = new
+    return "".join(lines)
+
+
+def _placed(change: Change, patch: Patch, document: Document) -> Change:
     """The same change, in a text that the answers before it have left otherwise than they did then."""
-    if document.file.text == step.before.text:
+    if document.file.text == patch.before.text:
         return change
     lines = [block.first for block in document.blocks if block.text == change.old]
     if not lines:
-        raise Conflict(f"the memory in {step.path} has been changed since")
+        raise Conflict(f"the memory in {patch.path} has been changed since")
     place = change.line
     if len(lines) > 1:
-        then = document.with_text(step.before.text).lines
+        then = document.with_text(patch.before.text).lines
         for old, new, _ in SequenceMatcher(None, then, document.lines, autojunk=False).get_matching_blocks():
             if old <= change.line:
                 place = new + change.line - old

@@ -5,6 +5,7 @@ const cards = [...document.querySelectorAll("article")];
 const current = () => document.activeElement.closest("article");
 const STEPS = { n: 1, p: -1 };
 let sent = false;
+let typing = false; // until Escape or a click: Tab leaves a text box, and the next letters were still meant for it
 
 const firstInView = () => cards.find((each) => each.getBoundingClientRect().top >= 0);
 
@@ -42,7 +43,9 @@ function whileTyping(event) {
 }
 
 document.addEventListener("keydown", (event) => {
-  if (event.target.closest("textarea, .edit[open], .replace[open]")) return whileTyping(event);
+  const isInForm = event.target.closest("textarea, .edit[open], .replace[open]");
+  typing = event.key !== "Escape" && (typing || Boolean(isInForm));
+  if (typing || isInForm) return whileTyping(event);
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   const step = STEPS[event.key.toLowerCase()];
   if (step) {
@@ -50,6 +53,10 @@ document.addEventListener("keydown", (event) => {
   } else if (!event.repeat) {
     press(event); // a key that is held down must not answer one question after another
   }
+});
+
+document.addEventListener("pointerdown", () => {
+  typing = false;
 });
 
 for (const summary of document.querySelectorAll(".edit > summary")) {
