@@ -9,6 +9,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from memtend.errors import Conflict
 from memtend.stores.markdown import document as documents
 from memtend.stores.markdown.changes import Extent
 from memtend.stores.markdown.document import Document
@@ -103,6 +104,17 @@ def test_an_index_comes_back_in_its_order(tmp_path, head, line, order, is_releas
         journal[-1].make()
 
     assert (tmp_path / "MEMORY.md").read_text() == index
+
+
+def test_a_memory_is_not_put_back_while_its_section_is_gone(file):
+    file.write_text("# A\n\nOne.\n\nTwo.\n\n# B\n\nThree.\n")
+    journal, made = write_together(file, {"One.": None})
+    file.write_text(f"New.\n\n{file.read_text()}")
+    journal.append(plan_write(Document.read(file, None).memories[1], None, Extent.SECTION))
+    journal[-1].make()
+
+    with pytest.raises(Conflict, match="has been removed since"):
+        plan_undo("One.", made["One."], journal)
 
 
 def test_three_hundred_answers_parse_the_file_no_more_often_than_thirty(file, monkeypatch):

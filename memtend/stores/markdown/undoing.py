@@ -19,6 +19,10 @@ from memtend.stores.markdown.writing import Write, carry_out, checked_write
 from memtend.text.files import split_lines
 
 
+class _PlaceGone(Conflict):
+    """A later answer has taken the section that the memory would go back into."""
+
+
 def plan_undo(key: str, memory: Memory, journal: Sequence[Write]) -> Write:
     """The write that puts back `memory`, which the answer `key` changed. `journal` has every write, oldest first."""
     write, results = plan_undos({key: memory}, journal)
@@ -59,11 +63,14 @@ def with_key(write: Write, key: str, memory: Memory, text: str | None, *, is_und
 
 
 def _reversal(patch: Patch, keys: Collection[str], history: list[Patch]) -> Patch:
-    history = [other for other in history if other.path == patch.path]
     if patch.deletes:
         return patch.reversed()
+    # A deletion and its undo leave the file as it was.
+    history = [other for other in history if other.path == patch.path and not (other.deletes or other.creates)]
     try:
         return _by_replay(patch, keys, _run_with(patch, history, past_edits=True))
+    except _PlaceGone:
+        raise
     except Conflict:  # someone has changed the same lines, so only the answers next to it in time can be replayed
         return _by_replay(patch, keys, _run_with(patch, history, past_edits=False))
 
@@ -74,17 +81,16 @@ def _by_replay(patch: Patch, keys: Collection[str], run: list[Patch]) -> Patch:
     undone = {key for each in run for key in each.undoes}
     standing, wanted = _replayed(run, undone), _replayed(run, undone.union(keys))
     if standing == wanted:
-        raise Conflict(f"its place in {patch.path} has been removed since")
+        raise _PlaceGone(f"its place in {patch.path} has been removed since")
     return Patch.between(patch.path, replace(patch.before, text=wanted), standing).reversed()
 
 
 def _run_with(patch: Patch, history: list[Patch], *, past_edits: bool) -> list[Patch]:
-    """The patch and those after it, from the first whose undo came later. Deleting the file always ends a run."""
+    """The patch and those after it, from the first whose undo came later."""
     start = end = next(number for number, each in enumerate(history) if each is patch)
 
     def are_linked(earlier: Patch, later: Patch) -> bool:
-        is_whole_file = any(each.deletes or each.creates for each in (earlier, later))
-        return not is_whole_file and (past_edits or earlier.after == later.before)
+        return past_edits or earlier.after == later.before
 
     while end + 1 < len(history) and are_linked(history[end], history[end + 1]):
         end += 1
