@@ -215,7 +215,7 @@ def _is_merged(claim: PathClaim, fate: Fate, snapshot: Snapshot) -> bool:
 
 
 def _is_split(path: str, fate: Fate, snapshot: Snapshot) -> bool:
-    """Whether most of the file has since gone elsewhere, so that its successor may not hold what the line means."""
+    """Whether it shrank as new files appeared beside it, so that its successor may not hold what the line means."""
     if (
         fate.commit is None
         or fate.successor not in snapshot.paths.files
@@ -225,7 +225,11 @@ def _is_split(path: str, fate: Fate, snapshot: Snapshot) -> bool:
         return False
     if fate.successor.endswith(("/mod.rs", "/__init__.py")):  # it is still the same module
         return False
-    return len(snapshot.read(fate.successor)) < len(snapshot.past.around(Change(fate.commit, path)).before) / 4
+    if len(snapshot.read(fate.successor)) >= len(snapshot.past.around(Change(fate.commit, path)).before) / 4:
+        return False
+    changes = set(snapshot.history.touching(fate.successor))
+    neighbours = (file for file in snapshot.paths.children(parent(fate.successor)) if file != fate.successor)
+    return any(changes.intersection(snapshot.history.touching(file)[-1:]) for file in neighbours)
 
 
 def _never_existed(case: _Absent, context: Context, *, is_listed: bool) -> Iterator[Finding]:
