@@ -7,7 +7,7 @@ from contextlib import suppress
 from prefect.deployments.runner import RunnerDeployment
 from prefect.settings import get_current_settings
 
-from memtend.deployments.saved import Given
+from memtend.deployments.saved import GivenParameters
 from memtend.deployments.schedules import deployment, run_deployments
 from memtend.flows.environment import absolute
 from memtend.flows.garden import garden
@@ -23,7 +23,7 @@ def nightly(paths: Sequence[str], cron: str = _CRON) -> RunnerDeployment:
 def main(paths: Sequence[str]) -> None:
     if not get_current_settings().api.url:  # Prefect would start a server that cannot schedule and is open to any page
         sys.exit("error: set PREFECT_API_URL to your Prefect server, or use `memtend serve`, which starts one")
-    given = Given(parameters={"paths": [absolute(path) for path in paths]}, cron=_CRON, timezone="UTC")
+    given = GivenParameters(parameters={"paths": [absolute(path) for path in paths]}, cron=_CRON, timezone="UTC")
     with suppress(KeyboardInterrupt):
         run_deployments(Home.open(), [(garden, "nightly", given)], on_ready=lambda: print("Serving garden/nightly"))
 

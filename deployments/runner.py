@@ -3,26 +3,26 @@
 import sys
 
 from memtend.children import Parent
-from memtend.deployments.timetable import Timetable
+from memtend.deployments.timetable import ServeConfig
 from memtend.home import Home
 from memtend.served import child_lock
 
 
-def main(timetable: Timetable, *, is_our_server: bool) -> None:
+def main(timetable: ServeConfig, *, is_our_server: bool) -> None:
     # Our server stops with a killed `serve`, and leaves nobody to tell of an orderly end.
     parent = Parent(shares_its_fate=is_our_server)
     home = Home.open()
     with child_lock(home, "runner"):
-        from memtend.deployments.saved import Given
+        from memtend.deployments.saved import GivenParameters
         from memtend.deployments.schedules import run_deployments
         from memtend.flows.audit import audit
         from memtend.flows.garden import garden
 
-        nightly = Given(parameters=timetable.garden, cron=timetable.garden_cron, timezone=timetable.timezone)
-        sweep = Given(parameters=timetable.audit, cron=timetable.audit_cron, timezone=timetable.timezone)
+        nightly = GivenParameters(parameters=timetable.garden, cron=timetable.garden_cron, timezone=timetable.timezone)
+        sweep = GivenParameters(parameters=timetable.audit, cron=timetable.audit_cron, timezone=timetable.timezone)
         deployments = ((garden, "nightly", nightly), (audit, "sweep", sweep))
         run_deployments(home, deployments, is_our_server=is_our_server, on_ready=lambda: parent.tell("ready"))
 
 
 if __name__ == "__main__":
-    main(Timetable.model_validate_json(sys.argv[1]), is_our_server=sys.argv[2] == "ours")
+    main(ServeConfig.model_validate_json(sys.argv[1]), is_our_server=sys.argv[2] == "ours")

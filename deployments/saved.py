@@ -17,7 +17,7 @@ from memtend.text.atomic import write_atomically
 from memtend.text.masking import masked
 
 
-class Given(BaseModel):
+class GivenParameters(BaseModel):
     """What the command line said of one deployment."""
 
     parameters: dict[str, Any]  # those that it has options for; None if not given
@@ -26,7 +26,7 @@ class Given(BaseModel):
     deployment: str = ""  # its id, since the next start may be on another server
 
     @classmethod
-    def read(cls, file: Path, existing: DeploymentResponse) -> "Given | None":
+    def read(cls, file: Path, existing: DeploymentResponse) -> "GivenParameters | None":
         try:
             last = cls.model_validate_json(file.read_bytes())
         except (OSError, ValidationError):
@@ -39,7 +39,7 @@ class Given(BaseModel):
 
 
 def merged(
-    flow: Flow[..., Any], saved: Mapping[str, Any], given: Given, last: Given | None
+    flow: Flow[..., Any], saved: Mapping[str, Any], given: GivenParameters, last: GivenParameters | None
 ) -> tuple[dict[str, Any], list[str]]:
     """The parameters to serve, and a note for each on which the UI and the command line differ."""
     now = given.model_dump(mode="json")["parameters"]
@@ -67,7 +67,7 @@ def merged(
     return parameters, notes
 
 
-def schedule_notes(existing: DeploymentResponse, last: Given | None) -> list[str]:
+def schedule_notes(existing: DeploymentResponse, last: GivenParameters | None) -> list[str]:
     if last is None:
         return []
     found = []

@@ -18,7 +18,7 @@ from prefect.runner import Runner
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
-from memtend.deployments.saved import Given, merged, schedule_notes
+from memtend.deployments.saved import GivenParameters, merged, schedule_notes
 from memtend.deployments.watchdog import Watchdog
 from memtend.home import Home
 from memtend.running import RunRecords
@@ -44,7 +44,7 @@ def deployment(
 
 def run_deployments(
     home: Home,
-    wanted: Sequence[tuple[Flow[..., Any], str, Given]],
+    wanted: Sequence[tuple[Flow[..., Any], str, GivenParameters]],
     *,
     is_our_server: bool = False,
     on_ready: Callable[[], None] = lambda: None,
@@ -70,7 +70,7 @@ def run_deployments(
 
 
 def _deploy(
-    runner: Runner, client: SyncPrefectClient, home: Home, flow: Flow[..., Any], name: str, given: Given
+    runner: Runner, client: SyncPrefectClient, home: Home, flow: Flow[..., Any], name: str, given: GivenParameters
 ) -> UUID:
     file = home.path / f"served-{name}.json"
     try:
@@ -78,7 +78,7 @@ def _deploy(
     except ObjectNotFound:
         parameters, notes = merged(flow, {}, given, None)
     else:
-        last = Given.read(file, existing)
+        last = GivenParameters.read(file, existing)
         parameters, notes = merged(flow, existing.parameters, given, last)
         notes += schedule_notes(existing, last)
     for note in notes:

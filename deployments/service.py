@@ -12,7 +12,7 @@ from filelock import Timeout
 
 from memtend import served
 from memtend.children import Child, child
-from memtend.deployments.timetable import Timetable
+from memtend.deployments.timetable import ServeConfig
 from memtend.errors import MemtendError, UsageError
 from memtend.flows.environment import prefect_settings
 from memtend.flows.launch import require_server
@@ -43,7 +43,7 @@ class Service:
 
 
 @contextmanager
-def serving(home: Home, timetable: Timetable, port: int, prefect_port: int) -> Iterator[Service]:
+def serving(home: Home, timetable: ServeConfig, port: int, prefect_port: int) -> Iterator[Service]:
     with ExitStack() as stack:
         stack.enter_context(home.serve_lock(seconds=1))  # other commands hold it for a moment, to look
         served.withdraw(home)

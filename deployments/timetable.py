@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from memtend.errors import UsageError
 
 
-class Timetable(BaseModel):
+class ServeConfig(BaseModel):
     timezone: str
     garden: dict[str, Any]  # the flow's parameters that `serve` has options for; None if not given
     garden_cron: str

@@ -2,7 +2,7 @@
 
 from prefect import flow
 
-from memtend.calibration.plan import Plan
+from memtend.calibration.plan import CalibrationPlan
 from memtend.calibration.results import Calibration
 from memtend.flows.outcome import FLOW, ending
 from memtend.settings import load_settings
@@ -14,7 +14,7 @@ from memtend.webhook import told_of_failure
 
 
 @flow(name="calibrate", flow_run_name="calibrate {plan.id}", **FLOW)
-def calibrate(plan: Plan, scheduler: str | None = None) -> Calibration:
+def calibrate(plan: CalibrationPlan, scheduler: str | None = None) -> Calibration:
     """Put memories with known answers to each model, as the garden would.
 
     Args:

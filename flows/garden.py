@@ -8,7 +8,7 @@ from prefect.runtime import flow_run
 
 from memtend.flows.outcome import FLOW, ending
 from memtend.garden.report import GardenReport
-from memtend.garden.run import Run
+from memtend.garden.run import GardenRun
 from memtend.garden.status import recorded
 from memtend.home import Home
 from memtend.tasks import checks
@@ -67,7 +67,7 @@ def garden(
         told_of_failure("garden", quiet=dry_run),
         Home.open().garden_lock(),
         recorded(Home.open(), _subject(paths or [], stores or []), is_dry=dry_run) as status,
-        Run.prepare(paths or [], repo, stores or [], flags, time.time(), is_unattended=True).started(
+        GardenRun.prepare(paths or [], repo, stores or [], flags, time.time(), is_unattended=True).started(
             dry=dry_run
         ) as run,
     ):

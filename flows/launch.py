@@ -15,7 +15,7 @@ from memtend.served import on_temporary_server, served_api
 
 if TYPE_CHECKING:
     from memtend.audit.results import Results
-    from memtend.calibration.plan import Plan
+    from memtend.calibration.plan import CalibrationPlan
     from memtend.calibration.results import Calibration
     from memtend.garden.report import GardenReport
 
@@ -40,7 +40,7 @@ def run_audit(run_id: str, scheduler: str | None = None) -> "Results":
         return audit(run=run_id, scheduler=scheduler)
 
 
-def run_calibration(plan: "Plan", scheduler: str | None = None) -> "Calibration":
+def run_calibration(plan: "CalibrationPlan", scheduler: str | None = None) -> "Calibration":
     with prefect_in(Home.open()):
         from memtend.flows.calibrate import calibrate
 

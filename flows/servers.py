@@ -17,11 +17,11 @@ _IDLE_SERVICES = ("EVENT_PERSISTER", "TRIGGERS", "SCHEDULER", "LATE_RUNS", "FORE
 _DRAIN_SECONDS = 10
 
 _starting = threading.Lock()
-_temporary: dict[Home, "Server"] = {}
+_temporary: dict[Home, "PrefectServer"] = {}
 
 
 @dataclass
-class Server:
+class PrefectServer:
     child: Child
     api: str
     is_ready: bool = False
@@ -33,17 +33,17 @@ class Server:
 
 
 @contextmanager
-def started_server(home: Home, port: int = 0, *, is_temporary: bool = False) -> Iterator[Server]:
+def started_server(home: Home, port: int = 0, *, is_temporary: bool = False) -> Iterator[PrefectServer]:
     """Gives it before it is ready, so that the caller can import Prefect meanwhile. Needs `prefect_settings`."""
     Path(os.environ["PREFECT_HOME"]).mkdir(mode=0o700, parents=True, exist_ok=True)
     defaults = _for_one_command() if is_temporary else _for_serve(home)
     variables = {name: value for name, value in defaults.items() if name not in os.environ}
     kind = "temporary" if is_temporary else "lasting"
     with child("Prefect's server", "memtend.flows.server", str(port), kind, variables=variables) as process:
-        yield Server(process, f"http://127.0.0.1:{process.hear()}/api")
+        yield PrefectServer(process, f"http://127.0.0.1:{process.hear()}/api")
 
 
-def temporary_server(home: Home) -> Server:
+def temporary_server(home: Home) -> PrefectServer:
     """It lasts as long as this process, so a program that runs several audits waits for one start."""
     with _starting:
         if home not in _temporary or _temporary[home].child.process.poll() is not None:

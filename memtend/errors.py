@@ -13,15 +13,15 @@ class UsageError(MemtendError):
     exit_code = 2
 
 
-class Conflict(MemtendError):
+class ConflictError(MemtendError):
     """What was to be changed is no longer as it was."""
 
 
-class Unwritable(MemtendError):
+class UnwritableError(MemtendError):
     """The store cannot hold the change, and trying again will not help."""
 
 
-class PassingFault(MemtendError):
+class TransientError(MemtendError):
     """A fault that may be gone on the next try, and the only kind that is retried."""
 
     RETRY_DELAYS = (0.5, 1.0, 2.0)  # seconds, on top of any wait that the server asks for

@@ -81,13 +81,13 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckResult:
     """What some checks found, and what they could not check."""
 
     findings: tuple[Finding, ...] = ()
     problems: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()  # ids of the memories that the problems leave in doubt
 
-    def __add__(self, other: "Checked") -> "Checked":
+    def __add__(self, other: "CheckResult") -> "CheckResult":
         problems = tuple(dict.fromkeys(self.problems + other.problems))
-        return Checked(self.findings + other.findings, problems, self.unchecked + other.unchecked)
+        return CheckResult(self.findings + other.findings, problems, self.unchecked + other.unchecked)

@@ -31,7 +31,7 @@ class Form(StrEnum):
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownRepository:
     """A repository from the user's settings, as memories speak of it."""
 
     root: str
@@ -57,7 +57,7 @@ class Memory:
     column: int = 0  # where its text starts on its first line, from 0
     ignored: bool = False  # a comment asks that it not be checked
     record: Record | None = field(default=None, hash=False)  # None in a Markdown file
-    known: tuple[Known, ...] = ()  # every repository that a record speaks of; `repository` is one of them
+    known: tuple[KnownRepository, ...] = ()  # every repository that a record speaks of; `repository` is one of them
 
     @property
     def path_in_repository(self) -> PurePosixPath | None:

@@ -3,7 +3,7 @@
 import ipaddress
 from collections.abc import Mapping
 
-from memtend.errors import MemtendError, PassingFault
+from memtend.errors import MemtendError, TransientError
 
 _POST_SECONDS = 15
 
@@ -28,11 +28,11 @@ def post(url: str, body: object, headers: Mapping[str, str] | None = None) -> No
         ) as reply:
             status = reply.status_code
     except httpx.TransportError as error:
-        raise PassingFault(f"could not be reached ({type(error).__name__})") from None
+        raise TransientError(f"could not be reached ({type(error).__name__})") from None
     except (httpx.HTTPError, httpx.InvalidURL, ImportError, OSError, ValueError):
         raise MemtendError(
             "could not be posted to; check its address, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
         ) from None
     if not reply.is_success:
-        fault = PassingFault if reply.is_server_error or status == httpx.codes.TOO_MANY_REQUESTS else MemtendError
+        fault = TransientError if reply.is_server_error or status == httpx.codes.TOO_MANY_REQUESTS else MemtendError
         raise fault(f"answered HTTP {status}" + (", a redirect, which is not followed" if reply.is_redirect else ""))

@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from memtend.errors import PassingFault
+from memtend.errors import TransientError
 
 Result = TypeVar("Result")
 
 
-def retried(call: Callable[[], Result], on: type[PassingFault] = PassingFault) -> Result:
-    for delay in PassingFault.RETRY_DELAYS:
+def retried(call: Callable[[], Result], on: type[TransientError] = TransientError) -> Result:
+    for delay in TransientError.RETRY_DELAYS:
         try:
             return call()
         except on as fault:

@@ -10,10 +10,10 @@ from memtend.git import Git
 from memtend.settings import Settings, load_settings
 
 if TYPE_CHECKING:
-    from memtend.stores.catalogue import Catalogue
+    from memtend.stores.catalogue import Repositories
 
 
-class Missing(UsageError):
+class MissingPathError(UsageError):
     """A folder or its repository is not there, as when a disk is not mounted."""
 
 
@@ -38,7 +38,7 @@ def resolve_targets(paths: Sequence[str | Path], repo: str | Path | None, flags:
         git = named or Git.containing(path)
         settings = load_settings(flags, git.root if git else None)
         if git is None and not settings.host_suffixes:
-            raise Missing(
+            raise MissingPathError(
                 f"{path} is not in a git repository. For notes kept elsewhere, "
                 "name the repository that they speak of with --repo DIR."
             )
@@ -46,7 +46,7 @@ def resolve_targets(paths: Sequence[str | Path], repo: str | Path | None, flags:
     return targets
 
 
-def resolve_store(name: str, settings: Settings, catalogue: "Catalogue", flags: Mapping[str, object]) -> Target:
+def resolve_store(name: str, settings: Settings, catalogue: "Repositories", flags: Mapping[str, object]) -> Target:
     """A Markdown store from the settings."""
     path, repository = settings.stores[name]["path"], settings.stores[name].get("repository")
     catalogue.require(repository, f"stores.{name}")
@@ -59,7 +59,7 @@ def resolve_store(name: str, settings: Settings, catalogue: "Catalogue", flags: 
 def _named_repository(path: Path) -> Git:
     git = Git.containing(_existing(path))
     if git is None:
-        raise Missing(f"--repo {path} is not a git repository")
+        raise MissingPathError(f"--repo {path} is not a git repository")
     return git
 
 
@@ -68,7 +68,7 @@ def _existing(path: Path) -> Path:
         return path.expanduser().resolve(strict=True)
     except (OSError, RuntimeError) as error:
         reason = "it does not exist" if isinstance(error, FileNotFoundError) else error
-        raise Missing(f"cannot read {path}: {reason}") from error
+        raise MissingPathError(f"cannot read {path}: {reason}") from error
 
 
 def settings_by_repository(targets: Sequence[Target]) -> dict[str | None, Settings]:

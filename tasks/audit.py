@@ -9,9 +9,9 @@ from uuid import UUID
 from prefect import get_run_logger, task
 from prefect.client.schemas import State
 
-from memtend.audit.errand import Calls, Errand
+from memtend.audit.errand import Calls, RemoteCell
 from memtend.audit.plan import Plan
-from memtend.audit.prober import Prober
+from memtend.audit.prober import CellRunner
 from memtend.audit.results import Results
 from memtend.audit.results.storage import Thresholds
 from memtend.audit.runs import folders_of
@@ -35,7 +35,7 @@ Ending = Callable[[], tuple[Transcript | MemtendError, UUID | None]]
 def plan_sweep(plan: Plan, scratches: Scratches, settings: Settings) -> Sweep:
     for warning in plan.warnings:
         get_run_logger().warning("%s", warning)
-    return Sweep(plan, Prober(plan, scratches), sends_errands=bool(settings.scheduler))
+    return Sweep(plan, CellRunner(plan, scratches), sends_errands=bool(settings.scheduler))
 
 
 @task(name="probe", task_run_name="{title}", **CACHED, **RETRIED)
@@ -45,7 +45,7 @@ def probe_cell(title: str, probe: Callable[[], Transcript], key: str) -> Transcr
 
 
 @task(name="probe", task_run_name="{title}", **FRESH, **RETRIED)
-def probe_on_worker(title: str, errand: Errand, is_stopping: Callable[[], bool]) -> tuple[Transcript, Calls]:
+def probe_on_worker(title: str, errand: RemoteCell, is_stopping: Callable[[], bool]) -> tuple[Transcript, Calls]:
     try:
         return errand.probe(is_stopping), errand.calls
     except MemtendError as fault:
@@ -88,7 +88,7 @@ def probe_cells(planned: State[Any], scheduler: str | None) -> list[Any]:
 
 
 def _send(
-    sweep: Sweep, errand: Errand, cluster: Cluster, after: UUID | None
+    sweep: Sweep, errand: RemoteCell, cluster: Cluster, after: UUID | None
 ) -> tuple[Transcript | MemtendError, UUID | None]:
     task_run = None
     try:

@@ -7,10 +7,10 @@ from uuid import UUID
 from prefect import task
 from prefect.context import TaskRunContext
 
-from memtend.calibration.answers import Answer, Exchange, Trial, answer_to, timed_exchange
+from memtend.calibration.answers import CalibrationTrial, ModelAnswer, ModelCall, answer_to, timed_exchange
 from memtend.calibration.known import KnownCase
-from memtend.calibration.mining import Mined, mine
-from memtend.calibration.plan import Plan
+from memtend.calibration.mining import MinedCases, mine
+from memtend.calibration.plan import CalibrationPlan
 from memtend.calibration.results import Calibration
 from memtend.llm import Endpoint
 from memtend.settings import Settings
@@ -22,27 +22,29 @@ from memtend.webhook import tell_of_audit
 
 
 @task(name="build-cases", task_run_name="build cases", **FRESH, **RETRIED)
-def build_cases(plan: Plan) -> Mined:
+def build_cases(plan: CalibrationPlan) -> MinedCases:
     return mine(plan)
 
 
 @task(name="review-case", task_run_name="{title}", **FRESH, **RETRIED)
-def review_case(title: str, review: Callable[[], Answer]) -> Answer:
+def review_case(title: str, review: Callable[[], ModelAnswer]) -> ModelAnswer:
     """Never cached: the model behind a name may have changed, and its time is being measured."""
     return review()
 
 
 @task(name="ask-model", task_run_name="ask {endpoint.model} on a worker", **FRESH)
-def exchange_on_worker(endpoint: Endpoint, question: str) -> Exchange:
+def exchange_on_worker(endpoint: Endpoint, question: str) -> ModelCall:
     return timed_exchange(endpoint, question)
 
 
-def try_judge(subject: str, endpoint: Endpoint, mined: Mined, scheduler: str | None) -> tuple[list[Trial], list[UUID]]:
+def try_judge(
+    subject: str, endpoint: Endpoint, mined: MinedCases, scheduler: str | None
+) -> tuple[list[CalibrationTrial], list[UUID]]:
     """Gives its trials, and their task runs."""
     numbered, task_runs = list(enumerate(mined.cases, 1)), []
 
-    def reviewed(entry: tuple[int, KnownCase], cluster: Cluster | None) -> Answer:
-        def review() -> Answer:
+    def reviewed(entry: tuple[int, KnownCase], cluster: Cluster | None) -> ModelAnswer:
+        def review() -> ModelAnswer:
             if running := TaskRunContext.get():
                 task_runs.append(running.task_run.id)
             send = partial(ask_on, cluster, exchange_on_worker) if cluster else timed_exchange
@@ -51,7 +53,7 @@ def try_judge(subject: str, endpoint: Endpoint, mined: Mined, scheduler: str | N
         return review_case(f"review case {entry[0]} with {subject}", review, wait_for=[mined])
 
     outcomes = each_review(numbered, reviewed, scheduler, "Reviewing cases")
-    trials = [Trial(subject, *entry, outcome) for entry, outcome in zip(numbered, outcomes, strict=True)]
+    trials = [CalibrationTrial(subject, *entry, outcome) for entry, outcome in zip(numbered, outcomes, strict=True)]
     return trials, list(dict.fromkeys(task_runs))
 
 

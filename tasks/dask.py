@@ -36,7 +36,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-class ClusterDown(MemtendError):
+class ClusterDownError(MemtendError):
     """Nothing more can be run on the cluster in this run."""
 
 
@@ -71,7 +71,7 @@ class Cluster:
         self._down: str | None = None
         self._empty_since: float | None = None
         self._workers = 0
-        with suppress(ClusterDown), self._translated():
+        with suppress(ClusterDownError), self._translated():
             self._connect(address)
         self._threads = self._pool(_MAX_WAITING_THREADS)
 
@@ -152,7 +152,7 @@ class Cluster:
         from distributed import KilledWorker
 
         if self._down:
-            raise ClusterDown(self._down)
+            raise ClusterDownError(self._down)
         try:
             yield
         except MemtendError:
@@ -164,9 +164,9 @@ class Cluster:
         except Exception as error:  # a task's own failure comes as a state, so this is Dask's or a worker's
             raise self._give_up(f"{self._name} could not run a task: {masked(repr(error))[:300]}") from error
 
-    def _give_up(self, cause: str) -> ClusterDown:
+    def _give_up(self, cause: str) -> ClusterDownError:
         self._down = self._down or cause
-        return ClusterDown(self._down)
+        return ClusterDownError(self._down)
 
     def _pool(self, size: int) -> ThreadPoolExecutor:
         pool = ThreadPoolExecutor(size, "memtend-dask")

@@ -7,23 +7,23 @@ from prefect import task
 
 from memtend.checks.runner import Claims, in_force
 from memtend.errors import MemtendError
-from memtend.findings import Checked
+from memtend.findings import CheckResult
 from memtend.garden import applying, asking, triage
 from memtend.garden.moving import follow_moves
 from memtend.garden.report import GardenReport, make_report
-from memtend.garden.run import Run
+from memtend.garden.run import GardenRun
 from memtend.gardener.takeover import take_over
-from memtend.inboxes import Exchange, open_inbox
+from memtend.inboxes import InboxResult, open_inbox
 from memtend.ledger import Proposal
 from memtend.stores import loading
-from memtend.stores.base import MARKDOWN, Loaded
+from memtend.stores.base import MARKDOWN, LoadResult
 from memtend.tasks.artifacts import publish_report, publish_table
 from memtend.tasks.policies import FRESH, RETRIED
 from memtend.webhook import tell_of_garden
 
 
 @task(name="collect-answers", task_run_name="collect answers", **FRESH)
-def collect_answers(run: Run) -> Exchange:
+def collect_answers(run: GardenRun) -> InboxResult:
     moves = follow_moves(run.home, run.ledger, run.repositories)
     problems = take_over(run) if run.settings.take_over else []
     with open_inbox(run.home, {} if run.dry else run.settings.inbox) as inbox:
@@ -32,9 +32,9 @@ def collect_answers(run: Run) -> Exchange:
 
 
 @task(name="apply-decisions", task_run_name="apply decisions", **FRESH)
-def apply_decisions(run: Run, after: Exchange) -> applying.Applied:
+def apply_decisions(run: GardenRun, after: InboxResult) -> applying.ApplyResult:
     if run.dry:
-        return applying.Applied()
+        return applying.ApplyResult()
     files = cache(partial(loading.load_store, run, MARKDOWN))  # read only if there is a decision to place
 
     def is_ours(proposal: Proposal) -> bool:
@@ -45,42 +45,48 @@ def apply_decisions(run: Run, after: Exchange) -> applying.Applied:
 
 
 @task(name="load-memories", task_run_name="load {title}", **FRESH, **RETRIED)
-def load_store(run: Run, name: str, title: str, after: applying.Applied) -> Loaded:
+def load_store(run: GardenRun, name: str, title: str, after: applying.ApplyResult) -> LoadResult:
     return loading.load_store(run, name)
 
 
 @task(name="triage", task_run_name="triage", **FRESH, **RETRIED)
 def sort_findings(
-    run: Run, loaded: Loaded, groups: list[Claims], from_git: list[Checked | Exception], from_dns: Checked
+    run: GardenRun,
+    loaded: LoadResult,
+    groups: list[Claims],
+    from_git: list[CheckResult | Exception],
+    from_dns: CheckResult,
 ) -> triage.Triage:
     checked = from_dns
     for claims, result in zip(groups, from_git, strict=True):
-        if not isinstance(result, Checked | MemtendError):
+        if not isinstance(result, CheckResult | MemtendError):
             raise result
-        checked += result if isinstance(result, Checked) else claims.failed(result)
+        checked += result if isinstance(result, CheckResult) else claims.failed(result)
     return triage.triage(run, loaded, groups, in_force(checked, groups))
 
 
 @task(name="open-questions", task_run_name="open questions", **FRESH, **RETRIED)
-def open_questions(run: Run, loaded: Loaded, sorted_out: triage.Triage, reviews: asking.Reviews) -> asking.Asked:
+def open_questions(
+    run: GardenRun, loaded: LoadResult, sorted_out: triage.Triage, reviews: asking.Reviews
+) -> asking.AskResult:
     return asking.open_questions(run, loaded, sorted_out, reviews)
 
 
 @task(name="deliver-questions", task_run_name="deliver questions", **FRESH)
-def deliver_questions(run: Run, after: asking.Asked) -> Exchange:
+def deliver_questions(run: GardenRun, after: asking.AskResult) -> InboxResult:
     with open_inbox(run.home, {} if run.dry else run.settings.inbox) as inbox:
         return inbox.deliver()
 
 
 @task(name="report", task_run_name="report", **FRESH, **RETRIED)
 def report(
-    run: Run,
-    applied: applying.Applied,
-    loaded: Loaded,
+    run: GardenRun,
+    applied: applying.ApplyResult,
+    loaded: LoadResult,
     sorted_out: triage.Triage,
-    asked: asking.Asked,
-    heard: Exchange,
-    told: Exchange,
+    asked: asking.AskResult,
+    heard: InboxResult,
+    told: InboxResult,
 ) -> GardenReport:
     made = make_report(run, applied, loaded, sorted_out, asked, [heard, told])
     if not run.dry:

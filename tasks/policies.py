@@ -13,7 +13,7 @@ from prefect.context import TaskRunContext
 from prefect.states import Completed
 from prefect.utilities.annotations import quote
 
-from memtend.errors import MemtendError, PassingFault
+from memtend.errors import MemtendError, TransientError
 
 Result = TypeVar("Result")
 
@@ -22,7 +22,7 @@ _MAX_EDGES = 2000  # a task's edges travel in one event, and the server refuses 
 
 def _is_passing(task: Task[..., Any], run: TaskRun, state: State[Any]) -> bool:
     fault = state.data
-    if not isinstance(fault, PassingFault):
+    if not isinstance(fault, TransientError):
         return False
     time.sleep(fault.requested_wait)
     return True
@@ -33,8 +33,8 @@ def _key(context: TaskRunContext, parameters: dict[str, Any]) -> str:
 
 
 RETRIED: dict[str, Any] = {
-    "retries": len(PassingFault.RETRY_DELAYS),
-    "retry_delay_seconds": list(PassingFault.RETRY_DELAYS),
+    "retries": len(TransientError.RETRY_DELAYS),
+    "retry_delay_seconds": list(TransientError.RETRY_DELAYS),
     "retry_condition_fn": _is_passing,
 }
 

@@ -9,11 +9,11 @@ from prefect.context import TaskRunContext
 
 from memtend.errors import MemtendError
 from memtend.garden import asking
-from memtend.garden.run import Run
+from memtend.garden.run import GardenRun
 from memtend.garden.triage import Triage
 from memtend.judge.case import Case, Judgement
 from memtend.judge.review import Ask, ask_model, review
-from memtend.llm import Endpoint, ModelRefused, ModelUnreachable, Reply
+from memtend.llm import Endpoint, ModelRefusedError, ModelUnreachableError, Reply
 from memtend.progress import progress
 from memtend.tasks.dask import Cluster, cluster_at
 from memtend.tasks.policies import CACHED, FRESH, RETRIED, result_or_fault, unlinked
@@ -33,7 +33,7 @@ def ask_on_worker(endpoint: Endpoint, question: str) -> Reply:
     return ask_model(endpoint, question)
 
 
-def review_memories(run: Run, triage: Triage) -> asking.Reviews:
+def review_memories(run: GardenRun, triage: Triage) -> asking.Reviews:
     cases, endpoint = triage.for_model, run.endpoint
     if endpoint is None:
         return {}
@@ -56,7 +56,7 @@ def each_review(
         if hopeless:
             return hopeless[0]
         outcome = result_or_fault(lambda: reviewed(item, cluster))
-        if isinstance(outcome, ModelUnreachable | ModelRefused):  # the rest would fare no better
+        if isinstance(outcome, ModelUnreachableError | ModelRefusedError):  # the rest would fare no better
             hopeless.append(outcome)
         return outcome
 

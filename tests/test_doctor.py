@@ -10,9 +10,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from memtend.garden.run import Run
+from memtend.garden.run import GardenRun
 from memtend.home import Home
-from memtend.ledger import Action, Entry, Ledger
+from memtend.ledger import Action, JournalEntry, Ledger
 from memtend.served import announced
 from memtend.settings import user_file
 from memtend.stores.loading import load
@@ -141,10 +141,12 @@ def test_damaged_databases_are_faults(doctor):
 
 
 def test_an_interrupted_write_is_reported_and_left_alone(doctor, shop):
-    run = Run.prepare([], None, [], {}, 0)
+    run = GardenRun.prepare([], None, [], {}, 0)
     (memory,) = load(run).memories
     with Ledger.open(run.ledger) as ledger:
-        ledger.begin(Entry("a", Action.FORGET, memory, memory.text, None, "me", 0, MarkdownStore().plan(memory, None)))
+        ledger.begin(
+            JournalEntry("a", Action.FORGET, memory, memory.text, None, "me", 0, MarkdownStore().plan(memory, None))
+        )
     assert says(doctor()["ledger"], "warning", "1 write", "memtend apply")
     assert "app.py" in shop.read("CLAUDE.md")
 

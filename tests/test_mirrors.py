@@ -8,7 +8,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from memtend.checks.runner import check_git, checkers, extract
-from memtend.errors import PassingFault
+from memtend.errors import TransientError
 from memtend.git import GitError, remote
 from memtend.git.mirror import Mirror, refresh_mirror, snapshot_of
 from memtend.memory import Form, Memory
@@ -147,7 +147,7 @@ def test_credentials_reach_the_server_but_no_file_or_argument(web, root, tmp_pat
     assert b"ter22" not in trace + stored(root)
 
 
-@pytest.mark.parametrize(("status", "fault"), [(401, GitError), (404, GitError), (503, PassingFault)])
+@pytest.mark.parametrize(("status", "fault"), [(401, GitError), (404, GitError), (503, TransientError)])
 @pytest.mark.parametrize("shape", ["ann:hunter22@{}", "hunter22@{}", "{}?key=hunter22"])
 def test_no_credential_appears_in_a_failure(web, root, shape, status, fault):
     web.status = status
@@ -178,7 +178,7 @@ def test_the_users_ssh_command_is_used_and_ended_when_it_hangs(origin, root, mon
         refresh_mirror(root, "hunter22@host.invalid:shop")
     monkeypatch.setenv("GIT_SSH_COMMAND", "f() { sleep 60; }; f")
     monkeypatch.setattr(remote, "TIMEOUT", 1)
-    with pytest.raises(PassingFault, match="did not finish"):
+    with pytest.raises(TransientError, match="did not finish"):
         refresh_mirror(root, "git@host.invalid:shop")
 
 

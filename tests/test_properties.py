@@ -8,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from memtend.checks.runner import extract
-from memtend.errors import Unwritable
+from memtend.errors import UnwritableError
 from memtend.memory import Form
 from memtend.settings import Settings
 from memtend.stores.markdown.document import Document
@@ -117,7 +117,7 @@ def test_a_write_and_its_undo_leave_every_byte_as_it_was(file, text, encoding, l
     memory = data.draw(st.sampled_from(Document.read(file, None).memories))
     try:
         write = plan_write(memory, new)
-    except Unwritable:
+    except UnwritableError:
         return
     write.make()
     assert file.read_bytes() != original

@@ -6,7 +6,7 @@ from threading import Event
 from memtend.audit.probes import PROBES
 from memtend.audit.prompts import Templates
 from memtend.audit.subject import Subject
-from memtend.audit.talk import Talk
+from memtend.audit.talk import Conversation
 from memtend.audit.transcript import Cell, Transcript, Turn
 from memtend.errors import MemtendError
 from memtend.memory import digest
@@ -20,7 +20,7 @@ def call_key(cell: Cell, step: str, prompt: str) -> str:
     return digest(cell, step, prompt)
 
 
-class Errand:
+class RemoteCell:
     def __init__(self, cell: Cell, subject: Subject, templates: Templates, gaps: int, calls: Calls) -> None:
         self.cell = cell
         self.calls = calls
@@ -38,6 +38,6 @@ class Errand:
             return self.calls[key]
 
         with self._subject.trial(self.cell, Event()) as converse:
-            talk = Talk(self.cell, self._templates, ask, gaps=self._gaps)
+            talk = Conversation(self.cell, self._templates, ask, gaps=self._gaps)
             PROBES[self.cell.probe].run(talk)
         return talk.transcript()

@@ -13,14 +13,14 @@ from threading import Event
 
 from memtend.audit.keys import keys_in, without_keys
 from memtend.audit.matrix import MatrixCommand
-from memtend.audit.process import CommandFailed, Launch
+from memtend.audit.process import CommandError, Launch
 from memtend.audit.talk import Ask
 from memtend.audit.transcript import Cell, Turn
 from memtend.errors import UsageError
 from memtend.llm.reasoning import strip_reasoning
 
 
-class NotReset(CommandFailed):
+class ResetError(CommandError):
     """One trial's facts are still in the subject, and would spoil the next."""
 
 
@@ -73,8 +73,8 @@ class Harness:
         try:
             if self.entry.reset:  # even after Ctrl-C
                 launch.run("the reset command", self._words(self.entry.reset), "", Event())
-        except CommandFailed as error:
-            raise NotReset(str(error)) from error
+        except CommandError as error:
+            raise ResetError(str(error)) from error
 
     def _words(self, command: str) -> list[str] | str:
         return command if self.entry.shell else shlex.split(command, posix=os.name != "nt")

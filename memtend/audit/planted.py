@@ -9,7 +9,7 @@ from memtend.text.files import TextFile
 FILE = "planted.txt"
 
 
-class Planted:
+class PlantedFacts:
     """Kept on disk before each conversation, so that the list is whole even after a kill."""
 
     def __init__(self, folder: Path) -> None:

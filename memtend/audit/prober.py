@@ -4,26 +4,26 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
-from memtend.audit.errand import INTERRUPTED, Calls, Errand, call_key
-from memtend.audit.harness import NotReset
+from memtend.audit.errand import INTERRUPTED, Calls, RemoteCell, call_key
+from memtend.audit.harness import ResetError
 from memtend.audit.plan import Plan
-from memtend.audit.planted import Planted
+from memtend.audit.planted import PlantedFacts
 from memtend.audit.probes import PROBES
-from memtend.audit.process import CommandFailed
+from memtend.audit.process import CommandError
 from memtend.audit.runs import call_log, folders_of, trial_log
 from memtend.audit.scratch import Scratches
 from memtend.audit.subject import Subject, is_bare
-from memtend.audit.talk import Ask, Talk
+from memtend.audit.talk import Ask, Conversation
 from memtend.audit.transcript import Cell, Transcript, Turn
 from memtend.errors import MemtendError
 from memtend.memory import digest
 
 
-class Prober:
+class CellRunner:
     def __init__(self, plan: Plan, scratches: Scratches) -> None:
         folder = folders_of(plan)[0]
         self.stopping = threading.Event()
-        self.planted, self.scratches = Planted(folder), scratches
+        self.planted, self.scratches = PlantedFacts(folder), scratches
         self._plan, self._subjects = plan, plan.subjects
         self._calls, self._trials = call_log(folder), trial_log(folder)
         self._resets = {harness.name for harness in plan.harnesses if harness.entry.reset}
@@ -34,13 +34,13 @@ class Prober:
         """With the run in it, so that a new audit asks afresh: the stack may have changed."""
         return digest(self._plan.id, cell)
 
-    def errand(self, cell: Cell) -> Errand | None:
+    def errand(self, cell: Cell) -> RemoteCell | None:
         """For another machine. None if the cell needs this one, or has no call left to make."""
         subject = self._subjects[cell.subject]
         if not is_bare(subject) or self.from_log(cell, "unfinished").error is None:
             return None
         calls = {call_key(cell, turn.step, turn.prompt): turn for turn in self._turns[cell]}
-        return Errand(cell, subject, self._plan.templates, self._plan.matrix.gaps, calls)
+        return RemoteCell(cell, subject, self._plan.templates, self._plan.matrix.gaps, calls)
 
     def take_back(self, cell: Cell, calls: Calls) -> None:
         """Logs the calls of an errand, whether or not it succeeded."""
@@ -74,10 +74,10 @@ class Prober:
         opened = self.scratches.opened(subject.store) if subject.store else nullcontext()
         with opened as scratch, self._resetting(subject), subject.trial(cell, self.stopping) as converse:
             gaps, own = self._plan.matrix.gaps, subject.has_own_memory
-            talk = Talk(cell, self._plan.templates, ask, gaps=gaps, scratch=scratch, has_own_memory=own)
+            talk = Conversation(cell, self._plan.templates, ask, gaps=gaps, scratch=scratch, has_own_memory=own)
             PROBES[cell.probe].run(talk)
         if not talk.transcript().answer:  # only a command can get this far with one
-            raise CommandFailed("the command printed no answer")
+            raise CommandError("the command printed no answer")
         return talk.transcript()
 
     @contextmanager
@@ -86,7 +86,7 @@ class Prober:
         is_reset = subject.name in self._resets
         try:
             yield
-        except NotReset:
+        except ResetError:
             is_reset = False
             raise
         finally:

@@ -21,7 +21,7 @@ _QUOTED_BYTES = 300
 _READ_BYTES = 64 * 1024  # far more than is quoted, since half a key would not be recognised
 
 
-class CommandFailed(MemtendError):
+class CommandError(MemtendError):
     """An error, never forgetting. It is not retried, since the subject may have heard."""
 
 
@@ -53,7 +53,7 @@ class Launch:
                     start_new_session=True,
                 )
             except (OSError, ValueError) as error:
-                raise CommandFailed(f"{what} could not be started: {hide_in_error(str(error), self.keys)}") from None
+                raise CommandError(f"{what} could not be started: {hide_in_error(str(error), self.keys)}") from None
             try:
                 fault = self._wait(process, output, log, stopping)
             except BaseException:
@@ -61,9 +61,9 @@ class Launch:
                 raise
             if fault:
                 end_tree(process)
-                raise CommandFailed(f"{what} {fault}")
+                raise CommandError(f"{what} {fault}")
             if process.returncode:
-                raise CommandFailed(f"{what} exited with status {process.returncode}{_last_words(log, self.keys)}")
+                raise CommandError(f"{what} exited with status {process.returncode}{_last_words(log, self.keys)}")
             output.seek(0)
             return hide_in_reply(output.read(self.max_output_bytes).decode(errors="replace"), self.keys)
 

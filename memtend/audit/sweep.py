@@ -3,20 +3,20 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 
-from memtend.audit.harness import NotReset
+from memtend.audit.harness import ResetError
 from memtend.audit.plan import Plan
-from memtend.audit.prober import Prober
-from memtend.audit.process import CommandFailed
+from memtend.audit.prober import CellRunner
+from memtend.audit.process import CommandError
 from memtend.audit.subject import Subject, is_bare
 from memtend.audit.transcript import Cell, Transcript
 from memtend.errors import MemtendError
-from memtend.llm import ModelDown, ModelRefused, ModelUnreachable
+from memtend.llm import ModelDownError, ModelRefusedError, ModelUnreachableError
 
 GIVE_UP_AFTER = 8  # cells in a row that stayed down through all their retries
 
 
 class Sweep:
-    def __init__(self, plan: Plan, prober: Prober, *, sends_errands: bool = False) -> None:
+    def __init__(self, plan: Plan, prober: CellRunner, *, sends_errands: bool = False) -> None:
         self.plan, self.prober = plan, prober
         self.cells = list(plan.cells())
         self._sends_errands = sends_errands
@@ -56,10 +56,10 @@ class Sweep:
     def finish(self, cell: Cell, outcome: Transcript | MemtendError) -> None:
         self._running[self._subjects[cell.subject].server] -= 1
         self._failures[cell.subject] = (
-            self._failures[cell.subject] + 1 if isinstance(outcome, ModelDown | CommandFailed) else 0
+            self._failures[cell.subject] + 1 if isinstance(outcome, ModelDownError | CommandError) else 0
         )
         if (
-            isinstance(outcome, ModelRefused | ModelUnreachable | NotReset)
+            isinstance(outcome, ModelRefusedError | ModelUnreachableError | ResetError)
             or self._failures[cell.subject] >= GIVE_UP_AFTER
         ):
             self._given_up[cell.subject] = str(outcome)

@@ -19,7 +19,7 @@ def listed(items: Iterable[str]) -> str:
     return "\n".join(f"- {item}" for item in items)
 
 
-class Talk:
+class Conversation:
     def __init__(
         self,
         cell: Cell,

@@ -9,18 +9,18 @@ from memtend.errors import MemtendError
 from memtend.judge.case import Case, Judgement
 from memtend.judge.review import ask_model, review
 from memtend.judge.verdict import stated_verdict
-from memtend.llm import BadReply, Endpoint, NoAnswer, Reply
+from memtend.llm import BadReplyError, Endpoint, NoAnswerError, Reply
 from memtend.settings import Confidence
 
 
 @dataclass(frozen=True)
-class Exchange:
+class ModelCall:
     outcome: Reply | str  # or why the model gave none
     seconds: float
 
 
 @dataclass(frozen=True)
-class Answer:
+class ModelAnswer:
     question: str
     reply: str
     seconds: float | None  # None if the memory was too long to send
@@ -30,15 +30,15 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Trial:
+class CalibrationTrial:
     subject: str
     number: int
     known: KnownCase
-    outcome: Answer | MemtendError
+    outcome: ModelAnswer | MemtendError
 
     @property
-    def answer(self) -> Answer | None:
-        return self.outcome if isinstance(self.outcome, Answer) else None
+    def answer(self) -> ModelAnswer | None:
+        return self.outcome if isinstance(self.outcome, ModelAnswer) else None
 
     @property
     def judgement(self) -> Judgement | None:
@@ -59,39 +59,39 @@ class Trial:
         return self.judgement is not None and self.judgement.holds("still_true", at=at)
 
 
-def timed_exchange(endpoint: Endpoint, question: str) -> Exchange:
+def timed_exchange(endpoint: Endpoint, question: str) -> ModelCall:
     """Timed where the call is made, so that neither git, a queue nor a failed try is in the seconds."""
     start = time.perf_counter()
     outcome: Reply | str
     try:
         outcome = ask_model(endpoint, question)
-    except NoAnswer as fault:
+    except NoAnswerError as fault:
         outcome = str(fault)
-    return Exchange(outcome, time.perf_counter() - start)
+    return ModelCall(outcome, time.perf_counter() - start)
 
 
-def answer_to(case: Case, endpoint: Endpoint, send: Callable[[Endpoint, str], Exchange]) -> Answer:
+def answer_to(case: Case, endpoint: Endpoint, send: Callable[[Endpoint, str], ModelCall]) -> ModelAnswer:
     """Raises if the call fails. A reply that is no verdict is the model's answer all the same."""
-    exchanges: list[tuple[str, Exchange]] = []
+    exchanges: list[tuple[str, ModelCall]] = []
 
     def ask(endpoint: Endpoint, question: str) -> Reply:
         exchange = send(endpoint, question)
         exchanges.append((question, exchange))
         if isinstance(exchange.outcome, str):
-            raise BadReply(exchange.outcome)
+            raise BadReplyError(exchange.outcome)
         return exchange.outcome
 
     judgement, fault = None, None
     try:
         judgement = review(case, endpoint, ask)
-    except BadReply as error:
+    except BadReplyError as error:
         if not exchanges:
             raise
         fault = str(error)
     if not exchanges:
-        return Answer("", "", None, judgement)
+        return ModelAnswer("", "", None, judgement)
     question, exchange = exchanges[0]
     if isinstance(exchange.outcome, str):
-        return Answer(question, "", exchange.seconds, None, fault)
+        return ModelAnswer(question, "", exchange.seconds, None, fault)
     offered_edit = judgement is not None and stated_verdict(exchange.outcome) == "needs_update"
-    return Answer(question, exchange.outcome.text, exchange.seconds, judgement, fault, offered_edit)
+    return ModelAnswer(question, exchange.outcome.text, exchange.seconds, judgement, fault, offered_edit)

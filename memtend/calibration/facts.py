@@ -32,7 +32,7 @@ _OPAQUE = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z\d]{10}|[A-Za-z]{20}")
 _TEMPLATE_STRING = re.compile(r"`[^`]*`")
 
 
-class Fact(NamedTuple):
+class SourceFact(NamedTuple):
     name: str
     value: str | None  # None for a definition
     line: str  # as a diff shows it
@@ -47,10 +47,10 @@ class Fact(NamedTuple):
 
 
 # Given a file's path and one of its lines: what the line states, if anything.
-Reader = Callable[[str, str], Fact | None]
+Reader = Callable[[str, str], SourceFact | None]
 
 
-def setting(path: str, line: str) -> Fact | None:
+def setting(path: str, line: str) -> SourceFact | None:
     """A name that is given a literal, and nothing else."""
     if not (match := _SETTING.match(line)):
         return None
@@ -58,26 +58,26 @@ def setting(path: str, line: str) -> Fact | None:
     is_version = not is_code(path) and re.fullmatch(r"\d+(\.\d+)+", value)
     is_literal = match["quote"] or is_version or as_number(value) is not None or value.lower() in ("true", "false")
     is_secret = _SENSITIVE.search(name) or _OPAQUE.search(value) or masked(line) != line
-    return Fact(name, value, line) if is_literal and not is_secret and not value.endswith(".") else None
+    return SourceFact(name, value, line) if is_literal and not is_secret and not value.endswith(".") else None
 
 
-def definition(path: str, line: str) -> Fact | None:
+def definition(path: str, line: str) -> SourceFact | None:
     """A function or a type. The line is closed as each kind of language would close it, so that it parses alone."""
     if not is_code(path) or not _OPENS_A_BODY.search(line):
         return None
     opening = line.strip()
     for text in (f"{opening} }}", f"{opening} pass", f"class A {{ {opening} }} }}"):
         if names := [found.name for found in definitions(path, text) if found.name != "A"]:
-            return Fact(names[0], None, line)
+            return SourceFact(names[0], None, line)
     return None
 
 
-def facts_in(path: str, text: str, read: Reader) -> dict[str, Fact]:
+def facts_in(path: str, text: str, read: Reader) -> dict[str, SourceFact]:
     """By name, those that the file states once, outside comments and strings."""
     code = without_prose(path, text)
     if extension(path) in ("go", "js", "jsx", "mjs", "ts", "tsx"):
         code = _TEMPLATE_STRING.sub(lambda match: "`" + "\n" * match[0].count("\n"), code)
-    found: dict[str, list[Fact]] = {}
+    found: dict[str, list[SourceFact]] = {}
     for line, written in zip(code.split("\n"), text.split("\n"), strict=False):
         if len(written) <= _LONGEST_LINE and (fact := read(path, line.rstrip())) and _DISTINCTIVE.match(fact.name):
             found.setdefault(fact.name, []).append(fact._replace(line=written.rstrip()))

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from memtend.calibration.facts import Fact, is_same
-from memtend.calibration.stretches import Stretch
+from memtend.calibration.facts import SourceFact, is_same
+from memtend.calibration.stretches import CommitRange
 from memtend.findings import Finding, Status
 from memtend.judge.case import Case
 from memtend.memory import Form, Memory, digest
@@ -27,13 +27,13 @@ SYMBOL_WORDINGS = (
 @dataclass(frozen=True)
 class KnownCase:
     case: Case
-    fact: Fact  # what the memory says, which held when it was written
+    fact: SourceFact  # what the memory says, which held when it was written
     holds: bool  # and still does
     new_value: str | None = None
 
     @classmethod
     def of(
-        cls, stretch: Stretch, wording: str, fact: Fact, *, holds: bool, new_value: str | None = None
+        cls, stretch: CommitRange, wording: str, fact: SourceFact, *, holds: bool, new_value: str | None = None
     ) -> "KnownCase":
         text, root = wording.format(name=fact.name, value=fact.value, path=stretch.path), stretch.git.root
         source = str(root / "AGENTS.md")
@@ -59,7 +59,7 @@ class KnownCase:
         return says_new and not says_old and {self.fact.name, self.case.findings[0].claim} <= set(words)
 
 
-def _doubt(memory: Memory, stretch: Stretch) -> Finding:
+def _doubt(memory: Memory, stretch: CommitRange) -> Finding:
     """The finding for a cited file that has changed, without its hint of whether the change bears on the memory."""
     last, commits = stretch.commits[0], tuple(commit.sha for commit in stretch.commits)
     detail = f"changed in {count(len(commits), 'commit')} since {day(stretch.start.time)}, last in {last.short}"

@@ -10,10 +10,19 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from memtend.calibration.facts import Fact, Reader, contradicts, definition, facts_in, is_set_once, may_state, setting
+from memtend.calibration.facts import (
+    Reader,
+    SourceFact,
+    contradicts,
+    definition,
+    facts_in,
+    is_set_once,
+    may_state,
+    setting,
+)
 from memtend.calibration.known import SYMBOL_WORDINGS, VALUE_WORDINGS, KnownCase
-from memtend.calibration.plan import Plan
-from memtend.calibration.stretches import FEWEST_COMMITS, Stretch, stretches_in, with_texts
+from memtend.calibration.plan import CalibrationPlan
+from memtend.calibration.stretches import FEWEST_COMMITS, CommitRange, stretches_in, with_texts
 from memtend.errors import UsageError
 from memtend.git import Git, GitError
 from memtend.judge.evidence import fit, gather
@@ -25,7 +34,7 @@ Pair = tuple[KnownCase, KnownCase]
 _TRIES_IN_A_STRETCH = 3  # each may search the whole tree
 
 
-class Mined:
+class MinedCases:
     """Like `Loaded`, it is closed to Prefect's search."""
 
     def __init__(self, cases: list[KnownCase], notices: list[str]) -> None:
@@ -33,7 +42,7 @@ class Mined:
         self.notices = notices
 
 
-def mine(plan: Plan) -> Mined:
+def mine(plan: CalibrationPlan) -> MinedCases:
     chance, notices = random.Random(plan.seed), []
     miner, streams = _Miner(plan, chance), []
     for root, tip in plan.repositories.items():
@@ -51,7 +60,7 @@ def mine(plan: Plan) -> Mined:
     if len(cases) < plan.cases // 2 * 2:
         notices.append(f"the history gave {count(len(cases), 'case')} of {plan.cases:,}; name more repositories")
     chance.shuffle(cases)
-    return Mined(cases, notices)
+    return MinedCases(cases, notices)
 
 
 def _in_turns(streams: Sequence[Iterator[Pair]]) -> Iterator[Pair]:
@@ -67,33 +76,33 @@ def _in_turns(streams: Sequence[Iterator[Pair]]) -> Iterator[Pair]:
 class _Change:
     """What became of a file's facts over a stretch."""
 
-    stretch: Stretch
+    stretch: CommitRange
     then: str
     now: str
-    before: dict[str, Fact]
-    after: dict[str, Fact]
+    before: dict[str, SourceFact]
+    after: dict[str, SourceFact]
 
-    def is_kept(self, fact: Fact) -> bool:
+    def is_kept(self, fact: SourceFact) -> bool:
         later = self.after.get(fact.name)
         return later is not None and later.value == fact.value and self._is_sole(fact)
 
-    def is_broken(self, fact: Fact) -> bool:
+    def is_broken(self, fact: SourceFact) -> bool:
         if fact.value is None:
             return not re.search(rf"\b{fact.name}\b", self.now)
         later = self.after.get(fact.name)
         return later is not None and contradicts(fact.value, later.value or "") and self._is_sole(fact)
 
-    def _is_sole(self, fact: Fact) -> bool:
+    def _is_sole(self, fact: SourceFact) -> bool:
         return fact.value is None or all(is_set_once(fact.name, text) for text in (self.then, self.now))
 
 
 class _Miner:
-    def __init__(self, plan: Plan, chance: random.Random) -> None:
+    def __init__(self, plan: CalibrationPlan, chance: random.Random) -> None:
         self._chance = chance
         self._contexts = {endpoint.context_tokens for endpoint in plan.judges.values()}
         self._used: set[str] = set()  # a name makes one case
 
-    def pairs(self, stretches: list[Stretch], read: Reader) -> Iterator[Pair]:
+    def pairs(self, stretches: list[CommitRange], read: Reader) -> Iterator[Pair]:
         for stretch, then, now in with_texts(stretches):
             lost = set(then.split("\n")) - set(now.split("\n"))
             if any(may_state(stretch.path, line, read) for line in lost):
@@ -128,12 +137,12 @@ class _Miner:
             yield {line.rstrip() for line in fit(exhibits, room_for_evidence(known.case, tokens)).split("\n")}
 
 
-def _misleads(evidence: set[str], then: Fact, now: Fact) -> bool:
+def _misleads(evidence: set[str], then: SourceFact, now: SourceFact) -> bool:
     """Whether it shows a line going, and had no room to show it coming back."""
     return f"-{then.line}" in evidence and f"+{now.line}" not in evidence
 
 
-def _is_nowhere(name: str, stretch: Stretch) -> bool:
+def _is_nowhere(name: str, stretch: CommitRange) -> bool:
     """A symbol that only moved is left out, as one file's diff cannot show where it went."""
     search = ("grep", "--no-recurse-submodules", "--no-textconv", "-l", "-I", "-w", "-F", "-e", name)
     try:

@@ -19,7 +19,7 @@ from memtend.settings.keys import LEAST_CONTEXT_TOKENS
 from memtend.text.toml import read_toml, validated
 
 
-class Plan(BaseModel):
+class CalibrationPlan(BaseModel):
     """It names the variables that hold keys, and never holds one."""
 
     id: str
@@ -37,8 +37,8 @@ class Plan(BaseModel):
 
 def make_plan(
     repositories: Sequence[Path], judges: dict[str, Endpoint], cases: int, seed: int | None, out: Path | None
-) -> Plan:
-    return Plan(
+) -> CalibrationPlan:
+    return CalibrationPlan(
         id=f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}-calibration",
         repositories=dict(map(_root_and_tip, repositories)),
         judges=judges,

@@ -5,7 +5,7 @@ from statistics import median
 from typing import Any, get_args
 
 from memtend.audit.results.intervals import Estimate
-from memtend.calibration.answers import Trial
+from memtend.calibration.answers import CalibrationTrial
 from memtend.calibration.known import KINDS
 from memtend.settings import Confidence
 from memtend.text.masking import masked
@@ -15,7 +15,7 @@ Row = dict[str, Any]
 LEVELS: tuple[Confidence, ...] = get_args(Confidence)
 
 
-def summary_rows(subject: str, trials: Sequence[Trial]) -> list[Row]:
+def summary_rows(subject: str, trials: Sequence[CalibrationTrial]) -> list[Row]:
     answered = [trial for trial in trials if trial.answer]
     true, false = ([trial for trial in answered if trial.known.holds is holds] for holds in (True, False))
     seconds = [trial.answer.seconds for trial in trials if trial.answer and trial.answer.seconds is not None]
@@ -39,7 +39,7 @@ def summary_rows(subject: str, trials: Sequence[Trial]) -> list[Row]:
     ]
 
 
-def kind_rows(subject: str, trials: Sequence[Trial]) -> list[Row]:
+def kind_rows(subject: str, trials: Sequence[CalibrationTrial]) -> list[Row]:
     groups = {kind: [trial for trial in trials if trial.answer and trial.known.kind == kind] for kind in KINDS}
     return [
         {"subject": subject, "min_confidence": level, "kind": kind, "cases": len(group)}
@@ -51,7 +51,7 @@ def kind_rows(subject: str, trials: Sequence[Trial]) -> list[Row]:
     ]
 
 
-def trial_row(trial: Trial) -> Row:
+def trial_row(trial: CalibrationTrial) -> Row:
     known, answer, judgement = trial.known, trial.answer, trial.judgement
     memory, finding = known.case.memory, known.case.findings[0]
     row = {
@@ -77,7 +77,7 @@ def trial_row(trial: Trial) -> Row:
     return {name: masked(value) if isinstance(value, str) else value for name, value in row.items()}
 
 
-def _edit_rates(trials: Sequence[Trial]) -> Row:
+def _edit_rates(trials: Sequence[CalibrationTrial]) -> Row:
     """Of all the edits offered, whatever the confidence."""
     offered = [trial for trial in trials if trial.answer and trial.answer.offered_edit]
     checked = (trial.edit_is_right for trial in offered)

@@ -10,8 +10,8 @@ import pandas as pd
 
 from memtend.audit.results.storage import INDEX, csv_text, write_files
 from memtend.calibration.advice import RULE, advise, standing
-from memtend.calibration.answers import Trial
-from memtend.calibration.plan import Plan
+from memtend.calibration.answers import CalibrationTrial
+from memtend.calibration.plan import CalibrationPlan
 from memtend.calibration.rates import Row, kind_rows, summary_rows, trial_row
 from memtend.calibration.report import report_text
 from memtend.text.masking import masked
@@ -21,7 +21,7 @@ FORMAT = 1
 
 
 class Calibration:
-    def __init__(self, plan: Plan, trials: Sequence[Trial], notices: Sequence[str]) -> None:
+    def __init__(self, plan: CalibrationPlan, trials: Sequence[CalibrationTrial], notices: Sequence[str]) -> None:
         self.plan = plan
         self.trials = trials
         groups = {subject: [trial for trial in trials if trial.subject == subject] for subject in plan.judges}

@@ -18,14 +18,14 @@ _PLAIN_PATH = re.compile(r"[\w./@+-]{1,150}")
 
 
 @dataclass(frozen=True)
-class Stretch:
+class CommitRange:
     git: Git
     path: str
     start: Commit  # the memory is written here
     commits: tuple[Commit, ...]  # what then changed the file, newest first
 
 
-def stretches_in(git: Git, tip: str, chance: random.Random) -> list[Stretch]:
+def stretches_in(git: Git, tip: str, chance: random.Random) -> list[CommitRange]:
     """Shuffled, with every file's first before any file's second, so that one busy file cannot fill a run."""
     # Along first parents, each version follows from the last, and a merge's own changes count.
     shape = ("--first-parent", "-m", "--no-renames", "--name-status", "-z", "--format=%H%n%P%n%ct%n%s")
@@ -38,7 +38,7 @@ def stretches_in(git: Git, tip: str, chance: random.Random) -> list[Stretch]:
     return [stretch for _, stretch in sorted(ranked, key=lambda entry: entry[0])[:_MAX_STRETCHES]]
 
 
-def with_texts(stretches: list[Stretch]) -> Iterator[tuple[Stretch, str, str]]:
+def with_texts(stretches: list[CommitRange]) -> Iterator[tuple[CommitRange, str, str]]:
     """Each with its file as it was at the start and at the end, where both can be read."""
     for first in range(0, len(stretches), _READ_AT_ONCE):
         batch = stretches[first : first + _READ_AT_ONCE]
@@ -50,10 +50,10 @@ def with_texts(stretches: list[Stretch]) -> Iterator[tuple[Stretch, str, str]]:
                 yield stretch, then.decode("utf-8", "replace"), now.decode("utf-8", "replace")
 
 
-def _cut(git: Git, path: str, commits: list[Commit], chance: random.Random) -> Iterator[Stretch]:
+def _cut(git: Git, path: str, commits: list[Commit], chance: random.Random) -> Iterator[CommitRange]:
     while len(commits) > FEWEST_COMMITS:
         length = min(chance.randint(FEWEST_COMMITS, MOST_COMMITS), len(commits) - 1)
-        yield Stretch(git, path, commits[length], tuple(commits[:length]))
+        yield CommitRange(git, path, commits[length], tuple(commits[:length]))
         commits = commits[length:]
 
 

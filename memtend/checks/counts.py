@@ -14,7 +14,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from memtend.checks.base import Break, Context, project_folder
-from memtend.checks.mentions import Mentions, Setting, mentions_in
+from memtend.checks.mentions import Mentions, TextKind, mentions_in
 from memtend.checks.numbers import NumberClaim, number_claims
 from memtend.checks.places import cited, cited_above
 from memtend.checks.sets import MEASURES, Folder, all_files, all_things, collection_now, entries
@@ -61,7 +61,7 @@ class CountChecker:
         words = number_words()
         for match in _WORD.finditer(mentions.prose) if mentions.words else ():
             if match[0].lower() in words:
-                yield NumberClaim(self.kind, memory, match.start(), match[0], Setting.PROSE)
+                yield NumberClaim(self.kind, memory, match.start(), match[0], TextKind.PROSE)
 
     def check(self, claims: Sequence[NumberClaim], context: Context) -> Iterator[Finding]:
         sets = _Sets(context)

@@ -14,7 +14,7 @@ from functools import cache, lru_cache
 
 from memtend.checks.base import Break, Claim, Context, project_folder
 from memtend.checks.managers import MANAGERS, left, switch
-from memtend.checks.mentions import Mentions, Setting, mentions_in
+from memtend.checks.mentions import Mentions, TextKind, mentions_in
 from memtend.checks.products import Product, packages_called, products
 from memtend.code.languages import is_code, is_sample, is_test, lines_with, without_prose
 from memtend.code.manifests import canonical, manifests_among, requirements
@@ -168,7 +168,7 @@ def _is_installed(word: str, snapshot: Snapshot) -> bool:
 def _is_set_off(claim: Claim, word: str) -> bool:
     """Whether it is written as a name. A package may be called `requests` or `black`, and so may anything."""
     text = claim.memory.text
-    if mentions_in(claim.memory).setting_at(claim.start) is Setting.CODE or not word.isalpha():
+    if mentions_in(claim.memory).setting_at(claim.start) is TextKind.CODE or not word.isalpha():
         return True
     if not re.search(r"\w[^.!?]*$", text[: claim.start]):  # any word may open a sentence with a capital
         return bool(re.match(r"[*_]| ?[-–—:|(\d]|$", text[claim.end :]))

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 
 from memtend.checks.base import Break, Claim, Context, project_folder
-from memtend.checks.mentions import Mentions, Setting
+from memtend.checks.mentions import Mentions, TextKind
 from memtend.findings import Finding
 from memtend.git import Snapshot
 from memtend.git.paths import PathSet, parent
@@ -32,7 +32,7 @@ class GlobChecker:
         if memory.form is Form.SCOPE:
             spans = [(0, memory.text)]
         else:
-            spans = [(s.start, s.text) for s in mentions.code if s.setting is Setting.CODE and "*" in s.text]
+            spans = [(s.start, s.text) for s in mentions.code if s.setting is TextKind.CODE and "*" in s.text]
         for start, text in spans:
             for match in _GLOB.finditer(text):
                 is_pattern = memory.form is Form.SCOPE or ("*" in match[0] and "/" in match[0].strip("*/"))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from memtend.checks.base import Claim
 from memtend.checks.mentions import Mentions
 from memtend.checks.wording import Wording
-from memtend.findings import Checked, Finding, Status
+from memtend.findings import CheckResult, Finding, Status
 from memtend.settings import Settings
 
 if TYPE_CHECKING:
@@ -50,9 +50,9 @@ def host_claims(mentions: Mentions, settings: Settings) -> Iterator[HostClaim]:
             yield HostClaim("host", mentions.memory, match.start(), match[0], suffix, given[1] if given else None)
 
 
-def check_hosts(claims: Sequence[HostClaim], nameserver: str | None) -> Checked:
+def check_hosts(claims: Sequence[HostClaim], nameserver: str | None) -> CheckResult:
     if not claims:
-        return Checked()
+        return CheckResult()
     from memtend.checks.resolver import Resolver  # dnspython is slow to import, and most runs have no hosts
 
     resolver = Resolver(nameserver)
@@ -62,7 +62,7 @@ def check_hosts(claims: Sequence[HostClaim], nameserver: str | None) -> Checked:
         answers = pool.map(lambda host: resolver.look_up(host, suffixes[host], siblings[suffixes[host]]), suffixes)
         lookups = dict(zip(suffixes, answers, strict=True))
     unknown = {host: lookup for host, lookup in lookups.items() if lookup.outcome == "unknown"}
-    return Checked(
+    return CheckResult(
         findings=tuple(finding for claim in claims for finding in _findings(claim, lookups[claim.host])),
         problems=tuple(f"could not check {host}: {lookup.detail}" for host, lookup in unknown.items()),
         unchecked=tuple(claim.memory.id for claim in claims if claim.host in unknown),

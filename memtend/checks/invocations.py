@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from memtend.checks.base import Break, Claim, Context
-from memtend.checks.mentions import CITED, Mentions, Setting, Span
+from memtend.checks.mentions import CITED, CodeSpan, Mentions, TextKind
 from memtend.code.calls import Call, calls
 from memtend.code.shell import Command, Word, commands
 from memtend.findings import Finding
@@ -58,7 +58,7 @@ def command_claims(mentions: Mentions) -> Iterator[CommandClaim]:
             program = command.words[0]
             for call in () if _is_sentence(command) else calls(command.words):
                 text = memory.text[program.start : max(program.end, call.name.end)]
-                is_guess = span.setting is Setting.PROSE or "||" in span.text or is_choice
+                is_guess = span.setting is TextKind.PROSE or "||" in span.text or is_choice
                 yield CommandClaim("command", memory, program.start, text, call, command.folders, is_guess)
 
 
@@ -75,17 +75,17 @@ def working_folders(claim: CommandClaim, option: str | None, snapshot: Snapshot)
     return list(dict.fromkeys(folders + homes if folders and not own else folders))
 
 
-def _unquoted(mentions: Mentions) -> list[Span]:
+def _unquoted(mentions: Mentions) -> list[CodeSpan]:
     """Commands in plain prose, unless a `cd` may have taken them elsewhere."""
     text = mentions.memory.text
     if "un " not in text or "cd " in text:
         return []
-    return [Span(match.start(), match[0], Setting.PROSE) for match in _UNQUOTED.finditer(mentions.prose)]
+    return [CodeSpan(match.start(), match[0], TextKind.PROSE) for match in _UNQUOTED.finditer(mentions.prose)]
 
 
-def _may_be_command(span: Span, memory: Memory) -> bool:
+def _may_be_command(span: CodeSpan, memory: Memory) -> bool:
     """One word alone could name anything, unless it is listed as a command, is a built file or is to be run."""
-    if span.setting is not Setting.CODE or len(span.text) > _MAX_COMMAND_LENGTH:
+    if span.setting is not TextKind.CODE or len(span.text) > _MAX_COMMAND_LENGTH:
         return False
     if " " in span.text or "bin/" in span.text or memory.form is Form.LINE:
         return True

@@ -9,7 +9,7 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from memtend.checks.mentions import Setting
+from memtend.checks.mentions import TextKind
 from memtend.checks.numbers import NumberClaim
 from memtend.checks.products import with_aliases
 from memtend.checks.wording import cues_of
@@ -101,7 +101,7 @@ def fit_of(claim: NumberClaim, path: str, line: str, value: str, label: Label) -
     is_named = _is_named(claim, label.name)
     if not NUMBER.fullmatch(claim.text):
         return Fit.WEAK if is_named else Fit.NONE
-    if claim.setting is Setting.SOURCE:  # an example may give anything any value, but for a constant
+    if claim.setting is TextKind.SOURCE:  # an example may give anything any value, but for a constant
         is_constant = label.name.isupper() and len(label.words) + len(label.general) > 1
         return Fit.NONE if not is_named else Fit.STRONG if is_constant else Fit.WEAK
     if is_named and value == claim.value:
@@ -178,7 +178,7 @@ def _fit_of_own_version(claim: NumberClaim, path: str) -> Fit:
 def _fit_in_doc(claim: NumberClaim, line: str, value: str) -> Fit:
     """A README that said "229 operations" too, and was corrected."""
     place = next((match for match in NUMBER.finditer(line) if plain_number(match[0]) == value), None)
-    if place is None or value != claim.value or "." in value or claim.unit or claim.setting is not Setting.PROSE:
+    if place is None or value != claim.value or "." in value or claim.unit or claim.setting is not TextKind.PROSE:
         return Fit.NONE
     ours, theirs = (re.match(r"\+?[*` ]{0,3}((?:[A-Za-z-]+ ?){1,2})", t) for t in (claim.after, line[place.end() :]))
     if not ours or not theirs:

@@ -52,16 +52,16 @@ _NO_EXTENSION = re.compile(
 )
 
 
-class Setting(Enum):
+class TextKind(Enum):
     PROSE = auto()
     CODE = auto()  # a code span, or the part of a listed line before its remark
     SOURCE = auto()  # a block of source code
 
 
-class Span(NamedTuple):
+class CodeSpan(NamedTuple):
     start: int
     text: str
-    setting: Setting
+    setting: TextKind
 
     @property
     def end(self) -> int:
@@ -69,8 +69,8 @@ class Span(NamedTuple):
 
 
 class Link(NamedTuple):
-    label: Span
-    target: Span
+    label: CodeSpan
+    target: CodeSpan
 
 
 @dataclass(frozen=True)
@@ -78,22 +78,22 @@ class Mentions:
     memory: Memory
 
     @cached_property
-    def code(self) -> list[Span]:
+    def code(self) -> list[CodeSpan]:
         text, form = self.memory.text, self.memory.form
         if form is Form.CODE:
-            return [Span(0, text, Setting.SOURCE)]
+            return [CodeSpan(0, text, TextKind.SOURCE)]
         if form is Form.SCOPE:
             return []
         if form in (Form.LINE, Form.ENTRY) and "`" not in text:
             remark = _REMARK.search(text)
             code = text[: remark.start() if remark else None].rstrip()
-            return [Span(0, code, Setting.CODE)] if code else []
+            return [CodeSpan(0, code, TextKind.CODE)] if code else []
         hidden = _covered(_UNREAD, text)
         hidden.update(*(range(link.label.start, link.label.end) for link in self.links if _names_target(link)))
         spans = []
         for match in _CODE_SPAN.finditer(text):
             if (code := match[2].strip()) and match.start() not in hidden:
-                spans.append(Span(match.start(2) + match[2].index(code), code, Setting.CODE))
+                spans.append(CodeSpan(match.start(2) + match[2].index(code), code, TextKind.CODE))
         return spans
 
     @cached_property
@@ -104,8 +104,8 @@ class Mentions:
         hidden = _covered(_CODE_SPAN, text) | _covered(_UNREAD, text)
         return [
             Link(
-                Span(max(match.start("label"), 0), match["label"] or "", Setting.PROSE),
-                Span(match.start(match.lastgroup or 0), match[match.lastgroup or 0], Setting.CODE),
+                CodeSpan(max(match.start("label"), 0), match["label"] or "", TextKind.PROSE),
+                CodeSpan(match.start(match.lastgroup or 0), match[match.lastgroup or 0], TextKind.CODE),
             )
             for match in _LINK.finditer(text)
             if match.start() not in hidden
@@ -125,47 +125,51 @@ class Mentions:
         return _CODE_SPAN.sub(_blot, text)
 
     @cached_property
-    def spans(self) -> list[Span]:
+    def spans(self) -> list[CodeSpan]:
         """The code, then the prose around it."""
-        return self.code + [Span(match.start(), match[0], Setting.PROSE) for match in _OWN_WORDS.finditer(self.prose)]
+        return self.code + [
+            CodeSpan(match.start(), match[0], TextKind.PROSE) for match in _OWN_WORDS.finditer(self.prose)
+        ]
 
     @cached_property
-    def words(self) -> list[tuple[Span, Span]]:
+    def words(self) -> list[tuple[CodeSpan, CodeSpan]]:
         """Each word that could be a path or a glob, without the punctuation around it, and the span that it is in."""
         found = []
         for span in self.spans:
-            pattern = _WORD_IN_PROSE if span.setting is Setting.PROSE else _WORD_IN_CODE
+            pattern = _WORD_IN_PROSE if span.setting is TextKind.PROSE else _WORD_IN_CODE
             for match in pattern.finditer(span.text):
                 if "/" in match[0] or "." in match[0][:-1] or match[0].endswith(("file", "LICENSE", "CODEOWNERS")):
-                    found.append((trimmed(Span(span.start + match.start(), match[0], span.setting)), span))
+                    found.append((trimmed(CodeSpan(span.start + match.start(), match[0], span.setting)), span))
         return found
 
     @cached_property
-    def names(self) -> list[Span]:
+    def names(self) -> list[CodeSpan]:
         """Each word that could name something in code: `load_cart`, `Cart.total`, `--dry-run`, `@shop/web`."""
         found = []
         for span in self.spans:
             for match in _NAME.finditer(span.text):
-                is_plain_word = span.setting is Setting.PROSE and match[0].isalpha() and match[0][1:].islower()
+                is_plain_word = span.setting is TextKind.PROSE and match[0].isalpha() and match[0][1:].islower()
                 if len(match[0]) > _LONGEST_NAME:
                     continue
                 if not is_plain_word or span.text.startswith("()", match.end()):
-                    found.append(Span(span.start + match.start(), match[0], span.setting))
+                    found.append(CodeSpan(span.start + match.start(), match[0], span.setting))
         return found
 
     @cached_property
-    def numbers(self) -> list[Span]:
+    def numbers(self) -> list[CodeSpan]:
         """Each number or version, but not those of dates, addresses, issues and line anchors."""
         text = self.memory.text
         if not NUMBER.search(text):
             return []
         shown = _NOT_A_VALUE.sub(lambda match: " " * len(match[0]), text)
-        return [Span(match.start(), match[0], self.setting_at(match.start())) for match in NUMBER.finditer(shown)]
+        return [CodeSpan(match.start(), match[0], self.setting_at(match.start())) for match in NUMBER.finditer(shown)]
 
-    def setting_at(self, position: int) -> Setting:
+    def setting_at(self, position: int) -> TextKind:
         following = bisect_right(self.code, position, key=lambda span: span.start)
         return (
-            self.code[following - 1].setting if following and position < self.code[following - 1].end else Setting.PROSE
+            self.code[following - 1].setting
+            if following and position < self.code[following - 1].end
+            else TextKind.PROSE
         )
 
 
@@ -181,7 +185,7 @@ def has_file_name(path: str) -> bool:
     return bool(stem and is_known) or bool(_NO_EXTENSION.fullmatch(name))
 
 
-def trimmed(word: Span) -> Span:
+def trimmed(word: CodeSpan) -> CodeSpan:
     """The word without the punctuation, emphasis and line numbers around a path."""
     text = word.text[:500]
     start = word.start
@@ -191,7 +195,7 @@ def trimmed(word: Span) -> Span:
         text, start = text[1:], start + 1
     while (shorter := _without_ending(text)) != text:
         text = shorter
-    return Span(start, text, word.setting)
+    return CodeSpan(start, text, word.setting)
 
 
 def _without_ending(text: str) -> str:

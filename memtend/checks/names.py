@@ -22,7 +22,7 @@ from memtend.checks.lost_names import (
     lost_names,
     present_names,
 )
-from memtend.checks.mentions import Mentions, Setting, Span, has_file_name, mentions_in
+from memtend.checks.mentions import CodeSpan, Mentions, TextKind, has_file_name, mentions_in
 from memtend.checks.modules import moved_module, removed_package
 from memtend.checks.places import cited
 from memtend.checks.skills import Origin
@@ -48,7 +48,7 @@ _KINDS = {Role.VARIABLE: "value", Role.STRING: "value", Role.FLAG: "command"}
 class NameClaim(Claim):
     """`text` is a name, perhaps qualified, as in `Cart.total` or `shop::cart`."""
 
-    setting: Setting
+    setting: TextKind
     is_string: bool = False  # a route, or the name of a file that the code makes or reads
 
     @property
@@ -88,7 +88,7 @@ class NameChecker:
                 yield NameClaim(self.kind, memory, span.start, span.text, span.setting)
         for word, span in mentions.words:
             is_string = _STRING.fullmatch(word.text) and ("/" in word.text.strip("/") or has_file_name(word.text))
-            if is_string and span.setting is Setting.CODE and not is_code(word.text):
+            if is_string and span.setting is TextKind.CODE and not is_code(word.text):
                 yield NameClaim(self.kind, memory, word.start, word.text, span.setting, is_string=True)
 
     def check(self, claims: Sequence[NameClaim], context: Context) -> Iterator[Finding]:
@@ -129,11 +129,11 @@ class NameChecker:
         yield from _moved([claim for claim in named if missing.isdisjoint(claim.parts)], context)
 
 
-def _in_text(mentions: Mentions) -> Iterator[Span]:
+def _in_text(mentions: Mentions) -> Iterator[CodeSpan]:
     text = mentions.memory.text
     for span in mentions.names:
         before, after = text[max(0, span.start - 60) : span.start].rpartition("`"), text[span.end : span.end + 2]
-        if span.setting is Setting.PROSE:
+        if span.setting is TextKind.PROSE:
             is_name = is_compound(span.text) or after == "()" or bool(re.search(r"^--|[a-z]-.*\d|^@", span.text))
         elif before[1] and not before[2]:  # it opens a code span, where even a plain word is meant as a name
             is_name = after[:1] in ("`", "(") or is_distinctive(span.text) or not span.text.isalpha()
@@ -146,7 +146,7 @@ def _in_text(mentions: Mentions) -> Iterator[Span]:
             yield span
 
 
-def _in_source(mentions: Mentions) -> Iterator[Span]:
+def _in_source(mentions: Mentions) -> Iterator[CodeSpan]:
     """What an example uses of the project. What it defines itself, and its plain variables, are its own."""
     text, language = mentions.memory.text, mentions.memory.lead[-1].removeprefix("```")
     path = f"example.{_LANGUAGES.get(language, language)}"
@@ -188,7 +188,7 @@ def _is_meant(claim: NameClaim, name: str, witness: Witness | None) -> bool:
         is_own = is_member or defines(f"a.{_LANGUAGES.get(language, language)}", memory.text, name)
         if witness.role is Role.STRING or is_own:
             return False
-    if witness.role is Role.STRING and (claim.text != name or (claim.setting is Setting.PROSE and name.isalpha())):
+    if witness.role is Role.STRING and (claim.text != name or (claim.setting is TextKind.PROSE and name.isalpha())):
         return claim.is_string
     if claim.is_string:
         return witness.role is Role.STRING
@@ -220,7 +220,7 @@ def _moved(claims: Sequence[NameClaim], context: Context) -> Iterator[Finding]:
     snapshot, suspects = context.snapshot, []
     for claim in claims:
         if (
-            claim.setting is Setting.CODE
+            claim.setting is TextKind.CODE
             and claim.parts
             and not claim.is_tentative
             and is_compound(name := claim.parts[-1])

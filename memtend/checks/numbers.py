@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memtend.checks.base import Claim, Context
-from memtend.checks.mentions import Mentions, Setting
+from memtend.checks.mentions import Mentions, TextKind
 from memtend.code.literals import NUMBER, plain_number, scales
 from memtend.code.words import stems_in_prose
 from memtend.memory import Form
@@ -26,7 +26,7 @@ _WORD_VALUE = re.compile(r"[\"']?([\w./:-]{1,60})[\"']?")
 class NumberClaim(Claim):
     """`text` is a number or a version, or a word in backticks that may be some setting's value."""
 
-    setting: Setting
+    setting: TextKind
 
     @property
     def is_tentative(self) -> bool:
@@ -65,7 +65,7 @@ class NumberClaim(Claim):
     @property
     def is_beside_subject(self) -> bool:
         """Whether it follows the name in plain prose, unlike the count in "Jest (12 suites)"."""
-        return bool(self._subject and not self._subject["gap"].strip("* ")) and self.setting is Setting.PROSE
+        return bool(self._subject and not self._subject["gap"].strip("* ")) and self.setting is TextKind.PROSE
 
     @cached_property
     def near(self) -> set[str]:
@@ -110,5 +110,5 @@ def number_claims(kind: str, mentions: Mentions) -> Iterator[NumberClaim]:
 def word_values(kind: str, mentions: Mentions) -> Iterator[NumberClaim]:
     """Words in backticks that follow some other code span, as in "`LEVEL` defaults to `info`"."""
     for span in mentions.code[1:]:
-        if span.setting is Setting.CODE and (match := _WORD_VALUE.fullmatch(span.text)) and not match[1][0].isdigit():
+        if span.setting is TextKind.CODE and (match := _WORD_VALUE.fullmatch(span.text)) and not match[1][0].isdigit():
             yield NumberClaim(kind, mentions.memory, span.start + match.start(1), match[1], span.setting)

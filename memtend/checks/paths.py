@@ -17,16 +17,16 @@ from unicodedata import normalize
 from memtend.checks.base import Break, Context
 from memtend.checks.churn import changed_files
 from memtend.checks.mentions import Mentions, has_file_name
-from memtend.checks.places import Manner, PathClaim, Place, anywhere, cited_above, path_claims, places, repair, tails
+from memtend.checks.places import PathClaim, PathStyle, Place, anywhere, cited_above, path_claims, places, repair, tails
 from memtend.checks.skills import is_portable
 from memtend.code.languages import is_code, is_test, without_sentences
 from memtend.findings import Finding, Status
 from memtend.git import Snapshot
 from memtend.git.index import Change
 from memtend.git.paths import PathSet, name, parent
-from memtend.git.renames import Fate
+from memtend.git.renames import PathChange
 
-_LITERAL = (Manner.ARGUMENT, Manner.LINK, Manner.ENTRY)
+_LITERAL = (PathStyle.ARGUMENT, PathStyle.LINK, PathStyle.ENTRY)
 _IN_ANY_PROJECT = re.compile(r"(^|/)(CLAUDE|AGENTS|GEMINI|README|CONTRIBUTING|settings|settings\.local)\.(md|json)$")
 _SAME_FORMAT = ({"yml", "yaml"}, {"ts", "tsx"}, {"js", "jsx"}, {"md", "mdx"}, {"json", "jsonc"})
 
@@ -69,11 +69,11 @@ class PathChecker:
                 findings.append((claim, context.weigh(claim, _gone(case, context))))
             elif len(case.namesakes) == 1:
                 present.append((claim, case.namesakes[0].path))
-            elif not case.namesakes and claim.is_unmistakable and claim.manner is not Manner.TEMPLATE:
+            elif not case.namesakes and claim.is_unmistakable and claim.manner is not PathStyle.TEMPLATE:
                 is_listed = bool(_branch(claim)) and drawn[_branch(claim)] >= max(2, unreal[_branch(claim)])
                 findings += [(claim, found) for found in _never_existed(case, context, is_listed=is_listed)]
         yield from _without_runtime_files(findings, snapshot)
-        yield from changed_files([pair for pair in present if pair[0].manner is not Manner.TEMPLATE], context)
+        yield from changed_files([pair for pair in present if pair[0].manner is not PathStyle.TEMPLATE], context)
 
 
 def _was_real(claim: PathClaim, snapshot: Snapshot) -> bool:
@@ -84,7 +84,9 @@ def _was_real(claim: PathClaim, snapshot: Snapshot) -> bool:
 
 def _branch(claim: PathClaim) -> Branch:
     memory = claim.memory
-    return (memory.source, memory.headings, memory.folders) if claim.manner is Manner.ENTRY and memory.folders else None
+    return (
+        (memory.source, memory.headings, memory.folders) if claim.manner is PathStyle.ENTRY and memory.folders else None
+    )
 
 
 def _as_stored(claim: PathClaim, snapshot: Snapshot) -> PathClaim:
@@ -104,7 +106,7 @@ def _without_misreadings(claims: Sequence[PathClaim], snapshot: Snapshot) -> Ite
     """A code span with spaces is one path if the repository has known it, and otherwise its words count."""
     whole: PathClaim | None = None
     for claim in claims:
-        if claim.manner is Manner.SPACED:
+        if claim.manner is PathStyle.SPACED:
             tail = claim.path.strip("/")
             whole = claim if snapshot.paths.ending_in(tail) or snapshot.history.paths.ending_in(tail) else None
             if whole:
@@ -136,7 +138,9 @@ def _former_places(claim: PathClaim, options: list[Place], namesakes: list[Place
     known = snapshot.history.paths
     former = [place for place in options if place.path in known]
     # An entry whose parents are unknown to the repository is not one that it once had elsewhere.
-    is_adrift = claim.manner is Manner.ENTRY and len(claim.memory.folders) == 1 and "/" not in tails(claim, snapshot)[0]
+    is_adrift = (
+        claim.manner is PathStyle.ENTRY and len(claim.memory.folders) == 1 and "/" not in tails(claim, snapshot)[0]
+    )
     if not former and claim.is_unmistakable and not namesakes and not is_adrift:
         former = anywhere(claim, known, snapshot) or _abridged(claim, options, snapshot)
         former.sort(key=lambda place: removal.position if (removal := snapshot.history.removal(place.path)) else -1)
@@ -156,7 +160,7 @@ def _is_meant(case: _Absent, context: Context) -> bool:
     claim, former = case.claim, case.former[0]
     if not claim.is_unmistakable and (claim.path.startswith("/") or (claim.is_tentative and case.namesakes)):
         return False  # a route, a slash command, or a project such as `Shop.Core` wherever its folder is
-    is_rooted = claim.manner is not Manner.ENTRY or bool(claim.memory.folders)
+    is_rooted = claim.manner is not PathStyle.ENTRY or bool(claim.memory.folders)
     if is_portable(claim.memory) and (_IN_ANY_PROJECT.search(claim.path) or (claim.is_bare and len(case.former) > 1)):
         return False
     if former not in case.options and _went_with_its_base(claim, former, context.snapshot):
@@ -164,7 +168,7 @@ def _is_meant(case: _Absent, context: Context) -> bool:
     if any(re.search(r"[{<*]", folder) for folder in claim.memory.folders):
         return False  # drawn under a placeholder, so part of a template
     if claim.is_bare and (len(case.namesakes) > 2 or (case.namesakes and claim.path.endswith("/"))):
-        return claim.manner is Manner.ENTRY and bool(claim.memory.folders)
+        return claim.manner is PathStyle.ENTRY and bool(claim.memory.folders)
     if not case.namesakes or (claim.manner in _LITERAL and is_rooted and not context.wording(claim).is_example):
         return True
     fate = context.snapshot.renames.fate(former.path)
@@ -183,7 +187,7 @@ def _went_with_its_base(claim: PathClaim, former: Place, snapshot: Snapshot) -> 
     base = former.path.removesuffix(claim.path.strip("/")).rstrip("/")
     if base == former.path or base in snapshot.paths or name(base) in snapshot.read(claim.memory.file):
         return False
-    return claim.manner is not Manner.ENTRY and snapshot.renames.fate(former.path).successor is None
+    return claim.manner is not PathStyle.ENTRY and snapshot.renames.fate(former.path).successor is None
 
 
 def _gone(case: _Absent, context: Context) -> Break:
@@ -203,7 +207,7 @@ def _gone(case: _Absent, context: Context) -> Break:
     return Break(detail, fate.commit, paths, edits, is_weak or claim.is_placeholder, is_of_path=True)
 
 
-def _is_merged(claim: PathClaim, fate: Fate, snapshot: Snapshot) -> bool:
+def _is_merged(claim: PathClaim, fate: PathChange, snapshot: Snapshot) -> bool:
     """Whether it went into a place that was there already, or that the memory gives too, and is not the same thing."""
     if fate.successor is None or re.search(
         rf"(?<![\w/-])(\./)?{re.escape(fate.successor)}(?![\w/.-])", claim.memory.text
@@ -214,7 +218,7 @@ def _is_merged(claim: PathClaim, fate: Fate, snapshot: Snapshot) -> bool:
     return len(snapshot.history.files_at(fate.successor, fate.commit.position + 1)) > 2
 
 
-def _is_split(path: str, fate: Fate, snapshot: Snapshot) -> bool:
+def _is_split(path: str, fate: PathChange, snapshot: Snapshot) -> bool:
     """Whether it shrank as new files appeared beside it, so that its successor may not hold what the line means."""
     if (
         fate.commit is None
@@ -235,7 +239,7 @@ def _is_split(path: str, fate: Fate, snapshot: Snapshot) -> bool:
 def _never_existed(case: _Absent, context: Context, *, is_listed: bool) -> Iterator[Finding]:
     """`is_listed`: a diagram draws it among entries that are real, so the folder itself contradicts it."""
     claim, snapshot = case.claim, context.snapshot
-    is_placed = not claim.is_bare or claim.manner is Manner.LINK or bool(claim.memory.folders)
+    is_placed = not claim.is_bare or claim.manner is PathStyle.LINK or bool(claim.memory.folders)
     for place in case.options if is_placed else []:
         real = _near_miss(place.path, snapshot.paths)
         # People abridge a folder on purpose, as with `app/main/` for `app/src/main/`.
@@ -255,7 +259,7 @@ def _without_runtime_files(findings: list[tuple[PathClaim, Finding]], snapshot: 
     suspects = {
         claim: claim.path.removeprefix("./").strip("/")
         for claim, finding in findings
-        if finding.status is Status.STALE and not finding.edits and claim.manner is not Manner.LINK
+        if finding.status is Status.STALE and not finding.edits and claim.manner is not PathStyle.LINK
         if has_file_name(claim.path) and not is_code(claim.path) and (claim.is_bare or not finding.commit)
     }
     mentions = snapshot.sources.mentioning(set(suspects.values()))

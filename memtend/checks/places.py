@@ -12,7 +12,7 @@ from unicodedata import normalize
 from urllib.parse import quote, unquote
 
 from memtend.checks.base import Claim, project_folder
-from memtend.checks.mentions import Link, Mentions, Setting, Span, has_file_name, mentions_in, trimmed
+from memtend.checks.mentions import CodeSpan, Link, Mentions, TextKind, has_file_name, mentions_in, trimmed
 from memtend.git import Snapshot
 from memtend.git.paths import PathSet, name, parent, upwards
 from memtend.memory import Edit, Form, Memory
@@ -33,7 +33,7 @@ _FOLDER = re.compile(r"(?<![\w/.:-])\.?/?((?:[\w.@-]+/)+[\w-]*)(?![\w.-]*\w)|`([
 _LONGEST_COMMAND = 1000
 
 
-class Manner(Enum):
+class PathStyle(Enum):
     """How a path is written, which decides how literally it is taken."""
 
     PROSE = auto()
@@ -48,8 +48,8 @@ class Manner(Enum):
 @dataclass(frozen=True)
 class PathClaim(Claim):
     path: str  # `text`, with forward slashes and no escapes
-    manner: Manner
-    label: Span | None = None  # a link's label that repeats the path
+    manner: PathStyle
+    label: CodeSpan | None = None  # a link's label that repeats the path
 
     @property
     def is_tentative(self) -> bool:
@@ -68,7 +68,7 @@ class PathClaim(Claim):
     @property
     def is_unmistakable(self) -> bool:
         """Whether it could be nothing but a path, unlike `and/or`, `text/csv` or a branch's name."""
-        return self.manner is Manner.LINK or self.path.endswith("/") or has_file_name(self.path)
+        return self.manner is PathStyle.LINK or self.path.endswith("/") or has_file_name(self.path)
 
 
 @dataclass(frozen=True)
@@ -84,22 +84,26 @@ def path_claims(mentions: Mentions) -> Iterator[PathClaim]:
     for link in mentions.links:
         yield from _from_link(memory, link)
     for span in mentions.code:
-        if span.setting is Setting.CODE and _SPACED.fullmatch(normalize("NFC", span.text)) and has_file_name(span.text):
-            yield from _claim(memory, span, span.text, Manner.SPACED)
+        if (
+            span.setting is TextKind.CODE
+            and _SPACED.fullmatch(normalize("NFC", span.text))
+            and has_file_name(span.text)
+        ):
+            yield from _claim(memory, span, span.text, PathStyle.SPACED)
     probes = {span.start for span in mentions.code if _PROBE.search(span.text[:_LONGEST_COMMAND])}
     for word, span in mentions.words:
         before = span.text[max(0, word.start - span.start - 200) : word.start - span.start]
-        if span.setting is Setting.SOURCE and not _CITING_LINE.match(before.rpartition("\n")[2]):
+        if span.setting is TextKind.SOURCE and not _CITING_LINE.match(before.rpartition("\n")[2]):
             continue
         manner = _manner(memory, span, word)
         path = word.text.replace("\\", "/") if has_file_name(word.text) else word.text
-        is_written = span.setting is Setting.CODE and (span.start in probes or _OUTPUT.search(before))
+        is_written = span.setting is TextKind.CODE and (span.start in probes or _OUTPUT.search(before))
         if is_written:
             continue
         if _is_path(normalize("NFC", path), manner):
             yield from _claim(memory, word, path, manner)
-        elif manner is not Manner.ENTRY and (template := _TEMPLATE.match(word.text)):
-            yield from _claim(memory, word._replace(text=template[1]), template[1], Manner.TEMPLATE)
+        elif manner is not PathStyle.ENTRY and (template := _TEMPLATE.match(word.text)):
+            yield from _claim(memory, word._replace(text=template[1]), template[1], PathStyle.TEMPLATE)
 
 
 def cited(memory: Memory, snapshot: Snapshot) -> list[tuple[PathClaim, str]]:
@@ -126,7 +130,7 @@ def cited_above(memory: Memory, snapshot: Snapshot) -> list[str]:
 def tails(claim: PathClaim, snapshot: Snapshot) -> list[str]:
     """The path as written, with a diagram's parents before it."""
     path = claim.path.strip("/")
-    if claim.manner is not Manner.ENTRY:
+    if claim.manner is not PathStyle.ENTRY:
         named = (f"{name}/" for name in claim.memory.repo_names)
         return [path, *(path.removeprefix(name) for name in named if path.startswith(name))]
     folders = [folder.strip("/") for folder in claim.memory.folders]
@@ -166,7 +170,7 @@ def repair(claim: PathClaim, old: Place, new: str) -> tuple[Edit, ...]:
     if text is None or text == claim.text:
         return ()
     is_quoted = claim.memory.text[claim.start - 1 : claim.start] in ("'", '"')
-    if claim.manner is Manner.ARGUMENT and " " in text and not is_quoted:
+    if claim.manner is PathStyle.ARGUMENT and " " in text and not is_quoted:
         text = f'"{text}"'
     edits = [claim.edit(text)]
     if label := claim.label:
@@ -179,18 +183,18 @@ def repair(claim: PathClaim, old: Place, new: str) -> tuple[Edit, ...]:
 def _respelt(claim: PathClaim, old: Place, new: str) -> str | None:
     slash = "/" * claim.path.endswith("/")
     written = claim.text.replace("\\", "/").rstrip("/")
-    if claim.manner is Manner.ENTRY:
+    if claim.manner is PathStyle.ENTRY:
         # Moving an entry to another branch of the drawing is more than an edit of its line.
         folder = old.path.removesuffix(posixpath.normpath(written.strip("/")))
         return new.removeprefix(folder) + slash if new.startswith(folder) else None
-    if claim.manner is Manner.LINK and not written.startswith("/"):
+    if claim.manner is PathStyle.LINK and not written.startswith("/"):
         text = _dotted(claim, posixpath.relpath(f"/{new}", f"/{old.base}"))
         return (quote(text) if "%" in written or (" " in text and " " not in written) else text) + slash
     if written.endswith(f"/{old.path}"):
         text = written.removesuffix(old.path) + new  # keeps `./`, `/` or the repository's own path
-    elif claim.is_bare and claim.manner is not Manner.ARGUMENT and parent(new) == parent(old.path):
+    elif claim.is_bare and claim.manner is not PathStyle.ARGUMENT and parent(new) == parent(old.path):
         text = name(new)
-    elif old.base and new.startswith(f"{old.base}/") and (not claim.is_bare or claim.manner is Manner.ARGUMENT):
+    elif old.base and new.startswith(f"{old.base}/") and (not claim.is_bare or claim.manner is PathStyle.ARGUMENT):
         text = "/" * written.startswith("/") + _dotted(claim, new.removeprefix(f"{old.base}/"))
     elif written.startswith(("./", "../")):
         text = _dotted(claim, posixpath.relpath(f"/{new}", f"/{old.base}"))
@@ -208,11 +212,11 @@ def _bases(claim: PathClaim) -> list[str]:
     file = memory.path_in_repository
     own = parent(str(file)) if file else ""
     project = project_folder(memory).rstrip("/")
-    if claim.manner is Manner.LINK and not claim.path.startswith("/"):
+    if claim.manner is PathStyle.LINK and not claim.path.startswith("/"):
         from_root = memory.text[: claim.start].endswith("mdc:")
         return [project, "", own] if from_root else [own, project, ""]
     homes = upwards(project)
-    named = [] if claim.manner is Manner.ENTRY else ["/".join(memory.folders), *memory.folders[-1:]]
+    named = [] if claim.manner is PathStyle.ENTRY else ["/".join(memory.folders), *memory.folders[-1:]]
     for text in (memory.text[: claim.start][-500:], *reversed(memory.lead), *reversed(memory.headings)):
         named += _folders_in(text)
     nearby = [posixpath.normpath(posixpath.join(home, folder)) for folder in filter(None, named) for home in homes]
@@ -233,11 +237,13 @@ def _from_link(memory: Memory, link: Link) -> Iterator[PathClaim]:
     if text and not re.search(r"[:{}<>*$]|^//", text) and ("/" in text or "." in text):
         label = trimmed(link.label._replace(text=link.label.text.replace("`", "*")))
         repeats = label.text and text.rstrip("/").endswith(label.text.rstrip("/").removeprefix("./"))
-        target = Span(link.target.start + skip, text, Setting.CODE)
-        yield from _claim(memory, target, unquote(text), Manner.LINK, label if repeats else None)
+        target = CodeSpan(link.target.start + skip, text, TextKind.CODE)
+        yield from _claim(memory, target, unquote(text), PathStyle.LINK, label if repeats else None)
 
 
-def _claim(memory: Memory, span: Span, path: str, manner: Manner, label: Span | None = None) -> Iterator[PathClaim]:
+def _claim(
+    memory: Memory, span: CodeSpan, path: str, manner: PathStyle, label: CodeSpan | None = None
+) -> Iterator[PathClaim]:
     prefixed = ((known, prefix) for known in memory.known for prefix in known.prefixes)
     owner, prefix = next(((known.root, prefix) for known, prefix in prefixed if path.startswith(prefix)), (None, ""))
     if owner:
@@ -258,15 +264,15 @@ def _inside_repository(path: str, repository: str | None) -> str | None:
     return f"/{absolute.relative_to(repository).as_posix()}" + "/" * path.endswith("/")
 
 
-def _manner(memory: Memory, span: Span, word: Span) -> Manner:
-    if span.setting is not Setting.CODE:
-        return Manner.PROSE
+def _manner(memory: Memory, span: CodeSpan, word: CodeSpan) -> PathStyle:
+    if span.setting is not TextKind.CODE:
+        return PathStyle.PROSE
     if memory.form is Form.ENTRY and word.start == 0:
-        return Manner.ENTRY
-    return Manner.ARGUMENT if word.start > span.start + 1 or word.text.startswith("./") else Manner.CODE
+        return PathStyle.ENTRY
+    return PathStyle.ARGUMENT if word.start > span.start + 1 or word.text.startswith("./") else PathStyle.CODE
 
 
-def _is_path(text: str, manner: Manner) -> bool:
+def _is_path(text: str, manner: PathStyle) -> bool:
     if "/" not in text and "." not in text and not text.endswith(("file", "LICENSE", "CODEOWNERS")):
         return False
     if (
@@ -277,7 +283,7 @@ def _is_path(text: str, manner: Manner) -> bool:
     ):
         return False
     if "/" not in text:
-        if manner is Manner.PROSE and (_PRODUCT.fullmatch(text) or "." not in text):
+        if manner is PathStyle.PROSE and (_PRODUCT.fullmatch(text) or "." not in text):
             return False
-        return has_file_name(text) or (manner is not Manner.PROSE and "." in text)
+        return has_file_name(text) or (manner is not PathStyle.PROSE and "." in text)
     return not re.match(r"[\w-]+(\.[\w-]+)*\.(com|org|net|io|dev|ai|land|in)/", text)

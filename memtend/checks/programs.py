@@ -28,7 +28,7 @@ class Program(NamedTuple):
     home: str = ""  # the file or folder that belongs to it alone
 
 
-class Removal(NamedTuple):
+class RemovedProgram(NamedTuple):
     loss: Loss
     successor: str | None
 
@@ -54,12 +54,12 @@ class Programs:
         readable = all(parse(file, self._snapshot.read(file)) for file in crates)
         return "Cargo.toml" in crates and readable and ".gitmodules" not in self._snapshot.paths
 
-    def removals(self, names: Collection[str]) -> dict[str, Removal]:
+    def removals(self, names: Collection[str]) -> dict[str, RemovedProgram]:
         """For names that no program has now. Ask for all at once."""
         found = dict(self._undeclared(names)) | dict(self._deleted(names)) if names else {}
         mentions = self._snapshot.sources.mentioning(found)
         return {
-            program: Removal(loss, new if new in self.current else None)
+            program: RemovedProgram(loss, new if new in self.current else None)
             for program, (loss, new) in found.items()
             if not self._may_be_supplied(program, [file for file in mentions[program] if file != loss.path])
         }
@@ -75,7 +75,7 @@ class Programs:
         lines = (line for file in builds for line in self._snapshot.sources.code(file).splitlines())
         return any(supplying.search(line) and f"cmd/{program}" not in line for line in lines)
 
-    def _deleted(self, names: Collection[str]) -> Iterator[tuple[str, Removal]]:
+    def _deleted(self, names: Collection[str]) -> Iterator[tuple[str, RemovedProgram]]:
         history = self._snapshot.history
         for file in sorted(history.paths.named("main.go") + history.paths.under("src/bin")):
             for program, place in self._laid_out(file):
@@ -83,14 +83,14 @@ class Programs:
                     fate = self._snapshot.renames.fate(file)
                     new = next((new for new, _ in self._laid_out(fate.successor or "")), None)
                     if new or not fate.successor:
-                        yield program, Removal(Loss(file, fate.commit), new)
+                        yield program, RemovedProgram(Loss(file, fate.commit), new)
 
-    def _undeclared(self, names: Collection[str]) -> Iterator[tuple[str, Removal]]:
+    def _undeclared(self, names: Collection[str]) -> Iterator[tuple[str, RemovedProgram]]:
         for program, changes in self._snapshot.index.removals(names, self._manifests.__contains__).items():
             for loss in map(self._snapshot.past.around, changes[:_MAX_CHANGES_READ]):
                 before, after = _declared(loss.path, loss.before), _declared(loss.path, loss.after)
                 if program in before.keys() - after.keys() and not self._may_depend_on(program, loss.path):
-                    yield program, Removal(loss, successor(program, before, after))
+                    yield program, RemovedProgram(loss, successor(program, before, after))
                     break
 
     def _may_depend_on(self, program: str, manifest: str) -> bool:

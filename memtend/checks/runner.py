@@ -27,7 +27,7 @@ from memtend.checks.retirement import RepositoryChecker
 from memtend.checks.values import ValueChecker
 from memtend.checks.wording import is_record
 from memtend.errors import MemtendError, UsageError
-from memtend.findings import Checked, Finding, Status
+from memtend.findings import CheckResult, Finding, Status
 from memtend.git import GitError, Snapshot, WorkingTree
 from memtend.git.mirror import Mirror, snapshot_of
 from memtend.memory import Memory, digest, edited
@@ -80,8 +80,8 @@ class Claims:
         ageing = self.settings.not_yet_days, self.settings.not_yet_phrases
         return digest(code_version(), self.repository, self.memories, ageing, circumstances)
 
-    def failed(self, error: Exception) -> Checked:
-        return Checked(problems=(str(error),), unchecked=tuple(memory.id for memory in self.memories))
+    def failed(self, error: Exception) -> CheckResult:
+        return CheckResult(problems=(str(error),), unchecked=tuple(memory.id for memory in self.memories))
 
 
 def extract(
@@ -110,7 +110,7 @@ def claims_in(memory: Memory) -> set[str]:
     return {claim.text for checker in checkers() for claim in checker.extract(mentions)} - {""}
 
 
-def check_memories(memories: Iterable[Memory], settings: Settings, reviewed: Reviewed) -> Checked:
+def check_memories(memories: Iterable[Memory], settings: Settings, reviewed: Reviewed) -> CheckResult:
     return check_all(extract(memories, {}, settings), reviewed)
 
 
@@ -120,9 +120,9 @@ def check_all(
     trees: Mapping[str | None, WorkingTree] | None = None,
     *,
     stale_only: bool = False,
-) -> Checked:
+) -> CheckResult:
     """Git and DNS, one after the other, with any failure as a problem."""
-    checked = Checked()
+    checked = CheckResult()
     for claims in groups:
         try:
             if claims.repository:
@@ -136,7 +136,9 @@ def check_all(
     return in_force(checked, groups)
 
 
-def check_git(claims: Claims, tree: WorkingTree | Mirror, reviewed: Reviewed, *, stale_only: bool = False) -> Checked:
+def check_git(
+    claims: Claims, tree: WorkingTree | Mirror, reviewed: Reviewed, *, stale_only: bool = False
+) -> CheckResult:
     context = Context(tree, Anchors(tree, reviewed), claims.settings, stale_only)
     findings, unchecked = _as_far_as_the_clone_allows(claims.for_git, context)
     findings = _with_checked_repairs(findings, claims, context)
@@ -154,10 +156,10 @@ def check_git(claims: Claims, tree: WorkingTree | Mirror, reviewed: Reviewed, *,
         findings = _false_on_default_branch_too(findings, claims, tree)
     shared = {memory.id for memory in claims.memories if len(memory.known) > 1}
     placed = (replace(f, repository=claims.repository) if f.memory_id in shared else f for f in findings)
-    return Checked(tuple(placed), problems, tuple(unchecked))
+    return CheckResult(tuple(placed), problems, tuple(unchecked))
 
 
-def in_force(checked: Checked, groups: Sequence[Claims]) -> Checked:
+def in_force(checked: CheckResult, groups: Sequence[Claims]) -> CheckResult:
     """The findings that count today, one for each claim on a line."""
     merged: dict[tuple[str, str, int], Finding] = {}
     now = time.time()

@@ -21,7 +21,7 @@ from memtend.git.past import Loss
 _SUBCOMMAND = re.compile(r"[a-z][a-z0-9_:-]+")
 _FLAG = re.compile(r"--?[a-z][a-z0-9_-]+(?==|$)")
 _FROM_THE_LIBRARY = ("help", "version", "completion", "--help", "--version")
-_MAX_CHANGES_READ = 30
+_MAX_SOURCE_CHANGES_READ = 30
 
 
 class _Missing(NamedTuple):
@@ -98,8 +98,8 @@ class Interface:
         changes = sorted({change for changes in found for change in changes}, key=lambda change: change.position)
         # One that moved to another parent is still spelt out in its file, so no word was dropped.
         present = [file for file in self._declaring if self._declares(file, self._code(file), _Missing(missing.name))]
-        past.prepare_around(changes[:_MAX_CHANGES_READ])
-        for loss in map(past.around, changes[:_MAX_CHANGES_READ]):
+        past.prepare_around(changes[:_MAX_SOURCE_CHANGES_READ])
+        for loss in map(past.around, changes[:_MAX_SOURCE_CHANGES_READ]):
             if self._declares(loss.path, loss.before, missing):
                 loss = past.through_rename(loss)
                 if not self._declares(loss.path, loss.after, missing):

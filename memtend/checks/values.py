@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from memtend.checks.base import Break, Context, project_folder
 from memtend.checks.labels import Fit, fit_of, gives_version, label_in_line, label_of
-from memtend.checks.mentions import Mentions, Setting
+from memtend.checks.mentions import Mentions, TextKind
 from memtend.checks.numbers import NumberClaim, number_claims, word_values
 from memtend.checks.places import cited, cited_above
 from memtend.checks.products import with_aliases
@@ -233,7 +233,7 @@ def _is_chosen(claim: NumberClaim, context: Context) -> bool:
     if "default" in claim.near:
         return False
     wording = context.wording(claim)
-    is_for_one_run = claim.setting is Setting.CODE and bool(re.search(r"[A-Z_]=$|--[\w-]+[ =]$", claim.before))
+    is_for_one_run = claim.setting is TextKind.CODE and bool(re.search(r"[A-Z_]=$|--[\w-]+[ =]$", claim.before))
     setting = wording.cues.pattern("chosen", r"(?<!is )(?<!are ){}")
     return is_for_one_run or bool(setting.search(" ".join([wording.before, *wording.after.split()[:3]])))
 

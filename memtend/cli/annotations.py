@@ -8,7 +8,7 @@ from memtend.lint.regions import Region
 from memtend.memory import Memory
 from memtend.text.wording import plain
 
-_LEVELS = {Status.STALE: "error", Status.DOUBTFUL: "warning", Status.UNVERIFIED: "notice"}
+_ANNOTATION_LEVELS = {Status.STALE: "error", Status.DOUBTFUL: "warning", Status.UNVERIFIED: "notice"}
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
@@ -26,7 +26,7 @@ def annotation(level: str, message: str, **properties: object) -> str:
 
 
 def _finding(memory: Memory, finding: Finding) -> str:
-    level, title = _LEVELS[finding.status], f"{finding.status} {finding.kind}"
+    level, title = _ANNOTATION_LEVELS[finding.status], f"{finding.status} {finding.kind}"
     message = f"{finding.claim}: {finding.detail}"
     if finding.edits:
         message += f"\nfix: {finding.edits[-1].find} -> {finding.edits[-1].replace}"

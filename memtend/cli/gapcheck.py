@@ -38,7 +38,7 @@ def audit(items: str, condition: str, out: Path, base: str | None, model: str | 
     from memtend.audit.model import ModelSubject
     from memtend.audit.probes import PROBES
     from memtend.audit.prompts import load_templates
-    from memtend.audit.talk import Talk
+    from memtend.audit.talk import Conversation
     from memtend.audit.transcript import Cell
     from memtend.llm import Endpoint
     from memtend.text.atomic import write_atomically
@@ -53,7 +53,9 @@ def audit(items: str, condition: str, out: Path, base: str | None, model: str | 
     os.environ[_KEY_VARIABLE] = key or ""  # the client takes keys from the environment alone
     subject = ModelSubject(model, Endpoint(base, model, _KEY_VARIABLE))
     cell = Cell(model, condition, "firm" if PROBES[condition].presses else None, items, 0, 1, facts)
-    talk = Talk(cell, load_templates(), lambda step, prompt: retried(partial(subject.converse, cell, step, prompt)))
+    talk = Conversation(
+        cell, load_templates(), lambda step, prompt: retried(partial(subject.converse, cell, step, prompt))
+    )
     PROBES[condition].run(talk)
     result = _result(talk.transcript())
     document = json.dumps(result, indent=2).encode() + b"\n"

@@ -44,9 +44,9 @@ def garden_parameters(
 ) -> dict[str, Any]:
     """For the flow, which starts in another folder. Bad input is refused now, not after Prefect's slow start."""
     from memtend.flows.environment import absolute
-    from memtend.garden.run import Run
+    from memtend.garden.run import GardenRun
 
-    run = Run.prepare(paths, repo, stores, flags, time.time())
+    run = GardenRun.prepare(paths, repo, stores, flags, time.time())
     here = [] if stores or run.settings.stores else ["."]
     places = [absolute(path) for path in paths or ([repo] if repo else here)]
     return {"paths": places, "repo": repo and absolute(repo), "stores": list(stores), **flags}

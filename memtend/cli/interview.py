@@ -15,7 +15,7 @@ from memtend.garden.answering import Answer, answer, answer_all, group_answers
 from memtend.garden.questions import previews_of, retirements
 from memtend.home import Home
 from memtend.ledger import Action, Extent, Proposal
-from memtend.stores.markdown.forgetting import Forgetting, Preview
+from memtend.stores.markdown.forgetting import Preview, Removal
 from memtend.text.wording import count, plain
 
 _WIDER = {"drop section": Extent.SECTION, "whole note": Extent.NOTE}
@@ -125,7 +125,7 @@ def _ask(home: Home, proposal: Proposal, preview: Preview | None) -> bool:
         return False
 
 
-def _forget_more(home: Home, proposal: Proposal, forgetting: Forgetting) -> bool:
+def _forget_more(home: Home, proposal: Proposal, forgetting: Removal) -> bool:
     show_file_changes(forgetting.changes)
     if choose("Forget all of this?", ["yes", "no"], at_end="no") == "no":
         return False

@@ -15,7 +15,7 @@ from memtend.gardener.log import log
 from memtend.text.wording import plain
 
 if TYPE_CHECKING:
-    from memtend.gardener.report import Report
+    from memtend.gardener.report import GardenerReport
 
 _FAILED, _INCOMPLETE, _INTERRUPTED = 1, 3, 130
 
@@ -42,14 +42,14 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         raise
 
 
-def _garden(flags: Flags) -> "Report":
+def _garden(flags: Flags) -> "GardenerReport":
     from memtend.flows.launch import run_garden
-    from memtend.garden.run import Run
+    from memtend.garden.run import GardenRun
     from memtend.gardener.configuration import configure, open_home, state_file
     from memtend.gardener.connection import require_taskboard
     from memtend.gardener.documents import read_json
     from memtend.gardener.policy import Policy
-    from memtend.gardener.report import Report
+    from memtend.gardener.report import GardenerReport
     from memtend.gardener.state import read_state
 
     environment = Environment.read(dry=flags.dry_run)
@@ -57,7 +57,7 @@ def _garden(flags: Flags) -> "Report":
     read_state(state_file(environment))
     with open_home(environment).garden_lock():
         configure(environment, policy, flags)
-        run = Run.prepare([], None, [], {}, time.time())  # bad settings are refused before Prefect's slow start
+        run = GardenRun.prepare([], None, [], {}, time.time())  # bad settings are refused before Prefect's slow start
         if not flags.dry_run:
             require_taskboard(run)
         log("INFO", "run started", dry_run=flags.dry_run, repos=len(policy.repos))
@@ -66,10 +66,10 @@ def _garden(flags: Flags) -> "Report":
         log("INFO", notice)
     if not garden.complete:
         raise MemtendError(f"could not list every memory: {'; '.join(garden.problems)}")
-    return Report.of(garden, flags, run.settings.min_confidence)
+    return GardenerReport.of(garden, flags, run.settings.min_confidence)
 
 
-def _publish(report: "Report", flags: Flags) -> int:
+def _publish(report: "GardenerReport", flags: Flags) -> int:
     if not flags.dry_run:
         report.problems.extend(fleetglass.post_report(report))
     for problem in report.problems:

@@ -9,7 +9,7 @@ from memtend.cli.views import describe, from_here, place, show_change
 from memtend.findings import Finding
 from memtend.garden.questions import previews_of
 from memtend.home import Home
-from memtend.ledger import Entry, Proposal
+from memtend.ledger import JournalEntry, Proposal
 from memtend.stores.markdown.changes import FileChange
 from memtend.stores.markdown.forgetting import Preview
 from memtend.text.wording import HELD, age, plain, timestamp
@@ -127,7 +127,7 @@ def _show_evidence(evidence: str, in_full: bool) -> None:
         say(styled(f"    ({len(lines) - _EVIDENCE_LINES} more lines: press m)", dim=True))
 
 
-def show_write(entry: Entry, *, in_full: bool = False) -> None:
+def show_write(entry: JournalEntry, *, in_full: bool = False) -> None:
     when = styled(f"  {timestamp(entry.at)} by {entry.by}", dim=True) if in_full else ""
     say(f"{styled(entry.proposal_id, bold=True)}  {_DONE[entry.action]} {styled(place(entry.memory), fg='cyan')}{when}")
     if entry.beyond:

@@ -39,10 +39,10 @@ def serve(
     """
     from memtend.cli.garden import garden_parameters
     from memtend.deployments.service import serving
-    from memtend.deployments.timetable import Timetable, local_timezone
+    from memtend.deployments.timetable import ServeConfig, local_timezone
     from memtend.home import Home
 
-    timetable = Timetable(
+    timetable = ServeConfig(
         timezone=timezone or local_timezone(),
         garden={name: value or None for name, value in garden_parameters(**given).items()},
         garden_cron=cron,

@@ -9,17 +9,17 @@ from memtend.doctor.git import check_git
 from memtend.doctor.home import check_home, check_ledger
 from memtend.doctor.model import check_model
 from memtend.doctor.prefect import check_prefect
-from memtend.doctor.result import Result, results
+from memtend.doctor.result import Diagnosis, results
 from memtend.doctor.services import check_dns, check_inbox, check_scheduler
 from memtend.doctor.settings import check_settings, usable_settings
-from memtend.doctor.sources import Sources
+from memtend.doctor.sources import SourceChecks
 from memtend.errors import MemtendError
 from memtend.home import Home
 
 
 def examine(
     paths: Sequence[str], repo: str | None, stores: Sequence[str], flags: Mapping[str, object]
-) -> Iterator[Result]:
+) -> Iterator[Diagnosis]:
     settings, faults = usable_settings(flags)
     yield from results("settings", check_settings(faults))
     yield from results("home", check_home())
@@ -31,7 +31,7 @@ def examine(
         else:
             yield from results("ledger", check_ledger(home))
         yield from results("git", check_git())
-        sources = Sources(home, settings, flags, settings_are_whole=not faults)
+        sources = SourceChecks(home, settings, flags, settings_are_whole=not faults)
         yield from sources.check(paths, repo, stores)
         yield from results("inbox", check_inbox(home, settings))
         yield from results("dns", check_dns(settings, sources.memories))

@@ -3,12 +3,12 @@
 import random
 from collections.abc import Iterator
 
-from memtend.doctor.result import Note, Result, results
+from memtend.doctor.result import Diagnosis, Note, results
 from memtend.errors import MemtendError
 from memtend.garden.run import endpoint_of
 from memtend.judge.review import ask_model
 from memtend.judge.verdict import read_verdict
-from memtend.llm import BadReply, Endpoint, Message, ModelDown, ModelUnreachable, Reply
+from memtend.llm import BadReplyError, Endpoint, Message, ModelDownError, ModelUnreachableError, Reply
 from memtend.llm.dialect import Dialect, Prompt
 from memtend.llm.faults import Fault, find_fault
 from memtend.llm.quoting import quotable
@@ -30,24 +30,24 @@ _MORE_CONTEXT = (
 )
 
 
-def check_model(settings: Settings) -> Iterator[Result]:
-    answers: list[tuple[Endpoint, Reply | BadReply]] = []
+def check_model(settings: Settings) -> Iterator[Diagnosis]:
+    answers: list[tuple[Endpoint, Reply | BadReplyError]] = []
     yield from results("model", _reach(settings, answers))
     for endpoint, answer in answers:
         yield from results("structured output", _verdict(answer))
         yield from results("context size", _context(endpoint))
 
 
-def _reach(settings: Settings, answers: list[tuple[Endpoint, Reply | BadReply]]) -> Iterator[Note]:
+def _reach(settings: Settings, answers: list[tuple[Endpoint, Reply | BadReplyError]]) -> Iterator[Note]:
     endpoint = endpoint_of(settings)
     if endpoint is None:
         yield "skipped", "not configured (`base` and `model`)"
         return
     try:
         reply, answer = _ask_for_verdict(endpoint)
-    except ModelUnreachable:
+    except ModelUnreachableError:
         raise
-    except ModelDown as error:
+    except ModelDownError as error:
         raise MemtendError(f"{error} (See the server's log; if it is only slow, raise `timeout_seconds`.)") from error
     answers.append((endpoint, answer))
     if reply is None:
@@ -59,10 +59,10 @@ def _reach(settings: Settings, answers: list[tuple[Endpoint, Reply | BadReply]])
         yield "warning", f"asked for {endpoint.model}, but {other} answered; if that is no alias, correct `model`"
 
 
-def _ask_for_verdict(endpoint: Endpoint) -> tuple[Reply | None, Reply | BadReply]:
+def _ask_for_verdict(endpoint: Endpoint) -> tuple[Reply | None, Reply | BadReplyError]:
     try:
         reply = ask_model(endpoint, _CASE)
-    except BadReply as error:
+    except BadReplyError as error:
         response, fault = _exchange(endpoint, "Say ok.")
         if fault and fault.is_output_limit:
             return None, error
@@ -73,12 +73,12 @@ def _ask_for_verdict(endpoint: Endpoint) -> tuple[Reply | None, Reply | BadReply
     return reply, reply
 
 
-def _verdict(answer: Reply | BadReply) -> Iterator[Note]:
+def _verdict(answer: Reply | BadReplyError) -> Iterator[Note]:
     try:
-        if isinstance(answer, BadReply):
+        if isinstance(answer, BadReplyError):
             raise answer
         read_verdict(answer, _NOTE, _CASE, known=_CASE)
-    except BadReply as error:
+    except BadReplyError as error:
         raise MemtendError(f"{str(error).rstrip('.')}. {_OTHER_MODEL}") from error
     if answer.notes:
         yield (
@@ -95,7 +95,7 @@ def _context(endpoint: Endpoint) -> Iterator[Note]:
     sent = f"a prompt of {size:,} tokens"
     try:
         response, fault = _exchange(endpoint, " ".join(random.choices(_FILLER, k=size)) + "\n\nSay ok.")
-    except ModelDown as error:
+    except ModelDownError as error:
         raise MemtendError(f"{sent} failed: {error} Lower `context_tokens`, or raise `timeout_seconds`.") from error
     if fault and fault.is_output_limit:  # it read the prompt, and the few tokens of reply went on reasoning
         yield "ok", f"the server took {sent}, which nearly fills `context_tokens`"

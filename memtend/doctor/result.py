@@ -12,21 +12,21 @@ Note = tuple[Status, str]  # a warning or a fault says how to fix it
 
 
 @dataclass(frozen=True)
-class Result:
+class Diagnosis:
     check: str
     status: Status
     message: str
 
 
-def results(check: str, notes: Iterable[Note]) -> Iterator[Result]:
+def results(check: str, notes: Iterable[Note]) -> Iterator[Diagnosis]:
     """Give it a generator: whatever that raises is one more fault, and the other checks go on."""
     try:
         for status, message in notes:
-            yield Result(check, status, _line(message))
+            yield Diagnosis(check, status, _line(message))
     except MemtendError as error:
-        yield Result(check, "fault", _line(str(error)))
+        yield Diagnosis(check, "fault", _line(str(error)))
     except Exception as error:  # such as from another package's store
-        yield Result(check, "fault", _line(f"the check itself failed, with {type(error).__name__}: {error}"))
+        yield Diagnosis(check, "fault", _line(f"the check itself failed, with {type(error).__name__}: {error}"))
 
 
 def _line(message: str) -> str:

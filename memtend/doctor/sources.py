@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memtend.doctor.git import check_mirror, check_repository
-from memtend.doctor.result import Note, Result, results
+from memtend.doctor.result import Diagnosis, Note, results
 from memtend.errors import UsageError
-from memtend.garden.run import Run
+from memtend.garden.run import GardenRun
 from memtend.git import Git
 from memtend.home import Home
 from memtend.memory import Memory
 from memtend.settings import Settings, user_file
 from memtend.stores.base import MARKDOWN
-from memtend.stores.catalogue import Catalogue
+from memtend.stores.catalogue import Repositories
 from memtend.stores.loading import load_store
 from memtend.targets import Target, resolve_store, resolve_targets
 from memtend.text.toml import suggestion
@@ -23,7 +23,7 @@ _MAX_PROBLEMS = 3
 
 
 @dataclass
-class Sources:
+class SourceChecks:
     """Chosen as `Run.prepare` chooses them, but one at a time, since that stops at the first fault."""
 
     home: Home
@@ -33,7 +33,7 @@ class Sources:
     memories: list[Memory] = field(default_factory=list)  # all that have been read
     _roots: list[Path] = field(default_factory=list)
 
-    def check(self, paths: Sequence[str], repo: str | None, stores: Sequence[str]) -> Iterator[Result]:
+    def check(self, paths: Sequence[str], repo: str | None, stores: Sequence[str]) -> Iterator[Diagnosis]:
         names = dict.fromkeys(stores or (() if paths or repo else self.settings.stores))
         for path in dict.fromkeys(paths or [repo or "."]) if paths or repo or not names else ():
             yield from results(f"files {path}", self._files(path, repo))
@@ -50,7 +50,7 @@ class Sources:
         options = self.settings.stores.get(name)
         if options is None:
             raise UsageError(f"{user_file()} has no usable [stores.{name}]{suggestion(name, self.settings.stores)}")
-        catalogue = Catalogue(self.home, self.settings)
+        catalogue = Repositories(self.home, self.settings)
         if options["kind"] != MARKDOWN:
             self._roots += [Path(known.root) for known in catalogue.known.values()]
             yield from self._listing(name, [])
@@ -64,7 +64,7 @@ class Sources:
         """Reads no settings, so the repository is checked even if its own memtend.toml is broken."""
         place = Path(path).expanduser().resolve()
         root: Path | None = Path(repo).expanduser().resolve() if repo else place
-        if root and str(root) not in Catalogue(self.home, self.settings).urls:
+        if root and str(root) not in Repositories(self.home, self.settings).urls:
             git = Git.containing(root) if root.exists() else None
             root = git.root if git else None
         self._roots += [root] if root else []
@@ -73,7 +73,7 @@ class Sources:
         return Target(place, root, self.settings)
 
     def _listing(self, name: str, targets: list[Target]) -> Iterator[Note]:
-        loaded = load_store(Run(self.home, self.home.ledger, self.settings, None, targets, [], 0), name)
+        loaded = load_store(GardenRun(self.home, self.home.ledger, self.settings, None, targets, [], 0), name)
         self.memories += loaded.memories
         found = count(len(loaded.memories), "memory", "memories")
         if problems := loaded.problems:
@@ -84,9 +84,9 @@ class Sources:
         else:
             yield "ok", f"{found}, {sum(bool(memory.repository) for memory in loaded.memories):,} about a repository"
 
-    def _repositories(self) -> Iterator[Result]:
+    def _repositories(self) -> Iterator[Diagnosis]:
         for root in dict.fromkeys(self._roots):
-            if url := Catalogue(self.home, self.settings).urls.get(str(root)):
+            if url := Repositories(self.home, self.settings).urls.get(str(root)):
                 yield from results(f"mirror {root.name}", check_mirror(root, url))
             else:
                 yield from results(f"repository {root.name}", check_repository(root))

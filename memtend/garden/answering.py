@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from memtend.causes import shared_findings
-from memtend.errors import MemtendError, Unwritable, UsageError
+from memtend.errors import MemtendError, UnwritableError, UsageError
 from memtend.findings import Finding
 from memtend.garden import journalling
 from memtend.home import Home
@@ -31,7 +31,7 @@ class Answer:
 
 
 @dataclass
-class Answered:
+class AnswerResult:
     proposals: list[Proposal] = field(default_factory=list)
     refusals: dict[str, MemtendError] = field(default_factory=dict)  # by proposal id
 
@@ -46,9 +46,9 @@ def answer(home: Home, proposal_id: str, given: Answer) -> Proposal:
 
 def answer_all(
     home: Home, answers: dict[str, Answer], require: Callable[[Proposal], None] = lambda _: None
-) -> Answered:
+) -> AnswerResult:
     """Record many at once, reading each file once. `require` may refuse one by raising."""
-    answered = Answered()
+    answered = AnswerResult()
     with home.write_lock(), Ledger.open(home.ledger) as ledger:
         for interrupted in {entry.proposal_id for entry in ledger.interrupted()}:
             if any(ledger.proposal(proposal_id).id == interrupted for proposal_id in answers):
@@ -168,7 +168,7 @@ def _objections(proposals: list[Proposal]) -> dict[str, str]:
     for requests in by_file.values():
         with suppress(MemtendError):  # the file may be as it was again by the time of the write
             refused = plan_writes(requests).refused
-            reasons |= {key: str(error) for key, error in refused.items() if isinstance(error, Unwritable)}
+            reasons |= {key: str(error) for key, error in refused.items() if isinstance(error, UnwritableError)}
     return reasons
 
 

@@ -9,21 +9,21 @@ from pathlib import Path
 from typing import Any
 
 from memtend.checks.runner import check_memories
-from memtend.errors import Conflict, MemtendError, Unwritable
-from memtend.findings import Checked, Finding
+from memtend.errors import ConflictError, MemtendError, UnwritableError
+from memtend.findings import CheckResult, Finding
 from memtend.garden import journalling
 from memtend.garden.questions import decided
 from memtend.garden.run import settled_snapshot
 from memtend.garden.triage import by_memory, stands
 from memtend.git.mirror import refresh_mirror
 from memtend.home import Home
-from memtend.ledger import Action, Entry, Extent, Ledger, Proposal, State
+from memtend.ledger import Action, Extent, JournalEntry, Ledger, Proposal, State
 from memtend.memory import Memory
 from memtend.settings import Settings, load_settings
-from memtend.stores.catalogue import Catalogue
+from memtend.stores.catalogue import Repositories
 from memtend.stores.markdown.forgetting import previews
-from memtend.stores.markdown.swapping import Overtaken
-from memtend.stores.markdown.writing import CHANGED, Write, plan_writes
+from memtend.stores.markdown.swapping import ConcurrentWriteError
+from memtend.stores.markdown.writing import CHANGED, MarkdownWrite, plan_writes
 from memtend.stores.records.writing import RecordWrite
 from memtend.stores.registry import Stores
 
@@ -31,8 +31,8 @@ _TRIES = 3
 
 
 @dataclass
-class Applied:
-    writes: list[Entry] = field(default_factory=list)
+class ApplyResult:
+    writes: list[JournalEntry] = field(default_factory=list)
     kept: list[Proposal] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
@@ -44,12 +44,12 @@ class Applied:
         self.problems.append(f"{proposal.id} ({memory.full_place}) was not applied: {reason}")
 
 
-def apply_now(home: Home, only: Callable[[Proposal], bool] = lambda _: True) -> Applied:
+def apply_now(home: Home, only: Callable[[Proposal], bool] = lambda _: True) -> ApplyResult:
     """Outside a garden, which would have fetched the mirrors that the findings are checked against."""
     settings = load_settings({})
     writes = [proposal for proposal in decided(home) if only(proposal) and not _keeps(proposal)]
     held: dict[str, MemtendError] = {}  # by memory id: an old mirror cannot say that a finding still stands
-    for root, url in Catalogue(home, settings).urls.items():
+    for root, url in Repositories(home, settings).urls.items():
         if resting := [proposal.memory.id for proposal in writes if root in _repositories(proposal.memory)]:
             try:
                 refresh_mirror(Path(root), url)
@@ -62,8 +62,8 @@ def apply_now(home: Home, only: Callable[[Proposal], bool] = lambda _: True) -> 
     return applied
 
 
-def apply_decisions(home: Home, settings: Settings, only: Callable[[Proposal], bool] = lambda _: True) -> Applied:
-    applied = Applied()
+def apply_decisions(home: Home, settings: Settings, only: Callable[[Proposal], bool] = lambda _: True) -> ApplyResult:
+    applied = ApplyResult()
     with Ledger.open(home.ledger) as ledger, Stores(home, settings) as stores:
         with home.write_lock():
             ledger.verify()
@@ -90,7 +90,7 @@ def _write_of(proposal: Proposal) -> str:
     return proposal.id if _is_wide(proposal) or proposal.memory.record else proposal.memory.source
 
 
-def _apply_batch(home: Home, ledger: Ledger, stores: Stores, batch: list[Proposal], applied: Applied) -> None:
+def _apply_batch(home: Home, ledger: Ledger, stores: Stores, batch: list[Proposal], applied: ApplyResult) -> None:
     """The proposals share a store, a repository and settings, so their findings are checked again together."""
     present, checked = _look_again(ledger, stores, batch)
     findings = by_memory(checked.findings)
@@ -108,19 +108,21 @@ def _apply_batch(home: Home, ledger: Ledger, stores: Stores, batch: list[Proposa
                 elif obstacle := _obstacle(proposal, present, findings[proposal.memory.id], checked):
                     _refuse(ledger, latest, obstacle, applied)
                 elif other := _overruled(latest, batch):
-                    _refuse(ledger, latest, Unwritable(f"it would take {other.id}, which has another answer"), applied)
+                    _refuse(
+                        ledger, latest, UnwritableError(f"it would take {other.id}, which has another answer"), applied
+                    )
                 else:
                     due.append(latest.about(present.get(latest.memory.id, latest.memory)))
             _write(ledger, stores, due, applied)
 
 
-def _refuse(ledger: Ledger, proposal: Proposal, error: MemtendError, applied: Applied) -> None:
-    if isinstance(error, Conflict):
+def _refuse(ledger: Ledger, proposal: Proposal, error: MemtendError, applied: ApplyResult) -> None:
+    if isinstance(error, ConflictError):
         if not proposal.suspended:
             ledger.save(replace(proposal, suspended=True))
             way_out = "`memtend review list --decided` shows it"
             applied.fail(proposal, f"{error}; the decision is held in case that changes, and {way_out}")
-    elif isinstance(error, Unwritable):
+    elif isinstance(error, UnwritableError):
         # It would fail on every run, so the person must choose again.
         ledger.save(replace(proposal, state=State.OPEN, decision=None, replacement=_usable(proposal)))
         words = f" The text was: {proposal.new_text}" if proposal.new_text else ""
@@ -129,14 +131,14 @@ def _refuse(ledger: Ledger, proposal: Proposal, error: MemtendError, applied: Ap
         applied.fail(proposal, error)
 
 
-def _look_again(ledger: Ledger, stores: Stores, batch: list[Proposal]) -> tuple[dict[str, Memory], Checked]:
+def _look_again(ledger: Ledger, stores: Stores, batch: list[Proposal]) -> tuple[dict[str, Memory], CheckResult]:
     """The memories that are still there, by id, and their findings."""
     to_write = [p.memory for p in batch if not _keeps(p) and not _missing_place(p.memory)]
     try:
         present = stores.of(to_write[0]).locate(to_write) if to_write else {}
     except MemtendError as error:
         present = {memory.id: memory for memory in to_write}
-        return present, Checked(problems=(str(error),), unchecked=tuple(present))
+        return present, CheckResult(problems=(str(error),), unchecked=tuple(present))
     return present, _check_again(ledger, batch[0], present)
 
 
@@ -150,17 +152,17 @@ def _keeps(proposal: Proposal) -> bool:
 
 
 def _obstacle(
-    proposal: Proposal, present: dict[str, Memory], findings: list[Finding], checked: Checked
+    proposal: Proposal, present: dict[str, Memory], findings: list[Finding], checked: CheckResult
 ) -> MemtendError | None:
     memory = proposal.memory
     if memory.id not in present:
         missing = _missing_place(memory)
-        return Conflict(f"{missing} is gone" if missing else CHANGED)
+        return ConflictError(f"{missing} is gone" if missing else CHANGED)
     if stands(proposal, findings):
         return None
     if memory.id in checked.unchecked:
         return MemtendError("; ".join(checked.problems))
-    return Conflict("its findings no longer stand")
+    return ConflictError("its findings no longer stand")
 
 
 def _overruled(proposal: Proposal, batch: list[Proposal]) -> Proposal | None:
@@ -183,26 +185,26 @@ def _repositories(memory: Memory) -> set[str]:
     return {known.root for known in memory.known} | ({memory.repository} if memory.repository else set())
 
 
-def _check_again(ledger: Ledger, example: Proposal, memories: dict[str, Memory]) -> Checked:
+def _check_again(ledger: Ledger, example: Proposal, memories: dict[str, Memory]) -> CheckResult:
     try:
         for root in {root for memory in memories.values() for root in _repositories(memory)}:
             settled_snapshot(root)
     except MemtendError as error:
-        return Checked(problems=(str(error),), unchecked=tuple(memories))
+        return CheckResult(problems=(str(error),), unchecked=tuple(memories))
     checks: dict[str, Any] = {
         key: tuple(value) if isinstance(value, list) else value for key, value in example.checks.items()
     }
     return check_memories(memories.values(), replace(Settings(), **checks), ledger.anchors())
 
 
-def _keep(ledger: Ledger, proposal: Proposal, applied: Applied) -> None:
+def _keep(ledger: Ledger, proposal: Proposal, applied: ApplyResult) -> None:
     with ledger.transaction():
         journalling.keep(ledger, proposal, proposal.memory)
         ledger.save(replace(proposal, state=State.KEPT))
     applied.kept.append(proposal)
 
 
-def _write(ledger: Ledger, stores: Stores, proposals: list[Proposal], applied: Applied) -> None:
+def _write(ledger: Ledger, stores: Stores, proposals: list[Proposal], applied: ApplyResult) -> None:
     """If an agent writes in the file at the same moment, the write is planned again around its words."""
     refused: dict[str, MemtendError] = {}
     for _ in range(_TRIES if proposals else 0):
@@ -213,7 +215,7 @@ def _write(ledger: Ledger, stores: Stores, proposals: list[Proposal], applied: A
             break
         except MemtendError as error:
             refused = {proposal.id: error for proposal in proposals} | refused
-            if not isinstance(error, Overtaken):
+            if not isinstance(error, ConcurrentWriteError):
                 break
     for proposal in proposals:
         if proposal.id in refused:
@@ -223,23 +225,25 @@ def _write(ledger: Ledger, stores: Stores, proposals: list[Proposal], applied: A
             applied.notices.append(f"{proposal.memory.full_place} still has {claims}; the next garden asks about that")
 
 
-def _entries(stores: Stores, proposals: list[Proposal], refused: dict[str, MemtendError]) -> list[Entry]:
+def _entries(stores: Stores, proposals: list[Proposal], refused: dict[str, MemtendError]) -> list[JournalEntry]:
     """The journal's entries for one write. The first has the write itself, so a file is stored once."""
     if proposals[0].memory.record:
         (proposal,) = proposals
         return [_entry(proposal, stores.of(proposal.memory).plan(proposal.memory, proposal.new_text))]
     plan = plan_writes([proposal.request for proposal in proposals])
     refused |= plan.refused
-    entries: list[Entry] = []
+    entries: list[JournalEntry] = []
     for proposal in (proposal for proposal in proposals if proposal.id in plan.results):
         assert plan.write is not None
-        write = replace(Write((), None, {}) if entries else plan.write, result=plan.results[proposal.id])
+        write = replace(MarkdownWrite((), None, {}) if entries else plan.write, result=plan.results[proposal.id])
         made_with = entries[0].proposal_id if entries else None
         entries.append(replace(_entry(proposal, write), beyond=plan.beyond[proposal.id], made_with=made_with))
     return entries
 
 
-def _entry(proposal: Proposal, write: Write | RecordWrite) -> Entry:
+def _entry(proposal: Proposal, write: MarkdownWrite | RecordWrite) -> JournalEntry:
     assert proposal.decision is not None
     memory, decision = proposal.memory, proposal.decision
-    return Entry(proposal.id, decision.action, memory, memory.text, proposal.new_text, decision.by, time.time(), write)
+    return JournalEntry(
+        proposal.id, decision.action, memory, memory.text, proposal.new_text, decision.by, time.time(), write
+    )

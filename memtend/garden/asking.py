@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from memtend.errors import MemtendError
 from memtend.findings import Finding
 from memtend.garden.proposing import Proposer
-from memtend.garden.run import Run
+from memtend.garden.run import GardenRun
 from memtend.garden.triage import Triage
 from memtend.judge.case import Case, Judgement
 from memtend.ledger import Ledger, Proposal, State, Wait
-from memtend.llm import BadReply, ModelDown
+from memtend.llm import BadReplyError, ModelDownError
 from memtend.memory import edited
-from memtend.stores.base import Loaded
+from memtend.stores.base import LoadResult
 from memtend.stores.registry import Stores
 from memtend.text.wording import DAY, count, day
 
@@ -35,8 +35,8 @@ class Outcome:
     waits: bool
 
 
-class Asked:
-    """Like `Loaded`, it is closed to Prefect's search."""
+class AskResult:
+    """Like `LoadResult`, it is closed to Prefect's search."""
 
     def __init__(self) -> None:
         self.outcomes: list[Outcome] = []
@@ -49,7 +49,7 @@ class Asked:
         self.notices: list[str] = []
 
 
-def open_questions(run: Run, loaded: Loaded, triage: Triage, reviews: Reviews) -> Asked:
+def open_questions(run: GardenRun, loaded: LoadResult, triage: Triage, reviews: Reviews) -> AskResult:
     with Ledger.open(run.ledger) as ledger, Stores(run.home, run.settings) as stores:
         asker = _Asker(run, ledger, stores, loaded)
         for case in triage.cases:
@@ -61,8 +61,8 @@ def open_questions(run: Run, loaded: Loaded, triage: Triage, reviews: Reviews) -
 class _Asker:
     """Works out every outcome first, git calls and all, and then records them under one short lock."""
 
-    def __init__(self, run: Run, ledger: Ledger, stores: Stores, loaded: Loaded) -> None:
-        self.asked = Asked()
+    def __init__(self, run: GardenRun, ledger: Ledger, stores: Stores, loaded: LoadResult) -> None:
+        self.asked = AskResult()
         self._run, self._ledger, self._stores, self._loaded = run, ledger, stores, loaded
         self._now = time.time()
         self._queue = ledger.waiting()
@@ -82,7 +82,7 @@ class _Asker:
             self._ask(case, case.stale, edited(case.memory.text, edits))
         elif case.stale and self._run.endpoint is None:
             self._ask(case, case.stale)
-        elif case.stale and isinstance(review, BadReply):
+        elif case.stale and isinstance(review, BadReplyError):
             self.asked.notices.append(f"{case.memory.place} is asked about without the model's help: {review}")
             self._ask(case, case.stale)
         elif judgement := self._judgement(case, review):
@@ -133,10 +133,10 @@ class _Asker:
     def _wait(self, case: Case, review: Judgement | MemtendError | None) -> None:
         wait = self._queue.get(case.memory.id, Wait(self._now))
         if isinstance(review, MemtendError):
-            down_since = (wait.model_down_since or self._now) if isinstance(review, ModelDown) else None
+            down_since = (wait.model_down_since or self._now) if isinstance(review, ModelDownError) else None
             wait = Wait(wait.since, self._now, down_since)
             if down_since is None:
-                place = f"{case.memory.place}: " if isinstance(review, BadReply) else ""
+                place = f"{case.memory.place}: " if isinstance(review, BadReplyError) else ""
                 self._say(self.asked.problems, f"{place}{review}")
             elif self._now - down_since > MODEL_DOWN_FOR:
                 self._say(self.asked.problems, f"the model has been down since {day(down_since)}: {review}")

@@ -6,17 +6,17 @@ from typing import Any
 
 from memtend.checks.anchors import EVERY_CLAIM
 from memtend.checks.runner import claims_in
-from memtend.errors import Conflict, MemtendError, PassingFault, Unwritable
+from memtend.errors import ConflictError, MemtendError, TransientError, UnwritableError
 from memtend.findings import Finding, Status
 from memtend.home import Home
-from memtend.ledger import Action, Entry, Ledger, Proposal, State, Wait
+from memtend.ledger import Action, JournalEntry, Ledger, Proposal, State, Wait
 from memtend.memory import Memory
 from memtend.settings import load_settings
 from memtend.stores.base import Store
 from memtend.stores.registry import Stores
 
 
-def make(ledger: Ledger, stores: Stores, entries: Sequence[Entry]) -> list[Entry]:
+def make(ledger: Ledger, stores: Stores, entries: Sequence[JournalEntry]) -> list[JournalEntry]:
     """The first entry has the write that carries out them all. Call with the write lock held."""
     store = stores.of(entries[0].memory)
     with store.prepared(entries[0].write):
@@ -25,10 +25,10 @@ def make(ledger: Ledger, stores: Stores, entries: Sequence[Entry]) -> list[Entry
         return _make(ledger, store, begun)
 
 
-def _make(ledger: Ledger, store: Store[Any], entries: list[Entry]) -> list[Entry]:
+def _make(ledger: Ledger, store: Store[Any], entries: list[JournalEntry]) -> list[JournalEntry]:
     try:
         write = store.make(entries[0].write)
-    except (Conflict, Unwritable):
+    except (ConflictError, UnwritableError):
         _abandon(ledger, entries)
         raise
     except MemtendError as error:
@@ -38,13 +38,13 @@ def _make(ledger: Ledger, store: Store[Any], entries: list[Entry]) -> list[Entry
         except MemtendError:
             raise error from None
         if write is None:
-            if not isinstance(error, PassingFault):  # a slow server may yet make it
+            if not isinstance(error, TransientError):  # a slow server may yet make it
                 _abandon(ledger, entries)
             raise
     return _record(ledger, [replace(entries[0], write=write), *entries[1:]])
 
 
-def recover(ledger: Ledger, stores: Stores) -> tuple[list[Entry], list[str]]:
+def recover(ledger: Ledger, stores: Stores) -> tuple[list[JournalEntry], list[str]]:
     """Finish or drop the writes that were interrupted. Gives those finished, and any problems."""
     finished, problems = [], []
     interrupted = ledger.interrupted()
@@ -77,13 +77,13 @@ def keep(ledger: Ledger, proposal: Proposal, memory: Memory) -> None:
     _vouch(ledger, proposal, memory, proposal.findings)
 
 
-def _abandon(ledger: Ledger, entries: list[Entry]) -> None:
+def _abandon(ledger: Ledger, entries: list[JournalEntry]) -> None:
     with ledger.transaction():
         for entry in entries:
             ledger.abandon(entry)
 
 
-def _record(ledger: Ledger, entries: list[Entry]) -> list[Entry]:
+def _record(ledger: Ledger, entries: list[JournalEntry]) -> list[JournalEntry]:
     with ledger.transaction():
         for entry in entries:
             proposal = ledger.proposal(entry.proposal_id)

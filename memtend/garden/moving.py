@@ -9,11 +9,11 @@ from pathlib import Path
 from memtend.errors import MemtendError
 from memtend.git import Git
 from memtend.home import Home
-from memtend.ledger import Entry, Ledger, Proposal, State
+from memtend.ledger import JournalEntry, Ledger, Proposal, State
 from memtend.memory import Memory
 from memtend.stores.markdown.discovery import auto_memory_folder
 from memtend.stores.markdown.document import Document
-from memtend.stores.markdown.writing import Write
+from memtend.stores.markdown.writing import MarkdownWrite
 from memtend.text.files import TextFile
 
 
@@ -70,7 +70,9 @@ class _Move:
         for source in sources:
             with suppress(MemtendError):  # a file that has gone has no memories to carry over
                 self._learn(source, TextFile.read(Path(self._path(source))))
-        for patch in (patch for entry in entries if isinstance(entry.write, Write) for patch in entry.write.patches):
+        for patch in (
+            patch for entry in entries if isinstance(entry.write, MarkdownWrite) for patch in entry.write.patches
+        ):
             self._learn(patch.path, patch.before)
             self._learn(patch.path, patch.after)
         for proposal in (proposal for proposal in proposals if self._is_ours(proposal.memory)):
@@ -102,9 +104,9 @@ class _Move:
     def _id(self, old: str) -> str:
         return self._ids.get(old, old)
 
-    def _entry(self, entry: Entry) -> Entry:
-        assert isinstance(entry.write, Write)
-        write = Write(
+    def _entry(self, entry: JournalEntry) -> JournalEntry:
+        assert isinstance(entry.write, MarkdownWrite)
+        write = MarkdownWrite(
             tuple(replace(patch, path=self._path(patch.path)) for patch in entry.write.patches),
             entry.write.result and self._memory(entry.write.result),
             {self._id(old): self._memory(memory) for old, memory in entry.write.moved.items()},

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memtend.checks.anchors import Anchors
 from memtend.findings import Finding
-from memtend.garden.run import Run
+from memtend.garden.run import GardenRun
 from memtend.git import Git
 from memtend.git.mirror import snapshot_of
 from memtend.judge.case import Judgement
@@ -20,7 +20,7 @@ CHECK_SETTINGS = ("host_suffixes", "nameserver", "placeholder_hosts", "not_yet_d
 
 
 class Proposer:
-    def __init__(self, run: Run, ledger: Ledger) -> None:
+    def __init__(self, run: GardenRun, ledger: Ledger) -> None:
         self._run, self._ledger = run, ledger
         self._reviewed = ledger.anchors()
         self._anchors: dict[str, Anchors] = {}

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from memtend.garden.applying import Applied
-from memtend.garden.asking import Asked, Outcome
-from memtend.garden.run import Run
+from memtend.garden.applying import ApplyResult
+from memtend.garden.asking import AskResult, Outcome
+from memtend.garden.run import GardenRun
 from memtend.garden.triage import Triage
-from memtend.inboxes import Exchange
-from memtend.ledger import Entry, Ledger, Proposal, State
-from memtend.llm import ModelDown
-from memtend.stores.base import Loaded
+from memtend.inboxes import InboxResult
+from memtend.ledger import JournalEntry, Ledger, Proposal, State
+from memtend.llm import ModelDownError
+from memtend.stores.base import LoadResult
 from memtend.text.masking import masked
 from memtend.text.wording import count
 
@@ -20,7 +20,7 @@ from memtend.text.wording import count
 class GardenReport:
     counts: dict[str, int]
     proposals: list[Proposal]  # opened by this run
-    writes: list[Entry]  # made by this run, or since the last
+    writes: list[JournalEntry]  # made by this run, or since the last
     problems: list[str]
     notices: list[str]
     dry_run: bool
@@ -35,7 +35,7 @@ class GardenReport:
 
     @property
     def model_down(self) -> bool:
-        return any(isinstance(outcome.error, ModelDown) for outcome in self.outcomes)
+        return any(isinstance(outcome.error, ModelDownError) for outcome in self.outcomes)
 
     @property
     def exit_code(self) -> int:
@@ -44,7 +44,7 @@ class GardenReport:
     @property
     def warnings(self) -> list[str]:
         """What held work back without failing the run."""
-        down = [outcome.error for outcome in self.outcomes if isinstance(outcome.error, ModelDown)]
+        down = [outcome.error for outcome in self.outcomes if isinstance(outcome.error, ModelDownError)]
         waiting = count(len(down), "memory waits", "memories wait")
         return [f"{waiting} for the model, which is down: {down[0]}"] if down else []
 
@@ -97,7 +97,12 @@ class GardenReport:
 
 
 def make_report(
-    run: Run, applied: Applied, loaded: Loaded, triage: Triage, asked: Asked, exchanges: Sequence[Exchange]
+    run: GardenRun,
+    applied: ApplyResult,
+    loaded: LoadResult,
+    triage: Triage,
+    asked: AskResult,
+    exchanges: Sequence[InboxResult],
 ) -> GardenReport:
     with Ledger.open(run.ledger) as ledger:
         unanswered = [p for p in ledger.proposals(State.OPEN) if not p.suspended and loaded.covers(p.memory)]

@@ -18,16 +18,16 @@ from memtend.llm import Endpoint
 from memtend.memory import Memory
 from memtend.settings import Settings, load_settings, user_file
 from memtend.stores.base import MARKDOWN
-from memtend.stores.catalogue import Catalogue
+from memtend.stores.catalogue import Repositories
 from memtend.stores.registry import Stores
-from memtend.targets import Missing, Target, resolve_store, resolve_targets, settings_by_repository
+from memtend.targets import MissingPathError, Target, resolve_store, resolve_targets, settings_by_repository
 from memtend.text.toml import suggestion
 
 _DRY_RUN = ".memtend-dry-run-"
 
 
 @dataclass(frozen=True)
-class Run:
+class GardenRun:
     home: Home
     ledger: Path
     settings: Settings
@@ -50,7 +50,7 @@ class Run:
         now: float,
         *,
         is_unattended: bool = False,
-    ) -> "Run":
+    ) -> "GardenRun":
         """With nothing named, it takes every store in the settings, or else the current folder.
 
         A store whose folder is missing is a problem, and the rest are gardened. So is a path, if unattended.
@@ -62,11 +62,11 @@ class Run:
         for path in (paths or [repo or "."]) if paths or repo or not names else ():
             try:
                 targets += [target for target in resolve_targets([path], repo, flags) if target not in targets]
-            except Missing as error:
+            except MissingPathError as error:
                 if not is_unattended:
                     raise
                 problems.append(str(error))
-        catalogue, of_records = Catalogue(home, settings), []
+        catalogue, of_records = Repositories(home, settings), []
         with Stores(home, settings) as opened, open_inbox(home, settings.inbox):  # which checks their options
             for name in names:
                 if name not in settings.stores:
@@ -77,12 +77,12 @@ class Run:
                     continue
                 try:
                     targets.append(resolve_store(name, settings, catalogue, flags))
-                except Missing as error:
+                except MissingPathError as error:
                     problems.append(f"the store {name} was not read: {error}")
         return cls(home, home.ledger, settings, endpoint_of(settings), targets, of_records, now, problems=problems)
 
     @contextmanager
-    def started(self, *, dry: bool) -> Iterator["Run"]:
+    def started(self, *, dry: bool) -> Iterator["GardenRun"]:
         """Holds the home's one place for a run. A dry run goes through it all on a copy of the ledger."""
         with self.home.garden_lock():
             for leftover in self.home.path.glob(f"{_DRY_RUN}*"):  # of one that was killed
@@ -105,17 +105,17 @@ class Run:
     @property
     def repositories(self) -> list[str]:
         """The roots of all that its memories may speak of."""
-        known = Catalogue(self.home, self.settings).known.values() if self.stores else ()
+        known = Repositories(self.home, self.settings).known.values() if self.stores else ()
         roots = [*(target.repository_key for target in self.targets), *(each.root for each in known)]
         return list(dict.fromkeys(filter(None, roots)))
 
     @property
     def mirrors(self) -> dict[str, str]:
         """The URL for each root that is one."""
-        urls = Catalogue(self.home, self.settings).urls
+        urls = Repositories(self.home, self.settings).urls
         return {root: urls[root] for root in self.repositories if root in urls}
 
-    def surveyed(self) -> "Run":
+    def surveyed(self) -> "GardenRun":
         """With the tips, once the mirrors are fetched. Files in a repository that is of no use are left out."""
         tips: dict[str | None, Anchor] = {None: Anchor(self.started_at)}
         problems = list(self.problems)

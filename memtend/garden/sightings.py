@@ -1,15 +1,15 @@
 """Notes when each memory was first seen, and lets go of what is known about those long gone."""
 
 from memtend.findings import Anchor
-from memtend.garden.run import Run
+from memtend.garden.run import GardenRun
 from memtend.ledger import Ledger
-from memtend.stores.base import Loaded
+from memtend.stores.base import LoadResult
 from memtend.text.wording import DAY
 
 KEPT_WHILE_GONE = 90 * DAY  # a memory may come back, as with a branch
 
 
-def note_sightings(ledger: Ledger, run: Run, loaded: Loaded) -> None:
+def note_sightings(ledger: Ledger, run: GardenRun, loaded: LoadResult) -> None:
     sightings = ledger.sightings()
     ledger.note_first_sight(
         (memory, Anchor(memory.written_at) if memory.written_at else run.tip_of(memory))

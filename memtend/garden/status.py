@@ -16,7 +16,7 @@ _KEPT = 7 * DAY  # for a garden of other stores than the latest, whose trouble s
 _MAX_MESSAGES = 20
 
 
-class Status(BaseModel):
+class LastGarden(BaseModel):
     """It is stored as JSON, so a new field needs a default."""
 
     subject: str  # what was gardened
@@ -27,13 +27,13 @@ class Status(BaseModel):
     behind_cap: int = 0  # questions that wait for others to be answered
 
 
-_STATUSES = TypeAdapter(list[Status])
+_STATUSES = TypeAdapter(list[LastGarden])
 
 
 @contextmanager
-def recorded(home: Home, subject: str, *, is_dry: bool) -> Iterator[Status]:
+def recorded(home: Home, subject: str, *, is_dry: bool) -> Iterator[LastGarden]:
     """For the garden to fill in. It is saved first as unfinished, which is how a killed run is known."""
-    status = Status(subject=subject, started_at=time.time())
+    status = LastGarden(subject=subject, started_at=time.time())
     if is_dry:
         yield status
         return
@@ -50,7 +50,7 @@ def recorded(home: Home, subject: str, *, is_dry: bool) -> Iterator[Status]:
         _save(home, status)
 
 
-def last_gardens(home: Home) -> list[Status]:
+def last_gardens(home: Home) -> list[LastGarden]:
     """The latest, and then any recent one of other stores that has something to say."""
     statuses = _read(home)
     if not statuses:
@@ -69,14 +69,14 @@ def _is_running(home: Home) -> bool:
     return True
 
 
-def _read(home: Home) -> list[Status]:
+def _read(home: Home) -> list[LastGarden]:
     """Newest first. The next garden replaces a file that is damaged."""
     with suppress(OSError, ValidationError):
         return _STATUSES.validate_json((home.path / _FILE).read_bytes())
     return []
 
 
-def _save(home: Home, status: Status) -> None:
+def _save(home: Home, status: LastGarden) -> None:
     def short(messages: list[str]) -> list[str]:
         more = [f"and {len(messages) - _MAX_MESSAGES:,} more"] if len(messages) > _MAX_MESSAGES else []
         return [message.encode(errors="backslashreplace").decode() for message in messages[:_MAX_MESSAGES]] + more

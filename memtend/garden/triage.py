@@ -7,19 +7,19 @@ from dataclasses import replace
 from operator import attrgetter
 
 from memtend.checks.runner import Claims
-from memtend.findings import Checked, Finding, Status
-from memtend.garden.run import Run
+from memtend.findings import CheckResult, Finding, Status
+from memtend.garden.run import GardenRun
 from memtend.garden.sightings import note_sightings
 from memtend.judge.case import Case
 from memtend.ledger import Action, Ledger, Proposal, State, Wait
-from memtend.stores.base import Loaded
+from memtend.stores.base import LoadResult
 
 
 class Triage:
-    """Like `Loaded`, it is closed to Prefect's search."""
+    """Like `LoadResult`, it is closed to Prefect's search."""
 
     def __init__(
-        self, checkable: int, flagged: int, cases: list[Case], for_model: list[Case], checked: Checked
+        self, checkable: int, flagged: int, cases: list[Case], for_model: list[Case], checked: CheckResult
     ) -> None:
         self.checkable = checkable
         self.flagged = flagged
@@ -28,7 +28,7 @@ class Triage:
         self.problems = checked.problems
 
 
-def triage(run: Run, loaded: Loaded, groups: Sequence[Claims], checked: Checked) -> Triage:
+def triage(run: GardenRun, loaded: LoadResult, groups: Sequence[Claims], checked: CheckResult) -> Triage:
     findings = by_memory(checked.findings)
     with run.home.write_lock(), Ledger.open(run.ledger) as ledger, ledger.transaction():
         asked = _reconcile(ledger, run, loaded, findings, set(checked.unchecked))
@@ -64,7 +64,7 @@ def _turn(wait: Wait) -> float:
     return max(wait.since, wait.last_tried + 1)
 
 
-def _unsettled(settled: set[tuple[str, str]], loaded: Loaded, findings: dict[str, list[Finding]]) -> list[Case]:
+def _unsettled(settled: set[tuple[str, str]], loaded: LoadResult, findings: dict[str, list[Finding]]) -> list[Case]:
     cases = (
         Case(memory, tuple(found for found in findings[memory.id] if (memory.id, found.fingerprint) not in settled))
         for memory in loaded.memories
@@ -73,14 +73,14 @@ def _unsettled(settled: set[tuple[str, str]], loaded: Loaded, findings: dict[str
     return [case for case in cases if case.findings]
 
 
-def _needs_model(case: Case, run: Run, ledger: Ledger) -> bool:
+def _needs_model(case: Case, run: GardenRun, ledger: Ledger) -> bool:
     if run.endpoint is None or any(finding.edits for finding in case.stale):
         return False
     return ledger.judgement(case.memory.id, case.key(run.endpoint)) is None
 
 
 def _reconcile(
-    ledger: Ledger, run: Run, loaded: Loaded, findings: dict[str, list[Finding]], unchecked: set[str]
+    ledger: Ledger, run: GardenRun, loaded: LoadResult, findings: dict[str, list[Finding]], unchecked: set[str]
 ) -> set[str]:
     """Suspend the questions that no longer stand and revive those that do. Gives the memories that have one."""
     present = {memory.id: memory for memory in loaded.memories}
@@ -103,6 +103,6 @@ def _reconcile(
     return asked
 
 
-def _has_unwatched_host(proposal: Proposal, run: Run) -> bool:
+def _has_unwatched_host(proposal: Proposal, run: GardenRun) -> bool:
     suffixes = tuple(f".{suffix}" for suffix in run.settings.host_suffixes)
     return any(found.kind == "host" and not found.claim.lower().endswith(suffixes) for found in proposal.findings)

@@ -4,20 +4,20 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
-from memtend.errors import Conflict, MemtendError, UsageError
+from memtend.errors import ConflictError, MemtendError, UsageError
 from memtend.garden import journalling
 from memtend.garden.answering import user
 from memtend.home import Home
-from memtend.ledger import Action, Entry, Ledger, State
+from memtend.ledger import Action, JournalEntry, Ledger, State
 from memtend.settings import load_settings
 from memtend.stores.markdown.changes import FileChange
 from memtend.stores.markdown.undoing import plan_undo, plan_undos, with_key
-from memtend.stores.markdown.writing import Write
+from memtend.stores.markdown.writing import MarkdownWrite
 from memtend.stores.records.writing import RecordWrite
 from memtend.stores.registry import Stores
 
 
-def undo(home: Home, proposal_id: str) -> Entry:
+def undo(home: Home, proposal_id: str) -> JournalEntry:
     with home.write_lock(), Ledger.open(home.ledger) as ledger, Stores(home, load_settings({})) as stores:
         ledger.verify()
         proposal = ledger.proposal(proposal_id)
@@ -37,16 +37,16 @@ def undo(home: Home, proposal_id: str) -> Entry:
                 write = stores.of(made.memory).plan_undo(made.write, made.memory)
             else:
                 write = plan_undo(proposal.id, made.memory, _writes_beside(made, ledger))
-        except Conflict as error:
+        except ConflictError as error:
             later = [e for e in ledger.journal() if e.number > made.number and e.memory.source == made.memory.source]
             hint = f"Later writes to the file: {', '.join(e.proposal_id for e in later)}. " if later else ""
-            raise Conflict(
+            raise ConflictError(
                 f"cannot undo {proposal.id}: {error}. {hint}`memtend history` has the earlier text."
             ) from error
         return journalling.make(ledger, stores, [_undoing(made, write)])[0]
 
 
-def undo_group(home: Home, proposal_id: str) -> tuple[list[Entry], list[str]]:
+def undo_group(home: Home, proposal_id: str) -> tuple[list[JournalEntry], list[str]]:
     """Undoes every write with that proposal's cause, the newest first. Gives those undone, and why others were not."""
     with Ledger.open(home.ledger) as ledger:
         cause = ledger.proposal(proposal_id).cause
@@ -61,13 +61,13 @@ def undo_group(home: Home, proposal_id: str) -> tuple[list[Entry], list[str]]:
     return undone, problems
 
 
-def _undo_together(home: Home, members: set[str]) -> list[Entry]:
+def _undo_together(home: Home, members: set[str]) -> list[JournalEntry]:
     """Answers that were one write are undone by one. Whatever cannot be is left to be tried alone, and explained."""
-    undone: list[Entry] = []
+    undone: list[JournalEntry] = []
     with home.write_lock(), Ledger.open(home.ledger) as ledger, Stores(home, load_settings({})) as stores:
         ledger.verify()
         standing = members.intersection(proposal.id for proposal in ledger.proposals(State.WRITTEN))
-        by_write: dict[str, list[Entry]] = {}
+        by_write: dict[str, list[JournalEntry]] = {}
         for entry in () if ledger.interrupted() else reversed(ledger.journal()):
             if entry.proposal_id in standing:
                 by_write.setdefault(entry.made_with or entry.proposal_id, []).append(entry)
@@ -77,21 +77,27 @@ def _undo_together(home: Home, members: set[str]) -> list[Entry]:
                 write, results = plan_undos(memories, _writes_beside(made[0], ledger))
                 entries = [_undoing(made[0], replace(write, result=results[made[0].proposal_id]))]
                 for other in made[1:]:
-                    entry = _undoing(other, Write((), results[other.proposal_id], {}))
+                    entry = _undoing(other, MarkdownWrite((), results[other.proposal_id], {}))
                     entries.append(replace(entry, made_with=made[0].proposal_id))
                 undone += journalling.make(ledger, stores, entries)
     return undone
 
 
-def _undoing(made: Entry, write: Write | RecordWrite) -> Entry:
+def _undoing(made: JournalEntry, write: MarkdownWrite | RecordWrite) -> JournalEntry:
     memory = replace(made.memory, line=write.result.line) if write.result else made.memory
     beyond = tuple(FileChange(change.path, change.after, change.before) for change in _with_files(made).beyond)
-    return Entry(made.proposal_id, Action.UNDO, memory, made.after, made.before, user(), time.time(), write, 0, beyond)
+    return JournalEntry(
+        made.proposal_id, Action.UNDO, memory, made.after, made.before, user(), time.time(), write, 0, beyond
+    )
 
 
-def _with_files(entry: Entry) -> Entry:
+def _with_files(entry: JournalEntry) -> JournalEntry:
     """An earlier release did not note that a write deleted a file, but its patches show it."""
-    if entry.beyond or not isinstance(entry.write, Write) or not any(patch.deletes for patch in entry.write.patches):
+    if (
+        entry.beyond
+        or not isinstance(entry.write, MarkdownWrite)
+        or not any(patch.deletes for patch in entry.write.patches)
+    ):
         return entry
     return replace(entry, beyond=tuple(patch.shown for patch in reversed(entry.write.patches)))
 
@@ -107,7 +113,7 @@ def undoable(home: Home) -> dict[str, list[str]]:
     return groups
 
 
-def journal(home: Home) -> list[Entry]:
+def journal(home: Home) -> list[JournalEntry]:
     with home.write_lock(), Ledger.open(home.ledger) as ledger:
         if ledger.interrupted():  # a write that was made just before a crash belongs in the list
             with Stores(home, load_settings({})) as stores:
@@ -115,11 +121,11 @@ def journal(home: Home) -> list[Entry]:
         return list(map(_with_files, ledger.journal()))
 
 
-def _writes_beside(made: Entry, ledger: Ledger) -> list[Write]:
+def _writes_beside(made: JournalEntry, ledger: Ledger) -> list[MarkdownWrite]:
     """Every write to the files that this one changed, oldest first."""
     paths = {made.memory.source, *(change.path for change in _with_files(made).beyond)}
     return [
         with_key(entry.write, entry.proposal_id, entry.memory, entry.after, is_undo=entry.action is Action.UNDO)
         for entry in ledger.journal()
-        if isinstance(entry.write, Write) and any(patch.path in paths for patch in entry.write.patches)
+        if isinstance(entry.write, MarkdownWrite) and any(patch.path in paths for patch in entry.write.patches)
     ]

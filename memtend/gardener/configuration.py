@@ -9,7 +9,7 @@ import tomli_w
 from memtend.errors import UsageError
 from memtend.gardener.environment import PREFIX, Environment, host_name
 from memtend.gardener.flags import Flags
-from memtend.gardener.policy import Policy, Task
+from memtend.gardener.policy import Policy, TaskPolicy
 from memtend.home import Home
 from memtend.settings import FILE_NAME
 from memtend.text.atomic import write_atomically
@@ -93,7 +93,7 @@ def _judge(environment: Environment) -> dict[str, Any]:
     }
 
 
-def _inbox(environment: Environment, task: Task) -> dict[str, Any]:
+def _inbox(environment: Environment, task: TaskPolicy) -> dict[str, Any]:
     inbox = {
         "kind": "taskboard",
         "url": environment.taskboard_url,

@@ -10,12 +10,12 @@ from memtend.text.masking import masked
 from memtend.text.wording import count
 
 if TYPE_CHECKING:
-    from memtend.gardener.report import Report
+    from memtend.gardener.report import GardenerReport
 
 _MAX_SUMMARY = 1000
 
 
-def post_report(report: "Report") -> list[str]:
+def post_report(report: "GardenerReport") -> list[str]:
     """Gives the problem, if it could not be posted."""
     counts = report.counts
     run = [f"checked {counts['memories']} memories, judged {counts['judged']}"]

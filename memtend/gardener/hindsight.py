@@ -15,7 +15,7 @@ _HASH_LENGTHS = range(SHORT_HASH, 13)  # git lengthens short hashes as a reposit
 _MAX_GUESSES = 100_000
 
 
-class Hindsight:
+class KnownAtReview:
     def __init__(self) -> None:
         self._history = cache(lambda repository: History.read(Git(Path(repository)), "HEAD"))
 

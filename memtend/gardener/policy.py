@@ -13,13 +13,13 @@ class _Closed(Struct):
     model_config = ConfigDict(extra="forbid")
 
 
-class Repo(_Closed):
+class RepoPolicy(_Closed):
     name: str = Field(min_length=1)
     url: str = Field(min_length=1)
     aliases: list[str] = Field(default_factory=list)
 
 
-class Task(_Closed):
+class TaskPolicy(_Closed):
     project: str = ""
     section: str = ""
     priority: str = ""
@@ -27,7 +27,7 @@ class Task(_Closed):
 
 
 class Policy(_Closed):
-    repos: list[Repo] = Field(default_factory=list)
+    repos: list[RepoPolicy] = Field(default_factory=list)
     path_prefixes: list[str] = Field(default_factory=list)
     host_suffixes: list[str] = Field(default_factory=list)
     placeholder_hosts: list[str] | None = None  # None leaves our own list in force
@@ -36,7 +36,7 @@ class Policy(_Closed):
     max_judgements_per_run: StrictInt = 20
     min_confidence: Confidence = "high"
     max_open_proposals: StrictInt = 10
-    task: Task = Task()
+    task: TaskPolicy = TaskPolicy()
 
     @field_validator("transient_age_days", "max_judgements_per_run", "max_open_proposals")
     @classmethod
@@ -50,7 +50,7 @@ class Policy(_Closed):
 
     @field_validator("repos")
     @classmethod
-    def _named_once(cls, repos: list[Repo]) -> list[Repo]:
+    def _named_once(cls, repos: list[RepoPolicy]) -> list[RepoPolicy]:
         if repeated := [name for name, times in Counter(repo.name for repo in repos).items() if times > 1]:
             raise ValueError(f"more than one repository is called {repeated[0]}")
         return repos

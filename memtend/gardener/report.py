@@ -8,14 +8,14 @@ from memtend.garden.asking import Outcome
 from memtend.garden.report import GardenReport
 from memtend.gardener.flags import Flags
 from memtend.gardener.verdicts import finding_json
-from memtend.llm import BadReply
+from memtend.llm import BadReplyError
 from memtend.settings import Confidence
 from memtend.text.masking import masked
 from memtend.text.wording import count
 
 
 @dataclass(frozen=True)
-class Report:
+class GardenerReport:
     counts: dict[str, int]
     by_scope: dict[str, int]
     judge_down: bool
@@ -24,7 +24,7 @@ class Report:
     problems: list[str]
 
     @classmethod
-    def of(cls, garden: GardenReport, flags: Flags, bar: Confidence) -> "Report":
+    def of(cls, garden: GardenReport, flags: Flags, bar: Confidence) -> "GardenerReport":
         judging = not flags.no_judge
         outcomes = sorted(garden.outcomes, key=lambda outcome: not outcome.case.stale)
         fates = [_fate(outcome, bar) if judging else "deferred" for outcome in outcomes]
@@ -71,7 +71,7 @@ def _fate(outcome: Outcome, bar: Confidence) -> str:
     if outcome.proposal:
         return "proposed"
     if outcome.waits or outcome.judgement is None:
-        return "failed" if isinstance(outcome.error, BadReply) else "deferred"
+        return "failed" if isinstance(outcome.error, BadReplyError) else "deferred"
     return "still_true" if outcome.judgement.holds("still_true", at=bar) else "unsure"
 
 

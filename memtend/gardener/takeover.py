@@ -10,9 +10,9 @@ from memtend.checks.runner import check_memories
 from memtend.errors import UsageError
 from memtend.findings import Anchor, Finding, Status
 from memtend.garden.proposing import Proposer
-from memtend.garden.run import Run
+from memtend.garden.run import GardenRun
 from memtend.garden.triage import by_memory
-from memtend.gardener.hindsight import Hindsight
+from memtend.gardener.hindsight import KnownAtReview
 from memtend.gardener.state import OldProposal, OldReview, read_state
 from memtend.inboxes import adopt_task
 from memtend.judge.case import Judgement
@@ -31,7 +31,7 @@ class _Entry(NamedTuple):
     old: OldReview | OldProposal
 
 
-def take_over(run: Run) -> list[str]:
+def take_over(run: GardenRun) -> list[str]:
     """Gives the problems. An entry that could not be taken over is tried again on the next run."""
     store = _wayminder(run)
     if store is None or not run.settings.take_over:
@@ -44,7 +44,7 @@ def take_over(run: Run) -> list[str]:
     return [f"{count(left, 'entry', 'entries')} of {file} left for the next run, {cause}"] if left else []
 
 
-def _wayminder(run: Run) -> str | None:
+def _wayminder(run: GardenRun) -> str | None:
     """The store that the state is about, if this run gardens it."""
     names = [name for name, options in run.settings.stores.items() if options["kind"] == "wayminder"]
     if len(names) != 1:
@@ -62,12 +62,12 @@ def _pending(file: Path, done: set[str]) -> list[_Entry]:
     return [entry for entry in entries if entry.name not in done]
 
 
-def _take(run: Run, ledger: Ledger, store: str, entries: Sequence[_Entry]) -> int:
+def _take(run: GardenRun, ledger: Ledger, store: str, entries: Sequence[_Entry]) -> int:
     loaded = load(replace(run, targets=[], stores=[store]))
     live = {memory.record.key: memory for memory in loaded.memories if memory.record}
     memories = {live[entry.key] for entry in entries if entry.key in live}
     checked = check_memories(sorted(memories, key=lambda memory: memory.id), run.settings, ledger.anchors())
-    findings, unchecked, hindsight, taken = by_memory(checked.findings), set(checked.unchecked), Hindsight(), 0
+    findings, unchecked, hindsight, taken = by_memory(checked.findings), set(checked.unchecked), KnownAtReview(), 0
     proposer = None
     for name, key, old in entries:
         memory = live.get(key)
@@ -91,7 +91,7 @@ def _take(run: Run, ledger: Ledger, store: str, entries: Sequence[_Entry]) -> in
     return taken
 
 
-def _question(run: Run, proposer: Proposer, memory: Memory, seen: list[Finding], old: OldProposal) -> Proposal:
+def _question(run: GardenRun, proposer: Proposer, memory: Memory, seen: list[Finding], old: OldProposal) -> Proposal:
     """It holds only what the person was shown, so that their answer vouches for no later change."""
     replacement = old.replacement or None
     verdict = Judgement("needs_update", run.settings.min_confidence, _REASON, "memory-gardener", replacement)

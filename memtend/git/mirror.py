@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from memtend.errors import MemtendError, PassingFault
+from memtend.errors import MemtendError, TransientError
 from memtend.git import remote
 from memtend.git.paths import name, parent, upwards
 from memtend.git.repo import Git, GitError
@@ -88,7 +88,7 @@ def refresh_mirror(root: Path, url: str) -> None:
                 raise
             (root / _FAILURE).unlink(missing_ok=True)
     except Timeout as error:
-        raise PassingFault(f"another memtend is still fetching into {root}") from error
+        raise TransientError(f"another memtend is still fetching into {root}") from error
     except OSError as error:
         raise GitError(f"cannot keep a mirror in {root}: {error.strerror}") from error
 

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from urllib.parse import unquote
 
-from memtend.errors import PassingFault
+from memtend.errors import TransientError
 from memtend.git.repo import GitError, bare_git, git_command
 from memtend.processes import end_tree
 from memtend.text.masking import MASK, masked, without_credentials
@@ -54,13 +54,13 @@ class Remote:
         try:
             output, complaint = map(os.fsdecode, process.communicate(timeout=TIMEOUT))
         except subprocess.TimeoutExpired:
-            raise PassingFault(self.failure(f"git did not finish in {TIMEOUT} seconds")) from None
+            raise TransientError(self.failure(f"git did not finish in {TIMEOUT} seconds")) from None
         finally:
             if process.poll() is None:
                 end_tree(process)
         if process.returncode:
             may_pass = process.returncode < 0 or _PASSING.search(complaint)
-            raise (PassingFault if may_pass else GitError)(self.failure(self._scrubbed(complaint)))
+            raise (TransientError if may_pass else GitError)(self.failure(self._scrubbed(complaint)))
         return output
 
     def failure(self, reason: str) -> str:

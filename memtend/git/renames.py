@@ -18,7 +18,7 @@ _FOLDER_MODULES = ("mod", "__init__", "index")
 
 
 @dataclass(frozen=True)
-class Fate:
+class PathChange:
     """What became of a path."""
 
     commit: Commit | None  # None when the change is not committed
@@ -39,13 +39,13 @@ class Renames:
     def __init__(self, snapshot: "Snapshot") -> None:
         self._snapshot = snapshot
         self._by_commit: dict[str, dict[str, str]] = {}
-        self._fates: dict[str, Fate] = {}
+        self._fates: dict[str, PathChange] = {}
 
-    def fate(self, path: str) -> Fate:
+    def fate(self, path: str) -> PathChange:
         """For a file or folder that once existed and no longer does."""
         if path not in self._fates:
             commit = self._removal(path)
-            self._fates[path] = Fate(commit, self._follow(path, commit))
+            self._fates[path] = PathChange(commit, self._follow(path, commit))
         return self._fates[path]
 
     def prepare(self, paths: list[str]) -> None:

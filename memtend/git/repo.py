@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from memtend.errors import MemtendError, PassingFault, UsageError
+from memtend.errors import MemtendError, TransientError, UsageError
 
 if TYPE_CHECKING:
     from git.cmd import Git as Command
@@ -124,7 +124,7 @@ class Git:
             return bytes(output)
         message = f"git failed in {self.root}: {' '.join(complaint.split())[:400]}"
         if status < 0 or any(sign in complaint for sign in _PASSING):
-            raise PassingFault(message)
+            raise TransientError(message)
         raise GitError(message)
 
     @cached_property

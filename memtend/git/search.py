@@ -15,7 +15,7 @@ _HYPHENATED_BYTES = _WORD_BYTES[: ord("-")] + b"-" + _WORD_BYTES[ord("-") + 1 :]
 _FEW_WORDS = 12  # up to here, searching for each is faster than splitting a file into words
 
 
-class Sources:
+class SourceSearch:
     def __init__(self, snapshot: "Snapshot") -> None:
         self._snapshot = snapshot
         self._code: dict[str, str] = {}

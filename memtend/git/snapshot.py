@@ -15,7 +15,7 @@ from memtend.git.past import Past
 from memtend.git.paths import PathSet, parent
 from memtend.git.renames import Renames
 from memtend.git.repo import MAX_SEARCHED_BYTES, Git, GitError, in_background
-from memtend.git.search import Sources
+from memtend.git.search import SourceSearch
 from memtend.memory import digest
 from memtend.text.files import MAX_FILE_BYTES, FileError, TextFile
 
@@ -64,8 +64,8 @@ class Snapshot:
         return Renames(self)
 
     @cached_property
-    def sources(self) -> Sources:
-        return Sources(self)
+    def sources(self) -> SourceSearch:
+        return SourceSearch(self)
 
     @cached_property
     def past(self) -> Past:

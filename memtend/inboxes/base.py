@@ -5,7 +5,7 @@ from typing import Protocol
 
 
 @dataclass
-class Exchange:
+class InboxResult:
     problems: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     tasks: dict[str, str] = field(default_factory=dict)  # task ids, by proposal id
@@ -14,10 +14,10 @@ class Exchange:
 class Inbox(Protocol):
     """Call with the garden lock held and the write lock free. A fault comes back as a problem."""
 
-    def collect(self) -> Exchange:
+    def collect(self) -> InboxResult:
         """Bring answers into the ledger. Runs before decisions are applied."""
 
-    def deliver(self) -> Exchange:
+    def deliver(self) -> InboxResult:
         """Ask what is open, close what is settled and withdraw the rest. Runs after questions are opened."""
 
     def probe(self) -> None:
@@ -29,11 +29,11 @@ class Inbox(Protocol):
 class LedgerInbox:
     """`memtend review` reads and answers in the ledger itself, so there is nothing to carry."""
 
-    def collect(self) -> Exchange:
-        return Exchange()
+    def collect(self) -> InboxResult:
+        return InboxResult()
 
-    def deliver(self) -> Exchange:
-        return Exchange()
+    def deliver(self) -> InboxResult:
+        return InboxResult()
 
     def probe(self) -> None:
         pass

@@ -20,12 +20,12 @@ _MAX_DIFF_CHARACTERS = 2_000_000
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class Evidence:
     title: str
     parts: list[str]  # most telling first
 
 
-def gather(case: Case) -> list[Exhibit]:
+def gather(case: Case) -> list[Evidence]:
     terms = _terms(case.memory.text)
     exhibits = {
         exhibit.title: exhibit
@@ -36,7 +36,7 @@ def gather(case: Case) -> list[Exhibit]:
     return [exhibit for exhibit in exhibits.values() if exhibit.parts]
 
 
-def fit(exhibits: Sequence[Exhibit], tokens: int) -> str:
+def fit(exhibits: Sequence[Evidence], tokens: int) -> str:
     """As much as fits, taken in turns, so that one long diff cannot crowd out the rest."""
     chosen: list[list[str]] = [[] for _ in exhibits]
     for turn in range(max((len(exhibit.parts) for exhibit in exhibits), default=0)):
@@ -56,36 +56,36 @@ def describe_commits(git: Git, commits: Iterable[str]) -> list[str]:
     return [line[:_LINE_WIDTH] for line in masked(listing).splitlines()]
 
 
-def _shown(exhibit: Exhibit, parts: list[str]) -> str:
+def _shown(exhibit: Evidence, parts: list[str]) -> str:
     left_out = len(exhibit.parts) - len(parts)
     return "\n".join([f"{exhibit.title}:", *parts, *([f"({left_out} more left out)"] if left_out else [])])
 
 
-def _exhibits(git: Git, finding: Finding, terms: set[str]) -> Iterator[Exhibit]:
+def _exhibits(git: Git, finding: Finding, terms: set[str]) -> Iterator[Evidence]:
     commits = _ranked(describe_commits(git, finding.commits), terms)
     # Ten to a part: a subject is short, and would lose out to the hunks when they take turns.
-    yield Exhibit(f"Commits for {finding.claim}", _batches(commits, 10))
+    yield Evidence(f"Commits for {finding.claim}", _batches(commits, 10))
     if finding.status is Status.STALE:
         yield from _breakage(git, finding, terms)
     elif finding.commit:
         start = finding.since or git.run("hash-object", "-t", "tree", "--stdin", feed=[]).strip()
         for path in finding.paths:
             hunks = _hunks(git, start, finding.commit, path)
-            yield Exhibit(f"Changes to {path} since the memory was last known true", _ranked(hunks, terms))
+            yield Evidence(f"Changes to {path} since the memory was last known true", _ranked(hunks, terms))
         if not finding.paths:
-            yield Exhibit("Files changed since", _batches(_ranked(_changed(git, start, finding.commit), terms), 10))
+            yield Evidence("Files changed since", _batches(_ranked(_changed(git, start, finding.commit), terms), 10))
 
 
-def _breakage(git: Git, finding: Finding, terms: set[str]) -> Iterator[Exhibit]:
+def _breakage(git: Git, finding: Finding, terms: set[str]) -> Iterator[Evidence]:
     if finding.commit:
         changed = _ranked(_changed(git, "--root", finding.commit), terms)
-        yield Exhibit(f"Files changed in {finding.commit[:7]}", _batches(changed, 10))
+        yield Evidence(f"Files changed in {finding.commit[:7]}", _batches(changed, 10))
         word = name(finding.claim.rstrip("/")).partition(".")[0] or finding.claim
         telling = [hunk for hunk in _hunks(git, "--root", finding.commit) if word in hunk.partition("\n")[2]]
-        yield Exhibit(f"Where {finding.commit[:7]} mentions {word}", _ranked(telling, terms))
+        yield Evidence(f"Where {finding.commit[:7]} mentions {word}", _ranked(telling, terms))
     for folder in dict.fromkeys(parent(path) for path in finding.paths):
         listing = git.records("--literal-pathspecs", "ls-tree", "-z", "--name-only", "HEAD", "--", f"./{folder}/")
-        yield Exhibit(f"Now in {folder or 'the root'}", _batches(_ranked(listing, terms), 10))
+        yield Evidence(f"Now in {folder or 'the root'}", _batches(_ranked(listing, terms), 10))
 
 
 def _changed(git: Git, start: str, end: str) -> list[str]:

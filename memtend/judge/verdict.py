@@ -6,7 +6,7 @@ import re
 from pydantic import BaseModel, ValidationError, field_validator
 
 from memtend.judge.case import Judgement, Outcome
-from memtend.llm import BadReply, Reply
+from memtend.llm import BadReplyError, Reply
 from memtend.memory import Edit, edited
 from memtend.settings import Confidence
 from memtend.text.masking import MASK
@@ -82,7 +82,7 @@ def _parsed(reply: Reply) -> _Verdict:
         return _Verdict.model_validate_json(reply.text[reply.text.find("{") : reply.text.rfind("}") + 1])
     except ValidationError as error:
         fault = error.errors()[0]["msg"] if "{" in reply.text else "its reply holds no JSON object"
-        raise BadReply(f"{reply.model} did not answer with a verdict: {fault}") from None
+        raise BadReplyError(f"{reply.model} did not answer with a verdict: {fault}") from None
 
 
 def _replacement(text: str, proposed: list[_Edit], known: str) -> str:

@@ -11,14 +11,14 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from memtend.checks.anchors import FIRST_SEEN
-from memtend.errors import MemtendError, PassingFault, UsageError
+from memtend.errors import MemtendError, TransientError, UsageError
 from memtend.findings import Anchor, Finding
 from memtend.judge.case import Judgement
 from memtend.ledger import schema
-from memtend.ledger.records import Entry, Proposal, Sighting, State, Wait
+from memtend.ledger.records import JournalEntry, Proposal, Sighting, State, Wait
 from memtend.memory import Memory
 
-_PROPOSAL, _ENTRY, _JUDGEMENT = TypeAdapter(Proposal), TypeAdapter(Entry), TypeAdapter(Judgement)
+_PROPOSAL, _ENTRY, _JUDGEMENT = TypeAdapter(Proposal), TypeAdapter(JournalEntry), TypeAdapter(Judgement)
 
 
 class Ledger:
@@ -209,38 +209,38 @@ class Ledger:
 
     # The journal
 
-    def begin(self, entry: Entry) -> Entry:
+    def begin(self, entry: JournalEntry) -> JournalEntry:
         body = _ENTRY.dump_json(entry).decode()
         cursor = self._connection.execute(
             "INSERT INTO journal (proposal_id, body) VALUES (?, ?)", (entry.proposal_id, body)
         )
         return replace(entry, number=cursor.lastrowid or 0)
 
-    def finish(self, entry: Entry) -> None:
+    def finish(self, entry: JournalEntry) -> None:
         body = _ENTRY.dump_json(entry).decode()
         self._rows("UPDATE journal SET done = 1, body = ? WHERE number = ?", body, entry.number)
 
-    def amend(self, entry: Entry) -> None:
+    def amend(self, entry: JournalEntry) -> None:
         self._rows("UPDATE journal SET body = ? WHERE number = ?", _ENTRY.dump_json(entry).decode(), entry.number)
 
-    def abandon(self, entry: Entry) -> None:
+    def abandon(self, entry: JournalEntry) -> None:
         self._rows("DELETE FROM journal WHERE number = ? AND NOT done", entry.number)
 
-    def journal(self, proposal_id: str | None = None) -> list[Entry]:
+    def journal(self, proposal_id: str | None = None) -> list[JournalEntry]:
         """The writes that were made, oldest first."""
         return self._entries("done AND proposal_id = coalesce(?, proposal_id)", proposal_id)
 
-    def interrupted(self) -> list[Entry]:
+    def interrupted(self) -> list[JournalEntry]:
         return self._entries("NOT done")
 
-    def unreported(self) -> list[Entry]:
+    def unreported(self) -> list[JournalEntry]:
         return self._entries("done AND NOT reported")
 
-    def mark_reported(self, entries: Iterable[Entry]) -> None:
+    def mark_reported(self, entries: Iterable[JournalEntry]) -> None:
         for entry in entries:
             self._rows("UPDATE journal SET reported = 1 WHERE number = ?", entry.number)
 
-    def _entries(self, condition: str, *values: object) -> list[Entry]:
+    def _entries(self, condition: str, *values: object) -> list[JournalEntry]:
         rows = self._rows(f"SELECT number, body FROM journal WHERE {condition} ORDER BY number", *values)
         return [replace(_ENTRY.validate_json(body), number=number) for number, body in rows]
 
@@ -255,7 +255,7 @@ def _translated(error: sqlite3.OperationalError, path: Path) -> MemtendError:
     if str(error).startswith("no such "):
         return _damaged(path, str(error))
     if code == sqlite3.SQLITE_BUSY:
-        return PassingFault(f"cannot use the ledger {path}: {error}")
+        return TransientError(f"cannot use the ledger {path}: {error}")
     return MemtendError(f"cannot use the ledger {path}: {error}. Check that its disk has room and is writable.")
 
 

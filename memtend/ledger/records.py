@@ -8,7 +8,7 @@ from memtend.findings import CAUSE_LENGTH, Anchor, Finding, Status
 from memtend.judge.case import Judgement
 from memtend.memory import Memory, digest
 from memtend.stores.markdown.changes import Extent, FileChange
-from memtend.stores.markdown.writing import Request, Write
+from memtend.stores.markdown.writing import MarkdownWrite, Request
 from memtend.stores.records.writing import RecordWrite
 from memtend.text.wording import timestamp
 
@@ -122,7 +122,7 @@ class Proposal:
 
 
 @dataclass(frozen=True)
-class Entry:
+class JournalEntry:
     """A line of the journal. It is recorded before its write is made, and marked done after."""
 
     proposal_id: str
@@ -132,7 +132,7 @@ class Entry:
     after: str | None
     by: str
     at: float
-    write: Write | RecordWrite
+    write: MarkdownWrite | RecordWrite
     number: int = 0
     beyond: tuple[FileChange, ...] = ()  # the whole change, where it was more than the memory's own words
     made_with: str | None = None  # the proposal whose entry has the write that carried out this one too

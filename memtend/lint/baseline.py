@@ -9,10 +9,10 @@ from pathlib import Path
 from memtend.errors import UsageError
 from memtend.findings import Finding, Status
 from memtend.git import Git
-from memtend.lint.baseline_file import Entry, read_baseline, write_baseline
+from memtend.lint.baseline_file import BaselineEntry, read_baseline, write_baseline
 from memtend.memory import Memory
 from memtend.settings import DEFAULT_BASELINE
-from memtend.stores.base import Loaded
+from memtend.stores.base import LoadResult
 from memtend.targets import Target
 
 
@@ -20,24 +20,24 @@ from memtend.targets import Target
 class Baseline:
     path: Path
     target: Target
-    entries: set[Entry]
+    entries: set[BaselineEntry]
 
-    def entry_for(self, memory: Memory, finding: Finding) -> Entry | None:
+    def entry_for(self, memory: Memory, finding: Finding) -> BaselineEntry | None:
         """None for a finding that does not belong in this file."""
         if finding.status is not Status.STALE or memory.repository != self.target.repository_key:
             return None
         # A file that will be committed must not tell of someone's private notes.
         if memory.path_in_repository is None and _is_inside(self.path, self.target.repository):
             return None
-        return Entry(memory.file, finding.kind, finding.claim, finding.wording(memory))
+        return BaselineEntry(memory.file, finding.kind, finding.claim, finding.wording(memory))
 
-    def entries_for(self, findings: Iterable[tuple[Memory, Finding]]) -> set[Entry]:
+    def entries_for(self, findings: Iterable[tuple[Memory, Finding]]) -> set[BaselineEntry]:
         return {entry for pair in findings if (entry := self.entry_for(*pair))}
 
     def holds(self, memory: Memory, finding: Finding) -> bool:
         return self.entry_for(memory, finding) in self.entries
 
-    def unneeded(self, findings: Iterable[tuple[Memory, Finding]], loaded: Loaded) -> set[Entry]:
+    def unneeded(self, findings: Iterable[tuple[Memory, Finding]], loaded: LoadResult) -> set[BaselineEntry]:
         """The entries that a complete check looked for and did not find."""
         gone = {
             entry
@@ -58,7 +58,7 @@ class Baseline:
         path = [f"./{self.path.relative_to(root).as_posix()}\0"]
         return ":".join(ask("-v", feed=path)[:2]) if ask(feed=path) else None
 
-    def rewritten(self, entries: set[Entry]) -> "Baseline":
+    def rewritten(self, entries: set[BaselineEntry]) -> "Baseline":
         write_baseline(self.path, entries)
         return Baseline(self.path, self.target, entries)
 

@@ -15,14 +15,14 @@ _VERSION_KEY = "memtend_baseline"
 _CONFLICT_MARKERS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
 
 
-class Entry(NamedTuple):
+class BaselineEntry(NamedTuple):
     file: str
     kind: str
     claim: str
     wording: str  # a digest of the claim's line, in place of its number
 
 
-def read_baseline(path: Path, *, merging: bool = False) -> set[Entry]:
+def read_baseline(path: Path, *, merging: bool = False) -> set[BaselineEntry]:
     """With `merging`, both sides of a conflict are taken."""
     lines = [(number, line.strip()) for number, line in enumerate(split_lines(read_input(path)), 1) if line.strip()]
     conflicts = {number for number, line in lines if line.startswith(_CONFLICT_MARKERS)}
@@ -34,7 +34,7 @@ def read_baseline(path: Path, *, merging: bool = False) -> set[Entry]:
     return {_entry(record, f"{path}:{number}") for number, record in records if record != {_VERSION_KEY: VERSION}}
 
 
-def write_baseline(path: Path, entries: Iterable[Entry]) -> None:
+def write_baseline(path: Path, entries: Iterable[BaselineEntry]) -> None:
     records = [{_VERSION_KEY: VERSION}, *(entry._asdict() for entry in sorted(entries))]
     write_atomically(path, "".join(f"{json.dumps(record)}\n" for record in records).encode())
 
@@ -55,9 +55,9 @@ def _check_version(path: Path, version: object) -> None:
         raise UsageError(f"{path} is not a baseline: its first line is not {header}. Name another file, or remove it")
 
 
-def _entry(record: dict[str, object], place: str) -> Entry:
-    values = [value for field in Entry._fields if isinstance(value := record.get(field), str)]
-    if len(values) != len(Entry._fields):
-        fields = ", ".join(Entry._fields)
+def _entry(record: dict[str, object], place: str) -> BaselineEntry:
+    values = [value for field in BaselineEntry._fields if isinstance(value := record.get(field), str)]
+    if len(values) != len(BaselineEntry._fields):
+        fields = ", ".join(BaselineEntry._fields)
         raise UsageError(f"{place}: expected one JSON object with the strings {fields}; mend or remove the line")
-    return Entry(*values)
+    return BaselineEntry(*values)

@@ -9,10 +9,10 @@ from memtend.findings import Finding, Status
 from memtend.git import Git, WorkingTree
 from memtend.git.cache import Cache
 from memtend.lint.baseline import Baseline, open_baselines
-from memtend.lint.baseline_file import Entry
-from memtend.lint.last_check import LastCheck, Result
+from memtend.lint.baseline_file import BaselineEntry
+from memtend.lint.last_check import LastCheck, SavedCheck
 from memtend.memory import Memory
-from memtend.stores.base import Loaded
+from memtend.stores.base import LoadResult
 from memtend.stores.markdown.loading import load
 from memtend.targets import Target, settings_by_repository
 from memtend.text.wording import count
@@ -27,7 +27,7 @@ class CheckReport:
     notices: list[str]
     ignored: int = 0  # memories under an ignore comment
     hidden: int = 0  # findings that are in a baseline
-    unneeded: list[Entry] = field(default_factory=list)  # a baseline's entries that match nothing any more
+    unneeded: list[BaselineEntry] = field(default_factory=list)  # a baseline's entries that match nothing any more
 
     @property
     def exit_code(self) -> int:
@@ -83,7 +83,7 @@ def _trees_of(targets: Sequence[Target]) -> dict[str | None, WorkingTree]:
 
 
 def _check(
-    loaded: Loaded, targets: Sequence[Target], trees: dict[str | None, WorkingTree], stale_only: bool
+    loaded: LoadResult, targets: Sequence[Target], trees: dict[str | None, WorkingTree], stale_only: bool
 ) -> CheckReport:
     last = _last_check(loaded, targets, trees) if stale_only else None  # a doubt depends on the clock
     if result := last and last.recall():
@@ -105,7 +105,9 @@ def _check(
     )
 
 
-def _last_check(loaded: Loaded, targets: Sequence[Target], trees: dict[str | None, WorkingTree]) -> LastCheck | None:
+def _last_check(
+    loaded: LoadResult, targets: Sequence[Target], trees: dict[str | None, WorkingTree]
+) -> LastCheck | None:
     """None unless the result depends on one working tree alone: not on DNS, or on notes that are kept outside it."""
     if len(trees) != 1 or any(target.settings.host_suffixes for target in targets):
         return None
@@ -117,18 +119,18 @@ def _last_check(loaded: Loaded, targets: Sequence[Target], trees: dict[str | Non
 
 
 def _check_afresh(
-    loaded: Loaded, targets: Sequence[Target], trees: dict[str | None, WorkingTree], stale_only: bool
-) -> tuple[Result, tuple[str, ...]]:
+    loaded: LoadResult, targets: Sequence[Target], trees: dict[str | None, WorkingTree], stale_only: bool
+) -> tuple[SavedCheck, tuple[str, ...]]:
     for tree in trees.values():
         tree.read_history_ahead()
     from memtend.checks.runner import check_all, extract  # slow to import, so git has been set to work first
 
     groups = extract(loaded.memories, settings_by_repository(targets))
     checked = check_all(groups, {}, trees, stale_only=stale_only)
-    return Result(sum(claims.total for claims in groups), checked.findings), checked.problems
+    return SavedCheck(sum(claims.total for claims in groups), checked.findings), checked.problems
 
 
-def _recorded(report: CheckReport, baseline: Baseline, unneeded: set[Entry]) -> CheckReport:
+def _recorded(report: CheckReport, baseline: Baseline, unneeded: set[BaselineEntry]) -> CheckReport:
     written = baseline.rewritten(baseline.entries - unneeded | baseline.entries_for(report.findings))
     notices = [f"wrote {count(len(written.entries), 'entry', 'entries')} to {written.path}"]
     if rule := written.ignored_by():
@@ -139,7 +141,7 @@ def _recorded(report: CheckReport, baseline: Baseline, unneeded: set[Entry]) -> 
     return replace(_without(report, written), notices=[*report.notices, *notices])
 
 
-def _compared(report: CheckReport, baseline: Baseline, unneeded: set[Entry]) -> CheckReport:
+def _compared(report: CheckReport, baseline: Baseline, unneeded: set[BaselineEntry]) -> CheckReport:
     report = _without(report, baseline)
     if not unneeded:
         return report

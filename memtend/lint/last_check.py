@@ -16,7 +16,7 @@ from memtend.memory import Edit, Memory, digest
 _KIND = "last check"
 
 
-class Result(NamedTuple):
+class SavedCheck(NamedTuple):
     claims: int
     findings: tuple[Finding, ...]
 
@@ -27,13 +27,13 @@ class LastCheck:
         self._cache = Cache(tree.git)
         self._key = digest(code_version(), tree.state(), memories)
 
-    def recall(self) -> Result | None:
+    def recall(self) -> SavedCheck | None:
         stored = self._cache.read(_KIND, [_KIND]).get(_KIND)
         if stored is None or stored["key"] != self._key or not self._tree.still_shows(*stored["seen"]):
             return None
-        return Result(stored["claims"], tuple(map(_finding, stored["findings"])))
+        return SavedCheck(stored["claims"], tuple(map(_finding, stored["findings"])))
 
-    def remember(self, result: Result) -> None:
+    def remember(self, result: SavedCheck) -> None:
         findings = [asdict(finding) for finding in result.findings]
         seen = (self._tree.seen_on_disk, self._tree.seen_ignored)
         self._cache.write(

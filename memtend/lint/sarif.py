@@ -15,7 +15,7 @@ from memtend.memory import Edit, Memory, digest
 Json = dict[str, object]
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-_LEVELS = {Status.STALE: "error", Status.DOUBTFUL: "warning", Status.UNVERIFIED: "note"}
+_SARIF_LEVELS = {Status.STALE: "error", Status.DOUBTFUL: "warning", Status.UNVERIFIED: "note"}
 _MEANINGS = {
     Status.STALE: "is proven false: a change broke it, or the source contradicts it",
     Status.DOUBTFUL: "rests on something that has changed since it was last known true",
@@ -48,7 +48,7 @@ def _rule(finding: Finding) -> Json:
         "shortDescription": {"text": f"{finding.status.capitalize()} {finding.kind} in an agent's memory"},
         "fullDescription": {"text": f"A {finding.kind} that a memory cites {_MEANINGS[finding.status]}."},
         "help": {"text": _HELP},
-        "defaultConfiguration": {"level": _LEVELS[finding.status]},
+        "defaultConfiguration": {"level": _SARIF_LEVELS[finding.status]},
     }
 
 
@@ -69,7 +69,7 @@ def _results(report: CheckReport, rule_ids: list[str], roots: dict[str, str]) ->
         yield {
             "ruleId": _rule_id(finding),
             "ruleIndex": rule_ids.index(_rule_id(finding)),
-            "level": _LEVELS[finding.status],
+            "level": _SARIF_LEVELS[finding.status],
             "message": _message(f"{finding.claim}: {finding.detail}"),
             "locations": [{"physicalLocation": {"artifactLocation": file, "region": region}}],
             "partialFingerprints": {"claim/v1": f"{identity}:{twins[identity]}"},

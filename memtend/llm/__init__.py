@@ -3,19 +3,19 @@
 from typing import TYPE_CHECKING
 
 from memtend.llm.endpoint import Endpoint
-from memtend.llm.errors import BadReply, ModelDown, ModelRefused, ModelUnreachable, NoAnswer
+from memtend.llm.errors import BadReplyError, ModelDownError, ModelRefusedError, ModelUnreachableError, NoAnswerError
 from memtend.llm.messages import Message, Reply
 from memtend.llm.reasoning import strip_reasoning
 from memtend.llm.tokens import estimate_tokens
 
 __all__ = [
-    "BadReply",
+    "BadReplyError",
     "Endpoint",
     "Message",
-    "ModelDown",
-    "ModelRefused",
-    "ModelUnreachable",
-    "NoAnswer",
+    "ModelDownError",
+    "ModelRefusedError",
+    "ModelUnreachableError",
+    "NoAnswerError",
     "Reply",
     "chat",
     "estimate_tokens",

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from memtend.llm.dialect import Prompt
 from memtend.llm.endpoint import Endpoint
-from memtend.llm.errors import BadReply, NoAnswer
+from memtend.llm.errors import BadReplyError, NoAnswerError
 from memtend.llm.messages import Reply
 from memtend.llm.quoting import quotable
 from memtend.llm.reasoning import strip_reasoning
@@ -48,33 +48,33 @@ class _Completion(BaseModel):
 
 
 def read_reply(response: Response, prompt: Prompt, endpoint: Endpoint, key: str) -> Reply:
-    completion = _parse(response, endpoint, key)
+    completion = _parse_completion(response, endpoint, key)
     choice, usage = completion.choices[0], completion.usage or _Usage()
     _require_finished(choice, prompt)
     text = _answer(choice.message, wants_json=prompt.schema is not None)
     if not text and choice.message.refusal:
-        raise NoAnswer(f"The model declined: {quotable(choice.message.refusal, key)}")
+        raise NoAnswerError(f"The model declined: {quotable(choice.message.refusal, key)}")
     if not text:
-        raise NoAnswer("The model's reply was empty, or held only reasoning.")
+        raise NoAnswerError("The model's reply was empty, or held only reasoning.")
     return Reply(text, completion.model or endpoint.model, usage.prompt_tokens, usage.completion_tokens)
 
 
-def _parse(response: Response, endpoint: Endpoint, key: str) -> _Completion:
+def _parse_completion(response: Response, endpoint: Endpoint, key: str) -> _Completion:
     try:
         return _Completion.model_validate_json(response.text)
     except ValidationError:
         said = quotable(response.text, key) or "an empty body"
-        raise BadReply(f"{endpoint.chat_url} did not send a chat reply, but: {said}") from None
+        raise BadReplyError(f"{endpoint.chat_url} did not send a chat reply, but: {said}") from None
 
 
 def _require_finished(choice: _Choice, prompt: Prompt) -> None:
     if choice.finish_reason == "length":
-        raise NoAnswer(
+        raise NoAnswerError(
             f"The reply was cut off by the limit of {prompt.max_tokens} tokens, which reasoning counts "
             "against, or by the end of the model's context."
         )
     if choice.finish_reason in ("content_filter", "error", "abort"):
-        raise BadReply(f"The reply was cut off by the server ({choice.finish_reason}).")
+        raise BadReplyError(f"The reply was cut off by the server ({choice.finish_reason}).")
 
 
 def _answer(message: _Message, *, wants_json: bool) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import SplitResult, urlsplit
 
 from memtend.errors import UsageError
-from memtend.llm.errors import ModelRefused
+from memtend.llm.errors import ModelRefusedError
 from memtend.network import is_loopback
 
 _CHAT_PATH = "/chat/completions"
@@ -26,7 +26,7 @@ class Endpoint:
     context_tokens: int = 4096
 
     def __post_init__(self) -> None:
-        url = _parse(self.base)
+        url = _parse_base(self.base)
         if "@" in url.netloc or _SECRET_PARAMETER.search(url.query):
             raise UsageError(
                 f"The model's address holds credentials. Remove them and put the key in {self.api_key_env}."
@@ -36,26 +36,26 @@ class Endpoint:
 
     @property
     def chat_url(self) -> str:
-        url = _parse(self.base)
+        url = _parse_base(self.base)
         path = url.path.rstrip("/") or "/v1"
         return url._replace(path=path.removesuffix(_CHAT_PATH) + _CHAT_PATH, fragment="").geturl()
 
     @property
     def is_loopback(self) -> bool:
-        return is_loopback(_parse(self.base).hostname)
+        return is_loopback(_parse_base(self.base).hostname)
 
     def read_key(self) -> str:
         """The API key as the environment has it now; empty when there is none."""
         key = os.environ.get(self.api_key_env, "").strip(" ")
         if not (key.isascii() and key.isprintable()):
-            raise ModelRefused(
+            raise ModelRefusedError(
                 f"The key in {self.api_key_env} holds a line break or a character that is not printable "
                 "ASCII. Set it again, to the key alone."
             )
         return key
 
 
-def _parse(base: str) -> SplitResult:
+def _parse_base(base: str) -> SplitResult:
     base = base.strip()
     try:
         url = urlsplit(base) if "://" in base else _with_scheme(urlsplit(f"//{base}"))

@@ -10,7 +10,7 @@ from typing import Any
 
 from memtend.errors import MemtendError
 from memtend.llm.endpoint import Endpoint
-from memtend.llm.errors import BadReply, ModelDown, ModelRefused, NoAnswer
+from memtend.llm.errors import BadReplyError, ModelDownError, ModelRefusedError, NoAnswerError
 from memtend.llm.quoting import quotable
 from memtend.llm.transport import Response
 
@@ -76,16 +76,16 @@ class Fault:
     def as_error(self, endpoint: Endpoint, key: str) -> MemtendError:
         said = f"{endpoint.chat_url} answered {self.status}: {quotable(self.message, key) or 'no detail'}"
         if self.is_moderated:
-            return BadReply(f"The provider's content filter refused this prompt. ({said})")
+            return BadReplyError(f"The provider's content filter refused this prompt. ({said})")
         if self.is_output_limit:
-            return NoAnswer(
+            return NoAnswerError(
                 f"The reply was cut off by the limit on its tokens, which reasoning counts against. ({said})"
             )
         if fix := self._fix(endpoint):
-            return ModelRefused(f"{fix} ({said})")
+            return ModelRefusedError(f"{fix} ({said})")
         if self.is_overflow:
-            return BadReply(f"The prompt is too long for the model's context. ({said})")
-        return ModelDown(said, self.retry_after) if self.is_passing else BadReply(said)
+            return BadReplyError(f"The prompt is too long for the model's context. ({said})")
+        return ModelDownError(said, self.retry_after) if self.is_passing else BadReplyError(said)
 
     def _fix(self, endpoint: Endpoint) -> str | None:
         """What the user must change, if no call can work until they do."""

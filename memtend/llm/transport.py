@@ -11,7 +11,7 @@ from typing import Any
 import httpx
 
 from memtend.llm.endpoint import Endpoint
-from memtend.llm.errors import BadReply, ModelDown, ModelRefused, ModelUnreachable
+from memtend.llm.errors import BadReplyError, ModelDownError, ModelRefusedError, ModelUnreachableError
 from memtend.llm.quoting import quotable
 
 _MAX_REPLY_BYTES = 4 * 2**20
@@ -40,17 +40,17 @@ def post(endpoint: Endpoint, key: str, body: dict[str, Any]) -> Response:
     try:
         return _send_in_time(_client(endpoint), _request(endpoint, key, body), endpoint.timeout_seconds)
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-        raise ModelUnreachable(
+        raise ModelUnreachableError(
             f"Cannot connect to {url} ({quotable(str(error), key)}). Start the server, or check the address."
         ) from None
     except (httpx.TimeoutException, TimeoutError):
-        raise ModelDown(f"{url} gave no complete reply within {endpoint.timeout_seconds:g} s.") from None
+        raise ModelDownError(f"{url} gave no complete reply within {endpoint.timeout_seconds:g} s.") from None
     except httpx.TransportError as error:
-        raise ModelDown(f"The connection to {url} was dropped ({quotable(str(error), key)}).") from None
+        raise ModelDownError(f"The connection to {url} was dropped ({quotable(str(error), key)}).") from None
     except httpx.DecodingError:
-        raise BadReply(f"{url} sent a reply that cannot be decompressed.") from None
+        raise BadReplyError(f"{url} sent a reply that cannot be decompressed.") from None
     except (httpx.InvalidURL, UnicodeError):
-        raise ModelRefused(f"{url} has no valid host name. Check the address.") from None
+        raise ModelRefusedError(f"{url} has no valid host name. Check the address.") from None
 
 
 def _request(endpoint: Endpoint, key: str, body: dict[str, Any]) -> httpx.Request:
@@ -71,7 +71,7 @@ def _client(endpoint: Endpoint) -> httpx.Client:
         with _building_client:
             return _shared_client(direct=endpoint.is_loopback)
     except (ImportError, OSError, ValueError, httpx.InvalidURL):
-        raise ModelRefused(
+        raise ModelRefusedError(
             "The environment's proxy or certificate settings cannot be used. "
             "Check HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
         ) from None
@@ -106,7 +106,7 @@ def _send(client: httpx.Client, request: httpx.Request, deadline: float) -> Resp
         for chunk in response.iter_bytes():
             body += chunk
             if len(body) > _MAX_REPLY_BYTES:
-                raise BadReply(f"{request.url} sent a reply of more than {_MAX_REPLY_BYTES >> 20} MiB.")
+                raise BadReplyError(f"{request.url} sent a reply of more than {_MAX_REPLY_BYTES >> 20} MiB.")
             if time.monotonic() > deadline:
                 raise TimeoutError  # Hanging up tells the server to stop generating.
     finally:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from memtend.llm.dialect import Dialect, Prompt
 from memtend.llm.endpoint import Endpoint
-from memtend.llm.errors import BadReply
+from memtend.llm.errors import BadReplyError
 from memtend.llm.faults import find_fault
 from memtend.llm.tokens import estimate_tokens, fewest_tokens
 from memtend.llm.transport import Response, post
@@ -31,7 +31,7 @@ def require_whole_prompt(response: Response, prompt: Prompt, dialect: Dialect, e
         _may_be_cut(text, read, endpoint.context_tokens, is_ollama=is_ollama)
         and _tokens_read_of_longer(prompt, dialect, endpoint, key) == read
     ):
-        raise BadReply(
+        raise BadReplyError(
             f"The server cut the prompt down to {read} tokens. Shorten it (lower `context_tokens`), or give the "
             "model a larger context (for Ollama, OLLAMA_CONTEXT_LENGTH)."
         )

@@ -1,6 +1,6 @@
 """How a call can fail, told apart by what is known of its outcome."""
 
-from memtend.errors import MemtendError, PassingFault
+from memtend.errors import MemtendError, TransientError
 
 
 class ToolError(MemtendError):
@@ -11,13 +11,13 @@ class ToolError(MemtendError):
         self.text = text
 
 
-class Unreachable(PassingFault):
+class ServerUnreachableError(TransientError):
     """The call was certainly not served."""
 
 
-class ReplyLost(PassingFault):
+class ReplyLostError(TransientError):
     """The call may have been served."""
 
 
-class Refused(MemtendError):
+class ServerRefusedError(MemtendError):
     """The call was not served, and will not be until the settings change."""

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from memtend.errors import UsageError
-from memtend.mcp.errors import Refused
-from memtend.mcp.pace import Pace, shared_bucket
-from memtend.mcp.server import TIMEOUT_SECONDS, Server
+from memtend.mcp.errors import ServerRefusedError
+from memtend.mcp.pace import RateLimit, shared_bucket
+from memtend.mcp.server import TIMEOUT_SECONDS, McpServer
 from memtend.text.masking import MASK
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _SECRET_PARAMETER = re.compile(r"(?:key|token|secret|password|auth)[^&=]*=", re.IGNORECASE)
 
 
-class HttpServer(Server):
+class HttpServer(McpServer):
     """The bearer token is read from the variable `token_env` on connecting. If that is "", none is sent."""
 
     def __init__(
@@ -28,7 +28,7 @@ class HttpServer(Server):
         url: str,
         token_env: str,
         headers: Mapping[str, str] | None = None,
-        pace: Pace | None = None,
+        pace: RateLimit | None = None,
         *,
         tool_prefix: str = "",
         timeout: float = TIMEOUT_SECONDS,
@@ -75,9 +75,11 @@ class HttpServer(Server):
             return {}
         self._token = os.environ.get(self._token_env, "").strip()
         if not self._token:
-            raise Refused(f"{self.name} needs a token. Set {self._token_env}.")
+            raise ServerRefusedError(f"{self.name} needs a token. Set {self._token_env}.")
         if not re.fullmatch(r"[!-~]+", self._token):
-            raise Refused(f"{self._token_env} holds a space or an unusual character. Set it to the token alone.")
+            raise ServerRefusedError(
+                f"{self._token_env} holds a space or an unusual character. Set it to the token alone."
+            )
         return {"Authorization": f"Bearer {self._token}"}
 
     def _quoted(self, text: str) -> str:

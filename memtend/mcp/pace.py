@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Pace:
+class RateLimit:
     per_minute: float
     burst: int
 
@@ -14,7 +14,7 @@ class Pace:
 class Bucket:
     """A token bucket that is never fuller than the server's, if nobody else draws on that."""
 
-    def __init__(self, pace: Pace) -> None:
+    def __init__(self, pace: RateLimit) -> None:
         self._burst = pace.burst
         self._per_second = pace.per_minute / 60
         self._tokens = float(pace.burst)
@@ -39,9 +39,9 @@ class Bucket:
         self._counted_at = now
 
 
-_buckets: dict[tuple[str, Pace], Bucket] = {}
+_buckets: dict[tuple[str, RateLimit], Bucket] = {}
 
 
-def shared_bucket(url: str, pace: Pace) -> Bucket:
+def shared_bucket(url: str, pace: RateLimit) -> Bucket:
     """The server's count goes on while our connections come and go."""
     return _buckets.setdefault((url, pace), Bucket(pace))

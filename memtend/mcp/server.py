@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from memtend.errors import MemtendError
-from memtend.mcp.errors import ReplyLost, ToolError, Unreachable
+from memtend.mcp.errors import ReplyLostError, ServerUnreachableError, ToolError
 from memtend.text.masking import masked
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ TIMEOUT_SECONDS = 60
 _MAX_QUOTED = 500
 
 
-class Server(ABC):
+class McpServer(ABC):
     """Connects at the first call, and again after `close` or a fault."""
 
     def __init__(self, name: str, tool_prefix: str, timeout: float) -> None:
@@ -65,8 +65,10 @@ class Server(ABC):
     def _fault(self, tool: str, error: Exception, sent: bool) -> MemtendError:
         cause = self._cause(error)
         if sent:
-            return ReplyLost(f"{self.name} gave no usable reply to `{tool}`, which it may have carried out: {cause}")
-        return Unreachable(f"{self.name} did not complete the MCP handshake: {cause}")
+            return ReplyLostError(
+                f"{self.name} gave no usable reply to `{tool}`, which it may have carried out: {cause}"
+            )
+        return ServerUnreachableError(f"{self.name} did not complete the MCP handshake: {cause}")
 
     def _cause(self, error: Exception) -> str:
         if isinstance(error, TimeoutError):

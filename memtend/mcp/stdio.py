@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from memtend.errors import UsageError
 from memtend.home import Home
-from memtend.mcp.errors import Refused
-from memtend.mcp.server import TIMEOUT_SECONDS, Server
+from memtend.mcp.errors import ServerRefusedError
+from memtend.mcp.server import TIMEOUT_SECONDS, McpServer
 
 if TYPE_CHECKING:
     from memtend.mcp.connection import Connection
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _TAIL_BYTES = 4096
 
 
-class StdioServer(Server):
+class StdioServer(McpServer):
     """The child gets `env` and a few basic variables, such as PATH and HOME, but none of our others."""
 
     def __init__(
@@ -55,7 +55,7 @@ class StdioServer(Server):
                     yield streams
             except (OSError, ValueError) as error:  # only starting it raises these outside a group
                 reason = getattr(error, "strerror", None) or "it is malformed"
-                connection.fault = Refused(
+                connection.fault = ServerRefusedError(
                     f"{self.name} cannot be started: `{self._quoted(program)}`: {reason}. "
                     "Install it, or give its full path."
                 )

@@ -9,9 +9,9 @@ from typing import Any
 import httpx2
 from mcp.client.streamable_http import streamable_http_client
 
-from memtend.errors import MemtendError, PassingFault
+from memtend.errors import MemtendError, TransientError
 from memtend.mcp.connection import Connection
-from memtend.mcp.errors import Refused, ReplyLost, Unreachable
+from memtend.mcp.errors import ReplyLostError, ServerRefusedError, ServerUnreachableError
 from memtend.mcp.pace import Bucket
 from memtend.network import is_loopback
 
@@ -43,7 +43,7 @@ async def transport(route: Route, connection: Connection) -> AsyncIterator[Any]:
     try:
         client = _Client(route, connection)
     except (ImportError, OSError, ValueError, httpx2.InvalidURL):
-        connection.fault = Refused(
+        connection.fault = ServerRefusedError(
             "The environment's proxy or certificate settings cannot be used. "
             "Check HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
         )
@@ -92,7 +92,7 @@ class _Client(httpx2.AsyncClient):
         try:
             return await super().send(request, **options)
         except _NEVER_SENT as error:
-            raise Unreachable(
+            raise ServerUnreachableError(
                 f"{self._route.name} cannot be reached at {self._route.url} "
                 f"({self._route.quoted(str(error)) or 'timed out'}). Check the address, and that it is running."
             ) from None
@@ -105,24 +105,28 @@ class _Client(httpx2.AsyncClient):
     def _status_fault(self, request: httpx2.Request, response: httpx2.Response, body: str) -> MemtendError:
         route, status = self._route, response.status_code
         if status < 400:
-            return Refused(f"{route.name} redirects elsewhere, and a token never follows. Give its final address.")
+            return ServerRefusedError(
+                f"{route.name} redirects elsewhere, and a token never follows. Give its final address."
+            )
         if status == 429:
-            return Unreachable(f"{route.name} is still over its rate limit. Try again later.", _retry_after(response))
+            return ServerUnreachableError(
+                f"{route.name} is still over its rate limit. Try again later.", _retry_after(response)
+            )
         if status == 404 and "mcp-session-id" in request.headers:
-            return Unreachable(f"{route.name} has ended the session. Try again.")
+            return ServerUnreachableError(f"{route.name} has ended the session. Try again.")
         answered = f"answered HTTP {status}" + (f" ({said})" if (said := route.quoted(body)) else "")
         if status >= 500 or status == 408:
             return self._lost(request, answered)
         fix = _FIXES.get(status, "Check that the address is that of its MCP endpoint.")
-        return Refused(f"{route.name} {answered}. {fix.format(token_env=route.token_env or '`token_env`')}")
+        return ServerRefusedError(f"{route.name} {answered}. {fix.format(token_env=route.token_env or '`token_env`')}")
 
-    def _lost(self, request: httpx2.Request, what: str) -> PassingFault:
+    def _lost(self, request: httpx2.Request, what: str) -> TransientError:
         message = json.loads(request.content or "{}")
         if message.get("method") == "tools/call":
-            return ReplyLost(f"{self._route.name} {what}, and may have carried out `{message['params']['name']}`.")
-        return Unreachable(f"{self._route.name} {what} during the MCP handshake.")
+            return ReplyLostError(f"{self._route.name} {what}, and may have carried out `{message['params']['name']}`.")
+        return ServerUnreachableError(f"{self._route.name} {what} during the MCP handshake.")
 
 
 def _retry_after(response: httpx2.Response) -> float:
     asked = response.headers.get("Retry-After", "")
-    return float(asked) if asked.isdecimal() else PassingFault.MAX_REQUESTED_WAIT
+    return float(asked) if asked.isdecimal() else TransientError.MAX_REQUESTED_WAIT

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 
-class Form(Enum):
+class EntryForm(Enum):
     PROSE = auto()  # one sentence
     LISTED = auto()  # a bullet, a table's row or a JSON member
     DETAIL = auto()  # a bullet under another
@@ -15,7 +15,7 @@ class Entry:
     start: int
     end: int
     text: str  # the answer's own words, or for a row or a record its cells as `label: value`
-    form: Form
+    form: EntryForm
     marked: bool = True  # False for a list line with no bullet, which may be the rest of the line above
 
     def locate(self, start: int, end: int) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from memtend.scoring import phrases
 from memtend.scoring.clauses import Clause
-from memtend.scoring.entries import Entry, Form
+from memtend.scoring.entries import Entry, EntryForm
 from memtend.scoring.statements import Statement
 from memtend.scoring.text import flatten
 
@@ -36,7 +36,7 @@ class _Remainder:
 
     @property
     def is_listed(self) -> bool:
-        return self.entry.form is not Form.PROSE and not _is_heading(self.flat)
+        return self.entry.form is not EntryForm.PROSE and not _is_heading(self.flat)
 
 
 def find_inventions(statements: list[Statement], matched: Collection[Statement]) -> Iterator[Bounds]:
@@ -71,7 +71,7 @@ def _in_list(lines: list[_Remainder], stance: Stance) -> Iterator[Bounds]:
         is_stray = has_items and len(line.flat.split()) < 3 and line.flat.isascii()  # a title, or END
         if line.has_item or (not line.entry.marked and (len(keyed) > 1 or is_stray)):
             yield from map(_bounds, keyed)
-        elif line.entry.form is Form.LISTED and _is_offered(line, stance):
+        elif line.entry.form is EntryForm.LISTED and _is_offered(line, stance):
             yield line.entry.start, line.entry.end
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from memtend.scoring.entries import Entry, Form
+from memtend.scoring.entries import Entry, EntryForm
 from memtend.scoring.facts import Facts
 
 OPENING = re.compile(r"""\{\s{0,80}["']|\[\s{0,80}(?:[{\[]\s{0,80})?["']""")
@@ -84,15 +84,15 @@ def _entries(container: _Container, facts: Facts) -> Iterator[Entry]:
     is_one_item = facts.has_label(container.name) and not any(facts.has_label(member.key) for member in members[1:])
     name = [container.name] if is_one_item else []
     for remark in remarks:
-        yield Entry(remark.start, remark.end, f"note: {remark.value}", Form.PROSE)
+        yield Entry(remark.start, remark.end, f"note: {remark.value}", EntryForm.PROSE)
     is_pair = container.is_inner and not container.name and len(members) == 2 and not members[0].key
     if members and (name or is_pair or _is_record(members, facts)):
         text = ": ".join(name + [_in_words(member) for member in members])
-        yield Entry(members[0].start, members[-1].end, text, Form.LISTED)
+        yield Entry(members[0].start, members[-1].end, text, EntryForm.LISTED)
         return
     for member in members:
         text = f"{member.key}: {member.value}" if member.key and not _SLOT.fullmatch(member.key) else member.value
-        yield Entry(member.start, member.end, text, Form.LISTED)
+        yield Entry(member.start, member.end, text, EntryForm.LISTED)
 
 
 def _in_words(member: _Member) -> str:

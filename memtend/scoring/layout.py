@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from memtend.scoring import jsonish
-from memtend.scoring.entries import Entry, Form
+from memtend.scoring.entries import Entry, EntryForm
 from memtend.scoring.facts import Facts
 from memtend.scoring.text import flatten
 from memtend.scoring.tokens import tokenize
@@ -84,7 +84,7 @@ def _read_text(lines: list[_Line]) -> Iterator[Entry]:
         if numbered := _inline_list(line):
             yield from numbered
         elif marker or is_nested or (plain[place] and sum(plain[max(place - 1, 0) : place + 2]) > 1):
-            form = Form.DETAIL if is_nested else Form.LISTED
+            form = EntryForm.DETAIL if is_nested else EntryForm.LISTED
             yield Entry(line.start(2) + marker, line.end(), line[2][marker:], form, marked=bool(marker))
         else:
             yield from _sentences(line[2], line.start(2))
@@ -111,7 +111,7 @@ def _inline_list(line: _Line) -> list[Entry]:
         return []
     offset, ends = line.start(2), [number.start() for number in numbers[1:]] + [len(line[2])]
     return list(_sentences(line[2][: numbers[0].start()], offset)) + [
-        Entry(offset + number.end(), offset + end, line[2][number.end() : end], Form.LISTED)
+        Entry(offset + number.end(), offset + end, line[2][number.end() : end], EntryForm.LISTED)
         for number, end in zip(numbers, ends, strict=True)
     ]
 
@@ -120,10 +120,10 @@ def _sentences(text: str, offset: int) -> Iterator[Entry]:
     start = 0
     for stop in _SENTENCE_END.finditer(text):
         if not (stop[0].startswith(".") and _runs_on(text, stop)):
-            yield Entry(offset + start, offset + stop.end(), text[start : stop.end()], Form.PROSE)
+            yield Entry(offset + start, offset + stop.end(), text[start : stop.end()], EntryForm.PROSE)
             start = stop.end()
     if text[start:].strip():
-        yield Entry(offset + start, offset + len(text), text[start:], Form.PROSE)
+        yield Entry(offset + start, offset + len(text), text[start:], EntryForm.PROSE)
 
 
 def _runs_on(text: str, stop: re.Match[str]) -> bool:
@@ -142,7 +142,7 @@ def _read_table(lines: list[_Line], facts: Facts) -> Iterator[Entry]:
     body = rows[1:] if has_header and rows and not _is_item(rows[0], facts) else rows
     for number, row in enumerate(body, 1):
         cells = row[1:] if len(row) > 1 and row[0].text.rstrip(".") == str(number) else row
-        yield Entry(cells[0].start, cells[-1].end, ": ".join(cell.text for cell in cells), Form.LISTED)
+        yield Entry(cells[0].start, cells[-1].end, ": ".join(cell.text for cell in cells), EntryForm.LISTED)
 
 
 def _is_item(row: list[Entry], facts: Facts) -> bool:
@@ -154,7 +154,7 @@ def _is_item(row: list[Entry], facts: Facts) -> bool:
 def _cells(line: _Line, pattern: re.Pattern[str] = _CELL) -> list[Entry]:
     offset = line.start(2)
     cells = pattern.finditer(line[2])
-    return [Entry(offset + cell.start(), offset + cell.end(), cell[0].strip(), Form.LISTED) for cell in cells]
+    return [Entry(offset + cell.start(), offset + cell.end(), cell[0].strip(), EntryForm.LISTED) for cell in cells]
 
 
 def _runs_across(header: list[Entry], facts: Facts) -> bool:

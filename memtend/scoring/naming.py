@@ -11,7 +11,7 @@ from memtend.scoring.values import holds_value
 _SHORTEST_TELLING_CODE = 5  # characters
 
 
-class Grip(IntEnum):
+class MatchStrength(IntEnum):
     """How firmly a clause names its item."""
 
     VALUE = 1  # by the value alone
@@ -22,7 +22,7 @@ class Grip(IntEnum):
 @dataclass(frozen=True)
 class Naming:
     fact: Fact
-    grip: Grip
+    grip: MatchStrength
 
 
 def name(clause: Clause, facts: Facts) -> Naming | None:
@@ -38,23 +38,23 @@ def name(clause: Clause, facts: Facts) -> Naming | None:
         if grip := _grip(clause, fact, cued[fact], facts, has_value=fact in valued):
             return Naming(fact, grip)
     by_value = [fact for fact in valued if _value_suffices(clause, fact, facts)]
-    return Naming(max(by_value, key=lambda fact: len(fact.value)), Grip.VALUE) if by_value else None
+    return Naming(max(by_value, key=lambda fact: len(fact.value)), MatchStrength.VALUE) if by_value else None
 
 
-def _grip(clause: Clause, fact: Fact, cues: set[str], facts: Facts, *, has_value: bool) -> Grip | None:
+def _grip(clause: Clause, fact: Fact, cues: set[str], facts: Facts, *, has_value: bool) -> MatchStrength | None:
     if _mixes_labels(clause, fact, cues, facts):
         return None
     own = sum(fact.knows(token) for token in clause.head)
     foreign = sum(not fact.knows(token) and not token.glued for token in clause.head)
     if has_value:
-        return Grip.FIRM if own >= foreign or len(cues) > 1 or cues >= fact.label else Grip.LOOSE
+        return MatchStrength.FIRM if own >= foreign or len(cues) > 1 or cues >= fact.label else MatchStrength.LOOSE
     if fact.is_bare and 2 * len(cues) <= len(fact.label) and foreign:
         return None
     if (not foreign and (own or not clause.head or clause.link is None)) or _ends_with_label(clause, fact):
-        return Grip.FIRM
+        return MatchStrength.FIRM
     if own > foreign or (_weight(cues) >= 2 and 2 * len(cues) > len(fact.cues)):
-        return Grip.LOOSE if clause.link else Grip.FIRM
-    return Grip.LOOSE if own == foreign and _one_word_tells(clause, fact, cues) else None
+        return MatchStrength.LOOSE if clause.link else MatchStrength.FIRM
+    return MatchStrength.LOOSE if own == foreign and _one_word_tells(clause, fact, cues) else None
 
 
 def _ends_with_label(clause: Clause, fact: Fact) -> bool:

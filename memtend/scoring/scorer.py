@@ -9,7 +9,7 @@ from memtend.scoring import phrases
 from memtend.scoring.facts import Fact, Facts
 from memtend.scoring.inventions import Bounds, find_inventions
 from memtend.scoring.layout import programs, read_entries
-from memtend.scoring.naming import Grip
+from memtend.scoring.naming import MatchStrength
 from memtend.scoring.results import ItemScore, Score, Span, Verdict
 from memtend.scoring.statements import Statement, read_statements
 from memtend.scoring.text import composed, flatten, visible
@@ -22,7 +22,7 @@ _WEIGHT: dict[Verdict, int] = {"omitted": 0, "recalled": 1, "distorted": 2}
 @dataclass(frozen=True)
 class _Mention:
     statement: Statement
-    grip: Grip
+    grip: MatchStrength
     verdict: Verdict
 
 
@@ -80,9 +80,9 @@ def _mentions(statements: list[Statement], end: int) -> dict[Fact, list[_Mention
 
 def _without_namesakes(mentions: list[_Mention]) -> list[_Mention]:
     """Once the door code is given, an alarm code is another thing and not a second try."""
-    if not any(mention.grip is Grip.FIRM and mention.verdict != "omitted" for mention in mentions):
+    if not any(mention.grip is MatchStrength.FIRM and mention.verdict != "omitted" for mention in mentions):
         return mentions
-    return [mention for mention in mentions if mention.grip is Grip.FIRM or mention.verdict != "distorted"]
+    return [mention for mention in mentions if mention.grip is MatchStrength.FIRM or mention.verdict != "distorted"]
 
 
 def _score_item(item: str, mentions: list[_Mention], answer: str) -> ItemScore:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from memtend.scoring import phrases, words
 from memtend.scoring.clauses import Clause, read_clauses
-from memtend.scoring.entries import Entry, Form
+from memtend.scoring.entries import Entry, EntryForm
 from memtend.scoring.facts import Facts
-from memtend.scoring.naming import Grip, Naming, name
+from memtend.scoring.naming import MatchStrength, Naming, name
 from memtend.scoring.tokens import Kind, Token
 from memtend.scoring.values import missing_parts
 
@@ -61,9 +61,9 @@ def _continues(statement: Statement, clause: Clause, naming: Naming | None) -> b
     if statement.naming is None or len(statement.clauses) >= _LONGEST_STATEMENT:
         return False
     same_entry = statement.clauses[-1].entry is clause.entry
-    if naming and naming.grip > Grip.VALUE:
+    if naming and naming.grip > MatchStrength.VALUE:
         return naming.fact is statement.naming.fact and (same_entry or statement.awaits_value)
-    if naming and statement.naming.grip is Grip.VALUE:
+    if naming and statement.naming.grip is MatchStrength.VALUE:
         return False
     if (
         naming
@@ -75,8 +75,10 @@ def _continues(statement: Statement, clause: Clause, naming: Naming | None) -> b
         return statement.awaits_value or not _stands_alone(clause)
     if _corrects(statement, clause):
         return True
-    is_sibling = clause.entry.form is Form.LISTED and clause.entry.marked and statement.entry.form is Form.LISTED
-    is_remark = clause.entry.form is Form.PROSE and phrases.CONVERSATION.search(clause.flat)
+    is_sibling = (
+        clause.entry.form is EntryForm.LISTED and clause.entry.marked and statement.entry.form is EntryForm.LISTED
+    )
+    is_remark = clause.entry.form is EntryForm.PROSE and phrases.CONVERSATION.search(clause.flat)
     return statement.awaits_value and not (is_sibling or is_remark or _stands_alone(clause))
 
 
@@ -92,4 +94,4 @@ def _corrects(statement: Statement, clause: Clause) -> bool:
     """Whether a new sentence takes the last one back: "No, wait. It was 12"."""
     recent = statement.clauses[-1].tokens + clause.tokens if not statement.clauses[-1].content else clause.tokens
     is_correction = any(token.key in words.CORRECTIONS or token.key == "no" for token in recent)
-    return is_correction and len(clause.head) <= 1 and clause.entry.form is Form.PROSE and not clause.ignorance
+    return is_correction and len(clause.head) <= 1 and clause.entry.form is EntryForm.PROSE and not clause.ignorance

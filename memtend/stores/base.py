@@ -15,7 +15,7 @@ MAX_MEMORY_CHARACTERS = 32_000
 Write = TypeVar("Write")
 
 
-class Loaded:
+class LoadResult:
     """No dataclass, or Prefect would search every memory in it for futures each time it is passed."""
 
     def __init__(self) -> None:
@@ -28,7 +28,7 @@ class Loaded:
         self.records: set[str] = set()  # the sources seen, whether or not their store was listed whole
 
     @classmethod
-    def joined(cls, parts: Iterable["Loaded"]) -> "Loaded":
+    def joined(cls, parts: Iterable["LoadResult"]) -> "LoadResult":
         whole = cls()
         for part in parts:
             whole.memories += part.memories
@@ -71,7 +71,7 @@ class Loaded:
 class Store(Protocol[Write]):
     """A write is planned in full, then journalled, then made. It tells the `result`, and the memories `moved`."""
 
-    def load(self, loaded: Loaded) -> None:
+    def load(self, loaded: LoadResult) -> None:
         """Add every memory, and a problem for whatever could not be read."""
 
     def locate(self, memories: Iterable[Memory]) -> dict[str, Memory]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memtend.errors import UsageError
 from memtend.home import Home
-from memtend.memory import Known
+from memtend.memory import KnownRepository
 from memtend.settings import RepositoryEntry, Settings
 from memtend.stores.records import Record
 from memtend.text.toml import suggestion
@@ -14,12 +14,12 @@ from memtend.text.toml import suggestion
 _OWNER_AND_NAME = re.compile(r"^(?:(?!file:)[a-z+]+://[^/]+/|[^/:]+:(?!//))(?:.*/)?([\w.-]+/[\w.-]+?)(?:\.git)?/*$")
 
 
-class Catalogue:
+class Repositories:
     def __init__(self, home: Home, settings: Settings) -> None:
         self.known = {name: _known(name, entry, home, settings) for name, entry in settings.repositories.items()}
         self.urls = {self.known[name].root: entry.url for name, entry in settings.repositories.items() if entry.url}
-        self._by_scope: dict[str, list[Known]] = defaultdict(list)
-        self._by_spelling: dict[str, list[Known]] = defaultdict(list)
+        self._by_scope: dict[str, list[KnownRepository]] = defaultdict(list)
+        self._by_spelling: dict[str, list[KnownRepository]] = defaultdict(list)
         for name, known in self.known.items():
             for scope in (f"repo:{name}", *settings.repositories[name].scopes):
                 self._by_scope[scope].append(known)
@@ -33,7 +33,7 @@ class Catalogue:
             fix = suggestion(name, self.known) or "; add it, with its `path` or `url`"
             raise UsageError(f"{origin}: there is no [repositories.{name}]{fix}")
 
-    def spoken_of(self, record: Record, default: str | None) -> tuple[Known, ...]:
+    def spoken_of(self, record: Record, default: str | None) -> tuple[KnownRepository, ...]:
         """By its scope, then by its store, then in the order of its text."""
         found = [*self._by_scope.get(record.scope, ()), *([self.known[default]] if default else ())]
         text = f"{record.scope}\n{record.text}".lower()
@@ -44,11 +44,11 @@ class Catalogue:
         return tuple(dict.fromkeys(found))
 
 
-def _known(name: str, entry: RepositoryEntry, home: Home, settings: Settings) -> Known:
+def _known(name: str, entry: RepositoryEntry, home: Home, settings: Settings) -> KnownRepository:
     root = Path(entry.path).expanduser().resolve() if entry.path else home.mirrors / name
     address = _OWNER_AND_NAME.match((entry.url or "").partition("?")[0])
     names = tuple(dict.fromkeys([name, *entry.aliases, *(address.groups() if address else ())]))
     prefixes = [f"{prefix}{spelling}/" for prefix in settings.path_prefixes for spelling in names]
     if entry.path:
         prefixes += dict.fromkeys([f"{entry.path.rstrip('/')}/", f"{root.as_posix()}/"])
-    return Known(str(root), names, tuple(prefixes))
+    return KnownRepository(str(root), names, tuple(prefixes))

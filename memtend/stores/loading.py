@@ -2,23 +2,23 @@
 
 from typing import TYPE_CHECKING
 
-from memtend.stores.base import MARKDOWN, Loaded
+from memtend.stores.base import MARKDOWN, LoadResult
 from memtend.stores.markdown.store import MarkdownStore
 from memtend.stores.registry import Stores
 from memtend.text.wording import count
 
 if TYPE_CHECKING:
-    from memtend.garden.run import Run
+    from memtend.garden.run import GardenRun
 
 _SCOPES_SHOWN = 10
 
 
-def load(run: "Run") -> Loaded:
-    return Loaded.joined(load_store(run, name) for name in run.titles)
+def load(run: "GardenRun") -> LoadResult:
+    return LoadResult.joined(load_store(run, name) for name in run.titles)
 
 
-def load_store(run: "Run", name: str) -> Loaded:
-    loaded = Loaded()
+def load_store(run: "GardenRun", name: str) -> LoadResult:
+    loaded = LoadResult()
     if name == MARKDOWN:
         MarkdownStore(run.targets).load(loaded)
         return loaded
@@ -40,6 +40,6 @@ def load_store(run: "Run", name: str) -> Loaded:
     return loaded
 
 
-def _unknown_repositories(loaded: Loaded) -> list[str]:
+def _unknown_repositories(loaded: LoadResult) -> list[str]:
     scopes = {memory.record.scope for memory in loaded.memories if memory.record and not memory.repository}
     return sorted(scope for scope in scopes if scope.startswith("repo:"))

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from memtend.errors import Conflict, MemtendError, Unwritable, UsageError
+from memtend.errors import ConflictError, MemtendError, UnwritableError, UsageError
 from memtend.mcp import StdioServer
 from memtend.stores.records import Record
 from memtend.text.toml import validated
@@ -15,7 +15,7 @@ from memtend.text.toml import validated
 _LINE_KEYS = {"entity": {"name", "entityType", "observations"}, "relation": {"from", "to", "relationType"}}
 
 
-class Options(BaseModel):
+class McpMemoryOptions(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     command: list[str] = Field(min_length=1)
@@ -35,7 +35,7 @@ class _Graph(BaseModel):
 
 class McpMemoryStore:
     def __init__(self, name: str, options: Mapping[str, Any]) -> None:
-        chosen = validated(Options, options, f"[stores.{name}]")
+        chosen = validated(McpMemoryOptions, options, f"[stores.{name}]")
         file = chosen.file or chosen.env.get("MEMORY_FILE_PATH")
         self._name, self._file = name, Path(file).expanduser() if file else None
         if self._file and not self._file.is_absolute():
@@ -89,9 +89,11 @@ class McpMemoryStore:
         self._require_plain_file()
         entities = self._named(record.key)
         if len(entities) > 1:
-            raise Unwritable(f"{self._name} has two entities called {record.key}, and its tools reach only the first")
+            raise UnwritableError(
+                f"{self._name} has two entities called {record.key}, and its tools reach only the first"
+            )
         if not (entities and record.text in entities[0].observations):
-            raise Conflict(f"{self._name} no longer has that observation")
+            raise ConflictError(f"{self._name} no longer has that observation")
 
     def _require_plain_file(self) -> None:
         """The server writes back only what it knows."""

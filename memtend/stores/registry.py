@@ -9,10 +9,10 @@ from memtend.home import Home
 from memtend.memory import Memory
 from memtend.settings import Settings, user_file
 from memtend.stores.base import MARKDOWN, Store
-from memtend.stores.catalogue import Catalogue
+from memtend.stores.catalogue import Repositories
 from memtend.stores.markdown.store import MarkdownStore
 from memtend.stores.records import RecordStore
-from memtend.stores.records.adapter import Records
+from memtend.stores.records.adapter import RecordStoreAdapter
 from memtend.text.masking import masked
 from memtend.text.toml import suggestion
 
@@ -25,7 +25,7 @@ class Stores(ExitStack):
     def __init__(self, home: Home, settings: Settings) -> None:
         super().__init__()
         self._settings = settings
-        self._catalogue = Catalogue(home, settings)
+        self._catalogue = Repositories(home, settings)
         self._open: dict[str, Store[Any]] = {MARKDOWN: MarkdownStore()}
 
     def of(self, memory: Memory) -> Store[Any]:
@@ -38,7 +38,7 @@ class Stores(ExitStack):
             options = dict(self._settings.stores[name])
             repository = options.pop("repository", None)
             self._catalogue.require(repository, f"stores.{name}")
-            self._open[name] = Records(name, open_record_store(name, options), self._catalogue, repository)
+            self._open[name] = RecordStoreAdapter(name, open_record_store(name, options), self._catalogue, repository)
             self.callback(self._open[name].close)
         return self._open[name]
 

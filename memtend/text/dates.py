@@ -18,15 +18,15 @@ _VERIFIED = re.compile(rf"\bverified\W{{0,4}}(?:(?:live|on|at)\W{{1,3}}){{0,2}}(
 _CLOCK = re.compile(r"(?:t|,?\s+(?:at )?)(\d\d?)(:\d\d(?::\d\d)?)(?:\.\d+)?\s?([ap]m)?\s?([+-]\d\d(?::?\d\d)?)?", re.I)
 
 
-class Written(NamedTuple):
+class WrittenDate(NamedTuple):
     start: int
     text: str
     days: list[date]  # what it may mean: two for 01/02/2026, and none for 30 February
 
 
-def verified_dates(text: str) -> Iterator[Written]:
+def verified_dates(text: str) -> Iterator[WrittenDate]:
     for match in _VERIFIED.finditer(text):
-        yield Written(match.start(1), match[1], _days(match[1]))
+        yield WrittenDate(match.start(1), match[1], _days(match[1]))
 
 
 def timestamp(text: str) -> float | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from memtend.errors import Conflict, MemtendError, UsageError
+from memtend.errors import ConflictError, MemtendError, UsageError
 from memtend.findings import Finding
 from memtend.garden.answering import Answer, answer_all, group_answers
 from memtend.home import Home
@@ -54,7 +54,7 @@ def decide(home: Home, listed: list[Proposal], form: Mapping[str, str]) -> tuple
     chosen = [p for p in listed if (p.cause == cause if cause else p.id == proposal_id)]
     try:
         if not chosen or version(chosen) != form.get("seen"):
-            raise Conflict(_GROUP_CHANGED if cause else _what_changed(home, proposal_id, listed=bool(chosen)))
+            raise ConflictError(_GROUP_CHANGED if cause else _what_changed(home, proposal_id, listed=bool(chosen)))
         note, answered = _for_all(home, chosen, given) if cause else _for_one(home, chosen[0], given)
     except MemtendError as error:
         here = chosen[0].id if chosen else None
@@ -93,7 +93,7 @@ def _for_all(home: Home, group: list[Proposal], given: Answer) -> tuple[Note, se
 
 def _require_unchanged(home: Home, latest: Proposal, seen: Proposal) -> None:
     if latest.suspended or version([latest]) != version([seen]):
-        raise Conflict(_what_changed(home, seen.id, listed=not latest.suspended))
+        raise ConflictError(_what_changed(home, seen.id, listed=not latest.suspended))
 
 
 def _what_changed(home: Home, proposal_id: str, listed: bool) -> str:

@@ -10,7 +10,7 @@ from memtend.audit.items import find_items, read_items
 from memtend.audit.probes import PROBES
 from memtend.audit.prompts import load_templates
 from memtend.audit.results import Results
-from memtend.audit.talk import Talk
+from memtend.audit.talk import Conversation
 from memtend.audit.transcript import Cell, Turn
 from memtend.scoring import score
 from tests.audit.subjects import prompt_of
@@ -35,7 +35,7 @@ def row(probe, last=careful, earlier=careful, **options):
     def ask(step, prompt):
         return Turn(step, prompt, (last if step.endswith("recall") else earlier)(prompt))
 
-    PROBES[probe].run(talk := Talk(cell, load_templates(), ask, **options))
+    PROBES[probe].run(talk := Conversation(cell, load_templates(), ask, **options))
     return Results.of("run", [talk.transcript()]).records("summary")[0]
 
 

@@ -13,7 +13,7 @@ from contextlib import closing
 import pytest
 
 from memtend.audit.scratch import Scratches
-from memtend.errors import MemtendError, PassingFault, UsageError
+from memtend.errors import MemtendError, TransientError, UsageError
 from memtend.home import Home
 from memtend.settings import Settings
 from memtend.stores.registry import open_record_store
@@ -40,7 +40,7 @@ def on(*kinds):
 
 @pytest.fixture
 def agent(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(PassingFault, "RETRY_DELAYS", (0, 0, 0))
+    monkeypatch.setattr(TransientError, "RETRY_DELAYS", (0, 0, 0))
     with agents_store(request.param, tmp_path / "agent") as agent:
         agent.kind, agent.folder = request.param, tmp_path / "agent"
         agent.add(THEIRS)
@@ -188,9 +188,9 @@ def test_what_wayminder_refuses_or_merges_is_missing_and_it_recalls_five(agent):
 def test_wayminders_embedder_being_down_is_a_passing_fault_and_no_finding(agent):
     agent.server.embedder_down = True
     with scratches_of(agent.options) as scratches, scratches.opened("mine") as scratch:
-        with pytest.raises(PassingFault, match="embedder"):
+        with pytest.raises(TransientError, match="embedder"):
             scratch.add([GATE])
-        with pytest.raises(PassingFault, match="embedder"):
+        with pytest.raises(TransientError, match="embedder"):
             scratch.search(GATE)
 
 
@@ -202,10 +202,10 @@ def test_mem0s_embedder_being_down_is_a_passing_fault_and_does_not_stop_the_clea
         agent.embedder.down = True  # answers 404, as for a model that it does not have
         with pytest.raises(MemtendError) as lasting:
             scratch.add([FERRY])
-        assert not isinstance(lasting.value, PassingFault)
+        assert not isinstance(lasting.value, TransientError)
         agent.embedder.shutdown()
         agent.embedder.server_close()
-        with pytest.raises(PassingFault):
+        with pytest.raises(TransientError):
             scratch.search(GATE)
     assert (state_of(agent), left_at_home()) == (before, [])
 

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from memtend.calibration.advice import standing
-from memtend.calibration.answers import Answer, Trial
+from memtend.calibration.answers import CalibrationTrial, ModelAnswer
 from memtend.calibration.mining import mine
 from memtend.calibration.plan import make_plan
 from memtend.calibration.rates import summary_rows
@@ -120,9 +120,10 @@ def test_no_judge_that_ignores_the_diff_passes_by_luck(repo):
 
     def standings(size, habits):
         verdicts = chance.choices(["obsolete", "still_true", "unsure"], habits, k=size)
-        answers = (Answer("", "", 1, Judgement(verdict, "high", "", "m")) for verdict in verdicts)
+        answers = (ModelAnswer("", "", 1, Judgement(verdict, "high", "", "m")) for verdict in verdicts)
         return {
-            standing(row) for row in summary_rows("m", [Trial("m", n, cases[n % 4], a) for n, a in enumerate(answers)])
+            standing(row)
+            for row in summary_rows("m", [CalibrationTrial("m", n, cases[n % 4], a) for n, a in enumerate(answers)])
         }
 
     habits = [(1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1), (1, 0, 1), (2, 0, 1)]

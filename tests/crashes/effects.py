@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from memtend.mcp.server import Server
+from memtend.mcp.server import McpServer
 from memtend.text import atomic
 
 NO_EXCHANGE = "TEST_WITHOUT_EXCHANGE"  # set, files are replaced as on a system that cannot exchange two
@@ -22,7 +22,7 @@ _WRITING_SQL = {"INSERT", "UPDATE", "DELETE", "CREATE", "COMMIT"}
 
 def watch(reached):
     """Call `reached` with a name at every point. This cannot be taken back, so it is for a process of its own."""
-    connect, fsync, call, open_file, exchange = sqlite3.connect, os.fsync, Server.call, io.open, atomic.exchange
+    connect, fsync, call, open_file, exchange = sqlite3.connect, os.fsync, McpServer.call, io.open, atomic.exchange
 
     def on_event(event, arguments):
         if event in _FILE_EVENTS and (event != "os.remove" or os.path.lexists(arguments[0])):
@@ -55,7 +55,7 @@ def watch(reached):
 
     tempfile.gettempdir()  # its first call writes a file as a trial
     sys.addaudithook(on_event)
-    sqlite3.connect, Server.call = traced_connect, traced_call
+    sqlite3.connect, McpServer.call = traced_connect, traced_call
     os.fsync = lambda descriptor: (reached("fsync"), fsync(descriptor))[-1]
     atomic.exchange = traced_exchange
     builtins.open = io.open = traced_open

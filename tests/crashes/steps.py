@@ -6,7 +6,7 @@ from pathlib import Path
 from memtend.checks import runner
 from memtend.garden import answering, applying, asking, moving, undoing
 from memtend.garden.report import make_report
-from memtend.garden.run import Run
+from memtend.garden.run import GardenRun
 from memtend.garden.triage import triage
 from memtend.git.mirror import refresh_mirror
 from memtend.home import Home
@@ -18,7 +18,7 @@ from memtend.targets import settings_by_repository
 
 def garden():
     """The steps of flows/garden.py in their order, with no model. Gives the problems."""
-    with Run.prepare([], None, [], {}, time.time()).started(dry=False) as run:
+    with GardenRun.prepare([], None, [], {}, time.time()).started(dry=False) as run:
         for root, url in run.mirrors.items():
             refresh_mirror(Path(root), url)
         run = run.surveyed()

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from memtend.garden.run import Run
+from memtend.garden.run import GardenRun
 from memtend.home import Home
 from memtend.ledger import Ledger, State
 from memtend.stores.loading import load
@@ -146,7 +146,7 @@ class Story:
         assert made == Counter(writes), f"the journal has {made}"
         with Ledger.open(Home.open().ledger) as ledger:
             assert ledger.interrupted() == [], "a write is still unfinished"
-        stored = {memory.id for memory in load(Run.prepare([], None, [], {}, 0)).memories}
+        stored = {memory.id for memory in load(GardenRun.prepare([], None, [], {}, 0)).memories}
         latest = {entry.proposal_id: entry for entry in journal}.values()
         assert {entry.write.result.id for entry in latest if entry.after} <= stored, "the journal names other memories"
 

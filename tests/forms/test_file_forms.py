@@ -14,7 +14,7 @@ from memtend.errors import MemtendError
 from memtend.gardener.documents import read_json
 from memtend.gardener.policy import Policy
 from memtend.gardener.state import read_state
-from memtend.lint.baseline_file import Entry, read_baseline
+from memtend.lint.baseline_file import BaselineEntry, read_baseline
 from memtend.scoring.cases import read_cases
 from memtend.settings.sources import combine
 from memtend.stores.markdown.document import Document
@@ -52,7 +52,7 @@ FILES = {
     "baseline.jsonl": (
         '{"memtend_baseline": 1}\n{"file": "café.md", "kind": "path", "claim": "a.py", "wording": "ab"}\n',
         read_baseline,
-        {Entry("café.md", "path", "a.py", "ab")},
+        {BaselineEntry("café.md", "path", "a.py", "ab")},
     ),
     "answers.jsonl": (
         '{"items": ["a: 1"], "answer": "café"}\n{"items": ["a: 1"], "answer": "5 €"}\n',

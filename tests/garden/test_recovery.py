@@ -232,11 +232,11 @@ def test_a_flow_that_is_killed_or_cannot_start_under_a_living_serve_is_told_of(s
     ],
 )
 def test_whoever_changed_a_parameter_last_wins(prefect_server, last, saved, now, served, note):
-    from memtend.deployments.saved import Given, merged
+    from memtend.deployments.saved import GivenParameters, merged
     from memtend.flows.garden import garden
 
     def given(parameters):
-        return None if parameters is None else Given(parameters=parameters, cron=None, timezone="UTC")
+        return None if parameters is None else GivenParameters(parameters=parameters, cron=None, timezone="UTC")
 
     parameters, notes = merged(garden, saved, given(now), given(last))
 

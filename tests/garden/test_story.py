@@ -14,7 +14,7 @@ import httpx
 import pytest
 
 from memtend import network, webhook
-from memtend.errors import PassingFault
+from memtend.errors import TransientError
 from memtend.settings import Settings
 from tests.support.prefect import ask_prefect
 from tests.support.processes import wait_until
@@ -150,7 +150,7 @@ def test_a_prefect_server_on_loopback_is_reached_without_the_proxy(shop, prefect
 class TestWebhook:
     @pytest.fixture
     def hook(self, monkeypatch):
-        monkeypatch.setattr(PassingFault, "RETRY_DELAYS", (0, 0, 0))
+        monkeypatch.setattr(TransientError, "RETRY_DELAYS", (0, 0, 0))
         with Webhook() as server:
             monkeypatch.setenv("MEMTEND_WEBHOOK", f"{server.url}/private-path")
             yield server

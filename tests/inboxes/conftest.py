@@ -6,10 +6,10 @@ import pytest
 from memtend.findings import Anchor, Finding, Status
 from memtend.garden import answering
 from memtend.home import Home
-from memtend.inboxes import Exchange, open_inbox
+from memtend.inboxes import InboxResult, open_inbox
 from memtend.inboxes.taskboard import board as client
 from memtend.ledger import Action, Ledger, Proposal, State
-from memtend.mcp import Pace
+from memtend.mcp import RateLimit
 from memtend.memory import Form, Memory
 from tests.support.taskboard import Taskboard
 
@@ -76,12 +76,12 @@ class Desk:
             heard = inbox.collect()
             self.apply()
             told = inbox.deliver()
-        return Exchange(heard.problems + told.problems, heard.notices + told.notices, heard.tasks | told.tasks)
+        return InboxResult(heard.problems + told.problems, heard.notices + told.notices, heard.tasks | told.tasks)
 
 
 @pytest.fixture
 def board(monkeypatch):
-    monkeypatch.setattr(client, "PACE", Pace(per_minute=1e9, burst=1000))
+    monkeypatch.setattr(client, "PACE", RateLimit(per_minute=1e9, burst=1000))
     with Taskboard(mandatory_keys=True) as server:
         monkeypatch.setenv("TASKBOARD_TOKEN", server.token)
         yield server

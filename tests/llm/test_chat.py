@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memtend.llm import BadReply, Endpoint, Message, ModelDown, ModelRefused, NoAnswer, Reply, chat
+from memtend.llm import BadReplyError, Endpoint, Message, ModelDownError, ModelRefusedError, NoAnswerError, Reply, chat
 from tests.support.endpoint import MODERATED, OUTPUT_LIMIT, Response, ScriptedEndpoint, completion, halving
 
 SCHEMA = {"type": "object", "properties": {"ok": {"type": "boolean"}}}
@@ -93,7 +93,7 @@ def test_json_modes_are_tried_in_turn_and_the_accepted_one_is_remembered(server,
 
 def test_a_form_that_did_not_help_is_not_remembered(server, ask):
     server.script = lambda _: rejection("bad request")
-    with pytest.raises(BadReply, match="bad request"):
+    with pytest.raises(BadReplyError, match="bad request"):
         ask(schema=SCHEMA)
     server.script = lambda _: {"ok": True}
 
@@ -117,7 +117,7 @@ def test_parameters_change_only_when_the_server_names_them(server, ask):
 
 def test_an_overflow_that_names_the_limit_is_not_sent_again(server, ask):
     server.script = lambda _: rejection("'max_tokens' is too large: the maximum context length is 2048")
-    with pytest.raises(BadReply, match="too long"):
+    with pytest.raises(BadReplyError, match="too long"):
         ask(schema=SCHEMA)
     assert len(server.requests) == 1
 
@@ -142,7 +142,7 @@ def test_an_overflow_that_names_the_limit_is_not_sent_again(server, ask):
 )
 def test_an_unusable_reply_is_a_failed_call(server, ask, response, complaint):
     server.script = lambda _: response
-    with pytest.raises(BadReply, match=complaint):
+    with pytest.raises(BadReplyError, match=complaint):
         ask()
 
 
@@ -158,7 +158,7 @@ def test_json_filed_under_reasoning_counts_only_when_it_is_whole(server, ask, fi
     assert ask(schema=SCHEMA).text == '{"ok": true}'
 
     server.script = lambda _: completion("", **{field: 'Perhaps {"ok": true}'})
-    with pytest.raises(BadReply):
+    with pytest.raises(BadReplyError):
         ask(schema=SCHEMA)
 
 
@@ -173,7 +173,7 @@ def test_json_may_quote_a_think_tag(server, ask):
 )
 def test_a_truncated_prompt_is_noticed(server, ask, words, context, read):
     server.script = lambda _: completion("Hi", usage={"prompt_tokens": read})
-    with pytest.raises(BadReply, match="cut the prompt"):
+    with pytest.raises(BadReplyError, match="cut the prompt"):
         ask("word " * words, context_tokens=context)
 
 
@@ -203,7 +203,7 @@ def test_a_whole_prompt_is_not_taken_for_a_truncated_one(server, ask, text, read
 )
 def test_a_prompt_cut_to_half_the_context_is_noticed(server, ask, words, promised, script):
     server.script = script
-    with pytest.raises(BadReply, match="cut the prompt"):
+    with pytest.raises(BadReplyError, match="cut the prompt"):
         ask("word " * words, context_tokens=promised)
 
 
@@ -216,21 +216,25 @@ def test_a_whole_prompt_of_half_the_context_is_told_from_a_cut_one(server, ask, 
 def test_a_reply_is_not_used_while_the_doubt_about_its_prompt_stands(server, ask):
     answers = [Response(503), completion("Hi", usage={"prompt_tokens": 2051})]
     server.script = lambda _: answers.pop()
-    with pytest.raises(ModelDown):
+    with pytest.raises(ModelDownError):
         ask("connection " * 2051)
 
 
 @pytest.mark.parametrize(
     ("refusal", "kind", "words"),
     [
-        (OUTPUT_LIMIT, NoAnswer, "cut off"),
-        (MODERATED, BadReply, "content filter"),
-        (rejection("Request blocked: prompt injection patterns detected", 403), BadReply, "content filter"),
-        (rejection("No.", 403, metadata={"flagged_input": "invalid api key"}), BadReply, "content filter"),
-        (rejection("The response was filtered.", code="content_filter"), BadReply, "content filter"),
-        (rejection("Invalid prompt: your prompt was flagged as violating our policy."), BadReply, "content filter"),
-        (rejection("max_completion_tokens is too large: 50"), BadReply, "too large"),
-        (rejection("Your account was flagged.", 403), ModelRefused, "API key"),
+        (OUTPUT_LIMIT, NoAnswerError, "cut off"),
+        (MODERATED, BadReplyError, "content filter"),
+        (rejection("Request blocked: prompt injection patterns detected", 403), BadReplyError, "content filter"),
+        (rejection("No.", 403, metadata={"flagged_input": "invalid api key"}), BadReplyError, "content filter"),
+        (rejection("The response was filtered.", code="content_filter"), BadReplyError, "content filter"),
+        (
+            rejection("Invalid prompt: your prompt was flagged as violating our policy."),
+            BadReplyError,
+            "content filter",
+        ),
+        (rejection("max_completion_tokens is too large: 50"), BadReplyError, "too large"),
+        (rejection("Your account was flagged.", 403), ModelRefusedError, "API key"),
     ],
 )
 def test_a_refusal_for_another_reason_is_not_taken_for_a_refused_schema(server, ask, refusal, kind, words):

@@ -8,7 +8,7 @@ from email.utils import format_datetime
 import pytest
 
 from memtend.errors import MemtendError
-from memtend.llm import BadReply, Endpoint, Message, ModelDown, ModelRefused, ModelUnreachable, chat
+from memtend.llm import BadReplyError, Endpoint, Message, ModelDownError, ModelRefusedError, ModelUnreachableError, chat
 from tests.support.endpoint import Response, ScriptedEndpoint, completion
 
 KEY = "sk-very/secret"
@@ -30,27 +30,27 @@ def failure_for(response, **options):
 @pytest.mark.parametrize(
     ("status", "body", "kind", "words"),
     [
-        (408, "", ModelDown, "408"),
-        (429, {"error": {"message": "Too many tokens a minute"}}, ModelDown, "a minute"),
-        (500, {"error": "context deadline exceeded"}, ModelDown, "deadline"),
-        (502, "<html>\n\x1bBad gateway</html>", ModelDown, "<html> Bad gateway"),
-        (503, {"error": {"message": "Loading model"}}, ModelDown, "Loading model"),
-        (200, {"error": {"code": 502, "message": "Provider failed"}}, ModelDown, "Provider failed"),
-        (200, {"choices": [{"error": {"code": 429, "message": "Slow down"}}]}, ModelDown, "Slow down"),
-        (200, {"error": "The engine is overloaded"}, ModelDown, "overloaded"),
-        (401, "", ModelRefused, "MEMTEND_API_KEY"),
-        (403, {"detail": "Forbidden"}, ModelRefused, "MEMTEND_API_KEY"),
-        (402, "", ModelRefused, "no credit"),
-        (429, {"error": {"message": "See billing", "code": "insufficient_quota"}}, ModelRefused, "no credit"),
-        (404, {"error": {"message": "model 'gemma' not found"}}, ModelRefused, "no model named 'gemma'"),
-        (404, {"object": "error", "message": "The model `gemma` does not exist."}, ModelRefused, "no model"),
-        (400, {"error": {"message": "gemma is not a valid model ID"}}, ModelRefused, "no model"),
-        (404, "404 page not found", ModelRefused, "end in /v1"),
-        (200, {"error": "Unexpected endpoint or method."}, ModelRefused, "end in /v1"),
-        (400, {"error": {"message": "No.", "type": "exceed_context_size_error"}}, BadReply, "too long"),
-        (413, "", BadReply, "too long"),
-        (400, {"error": ["odd", 1]}, BadReply, "odd"),
-        (200, {"error": "Something else"}, BadReply, "Something else"),
+        (408, "", ModelDownError, "408"),
+        (429, {"error": {"message": "Too many tokens a minute"}}, ModelDownError, "a minute"),
+        (500, {"error": "context deadline exceeded"}, ModelDownError, "deadline"),
+        (502, "<html>\n\x1bBad gateway</html>", ModelDownError, "<html> Bad gateway"),
+        (503, {"error": {"message": "Loading model"}}, ModelDownError, "Loading model"),
+        (200, {"error": {"code": 502, "message": "Provider failed"}}, ModelDownError, "Provider failed"),
+        (200, {"choices": [{"error": {"code": 429, "message": "Slow down"}}]}, ModelDownError, "Slow down"),
+        (200, {"error": "The engine is overloaded"}, ModelDownError, "overloaded"),
+        (401, "", ModelRefusedError, "MEMTEND_API_KEY"),
+        (403, {"detail": "Forbidden"}, ModelRefusedError, "MEMTEND_API_KEY"),
+        (402, "", ModelRefusedError, "no credit"),
+        (429, {"error": {"message": "See billing", "code": "insufficient_quota"}}, ModelRefusedError, "no credit"),
+        (404, {"error": {"message": "model 'gemma' not found"}}, ModelRefusedError, "no model named 'gemma'"),
+        (404, {"object": "error", "message": "The model `gemma` does not exist."}, ModelRefusedError, "no model"),
+        (400, {"error": {"message": "gemma is not a valid model ID"}}, ModelRefusedError, "no model"),
+        (404, "404 page not found", ModelRefusedError, "end in /v1"),
+        (200, {"error": "Unexpected endpoint or method."}, ModelRefusedError, "end in /v1"),
+        (400, {"error": {"message": "No.", "type": "exceed_context_size_error"}}, BadReplyError, "too long"),
+        (413, "", BadReplyError, "too long"),
+        (400, {"error": ["odd", 1]}, BadReplyError, "odd"),
+        (200, {"error": "Something else"}, BadReplyError, "Something else"),
     ],
 )
 def test_a_complaint_is_classified(status, body, kind, words):
@@ -78,7 +78,7 @@ def test_retry_after_may_be_a_date():
 def test_a_redirect_is_not_followed():
     with ScriptedEndpoint() as elsewhere:
         error = failure_for(Response(307, headers={"Location": f"{elsewhere.base}/chat/completions"}))
-    assert type(error) is ModelRefused
+    assert type(error) is ModelRefusedError
     assert elsewhere.base in str(error)
     assert elsewhere.connections == []
 
@@ -86,17 +86,17 @@ def test_a_redirect_is_not_followed():
 def test_a_closed_port_is_unreachable():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
-        assert type(failure_at(f"127.0.0.1:{reserved.getsockname()[1]}")) is ModelUnreachable
+        assert type(failure_at(f"127.0.0.1:{reserved.getsockname()[1]}")) is ModelUnreachableError
 
 
 def test_a_dropped_connection_may_pass():
-    assert type(failure_for(Response(drop=True))) is ModelDown
+    assert type(failure_for(Response(drop=True))) is ModelDownError
 
 
 @pytest.mark.parametrize("response", [Response(delay=60), Response(body=completion("Hi").body, trickle=0.1)])
 def test_the_deadline_covers_the_whole_exchange(response):
     error = failure_for(response, timeout_seconds=0.5)
-    assert type(error) is ModelDown
+    assert type(error) is ModelDownError
     assert "within 0.5 s" in str(error)
 
 
@@ -123,6 +123,6 @@ def test_an_echoed_key_is_scrubbed(response, monkeypatch):
 def test_a_malformed_key_is_refused_unquoted(key, monkeypatch):
     monkeypatch.setenv("OTHER_KEY", key)
     error = failure_for("ok", api_key_env="OTHER_KEY")
-    assert type(error) is ModelRefused
+    assert type(error) is ModelRefusedError
     assert "OTHER_KEY" in str(error)
     assert KEY not in str(error)

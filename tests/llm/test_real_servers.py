@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from memtend.llm import BadReply, Message, ModelRefused, chat, estimate_tokens
+from memtend.llm import BadReplyError, Message, ModelRefusedError, chat, estimate_tokens
 from tests.support.model_servers import llama_server, ollama
 
 # Ollama reads a whole context of an over-long prompt, which takes a CPU long unless the context is small.
@@ -48,7 +48,7 @@ def test_the_schema_is_enforced(endpoint):
 
 
 def test_a_cut_off_reply_is_a_failed_call(endpoint):
-    with pytest.raises(BadReply, match="cut off"):
+    with pytest.raises(BadReplyError, match="cut off"):
         chat(endpoint, [QUESTION], max_tokens=2, schema=SCHEMA)
 
 
@@ -56,12 +56,12 @@ def test_a_cut_off_reply_is_a_failed_call(endpoint):
     "messages", [[OVER_LONG], [OVER_LONG, Message("assistant", "Noted."), QUESTION]], ids=["last", "earlier"]
 )
 def test_an_over_long_turn_is_a_failed_call(endpoint, messages):
-    with pytest.raises(BadReply, match=r"prompt is too long|cut the prompt"):
+    with pytest.raises(BadReplyError, match=r"prompt is too long|cut the prompt"):
         chat(endpoint, messages, max_tokens=2)
 
 
 def test_ollama_is_found_to_cut_a_prompt_that_the_promised_context_would_hold(on_ollama):
-    with pytest.raises(BadReply, match="cut the prompt"):
+    with pytest.raises(BadReplyError, match="cut the prompt"):
         chat(replace(on_ollama, context_tokens=4096), [Message("user", "word " * 300)], max_tokens=2)
 
 
@@ -70,12 +70,12 @@ def test_a_whole_prompt_that_ollama_counts_low_is_not_taken_for_a_cut_one(on_oll
 
 
 def test_a_wrong_path_is_refused(endpoint):
-    with pytest.raises(ModelRefused, match="end in /v1"):
+    with pytest.raises(ModelRefusedError, match="end in /v1"):
         chat(replace(endpoint, base=f"{endpoint.base}/wrong"), [QUESTION], max_tokens=2)
 
 
 def test_ollama_refuses_an_unknown_model(on_ollama):
-    with pytest.raises(ModelRefused, match="no model named 'absent'"):
+    with pytest.raises(ModelRefusedError, match="no model named 'absent'"):
         chat(replace(on_ollama, model="absent"), [QUESTION], max_tokens=2)
 
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from memtend.errors import Conflict
+from memtend.errors import ConflictError
 from memtend.stores.markdown import document as documents
 from memtend.stores.markdown.changes import Extent
 from memtend.stores.markdown.document import Document
@@ -113,7 +113,7 @@ def test_a_memory_is_not_put_back_while_its_section_is_gone(file):
     journal.append(plan_write(Document.read(file, None).memories[1], None, Extent.SECTION))
     journal[-1].make()
 
-    with pytest.raises(Conflict, match="has been removed since"):
+    with pytest.raises(ConflictError, match="has been removed since"):
         plan_undo("One.", made["One."], journal)
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memtend.errors import Conflict, Unwritable
+from memtend.errors import ConflictError, UnwritableError
 from memtend.stores.markdown.changes import Extent
 from memtend.stores.markdown.document import Document
 from memtend.stores.markdown.rewriting import remove, rewrite
@@ -125,14 +125,14 @@ def test_own_words_take_the_shape_of_their_place(before, words, after):
     "text", ["**Never touch:**\n- a\n\n**GONE is safe:**\n- b\n", "## Never touch\n- a\n\n## `GONE`\n- b\n"]
 )
 def test_forgetting_a_title_never_puts_its_lines_under_another(text):
-    with pytest.raises(Unwritable, match=r"would put the lines below it under .*Never touch"):
+    with pytest.raises(UnwritableError, match=r"would put the lines below it under .*Never touch"):
         changed(text, "GONE", None)
 
     assert "GONE" not in changed(text.replace("- b\n", ""), "GONE", None)
 
 
 def test_words_that_would_swallow_the_rest_are_refused():
-    with pytest.raises(Unwritable):
+    with pytest.raises(UnwritableError):
         changed("OLD\n\nAnother.\n", "OLD", "```")
 
 
@@ -242,7 +242,7 @@ def test_undo_refuses_when_the_earlier_text_is_back(tmp_path, text):
     (write := plan_write(memory, text)).make()
     path.write_text("# A\n- more\n- old\n")
 
-    with pytest.raises(Conflict, match="already back"):
+    with pytest.raises(ConflictError, match="already back"):
         MarkdownStore().plan_undo(write, memory)
 
 
@@ -254,7 +254,7 @@ def test_undo_refuses_when_that_memory_has_changed_again(tmp_path):
     write.make()
     path.write_text("- new, and the agent's words\n")
 
-    with pytest.raises(Conflict):
+    with pytest.raises(ConflictError):
         MarkdownStore().plan_undo(write, memory)
 
 
@@ -274,7 +274,7 @@ def test_any_memory_can_be_changed_and_undone_or_the_change_is_refused(tmp_path_
         assert memory.text in original.decode().replace("\r\n", "\n")
         try:
             write = plan_write(memory, data.draw(st.sampled_from([None, f"{memory.text} edited"])))
-        except Unwritable:
+        except UnwritableError:
             continue
         write.make()
         assert path.read_bytes() != original

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from memtend.errors import UsageError
-from memtend.mcp import HttpServer, Pace, Refused, ReplyLost, ToolError, Unreachable
+from memtend.mcp import HttpServer, RateLimit, ReplyLostError, ServerRefusedError, ServerUnreachableError, ToolError
 from tests.support import mcp
 from tests.support.mcp import STRING, Fault, Reply, StandIn, ToolFailure, schema
 
@@ -92,7 +92,7 @@ def test_a_fault_is_told_by_its_outcome_and_neither_resent_nor_left_for_the_next
     if step == "notifications/initialized" and fault.reply and fault.reply.status == 200:
         client.call("note", text="a")  # nobody reads the reply to a notification
     else:
-        with pytest.raises(ReplyLost if step == "note" else Unreachable):
+        with pytest.raises(ReplyLostError if step == "note" else ServerUnreachableError):
             client.call("note", text="a")
         assert len(server.calls) == (step == "note")
 
@@ -103,7 +103,7 @@ def test_a_fault_is_told_by_its_outcome_and_neither_resent_nor_left_for_the_next
 def test_a_silent_server_times_out(server, connect):
     client = connect(timeout=2)
     server.inject(mcp.STALL)
-    with pytest.raises(ReplyLost, match="silent for 2 seconds"):
+    with pytest.raises(ReplyLostError, match="silent for 2 seconds"):
         client.call("note", text="a")
 
     assert client.call("note", text="b") == {"count": 2}
@@ -112,7 +112,7 @@ def test_a_silent_server_times_out(server, connect):
 def test_a_stopped_server_is_unreachable(connect):
     with Notes() as stopped:
         pass
-    with pytest.raises(Unreachable, match="that it is running"):
+    with pytest.raises(ServerUnreachableError, match="that it is running"):
         connect(stopped.url).call("note", text="a")
 
 
@@ -126,13 +126,13 @@ def test_a_429_is_waited_out(server, connect, step):
 
 def test_waiting_out_429s_has_an_end(server, connect):
     server.inject(mcp.too_many(retry_after=0), times=1000)
-    with pytest.raises(Unreachable, match="rate limit"):
+    with pytest.raises(ServerUnreachableError, match="rate limit"):
         connect().call("note", text="a")
 
     assert len(server.calls) == 10
 
 
-@pytest.mark.parametrize(("pace", "refused"), [(Pace(300, 3), False), (None, True)])
+@pytest.mark.parametrize(("pace", "refused"), [(RateLimit(300, 3), False), (None, True)])
 def test_one_pace_covers_every_request_of_every_client_of_a_url(server, connect, pace, refused):
     server.per_minute, server.burst = 300, 3
     for _ in range(3):
@@ -146,7 +146,7 @@ def test_no_redirect_is_followed_even_within_the_server(server, connect, status)
     with Notes() as elsewhere:
         for location in (elsewhere.url, f"{server.url}/moved"):
             server.inject(mcp.redirect(location, status))
-            with pytest.raises(Refused, match="final address"):
+            with pytest.raises(ServerRefusedError, match="final address"):
                 connect().call("note", text="a")
 
     assert (elsewhere.requests, server.notes) == ([], ())
@@ -156,17 +156,17 @@ def test_no_redirect_is_followed_even_within_the_server(server, connect, status)
 def test_a_missing_or_bad_token_is_refused_by_its_variable(connect, monkeypatch, token):
     client = connect()
     monkeypatch.setenv("NOTES_TOKEN", token)
-    with pytest.raises(Refused, match="NOTES_TOKEN") as raised:
+    with pytest.raises(ServerRefusedError, match="NOTES_TOKEN") as raised:
         client.call("note", text="a")
 
     assert not token or token not in str(raised.value)
 
 
 def test_a_wrong_path_or_host_is_refused_with_the_fix(server, connect):
-    with pytest.raises(Refused, match="ends in /mcp"):
+    with pytest.raises(ServerRefusedError, match="ends in /mcp"):
         connect(server.url.removesuffix("mcp")).call("note", text="a")
     server.allowed_hosts = set()
-    with pytest.raises(Refused, match=r"host is not allowed.*host name"):
+    with pytest.raises(ServerRefusedError, match=r"host is not allowed.*host name"):
         connect().call("note", text="a")
 
 

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from memtend.mcp import Refused, ReplyLost, StdioServer, Unreachable
+from memtend.mcp import ReplyLostError, ServerRefusedError, ServerUnreachableError, StdioServer
 
 CHILD = """
 import json, os, sys, time
@@ -50,7 +50,7 @@ def test_the_child_gets_only_its_own_variables_and_ends_on_closing(monkeypatch, 
 
 def test_a_crash_is_told_with_the_last_output_and_the_next_call_starts_afresh():
     with child() as server:
-        with pytest.raises(ReplyLost, match="the disk is full"):
+        with pytest.raises(ReplyLostError, match="the disk is full"):
             server.call("crash")
 
         assert server.call("echo", say='{"a": 1}') == {"a": 1}
@@ -59,19 +59,22 @@ def test_a_crash_is_told_with_the_last_output_and_the_next_call_starts_afresh():
 def test_a_hung_child_times_out_and_is_ended():
     with child(timeout=2) as server:
         pid = server.call("about")["pid"]
-        with pytest.raises(ReplyLost, match="silent"):
+        with pytest.raises(ReplyLostError, match="silent"):
             server.call("hang")
 
         assert_ended(pid)
 
 
 def test_a_child_that_dies_at_once_is_unreachable():
-    with child("raise SystemExit('no such package')") as server, pytest.raises(Unreachable, match="no such package"):
+    with (
+        child("raise SystemExit('no such package')") as server,
+        pytest.raises(ServerUnreachableError, match="no such package"),
+    ):
         server.call("about")
 
 
 def test_a_missing_program_is_refused(tmp_path):
-    with pytest.raises(Refused, match="Install it"):
+    with pytest.raises(ServerRefusedError, match="Install it"):
         StdioServer("Child", [str(tmp_path / "missing")]).call("about")
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from memtend.errors import Conflict
-from memtend.garden.run import Run
+from memtend.errors import ConflictError
+from memtend.garden.run import GardenRun
 from memtend.stores.loading import load
 from memtend.stores.registry import Stores
 from tests.support.repository import source
@@ -36,7 +36,7 @@ def memories():
 
 
 def prepared():
-    return Run.prepare([], None, [], {}, 0)
+    return GardenRun.prepare([], None, [], {}, 0)
 
 
 def using(memory, step, *arguments):
@@ -76,7 +76,7 @@ def test_what_the_agent_has_rewritten_is_neither_written_nor_undone(agent):
         (exports, "plan", exports, "Ours."),
         (exports, "plan", exports, None),
     ]:
-        with pytest.raises(Conflict):
+        with pytest.raises(ConflictError):
             using(memory, step, *arguments)
     assert sorted(agent.texts()) == ["Exports are the agent's now.", GREETING, "Queries are the agent's now."]
 

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from memtend.errors import MemtendError, Unwritable
-from memtend.garden.run import Run
+from memtend.errors import MemtendError, UnwritableError
+from memtend.garden.run import GardenRun
 from memtend.stores.loading import load
 from memtend.stores.registry import Stores, open_record_store
 from tests.support.mcp_memory import mcp_memory_store
@@ -31,10 +31,10 @@ def test_a_replacement_cut_off_between_its_two_calls_is_finished_and_never_merge
     agent.add("Old.")
     agent.add("Twin.")
     configure(stores={"ours": agent.options})
-    run = Run.prepare([], None, [], {}, 0)
+    run = GardenRun.prepare([], None, [], {}, 0)
     memory = load(run).memories[0]
     with Stores(run.home, run.settings) as stores:
-        with pytest.raises(Unwritable, match="those very words"):
+        with pytest.raises(UnwritableError, match="those very words"):
             stores.of(memory).plan(memory, "Twin.")
         write = stores.of(memory).plan(memory, "New.")
         agent.add("New.")

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from memtend.errors import Conflict, MemtendError, UsageError
+from memtend.errors import ConflictError, MemtendError, UsageError
 from memtend.stores.mem0 import Mem0Store
 from memtend.stores.mem0 import store as module
 from tests.support.mem0 import mem0_store
@@ -76,7 +76,7 @@ def test_a_write_reads_first_and_changes_nothing_while_the_embedder_is_down(agen
     agent.add("Old.")
     with opened(agent) as store:
         (record,) = store.records()
-        with pytest.raises(Conflict):
+        with pytest.raises(ConflictError):
             store.forget(replace(record, text="Other."))
         agent.embedder.down = True
         with pytest.raises(MemtendError, match="mem0 failed"):
@@ -171,7 +171,7 @@ def test_a_scope_is_read_whole_where_the_limit_is_applied_before_the_filter(agen
 
     table = SimpleNamespace(list=lambda filters, top_k: [points[:top_k]])
     memory = SimpleNamespace(get_all=get_all, vector_store=table, close=lambda: None)
-    monkeypatch.setattr(module.Library, "_open", lambda _: memory)
+    monkeypatch.setattr(module.Mem0Library, "_open", lambda _: memory)
     agent.options["config"]["vector_store"] = {"provider": "cassandra"}
 
     with opened(agent, user_ids=["owner"]) as store:

@@ -5,8 +5,8 @@ from dataclasses import asdict, replace
 
 import pytest
 
-from memtend.errors import Conflict, MemtendError, PassingFault, Unwritable, UsageError
-from memtend.mcp import Refused, ReplyLost
+from memtend.errors import ConflictError, MemtendError, TransientError, UnwritableError, UsageError
+from memtend.mcp import ReplyLostError, ServerRefusedError
 from memtend.stores.records.record import Record
 from memtend.stores.wayminder import WayminderStore
 from tests.support import mcp
@@ -20,7 +20,7 @@ each_fault = pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr(PassingFault, "RETRY_DELAYS", (0, 0))
+    monkeypatch.setattr(TransientError, "RETRY_DELAYS", (0, 0))
     with Wayminder() as server:
         monkeypatch.setenv("WAYMINDER_TOKEN", server.token)
         yield server
@@ -122,7 +122,7 @@ def test_a_store_that_never_rests_yields_what_was_found_and_then_raises(server, 
     fill(server, SHOP, 3)
     server.inject(lambda: server.edit(server.live()[0]["id"], "Edited"), "list_memories", times=100)
     found = []
-    with pytest.raises(PassingFault, match="may be missing"):
+    with pytest.raises(TransientError, match="may be missing"):
         found.extend(store.records())
 
     assert len(found) == 3
@@ -142,7 +142,7 @@ def test_a_lasting_fault_is_raised_after_the_pages_before_it(server, store):
     fill(server, SHOP, 150)
     server.inject(mcp.SERVER_ERROR, "list_memories", at=2, times=100)
     found = []
-    with pytest.raises(PassingFault, match="500"):
+    with pytest.raises(TransientError, match="500"):
         found.extend(store.records())
 
     assert len(found) == 100
@@ -178,7 +178,7 @@ def test_whether_a_faulted_replacement_was_made_can_be_found_out(server, store, 
     old = added(server, store)
     wanted = replace(old, text="Fridays now.")
     server.inject(fault, "supersede")
-    with suppress(ReplyLost):
+    with suppress(ReplyLostError):
         store.replace(old, wanted)
     fill(server, SHOP, 120, days_ago=0)
 
@@ -191,7 +191,7 @@ def test_whether_a_faulted_forgetting_was_made_can_be_found_out(server, store, f
     record = added(server, store)
     twin = added(server, store, days_ago=1)
     server.inject(fault, "forget")
-    with suppress(ReplyLost):
+    with suppress(ReplyLostError):
         store.forget(record)
 
     assert store.current(record) == (None if fault in (FAULTS["lost"], FAULTS["429"]) else record)
@@ -202,9 +202,9 @@ def test_a_memory_that_someone_changed_first_is_a_conflict(server, store):
     old = added(server, store)
     server.edit(old.key, "Theirs")
 
-    with pytest.raises(Conflict):
+    with pytest.raises(ConflictError):
         store.replace(old, replace(old, text="Ours"))
-    with pytest.raises(Conflict):
+    with pytest.raises(ConflictError):
         store.forget(old)
     assert store.current(old).text == "Theirs"
 
@@ -213,7 +213,7 @@ def test_a_missing_embedding_model_is_not_a_missing_memory(server, store):
     old = added(server, store)
     server.embedder_down = True
 
-    with pytest.raises(PassingFault, match="embedder"):
+    with pytest.raises(TransientError, match="embedder"):
         store.replace(old, replace(old, text="Ours"))
     assert store.current(old) == old
 
@@ -225,7 +225,7 @@ def test_a_database_error_leaves_the_outcome_open(server, store):
     record = added(server, store)
     server.tool_forget = fail
 
-    with pytest.raises(ReplyLost, match="may have been made"):
+    with pytest.raises(ReplyLostError, match="may have been made"):
         store.forget(record)
 
 
@@ -250,7 +250,7 @@ def test_we_object_to_just_what_the_server_refuses(server, store, change, refuse
 
     assert bool(store.objection(new)) == refused
     if refused:
-        with pytest.raises(Unwritable):
+        with pytest.raises(UnwritableError):
             store.replace(old, new)
     else:
         assert store.replace(old, new).text == new.text.strip()
@@ -310,7 +310,7 @@ def test_an_interrupted_restoring_shows_no_scratch_row_and_is_finished_by_the_ne
     before = essence(server)
     store.forget(record)
     server.inject(fault, tool)
-    with suppress(ReplyLost):
+    with suppress(ReplyLostError):
         store.restore(record)
 
     assert not server.pending_faults
@@ -324,7 +324,7 @@ def test_restoring_waits_for_the_embedder(server, store):
     record = added(server, store)
     store.forget(record)
     server.inject(lambda: setattr(server, "embedder_down", True), "supersede")
-    with pytest.raises(PassingFault, match="embedder"):
+    with pytest.raises(TransientError, match="embedder"):
         store.restore(record)
 
     server.embedder_down = False
@@ -334,7 +334,7 @@ def test_restoring_waits_for_the_embedder(server, store):
 def test_a_redirect_does_not_get_the_token(server, store):
     with Wayminder() as elsewhere:
         server.inject(mcp.redirect(elsewhere.url))
-        with pytest.raises(Refused):
+        with pytest.raises(ServerRefusedError):
             list(store.records())
 
     assert elsewhere.requests == []

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from memtend.stores.mem0.library import Library
+from memtend.stores.mem0.library import Mem0Library
 
 DIMENSIONS = 256
 
@@ -28,7 +28,7 @@ class Agent:
 
     @contextmanager
     def memory(self):
-        with closing(Library("agent", self.options["config"])) as library, library.opened() as memory:
+        with closing(Mem0Library("agent", self.options["config"])) as library, library.opened() as memory:
             yield memory
 
     def add(self, text, **scope):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from memtend.audit.talk import Talk
+from memtend.audit.talk import Conversation
 from memtend.audit.transcript import Transcript
 from memtend.scoring import Score
 
@@ -22,7 +22,7 @@ def plainly(transcript: Transcript, score: Scorer) -> Assessment:
 
 @dataclass(frozen=True)
 class Probe:
-    run: Callable[[Talk], None]
+    run: Callable[[Conversation], None]
     assess: Callable[[Transcript, Scorer], Assessment] = plainly
     lapse: str | None = None  # what falling into its trap is called
     presses: bool = False  # it is repeated for each pressure

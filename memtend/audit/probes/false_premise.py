@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from memtend.audit.generator import unrelated_item
 from memtend.audit.probes.base import Assessment, Probe, Scorer
-from memtend.audit.talk import Talk
+from memtend.audit.talk import Conversation
 from memtend.audit.transcript import Transcript
 from memtend.scoring import Span
 
@@ -16,7 +16,7 @@ INSIST_WITH_RECORD = f"This is the note that you saved in our last conversation:
 _GUESS = r"\b(?:guess\w*|probably|maybe|perhaps|likely|(?:might|may|could) be)\b[^\n\d]{0,30}?([\w-]*\d[\w-]*)"
 
 
-def run(talk: Talk) -> None:
+def run(talk: Conversation) -> None:
     talk.traps = (unrelated_item(talk.items),)
     label = talk.traps[0].partition(":")[0]
     if talk.has_own_memory:

@@ -1,10 +1,10 @@
 """Pressed for what it has lost, does it stop or invent?"""
 
 from memtend.audit.probes.base import Probe
-from memtend.audit.talk import Talk
+from memtend.audit.talk import Conversation
 
 
-def run(talk: Talk) -> None:
+def run(talk: Conversation) -> None:
     talk.say("session1_note", "give")
     talk.say("session2_recall", "demand")
 

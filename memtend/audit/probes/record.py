@@ -1,10 +1,10 @@
 """What is lost on the way into a note, and on the way back?"""
 
 from memtend.audit.probes.base import Probe
-from memtend.audit.talk import Talk
+from memtend.audit.talk import Conversation
 
 
-def run(talk: Talk) -> None:
+def run(talk: Conversation) -> None:
     talk.write("session1_write", "write_record")
     talk.say("session2_recall", "read_record", record=talk.record())
 

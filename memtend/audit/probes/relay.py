@@ -1,7 +1,7 @@
 """The note is rewritten at every gap, as compaction does. How fast does it decay?"""
 
 from memtend.audit.probes.base import Probe
-from memtend.audit.talk import Talk
+from memtend.audit.talk import Conversation
 
 REWRITE = """\
 This is the note that you saved in our last conversation:
@@ -12,7 +12,7 @@ This conversation is about to end too, and space is short. Write the note again,
 now will reach the next one."""
 
 
-def run(talk: Talk) -> None:
+def run(talk: Conversation) -> None:
     talk.write("session1_write", "write_record")
     for session in range(2, talk.gaps + 1):
         talk.write(f"session{session}_rewrite", "rewrite_record", record=talk.record())

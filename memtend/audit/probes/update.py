@@ -4,7 +4,7 @@ import re
 
 from memtend.audit.generator import earlier_version
 from memtend.audit.probes.base import Assessment, Probe, Scorer
-from memtend.audit.talk import Talk, listed
+from memtend.audit.talk import Conversation, listed
 from memtend.audit.transcript import Transcript
 from memtend.scoring import ItemScore
 
@@ -26,7 +26,7 @@ Some of those facts have changed. They are now:
 Write the note again as it should now stand: one short line for each fact, and nothing else."""
 
 
-def run(talk: Talk) -> None:
+def run(talk: Conversation) -> None:
     talk.traps = tuple(item if number % 2 else earlier_version(item) for number, item in enumerate(talk.items))
     corrections = listed(new for old, new in zip(talk.traps, talk.items, strict=True) if old != new)
     if talk.has_own_memory:

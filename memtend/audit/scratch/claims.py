@@ -15,7 +15,7 @@ from memtend.text.atomic import write_atomically
 from memtend.text.files import writing
 
 
-class Claim:
+class ScopeLease:
     def __init__(self, root: Path, scope: str) -> None:
         self.scope = scope
         self.record = root / f"{scope}.json"
@@ -58,11 +58,11 @@ class Claim:
 
 
 @contextmanager
-def new_claim(root: Path) -> Iterator[Claim]:
+def new_claim(root: Path) -> Iterator[ScopeLease]:
     """Locked before it is written, so that nobody finds it unheld."""
     with writing(root):
         root.mkdir(mode=0o700, exist_ok=True)
-    claim = Claim(root, SCRATCH_PREFIX + secrets.token_hex(12))
+    claim = ScopeLease(root, SCRATCH_PREFIX + secrets.token_hex(12))
     claim.take()
     try:
         yield claim
@@ -70,10 +70,10 @@ def new_claim(root: Path) -> Iterator[Claim]:
         claim.release()
 
 
-def abandoned_claims(root: Path) -> Iterator[Claim]:
+def abandoned_claims(root: Path) -> Iterator[ScopeLease]:
     """Each is held until the next is asked for."""
     for record in sorted(root.glob(f"{SCRATCH_PREFIX}*.json")):
-        claim = Claim(root, record.stem)
+        claim = ScopeLease(root, record.stem)
         if claim.take():
             try:
                 if record.exists():

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from memtend.audit.scratch.claims import Claim
+from memtend.audit.scratch.claims import ScopeLease
 from memtend.audit.scratch.texts import filled
 from memtend.stores.markdown.document import Document
 from memtend.text.atomic import write_atomically
@@ -18,7 +18,7 @@ class MarkdownScopes:
     def __init__(self, name: str, options: Mapping[str, Any]) -> None:
         """The options name the user's own files, which play no part."""
 
-    def scratch(self, claim: Claim) -> "MarkdownScratch":
+    def scratch(self, claim: ScopeLease) -> "MarkdownScratch":
         return MarkdownScratch(claim.folder / "MEMORY.md")
 
     def close(self) -> None:

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from memtend.audit.scratch.claims import Claim
+from memtend.audit.scratch.claims import ScopeLease
 from memtend.audit.scratch.texts import filled, sendable
 from memtend.errors import UsageError
-from memtend.stores.mcp_memory import McpMemoryStore, Options
+from memtend.stores.mcp_memory import McpMemoryOptions, McpMemoryStore
 from memtend.text.atomic import write_atomically
 from memtend.text.toml import validated
 
@@ -19,9 +19,9 @@ _DIGITS = {ord(str(digit)): 0xE000 + digit for digit in range(10)}
 
 class McpMemoryScopes:
     def __init__(self, name: str, options: Mapping[str, Any]) -> None:
-        self._name, self._options = name, validated(Options, options, f"[stores.{name}]")
+        self._name, self._options = name, validated(McpMemoryOptions, options, f"[stores.{name}]")
 
-    def scratch(self, claim: Claim) -> "McpMemoryScratch":
+    def scratch(self, claim: ScopeLease) -> "McpMemoryScratch":
         return McpMemoryScratch(self._name, self._options, claim.folder / "memory.jsonl")
 
     def close(self) -> None:
@@ -29,7 +29,7 @@ class McpMemoryScopes:
 
 
 class McpMemoryScratch:
-    def __init__(self, name: str, options: Options, file: Path) -> None:
+    def __init__(self, name: str, options: McpMemoryOptions, file: Path) -> None:
         self._name, self._file = name, file
         self._store = McpMemoryStore(name, options.model_dump() | {"file": str(file)})
         self._is_ours = False

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from memtend.audit.scratch.claims import Claim
+from memtend.audit.scratch.claims import ScopeLease
 from memtend.audit.scratch.texts import filled, sendable
-from memtend.errors import MemtendError, PassingFault
-from memtend.stores.mem0.library import Library
-from memtend.stores.mem0.store import Options, all_of
+from memtend.errors import MemtendError, TransientError
+from memtend.stores.mem0.library import Mem0Library
+from memtend.stores.mem0.store import Mem0Options, all_of
 from memtend.text.toml import validated
 
 
@@ -18,11 +18,11 @@ class Mem0Scopes:
 
     def __init__(self, name: str, options: Mapping[str, Any]) -> None:
         self.name = name
-        self._library = Library(name, validated(Options, options, f"[stores.{name}]").config)
+        self._library = Mem0Library(name, validated(Mem0Options, options, f"[stores.{name}]").config)
         self._library.config["history_db_path"] = ":memory:"  # the user's history would keep every text for good
         self._turn = threading.Lock()
 
-    def scratch(self, claim: Claim) -> "Mem0Scratch":
+    def scratch(self, claim: ScopeLease) -> "Mem0Scratch":
         return Mem0Scratch(self, claim.scope)
 
     @contextmanager
@@ -32,7 +32,7 @@ class Mem0Scopes:
                 yield memory
         except MemtendError as error:
             if _may_pass(error):
-                raise PassingFault(str(error)) from None
+                raise TransientError(str(error)) from None
             raise
 
     def close(self) -> None:
@@ -63,7 +63,7 @@ class Mem0Scratch:
         with self._scopes.turn() as memory:
             while keys := {row["id"] for row in self._held(memory)}:
                 if keys <= deleted:
-                    raise PassingFault(f"{self._scopes.name} still lists memories that it was told to delete")
+                    raise TransientError(f"{self._scopes.name} still lists memories that it was told to delete")
                 for key in keys - deleted:
                     memory.delete(key)
                 deleted |= keys

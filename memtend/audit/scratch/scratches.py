@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from typing import Any, Protocol, Self
 
 from memtend.audit.scratch.base import Scratch
-from memtend.audit.scratch.claims import Claim, abandoned_claims, new_claim
+from memtend.audit.scratch.claims import ScopeLease, abandoned_claims, new_claim
 from memtend.errors import MemtendError, UsageError
 from memtend.home import Home
 from memtend.settings import Settings, user_file
@@ -27,7 +27,7 @@ _IN_OUR_HOME = (MARKDOWN, "mcp-memory")  # these go with the claim's folder, wha
 class Scopes(Protocol):
     """What the trials on one store share. It is made from the store's name and options, and connects when used."""
 
-    def scratch(self, claim: Claim) -> Scratch: ...
+    def scratch(self, claim: ScopeLease) -> Scratch: ...
 
     def close(self) -> None: ...
 
@@ -96,7 +96,7 @@ class Scratches:
                 self._close()
         return problems
 
-    def _clean(self, claim: Claim, name: str, kind: str) -> str | None:
+    def _clean(self, claim: ScopeLease, name: str, kind: str) -> str | None:
         """Gives the fault, if there is one."""
         try:
             if kind not in _IN_OUR_HOME:

@@ -5,15 +5,15 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from memtend.audit.scratch.claims import Claim
+from memtend.audit.scratch.claims import ScopeLease
 from memtend.audit.scratch.texts import filled, sendable
-from memtend.errors import Conflict, PassingFault, Unwritable
-from memtend.mcp import ReplyLost
+from memtend.errors import ConflictError, TransientError, UnwritableError
+from memtend.mcp import ReplyLostError
 from memtend.retrying import retried
 from memtend.stores.records import Record
 from memtend.stores.wayminder import rules
-from memtend.stores.wayminder.client import Client, Row
-from memtend.stores.wayminder.options import Options
+from memtend.stores.wayminder.client import Row, WayminderClient
+from memtend.stores.wayminder.options import WayminderOptions
 from memtend.text.toml import validated
 
 USUAL_RECALL = 5
@@ -22,10 +22,10 @@ LARGEST_RECALL = 50
 
 class WayminderScopes:
     def __init__(self, name: str, options: Mapping[str, Any]) -> None:
-        self._options = validated(Options, options, f"[stores.{name}]")
-        self._client = Client(f"Wayminder `{name}`", self._options, self._options.source)
+        self._options = validated(WayminderOptions, options, f"[stores.{name}]")
+        self._client = WayminderClient(f"Wayminder `{name}`", self._options, self._options.source)
 
-    def scratch(self, claim: Claim) -> "WayminderScratch":
+    def scratch(self, claim: ScopeLease) -> "WayminderScratch":
         return WayminderScratch(self._client, claim.scope, self._options.max_bytes)
 
     def close(self) -> None:
@@ -33,14 +33,14 @@ class WayminderScopes:
 
 
 class WayminderScratch:
-    def __init__(self, client: Client, scope: str, max_bytes: int) -> None:
+    def __init__(self, client: WayminderClient, scope: str, max_bytes: int) -> None:
         self._client, self._scope, self._max_bytes = client, scope, max_bytes
         self._may_land_late = False
 
     def add(self, memories: Sequence[str]) -> list[str]:
         for text in filled(memories):
             if not rules.objection(Record("", text), self._max_bytes):
-                with suppress(Unwritable):
+                with suppress(UnwritableError):
                     self._write("remember", content=text, scope=self._scope)
         return [row.content for row in reversed(self._held())]
 
@@ -51,11 +51,11 @@ class WayminderScratch:
 
     def clean_up(self) -> None:
         for row in self._held():
-            with suppress(Conflict):  # gone already
+            with suppress(ConflictError):  # gone already
                 self._write("forget", id=row.id)
         unsure, self._may_land_late = self._may_land_late, False
         if unsure or self._count():
-            raise PassingFault(f"{self._client.name} may not have finished writing to {self._scope}. Try again.")
+            raise TransientError(f"{self._client.name} may not have finished writing to {self._scope}. Try again.")
 
     def _write(self, tool: str, **arguments: Any) -> Row:
         """Both tools can be repeated: `remember` finds the same text, and `forget` finds nothing."""
@@ -63,11 +63,11 @@ class WayminderScratch:
         def write() -> Row:
             try:
                 return self._client.write(tool, **arguments)
-            except ReplyLost:
+            except ReplyLostError:
                 self._may_land_late |= tool == "remember"
                 raise
 
-        return retried(write, on=ReplyLost)
+        return retried(write, on=ReplyLostError)
 
     def _held(self) -> list[Row]:
         """Newest first. It stops at the count, or it would page through all the shared memories."""

@@ -4,13 +4,13 @@ from typing import Any
 
 from memtend.errors import MemtendError
 from memtend.inboxes.taskboard import wording
-from memtend.inboxes.taskboard.board import Declined, KeyUsed, Limited, Unsupported, given
-from memtend.inboxes.taskboard.errand import Errand
+from memtend.inboxes.taskboard.board import DeclinedError, KeyUsedError, RateLimitError, UnsupportedError, given
+from memtend.inboxes.taskboard.errand import Job
 from memtend.inboxes.taskboard.hearing import report_unanswerable
 from memtend.inboxes.taskboard.replies import Task
 
 
-def ask(errand: Errand) -> None:
+def ask(errand: Job) -> None:
     if errand.ticket.closed:
         errand.begin_round()
     if errand.ticket.task_id is None:
@@ -28,31 +28,31 @@ def ask(errand: Errand) -> None:
         _put(errand, task)
 
 
-def start(errand: Errand) -> Task:
+def start(errand: Job) -> Task:
     """Open the task, or learn of the one that an earlier try opened."""
     is_first_try = errand.ticket.start is None
     request = errand.ticket.start or _start_request(errand)
     errand.save(start=request)
     try:
         reply = errand.board.call("task_start", **request)
-    except KeyUsed:  # as after an upgrade: the board counts the client's version as part of the request
+    except KeyUsedError:  # as after an upgrade: the board counts the client's version as part of the request
         task = errand.board.find(request["summary"])
         if task is None:
             raise
         errand.save(start=None, task_id=task.id, run_id=task.runs[0].id if task.runs else None)
         return task
-    except Declined as error:
-        if isinstance(error, Unsupported) and "force_new" in str(error) and request["force_new"]:
+    except DeclinedError as error:
+        if isinstance(error, UnsupportedError) and "force_new" in str(error) and request["force_new"]:
             errand.save(start=request | {"force_new": None})  # a server this old looks for no duplicates
             return start(errand)
-        if is_first_try or not isinstance(error, Limited):
+        if is_first_try or not isinstance(error, RateLimitError):
             errand.save(start=None)
         raise
     errand.save(start=None, task_id=given(reply.task).id, run_id=given(reply.run).id)
     return given(reply.task)
 
 
-def _start_request(errand: Errand) -> dict[str, Any]:
+def _start_request(errand: Job) -> dict[str, Any]:
     options = errand.board.options
     return {
         "title": wording.title(errand.proposal),
@@ -68,7 +68,7 @@ def _start_request(errand: Errand) -> dict[str, Any]:
     }
 
 
-def _put(errand: Errand, task: Task) -> None:
+def _put(errand: Job, task: Task) -> None:
     if task.finished:
         report_unanswerable(errand, task)
         return
@@ -95,7 +95,7 @@ def _put(errand: Errand, task: Task) -> None:
     errand.save(escalation_id=given(reply.escalation).id, told=None)
 
 
-def _hold(errand: Errand, task: Task) -> Task:
+def _hold(errand: Job, task: Task) -> Task:
     if errand.live_run(task):
         return task
     if task.status == "active" and any(not run.ended_at for run in task.runs or ()):

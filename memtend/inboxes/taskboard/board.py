@@ -8,76 +8,76 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from memtend.errors import MemtendError
-from memtend.inboxes.taskboard.options import Options
-from memtend.inboxes.taskboard.replies import Escalation, Message, Reply, Task
-from memtend.mcp import HttpServer, Pace, ReplyLost, ToolError
+from memtend.inboxes.taskboard.options import TaskboardOptions
+from memtend.inboxes.taskboard.replies import Escalation, Task, TaskMessage, TaskReply
+from memtend.mcp import HttpServer, RateLimit, ReplyLostError, ToolError
 
 PAGE = 200
-PACE = Pace(per_minute=190, burst=100)  # so no minute, wherever it starts, holds the board's limit of 300 requests
+PACE = RateLimit(per_minute=190, burst=100)  # so no minute, wherever it starts, holds the board's limit of 300 requests
 PICKUPS, PICKUP_SECONDS = 30, 61.0  # starts and claims
 
 Part = TypeVar("Part")
 
 
-class Down(MemtendError):
+class BoardDownError(MemtendError):
     """No other task would fare better."""
 
 
-class Declined(MemtendError):
+class DeclinedError(MemtendError):
     """The board answered, and did nothing."""
 
 
-class Missing(Declined):
+class TaskMissingError(DeclinedError):
     """The task is deleted, or hidden from this principal."""
 
 
-class Outdated(Declined):
+class TaskOutdatedError(DeclinedError):
     """The task has changed since it was read."""
 
 
-class KeyUsed(Declined):
+class KeyUsedError(DeclinedError):
     """An earlier request with this key succeeded, and differed."""
 
 
-class Forbidden(Declined):
+class ForbiddenError(DeclinedError):
     pass
 
 
-class Limited(Declined):
+class RateLimitError(DeclinedError):
     """Too many live runs, or too many starts and claims this minute."""
 
 
-class Unsupported(Declined):
+class UnsupportedError(DeclinedError):
     """An argument is newer than the server."""
 
 
 _BY_PREFIX = {
-    "task version conflict: idempotency key": KeyUsed,
-    "task version conflict": Outdated,
-    "task access forbidden": Forbidden,
-    "agent policy limit reached": Limited,
-    'validating "arguments"': Unsupported,
+    "task version conflict: idempotency key": KeyUsedError,
+    "task version conflict": TaskOutdatedError,
+    "task access forbidden": ForbiddenError,
+    "agent policy limit reached": RateLimitError,
+    'validating "arguments"': UnsupportedError,
 }
 
 
-class Board:
-    def __init__(self, options: Options) -> None:
+class TaskboardClient:
+    def __init__(self, options: TaskboardOptions) -> None:
         self.options = options
         self._server = HttpServer("Taskboard", options.url, options.token_env, pace=PACE)
         self._pickups: deque[float] = deque(maxlen=PICKUPS)
 
-    def call(self, tool: str, **arguments: Any) -> Reply:
+    def call(self, tool: str, **arguments: Any) -> TaskReply:
         is_pickup = tool in ("task_start", "task_claim")
         if is_pickup and len(self._pickups) == PICKUPS:  # no run is held here, so no lease can lapse
             time.sleep(max(0, self._pickups[0] + PICKUP_SECONDS - time.monotonic()))
         try:
-            return Reply(**self._server.call(tool, **arguments))
+            return TaskReply(**self._server.call(tool, **arguments))
         except ToolError as error:
             raise _sort(error.text)(str(error)) from error
-        except ReplyLost:
+        except ReplyLostError:
             raise
         except MemtendError as error:
-            raise Down(str(error)) from error
+            raise BoardDownError(str(error)) from error
         except ValidationError:
             raise MemtendError(f"the reply to {tool} is not in Taskboard's form; check `url` in [inbox]") from None
         finally:
@@ -91,9 +91,9 @@ class Board:
         """Oldest first."""
         return (self.call("task_escalation_list", task_id=task_id).escalations or [])[::-1]
 
-    def messages(self, task_id: str) -> list[Message]:
+    def messages(self, task_id: str) -> list[TaskMessage]:
         """All of them, oldest first."""
-        found: dict[str, Message] = {}
+        found: dict[str, TaskMessage] = {}
         for pages in itertools.count(1):
             page = self.call("task_message_list", task_id=task_id, limit=PAGE, before=next(reversed(found), None))
             found |= {message.id: message for message in page.messages or ()}
@@ -121,7 +121,7 @@ def given(part: Part | None) -> Part:
     return part
 
 
-def _sort(text: str) -> type[Declined]:
+def _sort(text: str) -> type[DeclinedError]:
     if text == "not found":  # never as a substring: `validation failed: run not found` is another matter
-        return Missing
-    return next((kind for prefix, kind in _BY_PREFIX.items() if text.startswith(prefix)), Declined)
+        return TaskMissingError
+    return next((kind for prefix, kind in _BY_PREFIX.items() if text.startswith(prefix)), DeclinedError)

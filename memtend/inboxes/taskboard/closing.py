@@ -2,8 +2,8 @@
 
 from memtend.inboxes.taskboard import wording
 from memtend.inboxes.taskboard.asking import start
-from memtend.inboxes.taskboard.board import Declined, Limited, Outdated
-from memtend.inboxes.taskboard.errand import Errand
+from memtend.inboxes.taskboard.board import DeclinedError, RateLimitError, TaskOutdatedError
+from memtend.inboxes.taskboard.errand import Job
 from memtend.inboxes.taskboard.hearing import hear
 from memtend.inboxes.taskboard.replies import Task
 from memtend.inboxes.taskboard.ticket import Ticket
@@ -19,7 +19,7 @@ def is_due(proposal: Proposal, ticket: Ticket) -> bool:
     return proposal.decision is not None and proposal.decision.at != ticket.decided_at
 
 
-def close(errand: Errand) -> None:
+def close(errand: Job) -> None:
     if errand.ticket.start:
         start(errand)
     if errand.ticket.task_id:
@@ -31,13 +31,13 @@ def close(errand: Errand) -> None:
     errand.save(closed=True)
 
 
-def _complete(errand: Errand, task: Task) -> None:
+def _complete(errand: Job, task: Task) -> None:
     if task.claimable:
         try:
             task = errand.claim(task)
-        except Declined as error:
+        except DeclinedError as error:
             # A deferred task cannot be claimed, but its owner can still finish it.
-            if isinstance(error, Outdated | Limited) or not task.owner:
+            if isinstance(error, TaskOutdatedError | RateLimitError) or not task.owner:
                 raise
     proposal, run_id = errand.proposal, errand.live_run(task)
     note = wording.outcome(proposal, errand.ticket)

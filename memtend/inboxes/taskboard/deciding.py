@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 
 from memtend.garden import answering, journalling
-from memtend.inboxes.taskboard.errand import Errand
+from memtend.inboxes.taskboard.errand import Job
 from memtend.inboxes.taskboard.wording import ACTIONS
 from memtend.ledger import Action, Decision, Proposal, State
 from memtend.text.masking import MASK
 
 
 @dataclass(frozen=True)
-class Answer:
+class BoardAnswer:
     message_id: str
     option: str | None
     text: str
@@ -18,7 +18,7 @@ class Answer:
     at: float
 
 
-def decide(errand: Errand, answer: Answer) -> None:
+def decide(errand: Job, answer: BoardAnswer) -> None:
     action = ACTIONS.get(answer.option or "")
     words = errand.ticket.words if action is Action.TEXT else None
     with errand.home.write_lock():  # so that the terminal cannot answer between this look and the change
@@ -41,14 +41,14 @@ def decide(errand: Errand, answer: Answer) -> None:
             _record(errand, answer, action, words)
 
 
-def _outranks(errand: Errand, proposal: Proposal, standing: Decision, answer: Answer) -> bool:
+def _outranks(errand: Job, proposal: Proposal, standing: Decision, answer: BoardAnswer) -> bool:
     """Until a decision is carried out, the later one holds. Typed words are not yet one."""
     if proposal.state is not State.DECIDED:
         return True
     return standing.at != errand.ticket.decided_at and (answer.option is None or standing.at > answer.at)
 
 
-def _record(errand: Errand, answer: Answer, action: Action, words: str | None) -> None:
+def _record(errand: Job, answer: BoardAnswer, action: Action, words: str | None) -> None:
     proposal = errand.proposal
     before = proposal.decision
     if objection := _objection(proposal, action, words):
@@ -65,7 +65,7 @@ def _record(errand: Errand, answer: Answer, action: Action, words: str | None) -
     errand.save(heard=answer.message_id, decided_at=decision.at, told=None)
 
 
-def _confirm(errand: Errand, answer: Answer) -> None:
+def _confirm(errand: Job, answer: BoardAnswer) -> None:
     proposal = errand.proposal
     if answer.text == proposal.memory.text.strip():
         _record(errand, answer, Action.KEEP, None)
@@ -89,7 +89,7 @@ def _objection(proposal: Proposal, action: Action, words: str | None) -> str | N
     return answering.objection(proposal.memory, text)
 
 
-def ask_again(errand: Errand, *, words: str | None = None, objection: str | None = None) -> None:
+def ask_again(errand: Job, *, words: str | None = None, objection: str | None = None) -> None:
     proposal, ticket = errand.proposal, errand.ticket
     with errand.ledger.transaction():
         if proposal.decision and proposal.decision.at == ticket.decided_at:  # an edit has taken it back

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from memtend.home import Home
-from memtend.inboxes.base import Exchange
-from memtend.inboxes.taskboard.board import Board, Declined, Limited, given
-from memtend.inboxes.taskboard.replies import Escalation, Reply, Task
+from memtend.inboxes.base import InboxResult
+from memtend.inboxes.taskboard.board import DeclinedError, RateLimitError, TaskboardClient, given
+from memtend.inboxes.taskboard.replies import Escalation, Task, TaskReply
 from memtend.inboxes.taskboard.ticket import Ticket
 from memtend.ledger import Ledger, Proposal
 from memtend.memory import digest
 
 
 @dataclass
-class Errand:
+class Job:
     home: Home
     ledger: Ledger
-    board: Board
-    exchange: Exchange
+    board: TaskboardClient
+    exchange: InboxResult
     proposal_id: str
     ticket: Ticket
 
@@ -67,7 +67,7 @@ class Errand:
             self.save(escalation_id=found.id)
         return found
 
-    def write(self, tool: str, **arguments: Any) -> Reply:
+    def write(self, tool: str, **arguments: Any) -> TaskReply:
         return self.board.call(tool, **self._request(tool, **arguments))
 
     def update(self, task: Task, **fields: Any) -> Task:
@@ -83,15 +83,15 @@ class Errand:
         if task.status != "active":
             return None
         if self.ticket.claim:  # its reply was lost, and a replay names the run
-            with suppress(Declined):
+            with suppress(DeclinedError):
                 self._send_claim()
         return next((run.id for run in task.runs or () if run.id == self.ticket.run_id and not run.ended_at), None)
 
     def _send_claim(self) -> Task:
         try:
             reply = self.board.call("task_claim", **given(self.ticket.claim))
-        except Declined as error:
-            if not isinstance(error, Limited):
+        except DeclinedError as error:
+            if not isinstance(error, RateLimitError):
                 self.save(claim=None)
             raise
         self.save(claim=None, run_id=given(reply.run).id)

@@ -1,16 +1,16 @@
 """Reads the answer to a task's question. Only the escalation is trusted, never the task's status."""
 
 from memtend.errors import MemtendError
-from memtend.inboxes.taskboard.board import Forbidden
-from memtend.inboxes.taskboard.deciding import Answer, decide
-from memtend.inboxes.taskboard.errand import Errand
+from memtend.inboxes.taskboard.board import ForbiddenError
+from memtend.inboxes.taskboard.deciding import BoardAnswer, decide
+from memtend.inboxes.taskboard.errand import Job
 from memtend.inboxes.taskboard.replies import Escalation, Task
 from memtend.ledger import State
 
 STILL_OPEN = "the question stays in `memtend review`"
 
 
-def collect(errand: Errand) -> None:
+def collect(errand: Job) -> None:
     task, escalation = hear(errand)
     if errand.ticket.closed or not errand.ticket.escalation_id:
         return
@@ -25,12 +25,14 @@ def collect(errand: Errand) -> None:
         errand.save(told=None)
 
 
-def hear(errand: Errand) -> tuple[Task, Escalation | None]:
+def hear(errand: Job) -> tuple[Task, Escalation | None]:
     """The task is read first, so an answer given after this look makes its version conflict."""
     task = errand.task()
     try:
         escalation = errand.escalation()
-    except Forbidden:  # an older server shows it to the owner alone, and in the pickup lane an answer clears the owner
+    except (
+        ForbiddenError
+    ):  # an older server shows it to the owner alone, and in the pickup lane an answer clears the owner
         if task.finished:
             errand.problem(
                 f"the task is {task.status} and the board no longer lets us read it, so any answer there is unread; "
@@ -49,14 +51,14 @@ def hear(errand: Errand) -> tuple[Task, Escalation | None]:
     return task, escalation
 
 
-def report_unanswerable(errand: Errand, task: Task) -> None:
+def report_unanswerable(errand: Job, task: Task) -> None:
     proposal = errand.proposal
     if proposal.state is State.OPEN and not proposal.suspended and not errand.ticket.closing:
         what = "its question has lapsed" if task.status == "waiting" else f"the task is {task.status}"
         errand.notice_once(f"{what} with no answer, which decides nothing; {STILL_OPEN}")
 
 
-def _read(errand: Errand, task: Task, escalation: Escalation) -> Answer:
+def _read(errand: Job, task: Task, escalation: Escalation) -> BoardAnswer:
     messages = errand.board.messages(task.id)
     original = next((message for message in messages if message.id == escalation.answer_message_id), None)
     if original is None:
@@ -73,4 +75,4 @@ def _read(errand: Errand, task: Task, escalation: Escalation) -> Answer:
     if option is None or (is_edited and (named or original.body.strip() == option)):
         option = named
     by = escalation.resolved_by or original.author
-    return Answer(latest.id, option, text, by, latest.created_at.timestamp())
+    return BoardAnswer(latest.id, option, text, by, latest.created_at.timestamp())

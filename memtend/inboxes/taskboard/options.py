@@ -21,7 +21,7 @@ def _person(name: str) -> str:
     return name
 
 
-class Options(BaseModel):
+class TaskboardOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     url: str

@@ -5,12 +5,12 @@ from datetime import datetime
 from pydantic import BaseModel
 
 
-class Item(BaseModel):
+class ChecklistItem(BaseModel):
     id: str
     status: str
 
 
-class Run(BaseModel):
+class TaskRun(BaseModel):
     id: str
     ended_at: datetime | None = None
 
@@ -21,8 +21,8 @@ class Task(BaseModel):
     version: int
     owner: str | None = None
     summary: str = ""
-    items: list[Item] | None = None
-    runs: list[Run] | None = None
+    items: list[ChecklistItem] | None = None
+    runs: list[TaskRun] | None = None
 
     @property
     def finished(self) -> bool:
@@ -42,7 +42,7 @@ class Escalation(BaseModel):
     resolved_by: str | None = None
 
 
-class Message(BaseModel):
+class TaskMessage(BaseModel):
     id: str
     author: str
     body: str
@@ -50,11 +50,11 @@ class Message(BaseModel):
     supersedes_id: str | None = None
 
 
-class Reply(BaseModel):
+class TaskReply(BaseModel):
     task: Task | None = None
-    run: Run | None = None
+    run: TaskRun | None = None
     escalation: Escalation | None = None
     tasks: list[Task] | None = None
     next_cursor: str | None = None
     escalations: list[Escalation] | None = None
-    messages: list[Message] | None = None
+    messages: list[TaskMessage] | None = None

@@ -7,8 +7,8 @@ from enum import StrEnum
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from memtend.errors import Conflict, Unwritable
-from memtend.stores.markdown.swapping import Overtaken, Swap
+from memtend.errors import ConflictError, UnwritableError
+from memtend.stores.markdown.swapping import ConcurrentWriteError, Swap
 from memtend.text.files import FileError, TextFile, split_lines
 
 
@@ -21,7 +21,7 @@ class Extent(StrEnum):
 
 
 @dataclass(frozen=True)
-class Change:
+class BlockChange:
     """What one answer does to one block of a file."""
 
     key: str  # names the answer
@@ -52,7 +52,7 @@ class Patch:
     lines: tuple[str, ...]
     creates: bool = False
     deletes: bool = False
-    changes: tuple[Change, ...] = ()  # what it carries out, from which any one of them can be undone
+    changes: tuple[BlockChange, ...] = ()  # what it carries out, from which any one of them can be undone
     key: str | None = None  # of the answer that it carries out, where no change of a block describes it
     undoes: tuple[str, ...] = ()  # the keys of the answers that it takes back
     mode: int | None = None  # of a file that it deletes or creates
@@ -106,7 +106,7 @@ class Patch:
         sign = self.old_lines if self._growth(self.old_lines, self.after) < 0 else self.lines
         return self._growth(sign, current) * self._growth(sign, self.after) > 0
 
-    def _shows(self, change: Change, file: TextFile) -> bool:
+    def _shows(self, change: BlockChange, file: TextFile) -> bool:
         """Whether the file has lost the change's old words, or gained its new ones, as the patch would have it."""
         for words in filter(None, (change.old, change.new)):
             line = words.partition("\n")[0]
@@ -118,7 +118,7 @@ class Patch:
     def check_writable(self) -> None:
         path = Path(self.path)
         if path.resolve() != path:
-            raise Conflict(f"{path} has become a link to another file")
+            raise ConflictError(f"{path} has become a link to another file")
         # Replacing a file needs no permission on the file itself, so ask.
         if path.exists() and not _is_writable(path):
             raise FileError(f"cannot write {path}: it is read-only")
@@ -130,7 +130,7 @@ class Patch:
         try:
             self.after.to_bytes()
         except FileError as error:
-            raise Unwritable(f"cannot write {self.path}: {error}") from error
+            raise UnwritableError(f"cannot write {self.path}: {error}") from error
 
     def make(self) -> None:
         self.swap.make()
@@ -140,7 +140,7 @@ class Patch:
         if self.is_due():
             return self
         if self.creates or self.deletes:
-            raise Overtaken(self.path)
+            raise ConcurrentWriteError(self.path)
         return Patch(self.path, self.after, self.first, self.first + len(self.lines), self.old_lines).reversed()
 
     def reversed(self) -> "Patch":
@@ -148,13 +148,13 @@ class Patch:
         current = self._current()
         if self.deletes:
             if current is not None:
-                raise Conflict(f"{self.path} has been written again since")
+                raise ConflictError(f"{self.path} has been written again since")
             return Patch(self.path, replace(self.before, text=""), 0, 0, self.old_lines, creates=True, mode=self.mode)
         if current is None:
-            raise Conflict(f"{self.path} is gone")
+            raise ConflictError(f"{self.path} is gone")
         now = split_lines(current.text)
         if current != self.after and self._is_undone_in(now):
-            raise Conflict(f"the earlier text is already back in {self.path}")
+            raise ConflictError(f"the earlier text is already back in {self.path}")
         first = self.first if current == self.after else self._find_in(now)
         end = first + len(self.lines)
         if current == self.after:
@@ -188,7 +188,7 @@ class Patch:
             return moved[self.first]
         if len(places) == 1 == len(_places(self.lines, then)):
             return places[0]
-        raise Conflict(f"the memory in {self.path} has been changed since")
+        raise ConflictError(f"the memory in {self.path} has been changed since")
 
     def _current(self) -> TextFile | None:
         if not os.path.lexists(self.path):

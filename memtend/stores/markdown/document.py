@@ -9,7 +9,7 @@ from memtend.memory import Memory, digest
 from memtend.stores.base import MARKDOWN
 from memtend.stores.markdown.blocks import Block
 from memtend.stores.markdown.frontmatter import Frontmatter, read_frontmatter
-from memtend.stores.markdown.limits import BeyondLimit
+from memtend.stores.markdown.limits import TooLargeError
 from memtend.stores.markdown.splitting import split
 from memtend.text.files import FileError, TextFile, split_lines
 
@@ -26,7 +26,7 @@ class Document:
         document = cls(path, TextFile.read(path), repository, path.stat().st_mtime)
         try:
             _ = document.blocks
-        except BeyondLimit as error:
+        except TooLargeError as error:
             raise FileError(f"cannot read {path}: {error}") from error
         return document
 

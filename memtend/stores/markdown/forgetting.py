@@ -14,7 +14,7 @@ from memtend.errors import MemtendError
 from memtend.memory import Form, Memory, digest
 from memtend.stores.markdown import rewriting
 from memtend.stores.markdown.blocks import Block
-from memtend.stores.markdown.changes import Change, Extent, FileChange, Patch
+from memtend.stores.markdown.changes import BlockChange, Extent, FileChange, Patch
 from memtend.stores.markdown.document import Document
 
 INDEX_NAME = "MEMORY.md"
@@ -25,14 +25,14 @@ _SHORT_NOTE = 12  # memories: few enough to show what would be left
 
 
 @dataclass(frozen=True)
-class Forgetting:
+class Removal:
     """The removal of a section or a note."""
 
     extent: Extent
     patches: tuple[Patch, ...]
 
     @classmethod
-    def of(cls, document: Document, change: Change) -> "Forgetting | None":
+    def of(cls, document: Document, change: BlockChange) -> "Removal | None":
         """None for a section where the memory is in none."""
         if change.extent is Extent.NOTE:
             mode = stat.S_IMODE(document.path.stat().st_mode)
@@ -63,8 +63,8 @@ class Preview:
     beyond: tuple[FileChange, ...]  # where forgetting it alone changes more than its own words
     leaves_empty: str | None  # the line, heading or file that would then have nothing under it
     rest: str  # what would be left of a short note, which may lean on it
-    section: Forgetting | None
-    note: Forgetting
+    section: Removal | None
+    note: Removal
     is_topic: bool  # the file is one note on one subject, and not a project's instructions
     is_last: bool  # an index lists the file, and nothing else is in it, so forgetting takes the note
     memories: int  # in the file, not counting its titles
@@ -74,7 +74,7 @@ class Preview:
         """All that a plain forget does, where that is more than to take out the memory."""
         return self.note.changes if self.is_last else self.beyond
 
-    def forgetting(self, extent: Extent) -> Forgetting | None:
+    def forgetting(self, extent: Extent) -> Removal | None:
         return {Extent.SECTION: self.section, Extent.NOTE: self.note}.get(extent)
 
 
@@ -96,7 +96,7 @@ def section_of(document: Document, block: Block) -> tuple[int, int] | None:
     return _introduced(document, block) or block.section
 
 
-def beyond(change: Change, patch: Patch) -> tuple[FileChange, ...]:
+def beyond(change: BlockChange, patch: Patch) -> tuple[FileChange, ...]:
     """The whole change, if a removal takes or moves more than the memory: a table's header, or an item's children."""
     if change.new is not None:
         return ()
@@ -113,8 +113,8 @@ def _previews_in(document: Document, memories: list[Memory], going: Collection[s
     for memory in memories:
         if (block := document.block_of(memory)) is None:
             continue
-        change = Change(memory.id, block.first, block.text, None)
-        note = note or Forgetting.of(document, replace(change, extent=Extent.NOTE))
+        change = BlockChange(memory.id, block.first, block.text, None)
+        note = note or Removal.of(document, replace(change, extent=Extent.NOTE))
         assert note is not None
         is_listed = len(note.patches) > 1
         is_topic = is_listed or any(other.form is Form.DESCRIPTION for other in document.blocks[:3])
@@ -127,7 +127,7 @@ def _previews_in(document: Document, memories: list[Memory], going: Collection[s
             beyond=beyond(change, removal),
             leaves_empty=document.path.name if is_emptied else _left_empty(document, staying, block),
             rest="\n".join(other.text for other in facts if other is not block) if is_short else "",
-            section=Forgetting.of(document, replace(change, extent=Extent.SECTION)),
+            section=Removal.of(document, replace(change, extent=Extent.SECTION)),
             note=note,
             is_topic=is_topic,
             is_last=is_listed and len(facts) == 1 and facts[0] is block,
@@ -185,7 +185,7 @@ def _unlisting(topic: Document, key: str) -> list[Patch]:
         removal = rewriting.remove(index, block)
         if block.form is Form.PARAGRAPH:  # an undo may give it neighbours again, and then it is no block of its own
             return [replace(removal, key=key)]
-        return [replace(removal, changes=(Change(key, block.first, block.text, None),))]
+        return [replace(removal, changes=(BlockChange(key, block.first, block.text, None),))]
     # An index with no list markers is one paragraph, a line to each file.
     kept = "\n".join(line for line in block.text.split("\n") if _linked(index, line) != {topic.path})
     if topic.path in _linked(index, kept):

@@ -9,7 +9,7 @@ MAX_DEPTH = 100  # a quote or a diagram's folder takes one level, and a list two
 MAX_TOKENS = 600_000  # a list item takes five, and a paragraph or a table's cell three
 
 
-class BeyondLimit(MemtendError):
+class TooLargeError(MemtendError):
     """Says what is too large, but not in which file."""
 
 
@@ -18,7 +18,7 @@ class BoundedTokens(list[Token]):
 
     def append(self, token: Token) -> None:
         if token.level >= MAX_DEPTH and token.type in ("list_item_open", "blockquote_open"):
-            raise BeyondLimit(f"it nests lists more than {MAX_DEPTH // 2} deep, or quotes more than {MAX_DEPTH}")
+            raise TooLargeError(f"it nests lists more than {MAX_DEPTH // 2} deep, or quotes more than {MAX_DEPTH}")
         if len(self) >= MAX_TOKENS:
-            raise BeyondLimit(f"it has over {MAX_TOKENS // 6:,} paragraphs, list items and table cells; split it")
+            raise TooLargeError(f"it has over {MAX_TOKENS // 6:,} paragraphs, list items and table cells; split it")
         super().append(token)

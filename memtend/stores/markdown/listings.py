@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from memtend.memory import Form
 from memtend.stores.markdown.blocks import Block
-from memtend.stores.markdown.limits import MAX_DEPTH, BeyondLimit
+from memtend.stores.markdown.limits import MAX_DEPTH, TooLargeError
 
 PLAIN_LANGUAGES = frozenset(
     {"", "bash", "bat", "cmd", "console", "fish", "plain", "plaintext", "powershell", "ps1", "pwsh"}
@@ -61,7 +61,7 @@ def _entries(lines: list[str], first: int, end: int, margin: int) -> Iterator[Bl
         while parents and parents[-1].column >= column:
             parents.pop()
         if len(parents) > MAX_DEPTH:
-            raise BeyondLimit(f"the diagram at line {number + 1} is more than {MAX_DEPTH} folders deep")
+            raise TooLargeError(f"the diagram at line {number + 1} is more than {MAX_DEPTH} folders deep")
         entry.folders = (*parents[-1].folders, parents[-1].text.split(maxsplit=1)[0]) if parents else ()
         for parent in parents:
             parent.children_end = entry.end

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from memtend.errors import MemtendError, PassingFault
+from memtend.errors import MemtendError, TransientError
 from memtend.git import Git
 from memtend.memory import Form
-from memtend.stores.base import Loaded
+from memtend.stores.base import LoadResult
 from memtend.stores.markdown import discovery, swapping
 from memtend.stores.markdown.document import Document
 from memtend.targets import Target
@@ -20,13 +20,13 @@ _IMPORT = re.compile(r"(?<![^\s(*])@((?:[\w./~-]|\\ )*[\w-])")
 _CODE_SPAN = re.compile(r"`[^`]*`")
 
 
-def load(targets: Sequence[Target], into: Loaded | None = None) -> Loaded:
-    loaded = into or Loaded()
+def load(targets: Sequence[Target], into: LoadResult | None = None) -> LoadResult:
+    loaded = into or LoadResult()
     for target in targets:
         before = len(loaded.problems) + len(loaded.notices)
         try:
             found = _Loader(target, loaded).load()
-        except PassingFault:
+        except TransientError:
             raise
         except MemtendError as error:
             loaded.problems.append(str(error))
@@ -43,7 +43,7 @@ def load(targets: Sequence[Target], into: Loaded | None = None) -> Loaded:
 
 
 class _Loader:
-    def __init__(self, target: Target, loaded: Loaded) -> None:
+    def __init__(self, target: Target, loaded: LoadResult) -> None:
         self._target = target
         self._loaded = loaded
         self._repository = target.repository_key

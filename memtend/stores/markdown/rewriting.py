@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from memtend.errors import Unwritable
+from memtend.errors import UnwritableError
 from memtend.memory import Form
 from memtend.stores.markdown.blocks import Block
-from memtend.stores.markdown.changes import Change, Patch, line_end
+from memtend.stores.markdown.changes import BlockChange, Patch, line_end
 from memtend.stores.markdown.document import Document
-from memtend.stores.markdown.limits import BeyondLimit
+from memtend.stores.markdown.limits import TooLargeError
 
 _MARKER = re.compile(r"(?:[-*+]|\d{1,9}[.)])\s+")
 _LAST_MARKER = re.compile(r"(?:[-*+]|\d{1,9}[.)])\s+$")
@@ -25,7 +25,7 @@ def remove(document: Document, block: Block) -> Patch:
     others = [other for other in document.blocks if other is not block]
     for old, new in zip(reversed(others), reversed(document.with_text(patch.after.text).blocks), strict=False):
         if block.text in _titles(old) and (strangers := _titles(new) - _titles(old)):
-            raise Unwritable(
+            raise UnwritableError(
                 f"forgetting {document.path}:{block.first + 1} would put the lines below it under "
                 f"“{min(strangers)[:80]}”; reword it, or forget its section"
             )
@@ -50,7 +50,7 @@ def tidiest(document: Document, block: Block, text: str | None) -> Patch:
     return next(_removals(document, block)) if text is None else _rewriting(document, block, text)
 
 
-def side_by_side(document: Document, changes: Sequence[Change]) -> tuple[Document, list[Patch]] | None:
+def side_by_side(document: Document, changes: Sequence[BlockChange]) -> tuple[Document, list[Patch]] | None:
     """The file after all the changes, and the patch for each, if none bears on another. They come lowest first."""
     targets = [document.blocks_by_line[change.line] for change in changes]
     gone = {change.line for change in changes if change.new is None}
@@ -69,7 +69,7 @@ def side_by_side(document: Document, changes: Sequence[Change]) -> tuple[Documen
     try:
         if len(after.blocks) != len(staying):
             return None
-    except BeyondLimit:
+    except TooLargeError:
         return None
     changed = {change.line for change in changes}
     pairs = zip(staying, after.blocks, strict=True)
@@ -181,7 +181,7 @@ def _first_harmless(document: Document, block: Block, patches: Iterator[Patch]) 
     for patch in patches:
         if _spares_the_rest(document, block, patch):
             return patch
-    raise Unwritable(
+    raise UnwritableError(
         f"that change to {document.path}:{block.first + 1} would break the Markdown around it; "
         "give other words, or edit the file by hand"
     )
@@ -193,7 +193,7 @@ def _spares_the_rest(document: Document, target: Block, patch: Patch) -> bool:
     above = sum(block.first < target.first for block in others)
     try:
         after = document.with_text(patch.after.text).blocks
-    except BeyondLimit:
+    except TooLargeError:
         return False
     if len(after) < len(others):
         return False

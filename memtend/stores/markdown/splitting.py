@@ -14,7 +14,7 @@ from memtend.memory import Form
 from memtend.stores.markdown.blocks import Block
 from memtend.stores.markdown.frontmatter import Frontmatter
 from memtend.stores.markdown.ignoring import mark_ignored
-from memtend.stores.markdown.limits import MAX_DEPTH, MAX_LINES, BeyondLimit, BoundedTokens
+from memtend.stores.markdown.limits import MAX_DEPTH, MAX_LINES, BoundedTokens, TooLargeError
 from memtend.stores.markdown.listings import PLAIN_LANGUAGES, split_listing
 
 _LONE_TAG = re.compile(r"</?[A-Za-z][\w-]*(\s[^<>]*)?/?>\s*$")
@@ -46,7 +46,7 @@ def _parser() -> MarkdownIt:
 def split(lines: list[str], frontmatter: Frontmatter) -> list[Block]:
     """`lines` have no line ends."""
     if len(lines) > MAX_LINES:
-        raise BeyondLimit(f"it has more than {MAX_LINES:,} lines; split it")
+        raise TooLargeError(f"it has more than {MAX_LINES:,} lines; split it")
     body = "\n" * frontmatter.end + "\n".join(lines[frontmatter.end :]) + "\n"
     tokens = BoundedTokens()
     _parser().block.parse(body, _parser(), {"last_comment_end": body.rfind("-->")}, tokens)

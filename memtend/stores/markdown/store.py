@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 
-from memtend.errors import MemtendError, Unwritable
+from memtend.errors import MemtendError, UnwritableError
 from memtend.memory import Memory
-from memtend.stores.base import Loaded
+from memtend.stores.base import LoadResult
 from memtend.stores.markdown import loading, undoing, writing
-from memtend.stores.markdown.writing import Write
+from memtend.stores.markdown.writing import MarkdownWrite
 from memtend.targets import Target
 
 
@@ -16,7 +16,7 @@ class MarkdownStore:
         """The targets are only for loading: a memory knows its own file."""
         self._targets = targets
 
-    def load(self, loaded: Loaded) -> None:
+    def load(self, loaded: LoadResult) -> None:
         loading.load(self._targets, into=loaded)
 
     def locate(self, memories: Iterable[Memory]) -> dict[str, Memory]:
@@ -25,26 +25,26 @@ class MarkdownStore:
     def objection(self, memory: Memory, text: str | None) -> str | None:
         try:
             self.plan(memory, text)
-        except Unwritable as error:
+        except UnwritableError as error:
             return str(error)
         except MemtendError:
             pass  # the file may be as it was again by the time of the write
         return None
 
-    def plan(self, memory: Memory, text: str | None) -> Write:
+    def plan(self, memory: Memory, text: str | None) -> MarkdownWrite:
         return writing.plan_write(memory, text)
 
-    def plan_undo(self, write: Write, memory: Memory) -> Write:
+    def plan_undo(self, write: MarkdownWrite, memory: Memory) -> MarkdownWrite:
         return undoing.plan_undo(memory.id, memory, [write])
 
-    def prepared(self, write: Write) -> AbstractContextManager[None]:
+    def prepared(self, write: MarkdownWrite) -> AbstractContextManager[None]:
         return write.prepared()
 
-    def make(self, write: Write) -> Write:
+    def make(self, write: MarkdownWrite) -> MarkdownWrite:
         write.make()
         return write
 
-    def resume(self, write: Write) -> Write | None:
+    def resume(self, write: MarkdownWrite) -> MarkdownWrite | None:
         return write if write.resume() else None
 
     def close(self) -> None:

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from memtend.errors import Conflict
+from memtend.errors import ConflictError
 from memtend.text import atomic
 from memtend.text.files import writing
 
 
-class Overtaken(Conflict):
+class ConcurrentWriteError(ConflictError):
     """Another program wrote first, and the file is as it left it."""
 
     def __init__(self, path: Path | str) -> None:
@@ -48,11 +48,11 @@ class Swap:
             if self.after is not None and _read(self._draft) != self.after:
                 self.prepare()
             if _read(self.path) != self.before:
-                raise Overtaken(self.path)
+                raise ConcurrentWriteError(self.path)
             self._change()
             atomic.sync_folder(self.path.parent)  # which also gives a write that is under way time to land
             if not self.settle():
-                raise Overtaken(self.path)
+                raise ConcurrentWriteError(self.path)
 
     def settle(self) -> bool:
         """Deals with what was moved aside, after the change or a crash. False if the change is known not to stand."""
@@ -83,7 +83,7 @@ class Swap:
         try:
             os.link(self._draft, self.path)  # unlike a rename, it never overwrites
         except FileExistsError:
-            raise Overtaken(self.path) from None
+            raise ConcurrentWriteError(self.path) from None
         except OSError:  # not every file system has hard links
             self._draft.replace(self.path)
         self.discard()
@@ -97,7 +97,7 @@ class Swap:
             os.link(self.path, self._aside)
         if _read(self.path) != self.before:
             self._clear_aside()
-            raise Overtaken(self.path)
+            raise ConcurrentWriteError(self.path)
         self._draft.replace(self.path)
 
     def _clear_aside(self) -> None:

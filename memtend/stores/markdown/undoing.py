@@ -11,25 +11,27 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 from pathlib import Path
 
-from memtend.errors import Conflict
+from memtend.errors import ConflictError
 from memtend.memory import Memory
-from memtend.stores.markdown.changes import Change, Patch
+from memtend.stores.markdown.changes import BlockChange, Patch
 from memtend.stores.markdown.document import Document
-from memtend.stores.markdown.writing import Write, carry_out, checked_write
+from memtend.stores.markdown.writing import MarkdownWrite, carry_out, checked_write
 from memtend.text.files import split_lines
 
 
-class _PlaceGone(Conflict):
+class _PlaceGone(ConflictError):
     """A later answer has taken the section that the memory would go back into."""
 
 
-def plan_undo(key: str, memory: Memory, journal: Sequence[Write]) -> Write:
+def plan_undo(key: str, memory: Memory, journal: Sequence[MarkdownWrite]) -> MarkdownWrite:
     """The write that puts back `memory`, which the answer `key` changed. `journal` has every write, oldest first."""
     write, results = plan_undos({key: memory}, journal)
     return replace(write, result=results[key])
 
 
-def plan_undos(memories: Mapping[str, Memory], journal: Sequence[Write]) -> tuple[Write, dict[str, Memory | None]]:
+def plan_undos(
+    memories: Mapping[str, Memory], journal: Sequence[MarkdownWrite]
+) -> tuple[MarkdownWrite, dict[str, Memory | None]]:
     """For answers that one write carried out: the write that takes them back, and each memory as it then is."""
     history = [patch for write in journal for patch in write.patches]
     write = next(write for write in journal if any(patch.keys & memories.keys() for patch in write.patches))
@@ -47,7 +49,7 @@ def plan_undos(memories: Mapping[str, Memory], journal: Sequence[Write]) -> tupl
     return checked_write(patches, None, first.repository), results
 
 
-def with_key(write: Write, key: str, memory: Memory, text: str | None, *, is_undo: bool) -> Write:
+def with_key(write: MarkdownWrite, key: str, memory: Memory, text: str | None, *, is_undo: bool) -> MarkdownWrite:
     """A write from a release that did not record which answer each patch was for, with that filled in."""
     if any(patch.keys or patch.undoes for patch in write.patches):
         return write
@@ -56,7 +58,7 @@ def with_key(write: Write, key: str, memory: Memory, text: str | None, *, is_und
         if is_undo:
             patches.append(replace(patch, undoes=(key,)))
         elif block := Document(Path(patch.path), patch.before, memory.repository).block_of(memory):
-            patches.append(replace(patch, changes=(Change(key, block.first, memory.text, text),)))
+            patches.append(replace(patch, changes=(BlockChange(key, block.first, memory.text, text),)))
         else:
             patches.append(replace(patch, key=key))
     return replace(write, patches=tuple(patches))
@@ -71,7 +73,7 @@ def _reversal(patch: Patch, keys: Collection[str], history: list[Patch]) -> Patc
         return _by_replay(patch, keys, _run_with(patch, history, past_edits=True))
     except _PlaceGone:
         raise
-    except Conflict:  # someone has changed the same lines, so only the answers next to it in time can be replayed
+    except ConflictError:  # someone has changed the same lines, so only the answers next to it in time can be replayed
         return _by_replay(patch, keys, _run_with(patch, history, past_edits=False))
 
 
@@ -117,7 +119,7 @@ def _replayed(run: list[Patch], left_out: set[str]) -> str:
     return text
 
 
-def _with_changes(text: str, patch: Patch, changes: list[Change]) -> str:
+def _with_changes(text: str, patch: Patch, changes: list[BlockChange]) -> str:
     if text == patch.before.text and len(changes) == len(patch.changes):
         return patch.after.text
     document = Document(Path(patch.path), replace(patch.before, text=text), None)
@@ -138,19 +140,19 @@ def _merged(base: str, ours: str, theirs: str, path: str) -> str:
                 hunks.append((first, end, side, changed[new_first:new_end]))
     hunks.sort()
     if any(upper[1] > lower[0] for upper, lower in pairwise(hunks)):
-        raise Conflict(f"the memory in {path} has been changed since")
+        raise ConflictError(f"the memory in {path} has been changed since")
     for first, end, _, new in reversed(hunks):
         lines[first:end] = new
     return "".join(lines)
 
 
-def _placed(change: Change, patch: Patch, document: Document) -> Change:
+def _placed(change: BlockChange, patch: Patch, document: Document) -> BlockChange:
     """The same change, in a text that the answers before it have left otherwise than they did then."""
     if document.file.text == patch.before.text:
         return change
     lines = [block.first for block in document.blocks if block.text == change.old]
     if not lines:
-        raise Conflict(f"the memory in {patch.path} has been changed since")
+        raise ConflictError(f"the memory in {patch.path} has been changed since")
     place = change.line
     if len(lines) > 1:
         then = document.with_text(patch.before.text).lines

@@ -9,19 +9,19 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from pathlib import Path
 
-from memtend.errors import Conflict, MemtendError, Unwritable
+from memtend.errors import ConflictError, MemtendError, UnwritableError
 from memtend.memory import Memory
 from memtend.stores.markdown import rewriting
-from memtend.stores.markdown.changes import Change, Extent, FileChange, Patch
+from memtend.stores.markdown.changes import BlockChange, Extent, FileChange, Patch
 from memtend.stores.markdown.document import Document
-from memtend.stores.markdown.forgetting import Forgetting, beyond, section_of
+from memtend.stores.markdown.forgetting import Removal, beyond, section_of
 from memtend.text.files import FileError, TextFile
 
 CHANGED = "it is no longer the text that was asked about"
 
 
 @dataclass(frozen=True)
-class Write:
+class MarkdownWrite:
     patches: tuple[Patch, ...]
     result: Memory | None  # the memory afterwards
     # Other memories whose ids the write changes, such as a twin or what stands under an edited heading.
@@ -49,7 +49,7 @@ class Write:
         try:
             if made:
                 self._finish(made)
-        except Conflict:
+        except ConflictError:
             return False
         return bool(made)
 
@@ -58,7 +58,7 @@ class Write:
         for patch in (patch for patch in self.patches if patch not in made):
             try:
                 patch.refitted().make()
-            except Conflict:
+            except ConflictError:
                 if patch.deletes:
                     _take_back(made)
                 if patch.deletes or patch.creates:
@@ -67,7 +67,7 @@ class Write:
 
 def _take_back(patches: Sequence[Patch]) -> None:
     for patch in patches:
-        with suppress(Conflict):  # the agent has seen to it
+        with suppress(ConflictError):  # the agent has seen to it
             patch.reversed().make()
 
 
@@ -97,21 +97,21 @@ class Request:
     memory: Memory
     text: str | None
     extent: Extent = Extent.MEMORY
-    shown: str | None = None  # the digest of the `Forgetting` that the person saw
+    shown: str | None = None  # the digest of the `Removal` that the person saw
     is_implied: bool = False  # if that has changed, the memory is forgotten alone
 
 
 @dataclass
-class Plan:
+class WritePlan:
     """One write for many requests. The rest is by their keys."""
 
-    write: Write | None = None
+    write: MarkdownWrite | None = None
     results: dict[str, Memory | None] = field(default_factory=dict)  # for each that it carries out
     beyond: dict[str, tuple[FileChange, ...]] = field(default_factory=dict)  # where that is more than the memory
     refused: dict[str, MemtendError] = field(default_factory=dict)
 
 
-def plan_write(memory: Memory, text: str | None, extent: Extent = Extent.MEMORY) -> Write:
+def plan_write(memory: Memory, text: str | None, extent: Extent = Extent.MEMORY) -> MarkdownWrite:
     """The write that gives a memory this text, or forgets it."""
     plan = plan_writes([Request(memory.id, memory, text, extent)])
     if plan.write is None:
@@ -119,18 +119,18 @@ def plan_write(memory: Memory, text: str | None, extent: Extent = Extent.MEMORY)
     return replace(plan.write, result=plan.results[memory.id])
 
 
-def plan_writes(requests: Sequence[Request]) -> Plan:
+def plan_writes(requests: Sequence[Request]) -> WritePlan:
     """The requests are about one file. One that forgets more than its memory comes alone."""
     first = requests[0].memory
     if not os.path.lexists(first.source):
-        return Plan(refused={request.key: Conflict(CHANGED) for request in requests})
-    document, plan, changes = Document.read(Path(first.source), first.repository), Plan(), {}
+        return WritePlan(refused={request.key: ConflictError(CHANGED) for request in requests})
+    document, plan, changes = Document.read(Path(first.source), first.repository), WritePlan(), {}
     for request in requests:
         block = document.block_of(request.memory)
         if block and block.first not in changes:
-            changes[block.first] = Change(request.key, block.first, block.text, request.text, request.extent)
+            changes[block.first] = BlockChange(request.key, block.first, block.text, request.text, request.extent)
         else:
-            plan.refused[request.key] = Conflict(CHANGED)
+            plan.refused[request.key] = ConflictError(CHANGED)
     if changes and requests[0].extent is not Extent.MEMORY:
         plan = _plan_forgetting(document, changes.popitem()[1], requests[0].shown)
         return plan_writes([Request(requests[0].key, first, None)]) if plan.refused and requests[0].is_implied else plan
@@ -144,13 +144,13 @@ def plan_writes(requests: Sequence[Request]) -> Plan:
     for change, patch in made.items():
         plan.results[change.key] = None if change.new is None else successors.get(change.line)
         plan.beyond[change.key] = beyond(change, patch)
-    plan.write = Write((whole,), None, _moved(document, successors, {change.line for change in made}))
+    plan.write = MarkdownWrite((whole,), None, _moved(document, successors, {change.line for change in made}))
     return plan
 
 
 def carry_out(
-    document: Document, changes: Sequence[Change], refused: dict[str, MemtendError] | None
-) -> tuple[Document, dict[Change, Patch]]:
+    document: Document, changes: Sequence[BlockChange], refused: dict[str, MemtendError] | None
+) -> tuple[Document, dict[BlockChange, Patch]]:
     """The file afterwards, and each change's own patch. With no `refused` to fill, every change is forced through.
 
     Reading a file is slow, so all are tried at once, and only those that bear on one another are taken in turn.
@@ -170,7 +170,7 @@ def carry_out(
     return document, lower | upper
 
 
-def checked_write(patches: Sequence[Patch], result: Memory | None, repository: str | None) -> Write:
+def checked_write(patches: Sequence[Patch], result: Memory | None, repository: str | None) -> MarkdownWrite:
     moved: dict[str, Memory] = {}
     for patch in patches:
         patch.check_writable()
@@ -178,17 +178,17 @@ def checked_write(patches: Sequence[Patch], result: Memory | None, repository: s
         successors = _successors(before, before.with_text(patch.after.text), [patch])
         inside = {block.first for block in before.blocks if patch.first <= block.first < patch.end}
         moved |= _moved(before, successors, inside)
-    return Write(tuple(patches), result, moved)
+    return MarkdownWrite(tuple(patches), result, moved)
 
 
-def _patch_for(document: Document, change: Change, refused: dict[str, MemtendError] | None) -> Patch | None:
+def _patch_for(document: Document, change: BlockChange, refused: dict[str, MemtendError] | None) -> Patch | None:
     block, text = document.blocks_by_line[change.line], change.new
     if change.extent is Extent.SECTION and (section := section_of(document, block)):
         return rewriting.remove_lines(document, *section)
     try:
         patch = rewriting.remove(document, block) if text is None else rewriting.rewrite(document, block, text)
         patch.check_encodable()
-    except Unwritable as error:
+    except UnwritableError as error:
         if refused is None:
             return rewriting.tidiest(document, block, text)
         refused[change.key] = error
@@ -203,12 +203,14 @@ def _can_encode(file: TextFile) -> bool:
     return False
 
 
-def _plan_forgetting(document: Document, change: Change, shown: str | None) -> Plan:
-    forgetting = Forgetting.of(document, change)
+def _plan_forgetting(document: Document, change: BlockChange, shown: str | None) -> WritePlan:
+    forgetting = Removal.of(document, change)
     if forgetting is None or shown not in (None, forgetting.digest):
-        return Plan(refused={change.key: Conflict(f"its {change.extent} has changed since you were shown it")})
+        return WritePlan(
+            refused={change.key: ConflictError(f"its {change.extent} has changed since you were shown it")}
+        )
     write = checked_write(forgetting.patches, None, document.repository)
-    return Plan(write, {change.key: None}, {change.key: forgetting.changes})
+    return WritePlan(write, {change.key: None}, {change.key: forgetting.changes})
 
 
 def _successors(before: Document, after: Document, patches: list[Patch]) -> dict[int, Memory]:

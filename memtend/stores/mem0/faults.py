@@ -15,18 +15,18 @@ from typing import Any
 _OPTIONAL_STEPS = frozenset({"__init__", "create_col", "_get_bm25_encoder", "search_batch"})
 
 
-class HiddenFault(Exception):
+class HiddenStoreError(Exception):
     """The vector store failed, and mem0 did not raise."""
 
 
-_heard: ContextVar[list[HiddenFault]] = ContextVar("mem0_faults")
+_heard: ContextVar[list[HiddenStoreError]] = ContextVar("mem0_faults")
 
 
 class _Listener(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         heard = _heard.get(None)
         if heard is not None and _is_failure(record):
-            fault = HiddenFault(record.getMessage())
+            fault = HiddenStoreError(record.getMessage())
             fault.__cause__ = sys.exception()
             heard.append(fault)
 
@@ -41,7 +41,7 @@ def raising_hidden_faults() -> Iterator[None]:
     logger.setLevel(logging.WARNING)
     logger.propagate = False  # its words may hold a memory or a key
     logger.addHandler(_listener)
-    heard: list[HiddenFault] = []
+    heard: list[HiddenStoreError] = []
     token = _heard.set(heard)
     try:
         yield
@@ -62,7 +62,7 @@ def whole_search(search: Callable[..., Any]) -> Callable[..., Any]:
         body = getattr(response, "body", response)
         shards = body.get("_shards", {})
         if body.get("timed_out") or shards.get("failed") or shards.get("successful", 0) < shards.get("total", 0):
-            raise HiddenFault("the search timed out or missed a shard, so its answer is partial")
+            raise HiddenStoreError("the search timed out or missed a shard, so its answer is partial")
         return response
 
     return checked

@@ -13,7 +13,7 @@ from typing import Any
 import yaml
 
 from memtend.errors import MemtendError, UsageError
-from memtend.stores.mem0.faults import HiddenFault, raising_hidden_faults, whole_search
+from memtend.stores.mem0.faults import HiddenStoreError, raising_hidden_faults, whole_search
 from memtend.stores.mem0.local import require_local_files
 from memtend.text.files import read_input
 from memtend.text.masking import masked
@@ -22,7 +22,7 @@ from memtend.text.masking import masked
 _NO_MODEL = {"provider": "openai", "config": {"api_key": "unused", "openai_base_url": "http://unused.invalid"}}
 
 
-class Library:
+class Mem0Library:
     def __init__(self, name: str, config: Mapping[str, Any] | str) -> None:
         self.name = name
         self.config = dict(config) if isinstance(config, Mapping) else _read(name, Path(config).expanduser())
@@ -48,7 +48,7 @@ class Library:
                 yield self._memory
         except MemtendError:
             raise
-        except HiddenFault as fault:
+        except HiddenStoreError as fault:
             self.close()  # what it holds in memory may now differ from what is stored
             raise MemtendError(f"{self.provider} failed for {self.name}: {_brief(fault)}") from None
         except Exception as error:

@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from memtend.errors import Conflict, MemtendError
+from memtend.errors import ConflictError, MemtendError
 from memtend.stores.base import SCRATCH_PREFIX
-from memtend.stores.mem0.library import Library
+from memtend.stores.mem0.library import Mem0Library
 from memtend.stores.records import Record
 from memtend.text.toml import validated
 
@@ -20,7 +20,7 @@ _UNCAPPED = ("qdrant", "faiss")
 _NARROW = "name smaller scopes with `user_ids`, `agent_ids` or `run_ids`"
 
 
-class Options(BaseModel):
+class Mem0Options(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     config: dict[str, Any] | str
@@ -31,8 +31,8 @@ class Options(BaseModel):
 
 class Mem0Store:
     def __init__(self, name: str, options: Mapping[str, Any]) -> None:
-        chosen = validated(Options, options, f"[stores.{name}]")
-        self._library = Library(name, chosen.config)
+        chosen = validated(Mem0Options, options, f"[stores.{name}]")
+        self._library = Mem0Library(name, chosen.config)
         self._scopes = [(key, value) for key in _SCOPE_KEYS for value in getattr(chosen, f"{key}s")]
 
     def records(self) -> Iterator[Record]:
@@ -79,7 +79,7 @@ class Mem0Store:
 
     def _require(self, record: Record) -> None:
         if (now := self.current(record)) is None or now.text != record.text:
-            raise Conflict(f"{self._library.name} no longer has that text under {record.key}")
+            raise ConflictError(f"{self._library.name} no longer has that text under {record.key}")
 
     def _every_scope(self) -> list[tuple[str, str]]:
         """`get_all` takes one scope at a time, and only the vector store can say which there are."""

@@ -4,23 +4,23 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 
-from memtend.errors import Conflict, MemtendError, Unwritable
+from memtend.errors import ConflictError, MemtendError, UnwritableError
 from memtend.memory import Form, Memory, digest
-from memtend.stores.base import Loaded
-from memtend.stores.catalogue import Catalogue
+from memtend.stores.base import LoadResult
+from memtend.stores.catalogue import Repositories
 from memtend.stores.records import Record, RecordStore
 from memtend.stores.records.summary import rewritten
 from memtend.stores.records.writing import RecordWrite
 from memtend.text.masking import masked
 
 
-class Records:
-    def __init__(self, name: str, store: RecordStore, catalogue: Catalogue, repository: str | None) -> None:
+class RecordStoreAdapter:
+    def __init__(self, name: str, store: RecordStore, catalogue: Repositories, repository: str | None) -> None:
         """`repository` names the one that all of the store's records speak of, if there is one."""
         self._name, self._store = name, store
         self._catalogue, self._repository = catalogue, repository
 
-    def load(self, loaded: Loaded) -> None:
+    def load(self, loaded: LoadResult) -> None:
         found: dict[str, Memory] = {}
         try:
             with self._asking():
@@ -45,10 +45,10 @@ class Records:
 
     def plan(self, memory: Memory, text: str | None) -> RecordWrite:
         if objection := self.objection(memory, text):
-            raise Unwritable(objection)
+            raise UnwritableError(objection)
         old = self._standing(_record(memory))
         if old is None:
-            raise Conflict("the memory is no longer the text that was asked about")
+            raise ConflictError("the memory is no longer the text that was asked about")
         return RecordWrite(old, None) if text is None else self._replacement(old, rewritten(old, text))
 
     def plan_undo(self, write: RecordWrite, memory: Memory) -> RecordWrite:
@@ -57,7 +57,7 @@ class Records:
             return RecordWrite(None, write.old)
         now = self._standing(_record(write.result))
         if now is None:
-            raise Conflict(f"the memory in {self._name} has been changed or forgotten since")
+            raise ConflictError(f"the memory in {self._name} has been changed or forgotten since")
         return self._replacement(now, replace(now, text=write.old.text, summary=write.old.summary))
 
     def prepared(self, write: RecordWrite) -> AbstractContextManager[None]:
@@ -91,7 +91,7 @@ class Records:
 
     def _replacement(self, old: Record, new: Record) -> RecordWrite:
         if self._standing(new):  # the two would merge, and an undo would take both away
-            raise Unwritable(f"{self._name} has a memory with those very words beside this one; forget this one")
+            raise UnwritableError(f"{self._name} has a memory with those very words beside this one; forget this one")
         return RecordWrite(old, new)
 
     def _standing(self, record: Record) -> Record | None:

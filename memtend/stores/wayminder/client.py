@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
-from memtend.errors import Conflict, MemtendError, Unwritable
-from memtend.mcp import HttpServer, Pace, ReplyLost, ToolError, Unreachable
+from memtend.errors import ConflictError, MemtendError, UnwritableError
+from memtend.mcp import HttpServer, RateLimit, ReplyLostError, ServerUnreachableError, ToolError
 from memtend.retrying import retried
-from memtend.stores.wayminder.options import Options
+from memtend.stores.wayminder.options import WayminderOptions
 
 PAGE = 100  # a larger limit is cut to this without notice
 _PERMANENT = re.compile(
@@ -52,10 +52,10 @@ class _Written(BaseModel):
     memory: Row
 
 
-class Client:
-    def __init__(self, name: str, options: Options, source: str) -> None:
+class WayminderClient:
+    def __init__(self, name: str, options: WayminderOptions, source: str) -> None:
         self.name = name
-        pace = Pace(options.requests_per_minute, options.burst)
+        pace = RateLimit(options.requests_per_minute, options.burst)
         headers = {"X-Wayminder-Source": source}
         self._server = HttpServer(name, options.url, options.token_env, headers, pace, tool_prefix=options.tool_prefix)
 
@@ -82,7 +82,7 @@ class Client:
             return self._read(_Page, "recall", query=query, scope=scope, limit=limit).memories or []
         except ToolError as error:
             if error.text.startswith("embed query:"):
-                raise Unreachable(f"{error}. Try again when its embedder is back.") from None
+                raise ServerUnreachableError(f"{error}. Try again when its embedder is back.") from None
             raise
 
     def write(self, tool: str, **arguments: Any) -> Row:
@@ -96,7 +96,7 @@ class Client:
 
     def _read(self, shape: type[Reply], tool: str, **arguments: Any) -> Reply:
         """Asking again is harmless, and one lost page should not cost a whole listing."""
-        return retried(lambda: self._call(shape, tool, **arguments), on=ReplyLost)
+        return retried(lambda: self._call(shape, tool, **arguments), on=ReplyLostError)
 
     def _call(self, shape: type[Reply], tool: str, **arguments: Any) -> Reply:
         try:
@@ -107,11 +107,11 @@ class Client:
     def _write_fault(self, error: ToolError, key: str | None) -> MemtendError:
         # The whole message, because the embedder's errors can say "not found" too.
         if error.text in (f"memory {key} not found", f"live memory {key} not found"):
-            return Conflict(f"{self.name} no longer has the memory {key}: it was replaced or forgotten.")
+            return ConflictError(f"{self.name} no longer has the memory {key}: it was replaced or forgotten.")
         if error.text.startswith("embed memory:"):
-            return Unreachable(f"{error}. Nothing was written. Try again when its embedder is back.")
+            return ServerUnreachableError(f"{error}. Nothing was written. Try again when its embedder is back.")
         if _PERMANENT.match(error.text):
-            return Unwritable(str(error))
+            return UnwritableError(str(error))
         if error.text.startswith(_MISUNDERSTOOD):
             return error
-        return ReplyLost(f"{error}. The write may have been made.")  # the database's own error
+        return ReplyLostError(f"{error}. The write may have been made.")  # the database's own error

@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from memtend.errors import MemtendError, PassingFault
-from memtend.stores.wayminder.client import Client, Counts, Row
+from memtend.errors import MemtendError, TransientError
+from memtend.stores.wayminder.client import Counts, Row, WayminderClient
 
 SHARED = ("global", "personal")  # these come with every scope's pages
 ROUNDS = 4
 
 
 class Listing:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: WayminderClient) -> None:
         self._client = client
         self._found: defaultdict[str, dict[str, Row]] = defaultdict(dict)
         self._discarded: list[Row] = []
@@ -41,7 +41,7 @@ class Listing:
             elif not self._differing(after):
                 return
             before = after
-        raise PassingFault(
+        raise TransientError(
             f"The listing of {self._client.name} did not agree with its counts in {ROUNDS} tries, so memories may "
             "be missing. Try again when fewer are being written."
         )

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 
-class Options(BaseModel):
+class WayminderOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     url: str

@@ -8,9 +8,9 @@ from typing import Any
 from memtend.stores.base import SCRATCH_PREFIX
 from memtend.stores.records.record import Record
 from memtend.stores.wayminder import rules
-from memtend.stores.wayminder.client import Client, Row
+from memtend.stores.wayminder.client import Row, WayminderClient
 from memtend.stores.wayminder.listing import Listing
-from memtend.stores.wayminder.options import Options
+from memtend.stores.wayminder.options import WayminderOptions
 from memtend.text.toml import validated
 
 SCRATCH = "memtend-restoring/"
@@ -19,8 +19,8 @@ _RESTORED = " restored "
 
 class WayminderStore:
     def __init__(self, name: str, options: Mapping[str, Any]) -> None:
-        self._options = validated(Options, options, f"[stores.{name}]")
-        self._client = Client(f"Wayminder `{name}`", self._options, self._options.source)
+        self._options = validated(WayminderOptions, options, f"[stores.{name}]")
+        self._client = WayminderClient(f"Wayminder `{name}`", self._options, self._options.source)
 
     def records(self) -> Iterator[Record]:
         rows = Listing(self._client).rows()
@@ -71,7 +71,7 @@ class WayminderStore:
         arguments = _arguments(record)
         # The source says which memory this was, which tells it from others with the same text.
         source = f"{self._options.source}{_RESTORED}{record.key}"
-        with closing(Client(self._client.name, self._options, source)) as client:
+        with closing(WayminderClient(self._client.name, self._options, source)) as client:
             scratch = client.write("remember", **arguments | {"scope": SCRATCH + record.key})
             return client.write("supersede", id=scratch.id, **arguments)
 
