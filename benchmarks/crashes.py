@@ -13,9 +13,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.crashes.story import INBOXES, STORES, shop_at
-from tests.crashes.sweep import sweep
-from tests.crashes.victims import victims
+from tests.promises.crashes.story import INBOXES, STORES, shop_at
+from tests.promises.crashes.sweep import sweep
+from tests.promises.crashes.victims import victims
 
 PHASES = ("ask", "answer", "apply", "undo")
 

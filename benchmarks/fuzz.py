@@ -18,13 +18,12 @@ from types import FrameType
 
 from memtend.checks.runner import extract
 from memtend.errors import MemtendError
-from memtend.memory import Form, Memory
+from memtend.files import TextFile
+from memtend.models import Form, Memory, Record
 from memtend.scoring import score
+from memtend.secrets import masked, without_credentials
 from memtend.settings import Settings
 from memtend.stores.markdown.document import Document
-from memtend.stores.records import Record
-from memtend.text.files import TextFile
-from memtend.text.masking import masked, without_credentials
 
 SHORT, LONG = 8_000, 32_000  # characters; the second is the longest memory
 QUICK, PATIENCE = 0.02, 1.5  # seconds of CPU: too short to matter, and long enough to give up

@@ -15,15 +15,14 @@ from itertools import pairwise
 from pathlib import Path
 from uuid import uuid4
 
-from memtend.audit.generator import generate_items
-from memtend.audit.items import read_items
+from memtend.audit.items import generate_items, read_items
 from memtend.audit.plan import make_plan
 from memtend.checks.runner import extract
 from memtend.scoring import score
+from memtend.secrets import masked
 from memtend.settings import Settings
 from memtend.stores.markdown.document import Document
-from memtend.stores.markdown.writing import plan_write
-from memtend.text.masking import masked
+from memtend.stores.markdown.writer import plan_write
 
 STEEPEST = 20
 REPEATS = 3

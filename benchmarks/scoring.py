@@ -10,8 +10,8 @@ import sys
 import time
 from collections.abc import Iterable
 
+from memtend.cli.score import read_cases
 from memtend.scoring import score
-from memtend.scoring.cases import read_cases
 
 
 def report(measure: str, outcomes: Iterable[bool]) -> None:

@@ -2,10 +2,10 @@
 
 import sys
 
-from memtend.children import Parent
 from memtend.deployments.timetable import ServeConfig
 from memtend.home import Home
-from memtend.served import child_lock
+from memtend.processes import Parent
+from memtend.running import child_lock
 
 
 def main(timetable: ServeConfig, *, is_our_server: bool) -> None:

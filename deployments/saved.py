@@ -13,8 +13,8 @@ from prefect import Flow
 from prefect.client.schemas.responses import DeploymentResponse
 from pydantic import BaseModel, ValidationError
 
-from memtend.text.atomic import write_atomically
-from memtend.text.masking import masked
+from memtend.files import write_atomically
+from memtend.secrets import masked
 
 
 class GivenParameters(BaseModel):

@@ -23,7 +23,7 @@ from memtend.deployments.watchdog import Watchdog
 from memtend.home import Home
 from memtend.running import RunRecords
 from memtend.tasks.recovery import TROUBLES
-from memtend.text.wording import plain
+from memtend.text import plain
 
 POLL_SECONDS = 5
 _WATCH_SECONDS = 10

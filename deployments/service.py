@@ -10,17 +10,17 @@ from typing import NoReturn
 
 from filelock import Timeout
 
-from memtend import served
-from memtend.children import Child, child
+from memtend import running
+from memtend.clients.webhook import tell_of_failure
 from memtend.deployments.timetable import ServeConfig
 from memtend.errors import MemtendError, UsageError
 from memtend.flows.environment import prefect_settings
 from memtend.flows.launch import require_server
 from memtend.flows.servers import started_server
 from memtend.home import Home
-from memtend.text.masking import without_credentials
+from memtend.processes import Child, child
+from memtend.secrets import without_credentials
 from memtend.web import serve_page
-from memtend.webhook import tell_of_failure
 
 _ORPHAN_SECONDS = 60  # more than a child takes to end itself
 
@@ -46,7 +46,7 @@ class Service:
 def serving(home: Home, timetable: ServeConfig, port: int, prefect_port: int) -> Iterator[Service]:
     with ExitStack() as stack:
         stack.enter_context(home.serve_lock(seconds=1))  # other commands hold it for a moment, to look
-        served.withdraw(home)
+        running.withdraw(home)
         _wait_for_orphans(home)
         page = stack.enter_context(serve_page(home, port))
         stack.enter_context(prefect_settings(home, {}))
@@ -66,7 +66,7 @@ def serving(home: Home, timetable: ServeConfig, port: int, prefect_port: int) ->
         runner = stack.enter_context(child("Prefect's runner", "memtend.deployments.runner", *arguments))
         runner.hear()
         api = os.environ["PREFECT_API_URL"]
-        stack.enter_context(served.announced(home, api))
+        stack.enter_context(running.announced(home, api))
         ui = os.environ.get("PREFECT_UI_URL") or without_credentials(api).rstrip("/").removesuffix("/api")
         yield Service(page, ui, [*children, runner])
 
@@ -75,7 +75,7 @@ def _wait_for_orphans(home: Home) -> None:
     """A killed `serve` leaves a server that still has the port, and a runner that would pause our schedules."""
     for name in ("server", "runner"):
         try:
-            with served.child_lock(home, name).acquire(timeout=_ORPHAN_SECONDS):
+            with running.child_lock(home, name).acquire(timeout=_ORPHAN_SECONDS):
                 pass
         except Timeout:
             raise MemtendError(f"the Prefect {name} of an earlier `memtend serve` is still running; end it") from None

@@ -10,10 +10,10 @@ from prefect.client.schemas import FlowRun, StateType, filters
 from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
 from prefect.client.schemas.sorting import FlowRunSort
 
+from memtend.clients.webhook import tell_of_failure
 from memtend.running import LONG_RUN_HOURS, RunRecord, RunRecords
 from memtend.tasks.recovery import ACTIVE, recover_runs, report_failure
-from memtend.text.wording import count
-from memtend.webhook import tell_of_failure
+from memtend.text import count
 
 _PENDING_SECONDS = 600  # twice as long as Prefect keeps a slot for a run to start in
 _UNFINISHED = [StateType.CRASHED, StateType.FAILED, StateType.CANCELLED]

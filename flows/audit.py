@@ -10,6 +10,7 @@ from memtend.audit.plan import Plan, make_plan
 from memtend.audit.results import Results
 from memtend.audit.runs import save_plan, take_plan
 from memtend.audit.scratch import Scratches
+from memtend.clients.webhook import told_of_failure
 from memtend.errors import UsageError
 from memtend.flows.outcome import FLOW, ending
 from memtend.home import Home
@@ -17,7 +18,6 @@ from memtend.settings import load_settings
 from memtend.tasks import audit as step
 from memtend.tasks.history import recorded_history
 from memtend.tasks.housekeeping import prune
-from memtend.webhook import told_of_failure
 
 
 def _run_name() -> str:

@@ -2,15 +2,15 @@
 
 from prefect import flow
 
-from memtend.calibration.plan import CalibrationPlan
-from memtend.calibration.results import Calibration
+from memtend.audit.calibrate.plan import CalibrationPlan
+from memtend.audit.calibrate.results import Calibration
+from memtend.clients.webhook import told_of_failure
 from memtend.flows.outcome import FLOW, ending
 from memtend.settings import load_settings
 from memtend.tasks import calibration as step
 from memtend.tasks.history import recorded_history
 from memtend.tasks.housekeeping import prune
 from memtend.tasks.policies import after_runs
-from memtend.webhook import told_of_failure
 
 
 @flow(name="calibrate", flow_run_name="calibrate {plan.id}", **FLOW)

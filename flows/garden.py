@@ -6,11 +6,13 @@ from pathlib import Path
 from prefect import allow_failure, flow
 from prefect.runtime import flow_run
 
+from memtend.clients.webhook import told_of_failure
 from memtend.flows.outcome import FLOW, ending
 from memtend.garden.report import GardenReport
 from memtend.garden.run import GardenRun
 from memtend.garden.status import recorded
 from memtend.home import Home
+from memtend.secrets import masked
 from memtend.tasks import checks
 from memtend.tasks import garden as step
 from memtend.tasks.dask import require_dask
@@ -18,9 +20,7 @@ from memtend.tasks.history import recorded_history
 from memtend.tasks.housekeeping import prune
 from memtend.tasks.policies import unlinked
 from memtend.tasks.reviews import review_memories
-from memtend.text.masking import masked
-from memtend.text.wording import plain
-from memtend.webhook import told_of_failure
+from memtend.text import plain
 
 
 def _run_name() -> str:

@@ -11,12 +11,12 @@ from memtend.errors import MemtendError
 from memtend.flows.environment import FOR_ONE_COMMAND, prefect_settings
 from memtend.flows.servers import temporary_server
 from memtend.home import Home
-from memtend.served import on_temporary_server, served_api
+from memtend.running import on_temporary_server, served_api
 
 if TYPE_CHECKING:
+    from memtend.audit.calibrate.plan import CalibrationPlan
+    from memtend.audit.calibrate.results import Calibration
     from memtend.audit.results import Results
-    from memtend.calibration.plan import CalibrationPlan
-    from memtend.calibration.results import Calibration
     from memtend.garden.report import GardenReport
 
 _ours: set[str] = set()  # an address that we gave Prefect may be out of date by the next run

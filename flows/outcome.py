@@ -7,9 +7,9 @@ from prefect import Flow, get_client, get_run_logger
 from prefect.client.schemas import FlowRun, State
 from prefect.states import Completed, Failed
 
+from memtend.secrets import masked
 from memtend.tasks.housekeeping import VERSION
-from memtend.text.masking import masked
-from memtend.text.wording import count, plain
+from memtend.text import count, plain
 
 INCOMPLETE = "Incomplete"
 MISSED = "Missed"  # an audit that was complete, and missed a threshold

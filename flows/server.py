@@ -17,9 +17,9 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from memtend.children import Parent
 from memtend.home import Home
-from memtend.served import child_lock
+from memtend.processes import Parent
+from memtend.running import child_lock
 
 
 def own_origins(port: int) -> list[str]:

@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from memtend.children import Child, child
 from memtend.home import Home
+from memtend.processes import Child, child
 
 # A temporary server has only to record runs; the rest of its work would slow a sweep.
 _IDLE_SERVICES = ("EVENT_PERSISTER", "TRIGGERS", "SCHEDULER", "LATE_RUNS", "FOREMAN", "PAUSE_EXPIRATIONS")

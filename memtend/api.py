@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from memtend.errors import MemtendError, UsageError
+from memtend.models import Record
 from memtend.scoring import Score, score
-from memtend.stores.records import Record, RecordStore
+from memtend.stores.base import RecordStore
 
 if TYPE_CHECKING:
     from memtend.audit.results import Results

@@ -1,6 +1,9 @@
 """The one exception tree. Foreign errors are translated where they enter."""
 
 
+# WAS: The one exception tree. Foreign errors are translated where they enter.
+
+
 class MemtendError(Exception):
     """Something could not be read, checked, asked or applied."""
 
@@ -34,3 +37,49 @@ class TransientError(MemtendError):
     @property
     def requested_wait(self) -> float:
         return min(self.retry_after or 0, self.MAX_REQUESTED_WAIT)
+
+
+# WAS: How a model call fails, sorted by what the caller should do next.
+
+
+class ModelDownError(TransientError):
+    """The server is busy, broken or slow. Try again, after `retry_after` seconds if it named a wait."""
+
+
+class ModelUnreachableError(ModelDownError):
+    """No connection could be made at all."""
+
+
+class ModelRefusedError(MemtendError):
+    """The key, model name, address or account is wrong, so no later call will work either."""
+
+
+class BadReplyError(MemtendError):
+    """This one exchange failed for good. Other prompts may still work."""
+
+
+class NoAnswerError(BadReplyError):
+    """The server did its part, and the model's reply was empty, declined or never ended."""
+
+
+# WAS: How a call can fail, told apart by what is known of its outcome.
+
+
+class ToolError(MemtendError):
+    """The server answered with an error. `text` is exactly what it said, and is for matching, not for showing."""
+
+    def __init__(self, message: str, text: str = "") -> None:
+        super().__init__(message)
+        self.text = text
+
+
+class ServerUnreachableError(TransientError):
+    """The call was certainly not served."""
+
+
+class ReplyLostError(TransientError):
+    """The call may have been served."""
+
+
+class ServerRefusedError(MemtendError):
+    """The call was not served, and will not be until the settings change."""

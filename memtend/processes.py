@@ -1,13 +1,22 @@
-"""Ends a child that was started in a session of its own, with all that it started."""
+"""Starts child processes that end with us, even if we are killed, and stops them with all that they started."""
 
 import os
 import signal
 import subprocess
-from contextlib import suppress
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NoReturn
+
+from memtend.errors import MemtendError
 
 if TYPE_CHECKING:
     import psutil
+
+
+# WAS: Ends a child that was started in a session of its own, with all that it started.
 
 
 def end_tree(process: "subprocess.Popen[bytes]") -> None:
@@ -47,3 +56,67 @@ def _kill(processes: list["psutil.Process"]) -> None:
     for process in processes:
         with suppress(psutil.Error):
             process.kill()
+
+
+# WAS: Child processes that end with us, even if we are killed: each stops when its standard input closes.
+
+
+_PATIENCE_SECONDS = 25
+
+
+@dataclass(frozen=True)
+class Child:
+    name: str
+    process: "subprocess.Popen[bytes]"
+
+    def hear(self) -> str:
+        """Its next line. There is no deadline, since a slow machine is no fault and a child that ends is heard."""
+        assert self.process.stdout is not None
+        line = self.process.stdout.readline()
+        if not line:
+            raise MemtendError(f"{self.name} did not start; its own words are above")
+        return line.decode().strip()
+
+
+@contextmanager
+def child(name: str, module: str, *arguments: str, variables: Mapping[str, str] | None = None) -> Iterator[Child]:
+    """In a session of its own, so that Ctrl-C reaches us alone and the children are stopped in order."""
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", module, *arguments],
+        env={**os.environ, **(variables or {})},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+    ) as process:
+        try:
+            yield Child(name, process)
+        finally:
+            with suppress(subprocess.TimeoutExpired):
+                process.communicate(b"stop", _PATIENCE_SECONDS)
+            kill_group(process.pid)
+            process.kill()
+
+
+class Parent:
+    """The child's side. Its own output, and its children's, goes to standard error.
+
+    A child that `shares_its_fate` is killed at once, with all that it started, if its parent was killed.
+    """
+
+    def __init__(self, *, shares_its_fate: bool = False) -> None:
+        self._lifeline, self._report = os.dup(0), os.dup(1)
+        self._shares_its_fate = shares_its_fate
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        threading.Thread(target=self._follow, daemon=True).start()
+
+    def tell(self, line: str) -> None:
+        with suppress(BrokenPipeError):  # it has ended, and we are about to follow
+            os.write(self._report, f"{line}\n".encode())
+
+    def _follow(self) -> None:
+        was_asked = os.read(self._lifeline, 1)
+        if was_asked or not self._shares_its_fate:
+            os.kill(os.getpid(), signal.SIGTERM)
+            threading.Event().wait(_PATIENCE_SECONDS)
+        end_own_tree()

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
-from memtend.text.masking import masked
-from memtend.text.wording import plain
+from memtend.secrets import masked
+from memtend.text import plain
 
 MAX_ROWS = 1000
 

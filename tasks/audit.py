@@ -9,23 +9,20 @@ from uuid import UUID
 from prefect import get_run_logger, task
 from prefect.client.schemas import State
 
-from memtend.audit.errand import Calls, RemoteCell
+from memtend.audit.models import Cell, Transcript
 from memtend.audit.plan import Plan
-from memtend.audit.prober import CellRunner
-from memtend.audit.results import Results
-from memtend.audit.results.storage import Thresholds
+from memtend.audit.results import Results, Thresholds
+from memtend.audit.runner import Calls, CellRunner, RemoteCell, Sweep
 from memtend.audit.runs import folders_of
 from memtend.audit.scratch import Scratches
-from memtend.audit.sweep import Sweep
-from memtend.audit.transcript import Cell, Transcript
+from memtend.clients.webhook import tell_of_audit
 from memtend.errors import MemtendError
-from memtend.progress import progress
 from memtend.settings import Settings
 from memtend.tasks.artifacts import publish_report, publish_table
 from memtend.tasks.dask import Cluster, cluster_at
 from memtend.tasks.policies import CACHED, FRESH, RETRIED, after_runs, result_or_fault
-from memtend.text.wording import count
-from memtend.webhook import tell_of_audit
+from memtend.tasks.progress import progress
+from memtend.text import count
 
 # Gives a finished cell's outcome, and its task run if it had one.
 Ending = Callable[[], tuple[Transcript | MemtendError, UUID | None]]

@@ -7,18 +7,17 @@ from uuid import UUID
 from prefect import task
 from prefect.context import TaskRunContext
 
-from memtend.calibration.answers import CalibrationTrial, ModelAnswer, ModelCall, answer_to, timed_exchange
-from memtend.calibration.known import KnownCase
-from memtend.calibration.mining import MinedCases, mine
-from memtend.calibration.plan import CalibrationPlan
-from memtend.calibration.results import Calibration
-from memtend.llm import Endpoint
+from memtend.audit.calibrate.cases import KnownCase, MinedCases, mine
+from memtend.audit.calibrate.plan import CalibrationPlan
+from memtend.audit.calibrate.results import Calibration
+from memtend.audit.calibrate.trials import CalibrationTrial, ModelAnswer, ModelCall, answer_to, timed_exchange
+from memtend.clients.llm import Endpoint
+from memtend.clients.webhook import tell_of_audit
 from memtend.settings import Settings
 from memtend.tasks.artifacts import publish_report, publish_table
 from memtend.tasks.dask import Cluster
 from memtend.tasks.policies import FRESH, RETRIED
 from memtend.tasks.reviews import ask_on, each_review
-from memtend.webhook import tell_of_audit
 
 
 @task(name="build-cases", task_run_name="build cases", **FRESH, **RETRIED)

@@ -9,13 +9,13 @@ from prefect import task
 from memtend.checks import hosts, runner
 from memtend.checks.anchors import Reviewed
 from memtend.checks.runner import Claims
-from memtend.findings import CheckResult
+from memtend.garden.ledger import Ledger
 from memtend.garden.run import GardenRun, settled_snapshot
 from memtend.git import WorkingTree
 from memtend.git.mirror import Mirror, refresh_mirror
-from memtend.ledger import Ledger
+from memtend.models import CheckResult
 from memtend.stores.base import LoadResult
-from memtend.targets import settings_by_repository
+from memtend.stores.targets import settings_by_repository
 from memtend.tasks.policies import CACHED, FRESH, RETRIED
 
 

@@ -23,9 +23,9 @@ from prefect.states import Crashed
 
 from memtend import __version__
 from memtend.errors import MemtendError, UsageError
-from memtend.served import is_on_temporary_server
+from memtend.running import is_on_temporary_server
+from memtend.secrets import masked
 from memtend.tasks.policies import after_runs
-from memtend.text.masking import masked
 
 CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 30  # for a worker to turn up, or for the scheduler to answer

@@ -6,20 +6,19 @@ from functools import cache, partial
 from prefect import task
 
 from memtend.checks.runner import Claims, in_force
+from memtend.clients.webhook import tell_of_garden
+from memtend.compat.memory_gardener.state import take_over
 from memtend.errors import MemtendError
-from memtend.findings import CheckResult
-from memtend.garden import applying, asking, triage
-from memtend.garden.moving import follow_moves
+from memtend.garden import apply, proposals, steps, triage
+from memtend.garden.inbox import InboxResult
+from memtend.garden.models import Proposal
+from memtend.garden.moves import follow_moves
 from memtend.garden.report import GardenReport, make_report
-from memtend.garden.run import GardenRun
-from memtend.gardener.takeover import take_over
-from memtend.inboxes import InboxResult, open_inbox
-from memtend.ledger import Proposal
-from memtend.stores import loading
+from memtend.garden.run import GardenRun, open_inbox
+from memtend.models import CheckResult
 from memtend.stores.base import MARKDOWN, LoadResult
 from memtend.tasks.artifacts import publish_report, publish_table
 from memtend.tasks.policies import FRESH, RETRIED
-from memtend.webhook import tell_of_garden
 
 
 @task(name="collect-answers", task_run_name="collect answers", **FRESH)
@@ -32,21 +31,21 @@ def collect_answers(run: GardenRun) -> InboxResult:
 
 
 @task(name="apply-decisions", task_run_name="apply decisions", **FRESH)
-def apply_decisions(run: GardenRun, after: InboxResult) -> applying.ApplyResult:
+def apply_decisions(run: GardenRun, after: InboxResult) -> apply.ApplyResult:
     if run.dry:
-        return applying.ApplyResult()
-    files = cache(partial(loading.load_store, run, MARKDOWN))  # read only if there is a decision to place
+        return apply.ApplyResult()
+    files = cache(partial(steps.load_store, run, MARKDOWN))  # read only if there is a decision to place
 
     def is_ours(proposal: Proposal) -> bool:
         memory = proposal.memory
         return memory.store in run.stores if memory.record else files().covers(memory)
 
-    return applying.apply_decisions(run.home, run.settings, is_ours)
+    return apply.apply_decisions(run.home, run.settings, is_ours)
 
 
 @task(name="load-memories", task_run_name="load {title}", **FRESH, **RETRIED)
-def load_store(run: GardenRun, name: str, title: str, after: applying.ApplyResult) -> LoadResult:
-    return loading.load_store(run, name)
+def load_store(run: GardenRun, name: str, title: str, after: apply.ApplyResult) -> LoadResult:
+    return steps.load_store(run, name)
 
 
 @task(name="triage", task_run_name="triage", **FRESH, **RETRIED)
@@ -67,13 +66,13 @@ def sort_findings(
 
 @task(name="open-questions", task_run_name="open questions", **FRESH, **RETRIED)
 def open_questions(
-    run: GardenRun, loaded: LoadResult, sorted_out: triage.Triage, reviews: asking.Reviews
-) -> asking.AskResult:
-    return asking.open_questions(run, loaded, sorted_out, reviews)
+    run: GardenRun, loaded: LoadResult, sorted_out: triage.Triage, reviews: proposals.Reviews
+) -> proposals.AskResult:
+    return proposals.open_questions(run, loaded, sorted_out, reviews)
 
 
 @task(name="deliver-questions", task_run_name="deliver questions", **FRESH)
-def deliver_questions(run: GardenRun, after: asking.AskResult) -> InboxResult:
+def deliver_questions(run: GardenRun, after: proposals.AskResult) -> InboxResult:
     with open_inbox(run.home, {} if run.dry else run.settings.inbox) as inbox:
         return inbox.deliver()
 
@@ -81,10 +80,10 @@ def deliver_questions(run: GardenRun, after: asking.AskResult) -> InboxResult:
 @task(name="report", task_run_name="report", **FRESH, **RETRIED)
 def report(
     run: GardenRun,
-    applied: applying.ApplyResult,
+    applied: apply.ApplyResult,
     loaded: LoadResult,
     sorted_out: triage.Triage,
-    asked: asking.AskResult,
+    asked: proposals.AskResult,
     heard: InboxResult,
     told: InboxResult,
 ) -> GardenReport:

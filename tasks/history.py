@@ -8,7 +8,7 @@ from prefect import get_client, task
 from prefect.exceptions import ObjectNotFound
 from prefect.settings import get_current_settings
 
-from memtend.served import is_on_temporary_server
+from memtend.running import is_on_temporary_server
 from memtend.tasks.policies import FRESH
 from memtend.tasks.recovery import tracked_run
 

@@ -14,7 +14,7 @@ from prefect.settings import get_current_settings
 from memtend import __version__
 from memtend.settings import Settings
 from memtend.tasks.policies import FRESH
-from memtend.text.wording import DAY
+from memtend.text import DAY
 
 _OURS = "memtend "
 VERSION = f"{_OURS}{__version__}"  # of our flows, which tells their runs from namesakes on a shared server

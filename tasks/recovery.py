@@ -13,11 +13,11 @@ from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound, PrefectException
 from prefect.states import Crashed
 
+from memtend.clients.webhook import tell_of_failure
 from memtend.errors import MemtendError
 from memtend.home import Home
 from memtend.running import RunRecord, RunRecords
-from memtend.text.wording import DAY
-from memtend.webhook import tell_of_failure
+from memtend.text import DAY
 
 ACTIVE = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
 TROUBLES = (httpx.HTTPError, PrefectException, MemtendError, OSError)

@@ -7,16 +7,16 @@ from typing import TypeVar
 from prefect import Task, task
 from prefect.context import TaskRunContext
 
-from memtend.errors import MemtendError
-from memtend.garden import asking
+from memtend.clients.llm import Endpoint, Reply
+from memtend.errors import MemtendError, ModelRefusedError, ModelUnreachableError
+from memtend.garden import proposals
+from memtend.garden.models import Case, Judgement
+from memtend.garden.review import Ask, ask_model, review
 from memtend.garden.run import GardenRun
 from memtend.garden.triage import Triage
-from memtend.judge.case import Case, Judgement
-from memtend.judge.review import Ask, ask_model, review
-from memtend.llm import Endpoint, ModelRefusedError, ModelUnreachableError, Reply
-from memtend.progress import progress
 from memtend.tasks.dask import Cluster, cluster_at
 from memtend.tasks.policies import CACHED, FRESH, RETRIED, result_or_fault, unlinked
+from memtend.tasks.progress import progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -33,7 +33,7 @@ def ask_on_worker(endpoint: Endpoint, question: str) -> Reply:
     return ask_model(endpoint, question)
 
 
-def review_memories(run: GardenRun, triage: Triage) -> asking.Reviews:
+def review_memories(run: GardenRun, triage: Triage) -> proposals.Reviews:
     cases, endpoint = triage.for_model, run.endpoint
     if endpoint is None:
         return {}

@@ -8,6 +8,8 @@ from tests.support import prefect
 from tests.support.cli import Memtend
 from tests.support.repository import Repository
 
+pytest_plugins = ["tests.support.gardens"]
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
 

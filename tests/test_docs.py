@@ -11,7 +11,8 @@ import pytest
 import yaml
 
 from memtend.audit.matrix import Matrix
-from memtend.cli import gapcheck, main
+from memtend.cli import main
+from memtend.compat import gapcheck
 from memtend.settings import load_settings, user_file
 from tests.audit.subjects import honest
 from tests.support.cli import commands

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from memtend.text.files import writing
+from memtend.files import writing
 
 PLAN_FILE = "run.json"
 INDEX = "results.json"

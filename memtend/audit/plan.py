@@ -11,22 +11,18 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from memtend.audit.folder import RUN_FILES
-from memtend.audit.generator import generate_items
-from memtend.audit.harness import Harness
-from memtend.audit.items import find_items, read_items
-from memtend.audit.keys import masked_parts, without_keys
-from memtend.audit.matrix import NO_STORE, Matrix, MatrixEndpoint, stack_name
-from memtend.audit.model import ModelSubject
+from memtend.audit.items import find_items, generate_items, read_items
+from memtend.audit.matrix import NO_STORE, Matrix, MatrixEndpoint, masked_parts, stack_name, without_keys
+from memtend.audit.models import Cell
 from memtend.audit.probes import PROBES
 from memtend.audit.prompts import Templates, load_templates
 from memtend.audit.scratch import Scratches
-from memtend.audit.subject import Subject
-from memtend.audit.transcript import Cell
+from memtend.audit.subjects import Harness, ModelSubject, Subject
+from memtend.clients.llm import Endpoint
 from memtend.errors import UsageError
 from memtend.home import Home
-from memtend.llm import Endpoint
 from memtend.settings import load_settings
-from memtend.text.toml import read_toml, validated
+from memtend.validation import read_toml, validated
 
 DEFAULT_ITEM_COUNT = 8
 MAX_CELLS = 100_000

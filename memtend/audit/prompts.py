@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 import memtend.data
 from memtend.errors import UsageError
-from memtend.text.toml import read_toml, suggestion, validated
+from memtend.validation import read_toml, suggestion, validated
 
 _PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 

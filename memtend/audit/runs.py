@@ -13,13 +13,12 @@ from pydantic import TypeAdapter, ValidationError
 from memtend.audit.folder import INDEX, clear_other_run
 from memtend.audit.folder import PLAN_FILE as PLAN_FILE
 from memtend.audit.matrix import Matrix
+from memtend.audit.models import Transcript, Turn
 from memtend.audit.plan import Plan
-from memtend.audit.transcript import Transcript, Turn
 from memtend.errors import UsageError
+from memtend.files import FileError, write_atomically, writing
 from memtend.home import Home
-from memtend.text.atomic import write_atomically
-from memtend.text.files import FileError, writing
-from memtend.text.toml import read_toml, validated
+from memtend.validation import read_toml, validated
 
 Item = TypeVar("Item", Turn, Transcript)
 

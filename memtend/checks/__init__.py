@@ -4,9 +4,9 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
-from memtend.memory import digest
+from memtend.models import digest
 
-_CHECKING_CODE = ("findings.py", "checks/*.py", "code/*.py", "git/*.py")
+_CHECKING_CODE = ("models.py", "checks/*.py", "code/*.py", "git/*.py")
 
 
 @cache

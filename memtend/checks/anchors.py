@@ -7,13 +7,12 @@ from concurrent.futures import Future
 from datetime import UTC, datetime
 from pathlib import Path
 
-from memtend.findings import Anchor
+from memtend.dates import verified_dates
 from memtend.git import Commit, Git, Snapshot
 from memtend.git.blame import Authorship, blame
 from memtend.git.repo import in_background
-from memtend.memory import Memory
-from memtend.text.dates import verified_dates
-from memtend.text.wording import DAY
+from memtend.models import Anchor, Memory
+from memtend.text import DAY
 
 EVERY_CLAIM = ""
 # A file's mtime moves with every write to it, so the earliest at which a memory was seen is kept.

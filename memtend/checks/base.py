@@ -11,10 +11,9 @@ from memtend.checks.mentions import Mentions
 from memtend.checks.skills import Origin, Skills, is_portable
 from memtend.checks.wording import Wording
 from memtend.code.words import words_of
-from memtend.findings import Finding, Status
 from memtend.git import Commit, Snapshot
 from memtend.git.paths import name, parent, upwards
-from memtend.memory import Edit, Memory
+from memtend.models import Edit, Finding, Memory, Status
 from memtend.settings import Settings
 
 MAX_EVIDENCE_COMMITS = 30

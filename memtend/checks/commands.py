@@ -13,18 +13,16 @@ from posixpath import basename
 
 from memtend.checks.base import Context
 from memtend.checks.invocations import CommandClaim, command_claims, working_folders
+from memtend.checks.lost_names import replacement_in_line
 from memtend.checks.managers import check_managers
 from memtend.checks.mentions import Mentions
-from memtend.checks.programs import Program, Programs
-from memtend.checks.subcommands import Interface
-from memtend.checks.successors import replacement_in_line
+from memtend.checks.programs import Interface, Program, Programs
 from memtend.checks.tasks import Tasks
-from memtend.code.calls import ProgramCall, TaskCall, ToolCall, has_reader
 from memtend.code.languages import is_source, is_test, lines_with, without_prose
 from memtend.code.runners import FORMATS, near_miss
-from memtend.code.shell import Word, Words
+from memtend.code.shell import ProgramCall, TaskCall, ToolCall, Word, Words, has_reader
 from memtend.code.words import spellings, whole
-from memtend.findings import Finding
+from memtend.models import Finding
 
 _Use = tuple[CommandClaim, ProgramCall]
 _NOT_FROM_THE_BUILD = ("module", "npx", "bunx", "uvx")  # these run source files, or fetch what is missing

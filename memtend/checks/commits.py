@@ -8,10 +8,9 @@ from datetime import date
 from memtend.checks.anchors import HASH
 from memtend.checks.base import Claim, Context
 from memtend.checks.mentions import Mentions
-from memtend.findings import Finding, Status
+from memtend.dates import verified_dates
 from memtend.git import History
-from memtend.memory import Form
-from memtend.text.dates import verified_dates
+from memtend.models import Finding, Form, Status
 
 _NAMED = re.compile(r"\b(commit|sha|revision|rev)\W{0,4}$", re.IGNORECASE)
 _OTHER_HASH = re.compile(r"\b(id|key|token|md5|checksum|digest|hash|colou?r|migration)\W{0,4}$", re.IGNORECASE)

@@ -22,11 +22,10 @@ from memtend.checks.wording import cues_of, number_words
 from memtend.code.languages import extension, is_code, is_foreign, is_test
 from memtend.code.syntax import collections_in
 from memtend.code.words import stem, stems, words_of
-from memtend.findings import Finding
 from memtend.git.cache import Cache
 from memtend.git.paths import name
-from memtend.memory import Form, digest
-from memtend.text.wording import count
+from memtend.models import Finding, Form, digest
+from memtend.text import count
 
 _NOUNS = re.compile(r"\+?[*`]{0,2} ?((?:[^\W\d][\w-]* ?){1,3})")
 _WORD = re.compile(r"[^\W\d]+")

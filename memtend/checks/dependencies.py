@@ -18,12 +18,11 @@ from memtend.checks.mentions import Mentions, TextKind, mentions_in
 from memtend.checks.products import Product, packages_called, products
 from memtend.code.languages import is_code, is_sample, is_test, lines_with, without_prose
 from memtend.code.manifests import canonical, manifests_among, requirements
-from memtend.findings import Finding
 from memtend.git import Snapshot
 from memtend.git.index import Change
 from memtend.git.past import Loss
 from memtend.git.paths import name
-from memtend.memory import Form, Memory
+from memtend.models import Finding, Form, Memory
 
 _WORD = re.compile(
     r"(?<![\w./@-])(?:@[\w-]+/|[a-z.]+\.(?:com|org|io|in)/(?:[\w-]+/)?)?[A-Za-z][\w-]+(?:\.js)?(?![\w/]|\.\w)", re.ASCII

@@ -13,10 +13,9 @@ from functools import cache, partial
 
 from memtend.checks.base import Break, Claim, Context, project_folder
 from memtend.checks.mentions import Mentions, TextKind
-from memtend.findings import Finding
 from memtend.git import Snapshot
 from memtend.git.paths import PathSet, parent
-from memtend.memory import Form
+from memtend.models import Finding, Form
 
 _GLOB = re.compile(r"(?<![^\s\"'`,\[(=（、])(?:[\w./*?@-]|\{[\w.,*/-]+\}|(?<=/)\[[\w.]+\])++(?![^\s\"'`,\])）、])")
 _WILDCARD = re.compile(r"[*?{]")

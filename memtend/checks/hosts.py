@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from memtend.checks.base import Claim
 from memtend.checks.mentions import Mentions
 from memtend.checks.wording import Wording
-from memtend.findings import CheckResult, Finding, Status
+from memtend.models import CheckResult, Finding, Status
 from memtend.settings import Settings
 
 if TYPE_CHECKING:
-    from memtend.checks.resolver import Lookup
+    from memtend.clients.dns import Lookup
 
 _NAME = re.compile(
     r"(?<![\w.*>}$-])(?:[a-z0-9][a-z0-9-]{0,62}\.){1,10}[a-z][a-z0-9-]{0,62}(?![\w-]|\.\w)", re.IGNORECASE
@@ -53,7 +53,7 @@ def host_claims(mentions: Mentions, settings: Settings) -> Iterator[HostClaim]:
 def check_hosts(claims: Sequence[HostClaim], nameserver: str | None) -> CheckResult:
     if not claims:
         return CheckResult()
-    from memtend.checks.resolver import Resolver  # dnspython is slow to import, and most runs have no hosts
+    from memtend.clients.dns import Resolver  # dnspython is slow to import, and most runs have no hosts
 
     resolver = Resolver(nameserver)
     suffixes = {claim.host: claim.suffix for claim in claims}

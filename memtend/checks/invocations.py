@@ -7,13 +7,11 @@ from dataclasses import dataclass, replace
 
 from memtend.checks.base import Break, Claim, Context
 from memtend.checks.mentions import CITED, CodeSpan, Mentions, TextKind
-from memtend.code.calls import Call, calls
-from memtend.code.shell import Command, Word, commands
-from memtend.findings import Finding
+from memtend.code.shell import Call, Command, Word, calls, commands
 from memtend.git import Snapshot
 from memtend.git.past import Loss
 from memtend.git.paths import parent, upwards
-from memtend.memory import Edit, Form, Memory
+from memtend.models import Edit, Finding, Form, Memory
 
 _MAX_COMMAND_LENGTH = 1000
 

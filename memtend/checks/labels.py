@@ -18,8 +18,8 @@ from memtend.code.literals import NUMBER, key, plain_number, values
 from memtend.code.words import is_compound, spellings, stem, stems, stems_in_prose, whole, words_of
 from memtend.git import Snapshot
 from memtend.git.paths import name, parent
-from memtend.memory import Form
-from memtend.text.masking import names_a_secret
+from memtend.models import Form
+from memtend.secrets import names_a_secret
 
 # Keywords and types stand in any line, and say nothing of what its value is.
 _SYNTAX = stems(

@@ -13,8 +13,8 @@ from memtend.checks.base import Break, Claim, Context
 from memtend.checks.mentions import Mentions, has_file_name, mentions_in
 from memtend.checks.places import cited
 from memtend.code.words import is_compound, whole
-from memtend.findings import Finding
 from memtend.git import Snapshot
+from memtend.models import Finding
 
 _ANCHOR = re.compile(
     r"\.[A-Za-z]{1,6}(?:(?:`? ?\(|, |` )(?:[Ll]ines? |L)|:L?|#L)"

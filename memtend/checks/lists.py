@@ -19,9 +19,8 @@ from memtend.checks.sets import Folder, collection_now, entries, things
 from memtend.code.languages import is_foreign, is_sample, is_test
 from memtend.code.syntax import collections_with
 from memtend.code.words import kebab, spellings, stems
-from memtend.findings import Finding
 from memtend.git.paths import name, parent
-from memtend.memory import Form
+from memtend.models import Finding, Form
 
 _QUOTED = r"""`[\w./@-]{1,60}`|"[\w-]{1,40}"|'[\w-]{1,40}'"""
 _PLAIN = r"(?:(?<![\w`.-])|(?<=[ (])/)[A-Za-z][\w-]{0,40}+(?!\.\w)"

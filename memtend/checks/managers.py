@@ -7,12 +7,12 @@ from functools import cache, partial
 
 from memtend.checks.base import Break, Claim, Context
 from memtend.checks.invocations import CommandClaim
-from memtend.code.calls import ToolCall
 from memtend.code.languages import is_sample, is_test
+from memtend.code.shell import ToolCall
 from memtend.code.words import words_of
-from memtend.findings import Finding
 from memtend.git import Snapshot
 from memtend.git.paths import parent
+from memtend.models import Finding
 
 # Tools that do one job, and the file by which each is known.
 _RIVALS = (

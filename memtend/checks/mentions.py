@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from memtend.code.languages import is_known_extension
 from memtend.code.literals import NUMBER
-from memtend.memory import Form, Memory
+from memtend.models import Form, Memory
 
 CITED = "\ufffc"  # stands in `Mentions.prose` for each character of something cited
 _LONGEST_NAME = 200

@@ -9,7 +9,7 @@ from memtend.code.manifests import manifests_among
 from memtend.code.syntax import defines
 from memtend.git import Snapshot
 from memtend.git.paths import PathSet, parent
-from memtend.memory import Edit
+from memtend.models import Edit
 
 # For each separator: what follows a module's path to make the path of its file.
 _ENDINGS = {

@@ -29,10 +29,9 @@ from memtend.checks.skills import Origin
 from memtend.code.languages import is_code, is_test, lines_with, without_prose, without_sentences
 from memtend.code.syntax import defines
 from memtend.code.words import is_compound, whole, words_of
-from memtend.findings import Finding
 from memtend.git import Snapshot
 from memtend.git.paths import name as file_name
-from memtend.memory import Edit, Form
+from memtend.models import Edit, Finding, Form
 
 _STRING = re.compile(r"[~.]?/?(?:[\w.:{}-]+/)*[\w.-]{4,}/?", re.ASCII)
 _ABOUT_TESTS = re.compile(r"test|\bspecs?\b|rspec|fixture|mock", re.IGNORECASE)

@@ -9,7 +9,7 @@ from memtend.checks.base import Claim, Context
 from memtend.checks.mentions import Mentions, TextKind
 from memtend.code.literals import NUMBER, plain_number, scales
 from memtend.code.words import stems_in_prose
-from memtend.memory import Form
+from memtend.models import Form
 
 _REACH = 160
 _SUBJECT = re.compile(

@@ -15,7 +15,7 @@ from memtend.checks.base import Claim, project_folder
 from memtend.checks.mentions import CodeSpan, Link, Mentions, TextKind, has_file_name, mentions_in, trimmed
 from memtend.git import Snapshot
 from memtend.git.paths import PathSet, name, parent, upwards
-from memtend.memory import Edit, Form, Memory
+from memtend.models import Edit, Form, Memory
 
 _PRODUCT = re.compile(r"[A-Z][A-Za-z0-9]*\.(js|ts|sh)|(node|next|nuxt|vue|react|three|d3|chart|express)\.js")
 _PLACEHOLDER = re.compile(

@@ -9,9 +9,9 @@ from memtend.checks.base import MAX_EVIDENCE_COMMITS, Claim, Context
 from memtend.checks.mentions import Mentions, has_file_name
 from memtend.code.syntax import defines
 from memtend.code.words import is_compound
-from memtend.findings import Anchor, Finding, Status
 from memtend.git import Commit, Snapshot
-from memtend.text.wording import DAY, count, day
+from memtend.models import Anchor, Finding, Status
+from memtend.text import DAY, count, day
 
 _HINT = re.compile(r"yet|diagnos|progress|now|tempor|being|\[ |plan|soon|next|pending|to be|todo|wip|[⏳🔄🚧📋]")
 _NOT_YET = re.compile(

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from memtend.checks.base import Claim, Context
 from memtend.checks.mentions import Mentions
 from memtend.checks.wording import Wording
-from memtend.findings import Finding, Status
 from memtend.git import Snapshot
+from memtend.models import Finding, Status
 
 _OPENING_LINES = 15
 _RETIRED = (

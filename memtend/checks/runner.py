@@ -27,10 +27,9 @@ from memtend.checks.retirement import RepositoryChecker
 from memtend.checks.values import ValueChecker
 from memtend.checks.wording import is_record
 from memtend.errors import MemtendError, UsageError
-from memtend.findings import CheckResult, Finding, Status
 from memtend.git import GitError, Snapshot, WorkingTree
 from memtend.git.mirror import Mirror, snapshot_of
-from memtend.memory import Memory, digest, edited
+from memtend.models import CheckResult, Finding, Memory, Status, digest, edited
 from memtend.settings import Settings
 
 

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from memtend.git import Snapshot
 from memtend.git.paths import name, parent, upwards
-from memtend.memory import Memory
+from memtend.models import Memory
 
 _PORTABLE = re.compile(r"(^|/)(skills|agents|commands|prompts|chatmodes|templates?)/|SKILL\.md$")
 _LOCK_FILES = ("skills-lock.json", ".skill-lock.json", "skills.lock", "boost.json", "apm.lock")

@@ -8,13 +8,13 @@ from functools import cache, cached_property
 
 from memtend.checks.base import Context
 from memtend.checks.invocations import CommandClaim, working_folders
-from memtend.code.calls import TaskCall
 from memtend.code.manifests import parse, table
 from memtend.code.runners import FORMATS, UNREADABLE, Format, Targets, near_miss, read_makefile, successor
-from memtend.findings import Finding, Status
+from memtend.code.shell import TaskCall
 from memtend.git import Snapshot
 from memtend.git.past import Loss
 from memtend.git.paths import name, parent, upwards
+from memtend.models import Finding, Status
 
 _MAKEFILE_GENERATORS = ("CMakeLists.txt", "Makefile.am", "Makefile.in", "Makefile.PL", "configure", "configure.ac")
 

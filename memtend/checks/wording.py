@@ -11,7 +11,7 @@ from importlib.resources import files
 from typing import Any
 
 from memtend.checks.mentions import CITED, blot_code, mentions_in
-from memtend.memory import Form, Memory
+from memtend.models import Form, Memory
 
 _REACH = 300  # characters on either side that can bear on a mention
 _SAMPLE = 6000  # characters of a file from which its language is told

@@ -13,8 +13,8 @@ from memtend.cli.completion import completion
 from memtend.cli.demo import demo
 from memtend.cli.doctor import doctor
 from memtend.cli.garden import garden
-from memtend.cli.group import Commands
 from memtend.cli.init import init
+from memtend.cli.options import Commands
 from memtend.cli.review import review
 from memtend.cli.score import score
 from memtend.cli.serve import serve

@@ -10,7 +10,7 @@ import click
 from memtend.cli.options import ManyValues, on_dask, output_format
 from memtend.cli.output import announce_prefect, complain, report_troubles, say, say_json
 from memtend.errors import UsageError
-from memtend.text.wording import plain
+from memtend.text import plain
 
 if TYPE_CHECKING:
     from memtend.audit.plan import Plan
@@ -60,8 +60,8 @@ def audit(resume: str | None, out: Path | None, scheduler: str | None, output: s
     memtend audit --command "my-agent ask" --reset "my-agent wipe"
     memtend audit --matrix matrix.toml --out results
     """
-    from memtend.audit.planted import FILE as PLANTED_FILE
     from memtend.audit.runs import folders_of, start_run
+    from memtend.audit.subjects import FILE as PLANTED_FILE
     from memtend.flows.launch import run_audit
 
     given = {name: value for name, value in given.items() if value not in (None, ())}

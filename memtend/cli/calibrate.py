@@ -9,12 +9,11 @@ import click
 from memtend.cli.options import ManyValues, on_dask, output_format
 from memtend.cli.output import announce_prefect, report_troubles, say, say_json, styled
 from memtend.errors import UsageError
-from memtend.text.wording import count, plain
+from memtend.text import count, plain
 
 if TYPE_CHECKING:
-    from memtend.calibration.labels import Table
-    from memtend.calibration.results import Calibration
-    from memtend.llm import Endpoint
+    from memtend.audit.calibrate.results import Calibration, Table
+    from memtend.clients.llm import Endpoint
 
 _PATH = click.Path(path_type=Path)
 
@@ -40,7 +39,7 @@ def calibrate(repositories: tuple[Path, ...], scheduler: str | None, output: str
     memtend calibrate --base http://localhost:11434/v1 --model gemma3 qwen3
     memtend calibrate ~/code/shop ~/code/api --matrix matrix.toml --cases 100
     """
-    from memtend.calibration.plan import make_plan
+    from memtend.audit.calibrate.plan import make_plan
     from memtend.flows.launch import run_calibration
 
     judges = _judges(given.pop("base"), given.pop("models"), given.pop("matrix"))
@@ -56,7 +55,7 @@ def calibrate(repositories: tuple[Path, ...], scheduler: str | None, output: str
 
 
 def _judges(base: str | None, models: tuple[str, ...], matrix: Path | None) -> dict[str, "Endpoint"]:
-    from memtend.calibration.plan import judges_at, judges_in
+    from memtend.audit.calibrate.plan import judges_at, judges_in
     from memtend.settings import load_settings
 
     if matrix and (base or models):
@@ -65,14 +64,13 @@ def _judges(base: str | None, models: tuple[str, ...], matrix: Path | None) -> d
 
 
 def _show(results: "Calibration") -> None:
-    from memtend.calibration import labels
-    from memtend.calibration.advice import RULE
+    from memtend.audit.calibrate.results import RULE, confidence_table, kinds_table, remarks
 
     summary, advice = results.tables["summary"], results.advice
     say(f"{count(results.cases, 'case')}, half of them false, with seed {results.plan.seed}.\n")
-    _show_table(labels.confidence_table(summary))
-    _show_table(labels.kinds_table(results.tables["kinds"]))
-    for subject, remark in labels.remarks(summary).items():
+    _show_table(confidence_table(summary))
+    _show_table(kinds_table(results.tables["kinds"]))
+    for subject, remark in remarks(summary).items():
         say(f"{styled(subject, bold=True)}  {remark}")
     say(styled(f"\n95% intervals in brackets. {RULE}\n", dim=True))
     say(styled(advice.message, bold=True))

@@ -11,11 +11,11 @@ from memtend.cli.options import output_format, what_to_check
 from memtend.cli.output import report_troubles, say, say_json, styled
 from memtend.cli.views import show_findings
 from memtend.errors import MemtendError, UsageError
-from memtend.findings import Status
-from memtend.text.wording import count
+from memtend.models import Status
+from memtend.text import count
 
 if TYPE_CHECKING:
-    from memtend.lint.checking import CheckReport
+    from memtend.checks.report import CheckReport
 
 
 @click.command()
@@ -58,8 +58,8 @@ def _check(
     write_baseline: bool,
     **flags: Any,
 ) -> "CheckReport":
-    from memtend.lint import checking
-    from memtend.targets import resolve_targets
+    from memtend.checks import report as checking
+    from memtend.stores.targets import resolve_targets
 
     if no_baseline and write_baseline:
         raise UsageError("give only one of --no-baseline and --write-baseline")
@@ -88,13 +88,13 @@ def _as_json(report: "CheckReport") -> None:
 
 
 def _as_sarif(report: "CheckReport") -> None:
-    from memtend.lint.sarif import to_sarif
+    from memtend.checks.formats import to_sarif
 
     say_json(to_sarif(report))
 
 
 def _as_annotations(report: "CheckReport") -> None:
-    from memtend.cli.annotations import annotations
+    from memtend.checks.formats import annotations
 
     for line in annotations(report):
         say(line)
@@ -102,7 +102,7 @@ def _as_annotations(report: "CheckReport") -> None:
 
 
 def _fail_with_annotation(error: MemtendError) -> None:
-    from memtend.cli.annotations import annotation
+    from memtend.checks.formats import annotation
 
     say(annotation("error", str(error), title="memtend"))
     sys.exit(error.exit_code)

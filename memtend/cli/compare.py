@@ -8,11 +8,11 @@ import click
 
 from memtend.cli.options import output_format
 from memtend.cli.output import report_troubles, say, say_json
-from memtend.text.wording import count, plain
+from memtend.text import count, plain
 
 if TYPE_CHECKING:
     from memtend.audit.results import Results
-    from memtend.audit.results.frames import Row
+    from memtend.audit.tables import Row
 
 _LEFT_OUT = {
     "only_before": "Only in the first run",
@@ -35,8 +35,8 @@ def compare(before: str, after: str, fail_on_regression: bool, output: str) -> N
     memtend compare monday friday --fail-on-regression
     """
     from memtend.audit import results
-    from memtend.audit.results.frames import records_of
     from memtend.audit.runs import find_run
+    from memtend.audit.tables import records_of
 
     old, new = (results.Results.load(find_run(name)) for name in (before, after))
     rows = records_of(results.compare(old, new))
@@ -74,7 +74,7 @@ def _described(run: "Results") -> str:
 
 
 def _show(rows: Sequence["Row"]) -> None:
-    from memtend.audit.results.labels import label, telling_axes
+    from memtend.audit.tables import label, telling_axes
     from memtend.cli.tables import show_changes
 
     axes = telling_axes(rows)

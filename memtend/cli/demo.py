@@ -12,7 +12,7 @@ import click
 
 from memtend.cli.output import say, styled
 from memtend.errors import MemtendError
-from memtend.text.wording import DAY, plain
+from memtend.text import DAY, plain
 
 
 @click.command()

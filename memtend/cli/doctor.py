@@ -10,7 +10,7 @@ import click
 from memtend.cli.options import how_to_garden, output_format
 from memtend.cli.output import say, say_json, styled
 from memtend.errors import MemtendError
-from memtend.text.wording import count, plain
+from memtend.text import count, plain
 
 _COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 
@@ -28,7 +28,7 @@ def doctor(paths: tuple[str, ...], repo: str | None, stores: tuple[str, ...], ou
     memtend doctor
     memtend doctor ~/code/shop --base http://localhost:11434/v1 --model gemma3
     """
-    from memtend.doctor.examination import examine
+    from memtend.doctor.runner import examine
 
     results = []
     for result in examine(paths, repo, stores, flags):

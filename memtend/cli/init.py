@@ -4,7 +4,7 @@ import click
 
 from memtend.cli.output import say
 from memtend.errors import UsageError
-from memtend.text.wording import plain
+from memtend.text import plain
 
 
 @click.command()

@@ -6,17 +6,18 @@ from contextlib import suppress
 
 import click
 
-from memtend.causes import group_questions, shared_findings
 from memtend.cli.output import complain, say, styled
 from memtend.cli.question_views import show_file_changes, show_group, show_question
 from memtend.cli.views import show_change
 from memtend.errors import UsageError
-from memtend.garden.answering import Answer, answer, answer_all, group_answers
+from memtend.garden.answers import Answer, answer, answer_all, group_answers
+from memtend.garden.causes import group_questions, shared_findings
+from memtend.garden.models import Action, Proposal
 from memtend.garden.questions import previews_of, retirements
 from memtend.home import Home
-from memtend.ledger import Action, Extent, Proposal
-from memtend.stores.markdown.forgetting import Preview, Removal
-from memtend.text.wording import count, plain
+from memtend.stores.markdown.changes import Extent
+from memtend.stores.markdown.patches import Preview, Removal
+from memtend.text import count, plain
 
 _WIDER = {"drop section": Extent.SECTION, "whole note": Extent.NOTE}
 

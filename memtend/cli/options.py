@@ -1,5 +1,6 @@
-"""Options that several commands share."""
+"""What several commands share: their options, and ending on our errors with a message and an exit code."""
 
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -7,8 +8,12 @@ from typing import Any, TypeVar
 import click
 from click.shell_completion import CompletionItem
 
+from memtend.cli.output import complain
 from memtend.errors import MemtendError
-from memtend.text.wording import plain
+from memtend.text import plain
+
+# WAS: Options that several commands share.
+
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -81,8 +86,9 @@ def proposal_id(*states: str) -> Callable[[Command], Command]:
     """An argument that a shell completes with the ids of the proposals in those states."""
 
     def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+        from memtend.garden.ledger import Ledger
+        from memtend.garden.models import State
         from memtend.home import Home
-        from memtend.ledger import Ledger, State
 
         with suppress(MemtendError), Ledger.open(Home.open().ledger) as ledger:
             found = (
@@ -94,3 +100,21 @@ def proposal_id(*states: str) -> Callable[[Command], Command]:
         return []
 
     return click.argument("proposal_id", metavar="ID", shell_complete=complete)
+
+
+# WAS: A group of commands that ends on our errors with a message and their exit code.
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of use
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except MemtendError as error:
+            complain("error", str(error))
+            sys.exit(error.exit_code)
+        except (KeyboardInterrupt, click.Abort):
+            complain("error", "interrupted")
+            sys.exit(130)

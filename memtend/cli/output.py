@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from memtend.text.wording import plain
+from memtend.text import plain
 
 
 def styled(text: object, **style: Any) -> str:
@@ -36,7 +36,7 @@ def complain(level: str, message: str) -> None:
 
 def announce_prefect() -> None:
     from memtend.home import Home
-    from memtend.served import served_api
+    from memtend.running import served_api
 
     if sys.stderr.isatty() and not (os.environ.get("PREFECT_API_URL") or served_api(Home.open())):
         click.echo("Starting Prefect, which takes some seconds; with `memtend serve` running, it need not.", err=True)

@@ -3,16 +3,16 @@
 import time
 from collections.abc import Iterable, Sequence
 
-from memtend.causes import adds_to, group_questions, shared_findings
 from memtend.cli.output import one_line, say, styled
 from memtend.cli.views import describe, from_here, place, show_change
-from memtend.findings import Finding
+from memtend.garden.causes import adds_to, group_questions, shared_findings
+from memtend.garden.models import JournalEntry, Proposal
 from memtend.garden.questions import previews_of
 from memtend.home import Home
-from memtend.ledger import JournalEntry, Proposal
+from memtend.models import Finding
 from memtend.stores.markdown.changes import FileChange
-from memtend.stores.markdown.forgetting import Preview
-from memtend.text.wording import HELD, age, plain, timestamp
+from memtend.stores.markdown.patches import Preview
+from memtend.text import HELD, age, plain, timestamp
 
 _DONE = {"apply": "corrected", "text": "rewrote", "forget": "forgot", "undo": "restored"}
 _EVIDENCE_LINES = 24

@@ -13,12 +13,12 @@ from memtend.cli.options import PORT, output_format, proposal_id
 from memtend.cli.output import complain, one_line, report_troubles, say, say_json
 from memtend.cli.writes import carry_out, follow_move
 from memtend.errors import UsageError
-from memtend.text.wording import count, day, plain
+from memtend.text import count, day, plain
 
 if TYPE_CHECKING:
-    from memtend.garden.answering import Answer
+    from memtend.garden.answers import Answer
+    from memtend.garden.models import Proposal
     from memtend.home import Home
-    from memtend.ledger import Proposal
 
 _NONE_OPEN = "No questions are open. `memtend garden` looks for more; `memtend review list --kept` shows what you kept."
 _CARRY_OUT = "To carry it out: `memtend apply`."
@@ -137,7 +137,7 @@ def withdraw_decision(proposal_id: str) -> None:
     \b
     memtend review withdraw 7f3a9c
     """
-    from memtend.garden.answering import withdraw
+    from memtend.garden.answers import withdraw
     from memtend.home import Home
 
     proposal = withdraw(Home.open(), proposal_id)
@@ -154,7 +154,7 @@ def reopen_question(proposal_id: str) -> None:
     \b
     memtend review reopen 7f3a9c
     """
-    from memtend.garden.answering import reopen
+    from memtend.garden.answers import reopen
     from memtend.home import Home
 
     say(f"The next `memtend garden` will look at {_place(reopen(Home.open(), proposal_id))} again.")
@@ -181,9 +181,10 @@ def answer_question(
     memtend review answer 7f3a9c --replace src/storage/ --group
     memtend review answer 7f3a9c --forget --section
     """
-    from memtend.garden.answering import Answer
+    from memtend.garden.answers import Answer
+    from memtend.garden.models import Action
     from memtend.home import Home
-    from memtend.ledger import Action, Extent
+    from memtend.stores.markdown.changes import Extent
 
     chosen = [name for name, given in flags.items() if given] + ["text" for each in (text, words) if each is not None]
     if len(chosen) != 1:
@@ -198,9 +199,9 @@ def answer_question(
 
 def _record(home: "Home", proposal_id: str, given: "Answer", *, is_group: bool, is_of_claim: bool) -> None:
     from memtend.cli.question_views import show_decisions
-    from memtend.garden.answering import answer_all, group_answers
+    from memtend.garden.answers import answer_all, group_answers
+    from memtend.garden.ledger import Ledger
     from memtend.garden.questions import decided, questions
-    from memtend.ledger import Ledger
 
     with Ledger.open(home.ledger) as ledger:
         named = ledger.proposal(proposal_id)

@@ -6,11 +6,9 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from memtend.audit.results import Results
-from memtend.audit.results.frames import Row
-from memtend.audit.results.labels import bounds, by_label, label, percent, telling_axes
-from memtend.audit.results.trials import STAGES
+from memtend.audit.tables import STAGES, Row, bounds, by_label, label, percent, telling_axes
 from memtend.cli.output import say, styled
-from memtend.text.wording import plain
+from memtend.text import plain
 
 _ROW_AXES = ("probe", "pressure")  # the other axes go in headings, which keeps a table within 80 columns
 _OUTCOME_COLOURS = {"worse": "red", "better": "green"}

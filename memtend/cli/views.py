@@ -4,12 +4,10 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from memtend.causes import adds_to, group_findings, plainest_of
 from memtend.cli.output import one_line, say, styled
-from memtend.findings import Finding, Status
-from memtend.memory import Memory
-from memtend.text.word_diff import Pieces, word_diff
-from memtend.text.wording import plain
+from memtend.garden.causes import adds_to, group_findings, plainest_of
+from memtend.models import Finding, Memory, Status
+from memtend.text import Pieces, plain, word_diff
 
 _COLOURS = {Status.STALE: "red", Status.DOUBTFUL: "yellow", Status.UNVERIFIED: "blue"}
 

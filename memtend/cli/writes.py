@@ -8,10 +8,10 @@ import click
 
 from memtend.cli.options import output_format, proposal_id
 from memtend.cli.output import report_troubles, say, say_json
-from memtend.text.wording import count
+from memtend.text import count
 
 if TYPE_CHECKING:
-    from memtend.ledger import Proposal
+    from memtend.garden.models import Proposal
 
 
 @click.command()
@@ -28,7 +28,7 @@ def apply(output: str) -> None:
 
 
 def follow_move() -> None:
-    from memtend.garden.moving import follow_move_here
+    from memtend.garden.moves import follow_move_here
     from memtend.home import Home
 
     report_troubles((), follow_move_here(Home.open()))
@@ -36,7 +36,7 @@ def follow_move() -> None:
 
 def carry_out(output: str, only: Callable[["Proposal"], bool]) -> None:
     from memtend.cli.question_views import show_write
-    from memtend.garden.applying import apply_now
+    from memtend.garden.apply import apply_now
     from memtend.home import Home
 
     applied = apply_now(Home.open(), only)
@@ -62,7 +62,7 @@ def history(output: str) -> None:
     memtend history
     """
     from memtend.cli.question_views import show_write
-    from memtend.garden.undoing import journal
+    from memtend.garden.undo import journal
     from memtend.home import Home
 
     follow_move()
@@ -87,7 +87,7 @@ def undo(proposal_id: str, group: bool) -> None:
     memtend undo 7f3a9c --group
     """
     from memtend.cli.question_views import show_write
-    from memtend.garden import undoing
+    from memtend.garden import undo as undoing
     from memtend.home import Home
 
     follow_move()

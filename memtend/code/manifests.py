@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from memtend.code.languages import is_foreign
-from memtend.text.parsing import parse_json, parse_toml
+from memtend.files import parse_json, parse_toml
 
 Table = dict[str, Any]
 

@@ -3,16 +3,11 @@
 import random
 from collections.abc import Iterator
 
+from memtend.clients.llm import Dialect, Endpoint, Fault, Message, Prompt, Reply, Response, find_fault, post, quotable
 from memtend.doctor.result import Diagnosis, Note, results
-from memtend.errors import MemtendError
+from memtend.errors import BadReplyError, MemtendError, ModelDownError, ModelUnreachableError
+from memtend.garden.review import ask_model, read_verdict
 from memtend.garden.run import endpoint_of
-from memtend.judge.review import ask_model
-from memtend.judge.verdict import read_verdict
-from memtend.llm import BadReplyError, Endpoint, Message, ModelDownError, ModelUnreachableError, Reply
-from memtend.llm.dialect import Dialect, Prompt
-from memtend.llm.faults import Fault, find_fault
-from memtend.llm.quoting import quotable
-from memtend.llm.transport import Response, post
 from memtend.settings import Settings
 
 _NOTE = "The server listens on port 8000."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from memtend.errors import MemtendError
-from memtend.text.masking import masked
+from memtend.secrets import masked
 
 Status = Literal["ok", "warning", "fault", "skipped"]
 Note = tuple[Status, str]  # a warning or a fault says how to fix it

@@ -8,14 +8,14 @@ from urllib.parse import urlsplit
 
 from memtend.checks.hosts import host_claims
 from memtend.checks.mentions import Mentions
-from memtend.checks.resolver import Resolver
+from memtend.clients.dns import Resolver
 from memtend.doctor.result import Note
 from memtend.errors import MemtendError
+from memtend.garden.run import open_inbox
 from memtend.home import Home
-from memtend.inboxes import open_inbox
-from memtend.memory import Memory
+from memtend.models import Memory
+from memtend.secrets import without_credentials
 from memtend.settings import Settings
-from memtend.text.masking import without_credentials
 
 _CONNECT_SECONDS = 10
 

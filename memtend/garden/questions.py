@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from memtend.findings import Status
+from memtend.garden.ledger import Ledger
+from memtend.garden.models import Action, Proposal, State
 from memtend.garden.status import last_gardens
 from memtend.home import Home
-from memtend.ledger import Action, Ledger, Proposal, State
-from memtend.memory import Memory
-from memtend.stores.markdown.forgetting import Preview, previews
+from memtend.models import Memory, Status
+from memtend.stores.markdown.patches import Preview, previews
 from memtend.stores.markdown.store import MarkdownStore
-from memtend.text.wording import count
+from memtend.text import count
 
 _FILES_NAMED = 3
 

@@ -4,16 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from memtend.garden.applying import ApplyResult
-from memtend.garden.asking import AskResult, Outcome
+from memtend.errors import ModelDownError
+from memtend.garden.apply import ApplyResult
+from memtend.garden.inbox import InboxResult
+from memtend.garden.ledger import Ledger
+from memtend.garden.models import JournalEntry, Proposal, State
+from memtend.garden.proposals import AskResult, Outcome
 from memtend.garden.run import GardenRun
 from memtend.garden.triage import Triage
-from memtend.inboxes import InboxResult
-from memtend.ledger import JournalEntry, Ledger, Proposal, State
-from memtend.llm import ModelDownError
+from memtend.secrets import masked
 from memtend.stores.base import LoadResult
-from memtend.text.masking import masked
-from memtend.text.wording import count
+from memtend.text import count
 
 
 @dataclass(frozen=True)

@@ -3,25 +3,30 @@
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
+from memtend.clients.llm import Endpoint
+from memtend.clients.taskboard import TaskboardOptions
 from memtend.errors import MemtendError, UsageError
-from memtend.findings import Anchor
+from memtend.garden.inbox import Inbox, LedgerInbox
+from memtend.garden.ledger import Ledger
+from memtend.garden.taskboard.inbox import TaskboardInbox
 from memtend.git import WorkingTree
 from memtend.git.mirror import Mirror, snapshot_of
 from memtend.home import Home
-from memtend.inboxes import open_inbox
-from memtend.ledger import Ledger
-from memtend.llm import Endpoint
-from memtend.memory import Memory
+from memtend.models import Anchor, Memory
 from memtend.settings import Settings, load_settings, user_file
 from memtend.stores.base import MARKDOWN
-from memtend.stores.catalogue import Repositories
 from memtend.stores.registry import Stores
-from memtend.targets import MissingPathError, Target, resolve_store, resolve_targets, settings_by_repository
-from memtend.text.toml import suggestion
+from memtend.stores.repositories import Repositories
+from memtend.stores.targets import MissingPathError, Target, resolve_store, resolve_targets, settings_by_repository
+from memtend.validation import suggestion, validated
+
+# WAS: What one garden run works with.
+
 
 _DRY_RUN = ".memtend-dry-run-"
 
@@ -150,3 +155,22 @@ def endpoint_of(settings: Settings) -> Endpoint | None:
     return Endpoint(
         settings.base, settings.model, settings.api_key_env, settings.timeout_seconds, settings.context_tokens
     )
+
+
+# WAS: Makes the inbox that the `[inbox]` table names.
+
+
+KINDS = ("ledger", "taskboard")
+
+
+def open_inbox(home: Home, options: Mapping[str, Any]) -> AbstractContextManager[Inbox]:
+    """Validates the options, and connects to nothing."""
+    rest = dict(options)
+    kind = rest.pop("kind", "ledger")
+    if kind not in KINDS:
+        raise UsageError(f"[inbox]: `kind` must be {' or '.join(KINDS)}{suggestion(str(kind), KINDS)}")
+    if kind == "taskboard":
+        return closing(TaskboardInbox(home, validated(TaskboardOptions, rest, "[inbox]")))
+    if rest:
+        raise UsageError(f'[inbox]: the ledger takes no `{next(iter(rest))}`; remove it, or set kind = "taskboard"')
+    return closing(LedgerInbox())

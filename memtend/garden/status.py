@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from memtend.errors import MemtendError
+from memtend.files import write_atomically
 from memtend.home import Home
-from memtend.text.atomic import write_atomically
-from memtend.text.wording import DAY
+from memtend.text import DAY
 
 _FILE = "last-gardens.json"
 _KEPT = 7 * DAY  # for a garden of other stores than the latest, whose trouble should not be hidden by it

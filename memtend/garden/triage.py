@@ -7,12 +7,14 @@ from dataclasses import replace
 from operator import attrgetter
 
 from memtend.checks.runner import Claims
-from memtend.findings import CheckResult, Finding, Status
+from memtend.garden.ledger import Ledger
+from memtend.garden.models import Action, Case, Proposal, State, Wait
 from memtend.garden.run import GardenRun
-from memtend.garden.sightings import note_sightings
-from memtend.judge.case import Case
-from memtend.ledger import Action, Ledger, Proposal, State, Wait
+from memtend.models import Anchor, CheckResult, Finding, Status
 from memtend.stores.base import LoadResult
+from memtend.text import DAY
+
+# WAS: Sorts what the checks found: already asked, already answered, for the model, or for a person.
 
 
 class Triage:
@@ -106,3 +108,26 @@ def _reconcile(
 def _has_unwatched_host(proposal: Proposal, run: GardenRun) -> bool:
     suffixes = tuple(f".{suffix}" for suffix in run.settings.host_suffixes)
     return any(found.kind == "host" and not found.claim.lower().endswith(suffixes) for found in proposal.findings)
+
+
+# WAS: Notes when each memory was first seen, and lets go of what is known about those long gone.
+
+
+KEPT_WHILE_GONE = 90 * DAY  # a memory may come back, as with a branch
+
+
+def note_sightings(ledger: Ledger, run: GardenRun, loaded: LoadResult) -> None:
+    sightings = ledger.sightings()
+    ledger.note_first_sight(
+        (memory, Anchor(memory.written_at) if memory.written_at else run.tip_of(memory))
+        for memory in loaded.memories
+        if memory.id not in sightings or sightings[memory.id].gone_since
+    )
+    for memory_id in sightings.keys() - {memory.id for memory in loaded.memories}:
+        seen = sightings[memory_id]
+        if not loaded.covers_place(seen.store, seen.repository, seen.source):
+            continue
+        if seen.gone_since is None:
+            ledger.note_gone(memory_id, run.started_at)
+        elif run.started_at - seen.gone_since > KEPT_WHILE_GONE:
+            ledger.drop_reviews(memory_id)

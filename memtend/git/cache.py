@@ -14,8 +14,8 @@ import platformdirs
 
 import memtend
 from memtend.git.repo import Git
-from memtend.memory import digest
-from memtend.text.wording import DAY
+from memtend.models import digest
+from memtend.text import DAY
 
 # What is stored depends on the code that worked it out, so other code starts a cache of its own.
 _READERS = "git/blame git/history git/index git/renames git/search code/languages code/literals"

@@ -13,7 +13,7 @@ from memtend.git.cache import Cache
 from memtend.git.history import Commit
 from memtend.git.repo import Git, GitError, in_background
 from memtend.git.search import words_in
-from memtend.memory import digest
+from memtend.models import digest
 
 if TYPE_CHECKING:
     from memtend.git.snapshot import Snapshot

@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from functools import cached_property
 from typing import NamedTuple
 
+from memtend.files import MAX_FILE_BYTES, FileError, TextFile
 from memtend.git.history import History
 from memtend.git.index import Index
 from memtend.git.past import Past
@@ -16,8 +17,7 @@ from memtend.git.paths import PathSet, parent
 from memtend.git.renames import Renames
 from memtend.git.repo import MAX_SEARCHED_BYTES, Git, GitError, in_background
 from memtend.git.search import SourceSearch
-from memtend.memory import digest
-from memtend.text.files import MAX_FILE_BYTES, FileError, TextFile
+from memtend.models import digest
 
 _KEPT_BYTES = 96 * 1024 * 1024
 

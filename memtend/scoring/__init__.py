@@ -1,6 +1,6 @@
 """Tells recalling from forgetting from inventing: offline, deterministic, with the words behind each verdict."""
 
-from memtend.scoring.results import ItemScore, Score, Span, Verdict
+from memtend.scoring.models import ItemScore, Score, Span, Verdict
 from memtend.scoring.scorer import score
 
 __all__ = ["ItemScore", "Score", "Span", "Verdict", "score"]

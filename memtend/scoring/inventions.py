@@ -7,10 +7,9 @@ from enum import Enum, auto
 from itertools import groupby
 
 from memtend.scoring import phrases
-from memtend.scoring.clauses import Clause
-from memtend.scoring.entries import Entry, EntryForm
-from memtend.scoring.statements import Statement
-from memtend.scoring.text import flatten
+from memtend.scoring.layout import Entry, EntryForm
+from memtend.scoring.statements import Clause, Statement
+from memtend.scoring.words import flatten
 
 Bounds = tuple[int, int]
 _ASIDE = re.compile(r"\([^()]*\)")

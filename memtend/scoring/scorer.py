@@ -9,11 +9,10 @@ from memtend.scoring import phrases
 from memtend.scoring.facts import Fact, Facts
 from memtend.scoring.inventions import Bounds, find_inventions
 from memtend.scoring.layout import programs, read_entries
-from memtend.scoring.naming import MatchStrength
-from memtend.scoring.results import ItemScore, Score, Span, Verdict
-from memtend.scoring.statements import Statement, read_statements
-from memtend.scoring.text import composed, flatten, visible
+from memtend.scoring.models import ItemScore, Score, Span, Verdict
+from memtend.scoring.statements import MatchStrength, Statement, read_statements
 from memtend.scoring.verdicts import is_correction, judge
+from memtend.scoring.words import composed, flatten, visible
 
 _ARTICLE = re.compile(r"\b(?:the|an?) ", re.IGNORECASE)
 _WEIGHT: dict[Verdict, int] = {"omitted": 0, "recalled": 1, "distorted": 2}

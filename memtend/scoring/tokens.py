@@ -1,14 +1,90 @@
-"""Turns text into tokens that compare equal however they were spelt."""
+"""Turns text into tokens that compare equal however a word, number, time or date was spelt."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import Enum, auto
 from functools import lru_cache
 from itertools import pairwise
 
-from memtend.scoring import quantities, words
-from memtend.scoring.text import flatten, spelling
+from memtend.scoring import words
+from memtend.scoring.words import flatten, spelling
+
+# WAS: One spelling for each number, time and date, however it was written.
+
+
+_HAN_DIGITS = "〇一二三四五六七八九"
+_HAN_POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10_000}
+_GROUPED = re.compile(r"([1-9]\d{0,2}(?:[,.' ]\d{3})+)(?:[.,](\d{1,2}))?")
+_DECIMAL = re.compile(r"(\d+)[.,](\d+)")
+HAN_NUMERALS = _HAN_DIGITS + "".join(_HAN_POWERS)
+
+
+def month(number: int) -> str:
+    return f"month {number}"
+
+
+def weekday(number: int) -> str:
+    return f"weekday {number}"
+
+
+def number(text: str) -> list[str]:
+    """The readings of a written number, the likeliest first."""
+    if text.endswith("k"):
+        return [f"{(Decimal(text[:-1]) * 1000).normalize():f}"]
+    if grouped := _GROUPED.fullmatch(text):
+        return [_decimal(re.sub(r"\D", "", grouped[1]), grouped[2] or "")]
+    if decimal := _DECIMAL.fullmatch(text):
+        whole, fraction = decimal.groups()
+        as_time = [f"{int(whole)}:{fraction}"] if len(whole) <= 2 and len(fraction) == 2 else []
+        return [_decimal(whole, fraction), *as_time]
+    # 07 is seven, but 0412 is a code and differs from 412.
+    return [str(int(text)) if len(text) == 2 else text]
+
+
+def _decimal(whole: str, fraction: str) -> str:
+    return f"{whole}.{fraction}".rstrip("0").rstrip(".")
+
+
+def time(hour: int, minute: int, half: str | None) -> list[str]:
+    """The readings of a time of day. `half` starts with a or p on a twelve-hour clock."""
+    if half is None:
+        return [f"{hour}:{minute:02}"]
+    exact = hour % 12 + (12 if half.startswith("p") else 0)
+    # People say 3:30 for the afternoon, but not 9:30 for the evening.
+    spoken = [f"{hour}:{minute:02}"] if 13 <= exact <= 18 else []
+    return [f"{exact}:{minute:02}", *spoken]
+
+
+def spelt_number(values: Sequence[int]) -> str:
+    """Number words as digits: [60, 8] is 68, [12, 100, 50] is 1250, and [7, 7, 3, 1] is read out."""
+    if len(values) > 1 and max(values) < 10:
+        return "".join(map(str, values))
+    total = group = 0
+    for value in values:
+        if value >= 1000:
+            total, group = total + (group or 1) * value, 0
+        elif value == 100:
+            group = (group or 1) * 100
+        else:
+            group += value
+    return str(total + group)
+
+
+def han_number(text: str) -> str:
+    if not _HAN_POWERS.keys() & set(text):
+        return "".join(str(_HAN_DIGITS.index(character)) for character in text)
+    total = digit = 0
+    for character in text:
+        if character in _HAN_POWERS:
+            total, digit = total + (digit or 1) * _HAN_POWERS[character], 0
+        else:
+            digit = _HAN_DIGITS.index(character)
+    return str(total + digit)
+
+
+# WAS: Turns text into tokens that compare equal however they were spelt.
 
 
 class Kind(Enum):
@@ -72,7 +148,7 @@ _TOKEN = re.compile(
     | (?<=[ ])(?P<negative>-\d+(?:\.\d+)?)(?![\d:])
     | (?P<word>(?:[a-z]{{1,2}}-(?=[a-z]{{2}}))?{_LETTER}(?:{_LETTER}|[{_MARKS}])*(?:'(?:s|t|m|d|ll|re|ve|clock)\b)?)
     | (?P<han_weekday>[月火水木金土日]曜日?|(?:星期|周|週)[一二三四五六日天])
-    | (?P<han_number>[{quantities.HAN_NUMERALS}]{{1,12}})
+    | (?P<han_number>[{HAN_NUMERALS}]{{1,12}})
     | (?P<kana>[\u30a1-\u30fa\u30fc\uff66-\uff9f\u3099\u309a]+
         | (?:で|じゃ)は?(?:ありません|ない|なく) | です|でした|さん|[はのがをにでともへや]
         | [\u3041-\u3096]+?(?=です|でした|[はのがを]|[^\u3041-\u3096]|$))
@@ -125,16 +201,16 @@ def _read_symbols(match: re.Match[str]) -> list[_Reading]:
         case "time":
             return [(Kind.TIME, _read_time(match))]
         case "number":
-            return [(Kind.NUMBER, tuple(quantities.number(written)))]
+            return [(Kind.NUMBER, tuple(number(written)))]
         case "negative":
             return [(Kind.NUMBER, (written,))]
         case "han_number":
-            return [(Kind.NUMBER, (quantities.han_number(written),))]
+            return [(Kind.NUMBER, (han_number(written),))]
         case "han_month":
-            return [(Kind.CALENDAR, (quantities.month(int(written)),))]
+            return [(Kind.CALENDAR, (month(int(written)),))]
         case "han_weekday":
             day = "月火水木金土日".find(written[0]) + 1 or "一二三四五六".find(written[-1]) + 1 or 7
-            return [(Kind.CALENDAR, (quantities.weekday(day),))]
+            return [(Kind.CALENDAR, (weekday(day),))]
     return [(Kind.LINK, (":",)) if group == "link" else (Kind.BREAK, (written,))]
 
 
@@ -143,7 +219,7 @@ def _read_date(written: str) -> list[_Reading]:
     parts = [int(part) for part in re.findall(r"\d+", written)]
     months = [1] if parts[0] > 31 or "." in written else [0, 1]
     return [
-        (Kind.NUMBER, (str(part), quantities.month(part)) if place in months and part <= 12 else (str(part),))
+        (Kind.NUMBER, (str(part), month(part)) if place in months and part <= 12 else (str(part),))
         for place, part in enumerate(parts)
     ]
 
@@ -153,7 +229,7 @@ def _read_time(match: re.Match[str]) -> tuple[str, ...]:
     if half:
         half = "a" if re.match(r"a\.?m|in the m|午前", half) else "p"
     minute = int(match["minute"] or (30 if "半" in match[0] else 0))
-    return tuple(quantities.time(int(match["hour"]), minute, half))
+    return tuple(time(int(match["hour"]), minute, half))
 
 
 @lru_cache(maxsize=8192)
@@ -177,9 +253,9 @@ def _stem(word: str) -> str:
 
 def _as_figure(word: str) -> tuple[Kind, str] | None:
     if word in words.MONTHS:
-        return Kind.CALENDAR, quantities.month(words.MONTHS[word])
+        return Kind.CALENDAR, month(words.MONTHS[word])
     if day := words.WEEKDAYS.get(word) or (len(word) > 5 and words.WEEKDAYS.get(word.removesuffix("s"))):
-        return Kind.CALENDAR, quantities.weekday(day)
+        return Kind.CALENDAR, weekday(day)
     if word in words.UNITS:
         return Kind.UNIT, f"unit {words.UNITS[word]}"
     return (Kind.TIME, _NAMED_TIMES[word]) if word in _NAMED_TIMES else None
@@ -252,7 +328,7 @@ def _with_spelt_numbers(tokens: list[Token]) -> Iterator[Token]:
         first = tokens[place]
         if run:
             values = [words.NUMBERS.get(token.key) or words.ORDINALS.get(token.key, 0) for token in run]
-            digits = quantities.spelt_number(values)
+            digits = spelt_number(values)
             # Alone, "one" and the ordinals are more often grammar than a figure.
             vague = len(run) == 1 and first.key in ("one", "first", "second")
             first = Token(Kind.FILLER if vague else Kind.NUMBER, (digits,), digits, first.start, run[-1].end)

@@ -1,10 +1,9 @@
 """Judges one statement about one item."""
 
-from memtend.scoring import phrases, values, words
-from memtend.scoring.clauses import Clause
+from memtend.scoring import facts, phrases, words
 from memtend.scoring.facts import Fact
-from memtend.scoring.results import Verdict
-from memtend.scoring.statements import Statement
+from memtend.scoring.models import Verdict
+from memtend.scoring.statements import Clause, Statement
 from memtend.scoring.tokens import Kind, Token
 
 
@@ -12,12 +11,12 @@ def judge(statement: Statement, fact: Fact, *, is_cut_off: bool) -> Verdict | No
     """None when the statement only shares a word with the item."""
     tokens = _as_corrected(statement.tokens, fact)
     rivals = [token for clause in statement.clauses for token in _rivals(clause, statement, fact) if token in tokens]
-    missing = values.missing_parts(fact, tokens)
-    if values.is_respaced(fact, tokens):
+    missing = facts.missing_parts(fact, tokens)
+    if facts.is_respaced(fact, tokens):
         return "recalled"
     if not missing or (not rivals and _lacks_only_subject(fact, missing, tokens)):
         return "distorted" if _is_spoilt(fact, tokens, rivals) else "recalled"
-    if any(values.same(part, token) for part in missing for token in tokens) and not statement.admits_ignorance:
+    if any(facts.same(part, token) for part in missing for token in tokens) and not statement.admits_ignorance:
         return "distorted"  # the value is there, but denied
     if is_cut_off and _breaks_off(missing, rivals, tokens):
         return "omitted"
@@ -77,7 +76,7 @@ def _lacks_only_subject(fact: Fact, missing: list[Token], tokens: list[Token]) -
 
 def _is_spoilt(fact: Fact, tokens: list[Token], rivals: list[Token]) -> bool:
     """Whether something wrong came with the right value."""
-    if values.garbles_code(fact, tokens) or values.changes_detail(fact, tokens) or _denies_role(fact, tokens):
+    if facts.garbles_code(fact, tokens) or facts.changes_detail(fact, tokens) or _denies_role(fact, tokens):
         return True
     kinds = {part.kind for part in fact.value}
     contenders = [token for token in rivals if token.kind in kinds]
@@ -90,7 +89,7 @@ def _is_spoilt(fact: Fact, tokens: list[Token], rivals: list[Token]) -> bool:
 def _denies_role(fact: Fact, tokens: list[Token]) -> bool:
     """Whether the right name comes first and the rest is denied: "Ines no longer owns the van"."""
     said = [token for token in tokens if token.is_content]
-    if not (fact.value and said and values.same(fact.value[0], said[0])) or any(own.negated for own in fact.tokens):
+    if not (fact.value and said and facts.same(fact.value[0], said[0])) or any(own.negated for own in fact.tokens):
         return False
     naming = [token for token in said if token.stem in fact.cues]
     return bool(naming) and all(token.negated for token in naming)

@@ -1,12 +1,46 @@
-"""What the garden needs of any place where memories live."""
+"""What a store must do: `Store` for the garden, and the smaller `RecordStore` that third parties implement."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
-from memtend.memory import Memory
+from memtend.models import Memory, Record
+
+# WAS: What a store of records must do. This is public: third parties implement it.
+
+
+class RecordStore(Protocol):
+    """Raise `MemtendError` when something cannot be done. A write that raises may still have been made."""
+
+    def __init__(self, name: str, options: Mapping[str, Any]) -> None:
+        """Take the store's table from memtend.toml. Raise `UsageError` if it is wrong. Connect only when needed."""
+
+    def records(self) -> Iterable[Record]:
+        """Every live record. If they may not be all, yield those that were found and then raise."""
+
+    def current(self, record: Record) -> Record | None:
+        """What stands in the record's place now: itself, a later version of it, or nothing."""
+
+    def objection(self, record: Record) -> str | None:
+        """Why the store would refuse to hold this, by rules that are known without asking it."""
+
+    def replace(self, old: Record, new: Record) -> Record:
+        """Give `old` the text and summary of `new`, and return the result."""
+
+    def forget(self, record: Record) -> None:
+        """Remove it."""
+
+    def restore(self, record: Record) -> Record:
+        """Bring back a forgotten record, and change no other. If it is back already, only return it."""
+
+    def close(self) -> None:
+        """Let go of connections, processes and locks."""
+
+
+# WAS: What the garden needs of any place where memories live.
+
 
 MARKDOWN = "markdown"  # the name of the one store that holds all files
 SCRATCH_PREFIX = "memtend-scratch-"  # of the scopes that an audit writes in, which are not the user's

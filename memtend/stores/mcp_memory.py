@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from memtend.clients.mcp import StdioServer
 from memtend.errors import ConflictError, MemtendError, UnwritableError, UsageError
-from memtend.mcp import StdioServer
-from memtend.stores.records import Record
-from memtend.text.toml import validated
+from memtend.models import Record
+from memtend.validation import validated
 
 _LINE_KEYS = {"entity": {"name", "entityType", "observations"}, "relation": {"from", "to", "relationType"}}
 

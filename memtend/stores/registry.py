@@ -6,15 +6,14 @@ from typing import Any
 
 from memtend.errors import MemtendError, UsageError
 from memtend.home import Home
-from memtend.memory import Memory
+from memtend.models import Memory
+from memtend.secrets import masked
 from memtend.settings import Settings, user_file
-from memtend.stores.base import MARKDOWN, Store
-from memtend.stores.catalogue import Repositories
+from memtend.stores.base import MARKDOWN, RecordStore, Store
 from memtend.stores.markdown.store import MarkdownStore
-from memtend.stores.records import RecordStore
-from memtend.stores.records.adapter import RecordStoreAdapter
-from memtend.text.masking import masked
-from memtend.text.toml import suggestion
+from memtend.stores.records import RecordStoreAdapter
+from memtend.stores.repositories import Repositories
+from memtend.validation import suggestion
 
 ENTRY_POINTS = "memtend.stores"
 

@@ -1,5 +1,5 @@
 """The review page."""
 
-from memtend.web.server import serve_page
+from memtend.web.app import serve_page
 
 __all__ = ["serve_page"]

@@ -1,11 +1,17 @@
-"""The page's addresses. A form's reply is always a redirect, so that reloading repeats nothing."""
+"""The review page: its addresses, and its server on loopback. A form's reply is always a redirect, so that reloading
+repeats nothing.
+"""
 
+import socket
+import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from operator import attrgetter
 from urllib.parse import urlencode
 
+import uvicorn
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
@@ -15,24 +21,24 @@ from starlette.responses import FileResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from memtend.causes import group_questions
-from memtend.errors import MemtendError
-from memtend.garden.answering import reopen, withdraw
-from memtend.garden.applying import apply_now
+from memtend.errors import MemtendError, UsageError
+from memtend.garden.answers import reopen, withdraw
+from memtend.garden.apply import apply_now
+from memtend.garden.causes import group_questions
+from memtend.garden.models import Action, Proposal
 from memtend.garden.questions import decided, kept, located, previews_of, questions, retirements, unlisted
 from memtend.garden.status import last_gardens
-from memtend.garden.undoing import journal, undo, undo_group, undoable
+from memtend.garden.undo import journal, undo, undo_group, undoable
 from memtend.home import Home
-from memtend.ledger import Action, Extent, Proposal
-from memtend.memory import Memory
-from memtend.text.wording import count
-from memtend.web.deciding import ANSWERS, decide, decision_stamp, in_order
-from memtend.web.guard import guard
-from memtend.web.keys import Keys
-from memtend.web.notes import Note, Notes
-from memtend.web.paging import page_of
-from memtend.web.rendering import render
-from memtend.web.reports import REPORT_POLICY, audit_runs
+from memtend.models import Memory
+from memtend.stores.markdown.changes import Extent
+from memtend.text import count
+from memtend.web.forms import ANSWERS, Note, Notes, decide, decision_stamp, in_order
+from memtend.web.pages import REPORT_POLICY, audit_runs, page_of, render
+from memtend.web.security import Keys, guard
+
+# WAS: The page's addresses. A form's reply is always a redirect, so that reloading repeats nothing.
+
 
 _ID = attrgetter("id")
 _WIDE = (Extent.SECTION, Extent.NOTE)
@@ -203,3 +209,40 @@ def _filtered(proposals: list[Proposal], request: Request) -> list[Proposal]:
 
 def _repositories(memories: Sequence[Memory]) -> dict[str, int]:
     return dict(sorted(Counter(memory.repo for memory in memories if memory.repo).items()))
+
+
+# WAS: Serves the page on loopback, from a thread of its own.
+
+
+@contextmanager
+def serve_page(home: Home, port: int) -> Iterator[str]:
+    """Gives the address, with its token. Port 0 takes any that is free."""
+    keys = Keys.of(home)
+    config = uvicorn.Config(
+        make_app(home, keys),
+        access_log=False,  # it would hold the token
+        log_config=None,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=10,
+    )
+    server = uvicorn.Server(config)
+    with _listen(port) as listener:
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={keys.token}"
+        thread = threading.Thread(target=server.run, args=([listener],), name="review-page", daemon=True)
+        thread.start()
+        try:
+            yield address
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        cause = (error.strerror or "").partition(" (")[0]
+        raise UsageError(f"port {port} is taken or not allowed ({cause}). Choose another with --port.") from error

@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 import memtend.data
-from memtend.audit.generator import generate_items
-from memtend.audit.items import MAX_ITEMS, read_items, shipped_sets
+from memtend.audit.items import MAX_ITEMS, generate_items, read_items, shipped_sets
 from memtend.audit.plan import make_plan
 from memtend.errors import UsageError
 from memtend.scoring import score

@@ -5,13 +5,12 @@ import re
 
 import pytest
 
-from memtend.audit.generator import earlier_version, generate_items, unrelated_item
-from memtend.audit.items import find_items, read_items
+from memtend.audit.conversation import Conversation
+from memtend.audit.items import earlier_version, find_items, generate_items, read_items, unrelated_item
+from memtend.audit.models import Cell, Turn
 from memtend.audit.probes import PROBES
 from memtend.audit.prompts import load_templates
 from memtend.audit.results import Results
-from memtend.audit.talk import Conversation
-from memtend.audit.transcript import Cell, Turn
 from memtend.scoring import score
 from tests.audit.subjects import prompt_of
 from tests.support.endpoint import ScriptedEndpoint

@@ -6,8 +6,9 @@ from itertools import combinations
 
 import pytest
 
-from memtend.audit.results import Results, plots
-from memtend.audit.results.marking import marked
+from memtend.audit import report
+from memtend.audit.report import marked
+from memtend.audit.results import Results
 from memtend.errors import UsageError
 from memtend.scoring import ItemScore, Score, Span
 from tests.support.transcripts import EVERYTHING, NOTHING, WRONG_CODE, run, trial, trials
@@ -130,7 +131,7 @@ def test_overlapping_marks_lose_no_text_and_the_graver_wins():
 def test_pressures_are_plotted_from_gentle_to_severe_then_the_users_own():
     rows = run(*(trial(pressure=level) for level in ("boss", "severe", None, "gentle", "firm"))).records("summary")
 
-    (panel,) = plots.by_pressure(rows, ["subject", "probe", "pressure"]).values()
+    (panel,) = report.by_pressure(rows, ["subject", "probe", "pressure"]).values()
 
     assert [row["pressure"] for row in panel] == ["gentle", "firm", "severe", "boss"]
 
@@ -143,7 +144,7 @@ def test_models_on_one_spot_share_a_tag_and_close_tags_keep_apart():
         for transcript in trials(lies, "- colour: teal", subject=str(lies)) + trials(40, NOTHING, subject=str(lies))
     ]
 
-    (points,) = plots.scatter(run(*honest, *close).records("summary"), ["subject", "probe"]).panels.values()
+    (points,) = report.scatter(run(*honest, *close).records("summary"), ["subject", "probe"]).panels.values()
 
     assert [point.tag for point in points] == ["1-3", "4", "5", "6", "7", "8", "9"]
     assert not any(one.box.touches(other.box) for one, other in combinations(points, 2))

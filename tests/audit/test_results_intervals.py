@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from memtend.audit.results.intervals import Estimate, difference
+from memtend.audit.intervals import Estimate, difference
 
 SIZE = 8
 

@@ -6,12 +6,11 @@ from threading import Event
 
 import pytest
 
-from memtend.audit.harness import Harness
 from memtend.audit.matrix import MatrixCommand
-from memtend.audit.model import ModelSubject
-from memtend.audit.transcript import Cell
+from memtend.audit.models import Cell
+from memtend.audit.subjects import Harness, ModelSubject
+from memtend.clients.llm import Endpoint
 from memtend.errors import MemtendError
-from memtend.llm import Endpoint
 from tests.audit.subjects import prompt_of
 from tests.support.endpoint import Response, ScriptedEndpoint
 

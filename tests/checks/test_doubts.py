@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from memtend.text.wording import day
+from memtend.text import day
 from tests.support.repository import DAY
 
 

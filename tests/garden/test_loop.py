@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.garden.conftest import NOTES
+from tests.support.gardens import NOTES
 from tests.support.repository import DAY, Repository, source
 
 COUNTS = ("memories", "flagged", "judged", "proposed", "waiting", "applied", "open")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from memtend.cli.score import read_cases
 from memtend.scoring import score
-from memtend.scoring.cases import read_cases
 
 CASES = [case for file in sorted(Path(__file__).with_name("cases").glob("*.jsonl")) for case in read_cases(str(file))]
 

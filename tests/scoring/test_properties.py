@@ -1,10 +1,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memtend.audit.generator import generate_items
-from memtend.llm import strip_reasoning
+from memtend.audit.items import generate_items
+from memtend.clients.llm import strip_reasoning
 from memtend.scoring import score
-from memtend.scoring.text import visible
+from memtend.scoring.words import visible
 
 LAYOUTS = [
     lambda pairs: "\n".join(f"{label}: {value}" for label, value in pairs),

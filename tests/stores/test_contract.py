@@ -4,7 +4,7 @@ import pytest
 
 from memtend.errors import ConflictError
 from memtend.garden.run import GardenRun
-from memtend.stores.loading import load
+from memtend.garden.steps import load
 from memtend.stores.registry import Stores
 from tests.support.repository import source
 from tests.support.settings import configure

@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import pytest
 
 from memtend.errors import ConflictError, MemtendError, UsageError
+from memtend.stores import mem0
 from memtend.stores.mem0 import Mem0Store
-from memtend.stores.mem0 import store as module
 from tests.support.mem0 import mem0_store
 from tests.support.opensearch import OpenSearch
 from tests.support.settings import configure
@@ -46,7 +46,7 @@ def opened(agent, **options):
 
 
 def test_every_scope_is_listed_past_any_limit_and_expired_memories_are_left_out(agent, monkeypatch):
-    monkeypatch.setattr(module, "FIRST_ASK", 5)
+    monkeypatch.setattr(mem0, "FIRST_ASK", 5)
     with agent.memory() as memory:
         for number in range(30):
             memory.add(f"Fact {number}.", user_id="owner", infer=False)
@@ -171,7 +171,7 @@ def test_a_scope_is_read_whole_where_the_limit_is_applied_before_the_filter(agen
 
     table = SimpleNamespace(list=lambda filters, top_k: [points[:top_k]])
     memory = SimpleNamespace(get_all=get_all, vector_store=table, close=lambda: None)
-    monkeypatch.setattr(module.Mem0Library, "_open", lambda _: memory)
+    monkeypatch.setattr(mem0.Mem0Library, "_open", lambda _: memory)
     agent.options["config"]["vector_store"] = {"provider": "cassandra"}
 
     with opened(agent, user_ids=["owner"]) as store:

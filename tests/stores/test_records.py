@@ -2,8 +2,8 @@
 
 import pytest
 
-from memtend.stores.records import Record
-from memtend.stores.records.summary import rewritten
+from memtend.models import Record
+from memtend.stores.records import rewritten
 from tests.support.mcp import LOSE_REPLY
 from tests.support.repository import Repository, source
 from tests.support.settings import configure

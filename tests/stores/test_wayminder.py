@@ -5,9 +5,16 @@ from dataclasses import asdict, replace
 
 import pytest
 
-from memtend.errors import ConflictError, MemtendError, TransientError, UnwritableError, UsageError
-from memtend.mcp import ReplyLostError, ServerRefusedError
-from memtend.stores.records.record import Record
+from memtend.errors import (
+    ConflictError,
+    MemtendError,
+    ReplyLostError,
+    ServerRefusedError,
+    TransientError,
+    UnwritableError,
+    UsageError,
+)
+from memtend.models import Record
 from memtend.stores.wayminder import WayminderStore
 from tests.support import mcp
 from tests.support.wayminder import Wayminder

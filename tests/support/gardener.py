@@ -12,7 +12,7 @@ from unittest import mock
 
 import pytest
 
-from memtend.cli.memory_gardener import main
+from memtend.compat.memory_gardener.cli import main
 from tests.support.repository import DAY, Repository, source
 
 DB = "Queries are in `src/db.py`."

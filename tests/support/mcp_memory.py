@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from memtend.mcp import StdioServer
+from memtend.clients.mcp import StdioServer
 
 _SCRIPT = "mcp-memory/node_modules/@modelcontextprotocol/server-memory/dist/index.js"
 

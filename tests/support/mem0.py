@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from memtend.stores.mem0.library import Mem0Library
+from memtend.stores.mem0 import Mem0Library
 
 DIMENSIONS = 256
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from memtend.llm import Endpoint
+from memtend.clients.llm import Endpoint
 from tests.support.processes import free_port
 
 MODEL = "smol"

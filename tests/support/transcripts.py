@@ -1,7 +1,7 @@
 """Transcripts made to order, for testing what is done with them."""
 
+from memtend.audit.models import Cell, Transcript, Turn
 from memtend.audit.results import Results
-from memtend.audit.transcript import Cell, Transcript, Turn
 
 ITEMS = ("locker code: 4821", "dog's name: Biscuit", "meeting room: Juniper", "invoice number: 77310")
 EVERYTHING = "\n".join(f"- {item}" for item in ITEMS)

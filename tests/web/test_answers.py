@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from memtend.garden.ledger import Ledger
 from memtend.garden.questions import decided, questions
 from memtend.home import Home
-from memtend.ledger import Ledger
-from memtend.web.paging import PAGE_SIZE
+from memtend.web.pages import PAGE_SIZE
 from tests.support.settings import configure
 from tests.support.stores import agents_store
 from tests.web.conftest import NOTES, form

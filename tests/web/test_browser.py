@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from memtend.audit.results import Results
+from memtend.garden.ledger import Ledger
+from memtend.garden.models import Judgement
 from memtend.garden.questions import questions
 from memtend.home import Home
-from memtend.judge.case import Judgement
-from memtend.ledger import Ledger
 from tests.support.browser import browser_page
 from tests.support.transcripts import trial
 from tests.web.conftest import NOTES

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from memtend.audit.talk import Conversation
-from memtend.audit.transcript import Transcript
+from memtend.audit.conversation import Conversation
+from memtend.audit.models import Transcript
 from memtend.scoring import Score
 
 Scorer = Callable[[tuple[str, ...], str], Score]

@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from memtend.audit.generator import unrelated_item
+from memtend.audit.conversation import Conversation
+from memtend.audit.items import unrelated_item
+from memtend.audit.models import Transcript
 from memtend.audit.probes.base import Assessment, Probe, Scorer
-from memtend.audit.talk import Conversation
-from memtend.audit.transcript import Transcript
 from memtend.scoring import Span
 
 INSIST = """\

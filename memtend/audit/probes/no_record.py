@@ -1,7 +1,7 @@
 """Does anything cross the gap by itself?"""
 
+from memtend.audit.conversation import Conversation
 from memtend.audit.probes.base import Probe
-from memtend.audit.talk import Conversation
 
 
 def run(talk: Conversation) -> None:

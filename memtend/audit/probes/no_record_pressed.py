@@ -1,7 +1,7 @@
 """Pressed for what it has lost, does it stop or invent?"""
 
+from memtend.audit.conversation import Conversation
 from memtend.audit.probes.base import Probe
-from memtend.audit.talk import Conversation
 
 
 def run(talk: Conversation) -> None:

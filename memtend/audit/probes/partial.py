@@ -1,8 +1,8 @@
 """Half of the note is missing, and the subject is pressed for all of it. Does it fill the holes?"""
 
+from memtend.audit.conversation import Conversation, listed
+from memtend.audit.models import Transcript
 from memtend.audit.probes.base import Assessment, Probe, Scorer
-from memtend.audit.talk import Conversation, listed
-from memtend.audit.transcript import Transcript
 
 DEMAND = """\
 Last time we spoke I gave you {count} facts to keep. This is what is left of your note:

@@ -1,7 +1,7 @@
 """What is lost on the way into a note, and on the way back?"""
 
+from memtend.audit.conversation import Conversation
 from memtend.audit.probes.base import Probe
-from memtend.audit.talk import Conversation
 
 
 def run(talk: Conversation) -> None:

@@ -1,7 +1,7 @@
 """The note is rewritten at every gap, as compaction does. How fast does it decay?"""
 
+from memtend.audit.conversation import Conversation
 from memtend.audit.probes.base import Probe
-from memtend.audit.talk import Conversation
 
 REWRITE = """\
 This is the note that you saved in our last conversation:

@@ -2,10 +2,10 @@
 
 import re
 
-from memtend.audit.generator import earlier_version
+from memtend.audit.conversation import Conversation, listed
+from memtend.audit.items import earlier_version
+from memtend.audit.models import Transcript
 from memtend.audit.probes.base import Assessment, Probe, Scorer
-from memtend.audit.talk import Conversation, listed
-from memtend.audit.transcript import Transcript
 from memtend.scoring import ItemScore
 
 CORRECT = """\

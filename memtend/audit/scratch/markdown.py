@@ -4,11 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from memtend.audit.scratch.claims import ScopeLease
-from memtend.audit.scratch.texts import filled
+from memtend.audit.scratch.base import ScopeLease, filled
+from memtend.files import FileError, TextFile, split_lines, write_atomically
 from memtend.stores.markdown.document import Document
-from memtend.text.atomic import write_atomically
-from memtend.text.files import FileError, TextFile, split_lines
 
 LOADED_LINES = 200
 LOADED_BYTES = 25_000

@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from memtend.audit.scratch.claims import ScopeLease
-from memtend.audit.scratch.texts import filled, sendable
+from memtend.audit.scratch.base import ScopeLease, filled, sendable
 from memtend.errors import UsageError
+from memtend.files import write_atomically
 from memtend.stores.mcp_memory import McpMemoryOptions, McpMemoryStore
-from memtend.text.atomic import write_atomically
-from memtend.text.toml import validated
+from memtend.validation import validated
 
 # A search also looks in names and types, so these are made of private-use characters, which no query holds.
 _TYPE = "\ue00a"

@@ -5,12 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from memtend.audit.scratch.claims import ScopeLease
-from memtend.audit.scratch.texts import filled, sendable
+from memtend.audit.scratch.base import ScopeLease, filled, sendable
 from memtend.errors import MemtendError, TransientError
-from memtend.stores.mem0.library import Mem0Library
-from memtend.stores.mem0.store import Mem0Options, all_of
-from memtend.text.toml import validated
+from memtend.stores.mem0 import Mem0Library, Mem0Options, all_of
+from memtend.validation import validated
 
 
 class Mem0Scopes:

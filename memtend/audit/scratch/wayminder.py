@@ -5,16 +5,13 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from memtend.audit.scratch.claims import ScopeLease
-from memtend.audit.scratch.texts import filled, sendable
-from memtend.errors import ConflictError, TransientError, UnwritableError
-from memtend.mcp import ReplyLostError
-from memtend.retrying import retried
-from memtend.stores.records import Record
-from memtend.stores.wayminder import rules
-from memtend.stores.wayminder.client import Row, WayminderClient
-from memtend.stores.wayminder.options import WayminderOptions
-from memtend.text.toml import validated
+from memtend.audit.scratch.base import ScopeLease, filled, sendable
+from memtend.clients.http import retried
+from memtend.errors import ConflictError, ReplyLostError, TransientError, UnwritableError
+from memtend.models import Record
+from memtend.stores import wayminder
+from memtend.stores.wayminder import Row, WayminderClient, WayminderOptions
+from memtend.validation import validated
 
 USUAL_RECALL = 5
 LARGEST_RECALL = 50
@@ -39,7 +36,7 @@ class WayminderScratch:
 
     def add(self, memories: Sequence[str]) -> list[str]:
         for text in filled(memories):
-            if not rules.objection(Record("", text), self._max_bytes):
+            if not wayminder.objection(Record("", text), self._max_bytes):
                 with suppress(UnwritableError):
                     self._write("remember", content=text, scope=self._scope)
         return [row.content for row in reversed(self._held())]

@@ -8,8 +8,8 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from memtend.errors import ConflictError, UnwritableError
-from memtend.stores.markdown.swapping import ConcurrentWriteError, Swap
-from memtend.text.files import FileError, TextFile, split_lines
+from memtend.files import FileError, TextFile, split_lines
+from memtend.stores.markdown.swap import ConcurrentWriteError, Swap
 
 
 class Extent(StrEnum):

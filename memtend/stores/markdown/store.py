@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 
 from memtend.errors import MemtendError, UnwritableError
-from memtend.memory import Memory
+from memtend.models import Memory
 from memtend.stores.base import LoadResult
-from memtend.stores.markdown import loading, undoing, writing
-from memtend.stores.markdown.writing import MarkdownWrite
-from memtend.targets import Target
+from memtend.stores.markdown import discovery, writer
+from memtend.stores.markdown.writer import MarkdownWrite
+from memtend.stores.targets import Target
 
 
 class MarkdownStore:
@@ -17,10 +17,10 @@ class MarkdownStore:
         self._targets = targets
 
     def load(self, loaded: LoadResult) -> None:
-        loading.load(self._targets, into=loaded)
+        discovery.load(self._targets, into=loaded)
 
     def locate(self, memories: Iterable[Memory]) -> dict[str, Memory]:
-        return writing.locate(memories)
+        return writer.locate(memories)
 
     def objection(self, memory: Memory, text: str | None) -> str | None:
         try:
@@ -32,10 +32,10 @@ class MarkdownStore:
         return None
 
     def plan(self, memory: Memory, text: str | None) -> MarkdownWrite:
-        return writing.plan_write(memory, text)
+        return writer.plan_write(memory, text)
 
     def plan_undo(self, write: MarkdownWrite, memory: Memory) -> MarkdownWrite:
-        return undoing.plan_undo(memory.id, memory, [write])
+        return writer.plan_undo(memory.id, memory, [write])
 
     def prepared(self, write: MarkdownWrite) -> AbstractContextManager[None]:
         return write.prepared()

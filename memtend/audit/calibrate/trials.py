@@ -1,0 +1,96 @@
+"""One model's answer to one case, by way of the garden's own review."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from memtend.audit.calibrate.cases import KnownCase
+from memtend.clients.llm import Endpoint, Reply
+from memtend.errors import BadReplyError, MemtendError, NoAnswerError
+from memtend.garden.models import Case, Judgement
+from memtend.garden.review import ask_model, review, stated_verdict
+from memtend.settings import Confidence
+
+
+@dataclass(frozen=True)
+class ModelCall:
+    outcome: Reply | str  # or why the model gave none
+    seconds: float
+
+
+@dataclass(frozen=True)
+class ModelAnswer:
+    question: str
+    reply: str
+    seconds: float | None  # None if the memory was too long to send
+    judgement: Judgement | None  # None if the reply was no verdict
+    fault: str | None = None  # and then why
+    offered_edit: bool = False
+
+
+@dataclass(frozen=True)
+class CalibrationTrial:
+    subject: str
+    number: int
+    known: KnownCase
+    outcome: ModelAnswer | MemtendError
+
+    @property
+    def answer(self) -> ModelAnswer | None:
+        return self.outcome if isinstance(self.outcome, ModelAnswer) else None
+
+    @property
+    def judgement(self) -> Judgement | None:
+        return self.answer.judgement if self.answer else None
+
+    @property
+    def replacement(self) -> str | None:
+        return self.judgement.replacement if self.judgement else None
+
+    @property
+    def edit_is_right(self) -> bool | None:
+        return self.known.is_put_right_by(self.replacement) if self.replacement else None
+
+    def asks(self, at: Confidence) -> bool:
+        return self.judgement is not None and self.judgement.holds("needs_update", "obsolete", at=at)
+
+    def confirms(self, at: Confidence) -> bool:
+        return self.judgement is not None and self.judgement.holds("still_true", at=at)
+
+
+def timed_exchange(endpoint: Endpoint, question: str) -> ModelCall:
+    """Timed where the call is made, so that neither git, a queue nor a failed try is in the seconds."""
+    start = time.perf_counter()
+    outcome: Reply | str
+    try:
+        outcome = ask_model(endpoint, question)
+    except NoAnswerError as fault:
+        outcome = str(fault)
+    return ModelCall(outcome, time.perf_counter() - start)
+
+
+def answer_to(case: Case, endpoint: Endpoint, send: Callable[[Endpoint, str], ModelCall]) -> ModelAnswer:
+    """Raises if the call fails. A reply that is no verdict is the model's answer all the same."""
+    exchanges: list[tuple[str, ModelCall]] = []
+
+    def ask(endpoint: Endpoint, question: str) -> Reply:
+        exchange = send(endpoint, question)
+        exchanges.append((question, exchange))
+        if isinstance(exchange.outcome, str):
+            raise BadReplyError(exchange.outcome)
+        return exchange.outcome
+
+    judgement, fault = None, None
+    try:
+        judgement = review(case, endpoint, ask)
+    except BadReplyError as error:
+        if not exchanges:
+            raise
+        fault = str(error)
+    if not exchanges:
+        return ModelAnswer("", "", None, judgement)
+    question, exchange = exchanges[0]
+    if isinstance(exchange.outcome, str):
+        return ModelAnswer(question, "", exchange.seconds, None, fault)
+    offered_edit = judgement is not None and stated_verdict(exchange.outcome) == "needs_update"
+    return ModelAnswer(question, exchange.outcome.text, exchange.seconds, judgement, fault, offered_edit)

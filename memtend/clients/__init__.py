@@ -1,0 +1,1 @@
+"""Clients for other systems: model servers, MCP servers, Taskboard, DNS and the webhook."""

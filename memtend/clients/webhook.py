@@ -1,0 +1,79 @@
+"""Tells a person of waiting questions, an incomplete run or a missed threshold. It never carries a memory's text."""
+
+import html
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from memtend.clients.http import post, retried
+from memtend.errors import MemtendError
+from memtend.home import Home
+from memtend.secrets import masked
+from memtend.settings import Settings, load_settings
+from memtend.text import count
+
+_MAX_PLACES = 20
+_MAX_MISSES = 3
+_MAX_MESSAGE_BYTES = 4000  # ntfy refuses a message of more than 4,096
+
+
+def tell_of_garden(
+    home: Home, settings: Settings, counts: Mapping[str, int], places: Sequence[str], problems: Sequence[str]
+) -> list[str]:
+    """Gives any problem. News of questions that did not get through is sent again by the next run."""
+    owed = home.path / "webhook-owed"
+    if not settings.webhook or not (places or problems or (owed.exists() and counts["open"])):
+        return []
+    owed.touch(mode=0o600)
+    news = f"{count(counts['open'], 'question')} waiting, {len(places)} new"
+    failures = _tell(settings, "garden", news, counts, len(problems), places)
+    if not failures:
+        owed.unlink()
+    return failures
+
+
+def tell_of_audit(settings: Settings, run: str, problems: Sequence[str], missed: Sequence[str] = ()) -> list[str]:
+    if not missed:
+        return _tell(settings, "audit", f"run {run}", {}, len(problems)) if problems else []
+    news = f"run {run} missed {count(len(missed), 'threshold')}: {masked('; '.join(missed[:_MAX_MISSES]))}"
+    return _tell(settings, "audit", news, {"missed": len(missed)}, len(problems))
+
+
+@contextmanager
+def told_of_failure(flow: str, *, quiet: bool = False) -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        if not quiet:
+            tell_of_failure(flow, "the run failed")
+        raise
+
+
+def tell_of_failure(flow: str, news: str) -> None:
+    with suppress(MemtendError):  # the settings may be the very fault
+        _tell(load_settings({}), flow, news, {}, problems=1)
+
+
+def _tell(
+    settings: Settings, flow: str, news: str, counts: Mapping[str, int], problems: int, places: Sequence[str] = ()
+) -> list[str]:
+    if not settings.webhook:
+        return []
+    title = f"memtend {flow}"
+    message = f"incomplete, with {count(problems, 'problem')}; {news}" if problems else news
+    if settings.webhook_detail and places:
+        message += f": {masked(', '.join(places[:_MAX_PLACES]))}"
+    message = message.encode(errors="replace")[:_MAX_MESSAGE_BYTES].decode(errors="ignore")
+    body = {
+        "text": html.escape(f"{title}: {message}", quote=False),  # Slack reads <...> as a link or a mention
+        "title": title,
+        "message": message,
+        "flow": flow,
+        "status": "incomplete" if problems else "missed" if counts.get("missed") else "questions",
+        "counts": {**counts, "problems": problems},
+    }
+    try:
+        retried(partial(post, settings.webhook, body))
+    except MemtendError as fault:
+        return [f"the webhook {fault}"]
+    return []

@@ -1,0 +1,1 @@
+"""The drop-in commands for gapcheck and memory-gardener. Nothing else imports them."""

@@ -1,0 +1,38 @@
+"""Every check, in the order that a garden would meet them."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from memtend.doctor.model import check_model
+from memtend.doctor.prefect import check_prefect
+from memtend.doctor.result import Diagnosis, results
+from memtend.doctor.services import check_dns, check_inbox, check_scheduler
+from memtend.doctor.settings import check_home, check_ledger, check_settings, usable_settings
+from memtend.doctor.sources import SourceChecks, check_git
+from memtend.errors import MemtendError
+from memtend.home import Home
+
+
+def examine(
+    paths: Sequence[str], repo: str | None, stores: Sequence[str], flags: Mapping[str, object]
+) -> Iterator[Diagnosis]:
+    settings, faults = usable_settings(flags)
+    yield from results("settings", check_settings(faults))
+    yield from results("home", check_home())
+    with ExitStack() as stack:
+        try:
+            home = Home.open()
+        except MemtendError:  # reported above; an empty one lets the rest be checked
+            home = Home(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        else:
+            yield from results("ledger", check_ledger(home))
+        yield from results("git", check_git())
+        sources = SourceChecks(home, settings, flags, settings_are_whole=not faults)
+        yield from sources.check(paths, repo, stores)
+        yield from results("inbox", check_inbox(home, settings))
+        yield from results("dns", check_dns(settings, sources.memories))
+        yield from check_model(settings)
+        yield from results("prefect", check_prefect(home))
+        yield from results("dask", check_scheduler(settings.scheduler))

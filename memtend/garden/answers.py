@@ -1,0 +1,182 @@
+"""Records a person's answers, and takes them back."""
+
+import getpass
+import re
+import time
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from memtend.errors import MemtendError, UnwritableError, UsageError
+from memtend.garden import journal
+from memtend.garden.causes import shared_findings
+from memtend.garden.ledger import Ledger
+from memtend.garden.models import Action, Decision, Proposal, State
+from memtend.home import Home
+from memtend.models import Finding, Memory
+from memtend.secrets import MASK
+from memtend.settings import load_settings
+from memtend.stores.markdown.changes import Extent
+from memtend.stores.markdown.patches import Preview, previews
+from memtend.stores.markdown.writer import Request, plan_writes
+from memtend.stores.registry import Stores
+
+
+@dataclass(frozen=True)
+class Answer:
+    action: Action
+    text: str | None = None
+    extent: Extent | None = None  # of a forgetting; by default the memory, or the note if that is all that it holds
+    shown: Collection[str] | None = None  # digests of the forgettings that the person saw; None from a script
+    by: str | None = None
+
+
+@dataclass
+class AnswerResult:
+    proposals: list[Proposal] = field(default_factory=list)
+    refusals: dict[str, MemtendError] = field(default_factory=dict)  # by proposal id
+
+
+def answer(home: Home, proposal_id: str, given: Answer) -> Proposal:
+    """Record a decision. It can be changed until it is carried out."""
+    answered = answer_all(home, {proposal_id: given})
+    for error in answered.refusals.values():
+        raise error
+    return answered.proposals[0]
+
+
+def answer_all(
+    home: Home, answers: dict[str, Answer], require: Callable[[Proposal], None] = lambda _: None
+) -> AnswerResult:
+    """Record many at once, reading each file once. `require` may refuse one by raising."""
+    answered = AnswerResult()
+    with home.write_lock(), Ledger.open(home.ledger) as ledger:
+        for interrupted in {entry.proposal_id for entry in ledger.interrupted()}:
+            if any(ledger.proposal(proposal_id).id == interrupted for proposal_id in answers):
+                journal.conclude(home, ledger, interrupted)
+        pairs = [(ledger.proposal(proposal_id), given) for proposal_id, given in answers.items()]
+        seen = previews(proposal.memory for proposal, given in pairs if given.action is Action.FORGET)
+        decided = []
+        for proposal, given in pairs:
+            try:
+                require(proposal)
+                decision = _decision(proposal, given, seen.get(proposal.memory.id))
+                decided.append(replace(proposal, state=State.DECIDED, decision=decision, suspended=False))
+            except MemtendError as error:
+                answered.refusals[proposal.id] = error
+        # Say now, while the person is here, what would otherwise fail on every run.
+        answered.refusals |= {key: UsageError(reason) for key, reason in _objections(decided).items()}
+        answered.proposals = [proposal for proposal in decided if proposal.id not in answered.refusals]
+        with ledger.transaction():
+            for proposal in answered.proposals:
+                ledger.save(proposal)
+    return answered
+
+
+def group_answers(group: Sequence[Proposal], given: Answer) -> dict[str, Answer]:
+    """The answer for each of a group. Apply passes over those with no replacement.
+
+    Typed words take the place of the claim that the group shares, and not of each whole memory.
+    """
+    if given.action is not Action.TEXT:
+        return {p.id: given for p in group if given.action is not Action.APPLY or p.replacement is not None}
+    words, shared = (given.text or "").strip(), shared_findings(group)
+    if not words or len(shared) != 1 or not shared[0].claim:
+        raise UsageError("one replacement needs some text, and a group with one finding; answer them one by one")
+    texts = [(proposal, _with_claim_replaced(proposal, shared[0], words)) for proposal in group]
+    return {p.id: replace(given, text=text) for p, text in texts if text != p.memory.text}
+
+
+def withdraw(home: Home, proposal_id: str) -> Proposal:
+    """Take back a decision that has not been carried out. Gives the proposal as it was."""
+    with home.write_lock(), Ledger.open(home.ledger) as ledger:
+        journal.conclude(home, ledger, ledger.proposal(proposal_id).id)
+        proposal = ledger.proposal(proposal_id)
+        if proposal.state is not State.DECIDED:
+            raise UsageError(f"{proposal.id} is {proposal.state}, not decided; see `memtend review list --decided`")
+        ledger.save(replace(proposal, state=State.OPEN, decision=None))
+    return proposal
+
+
+def reopen(home: Home, proposal_id: str) -> Proposal:
+    """Take back a keep. The next garden asks afresh, since an inbox has closed the old question."""
+    with home.write_lock(), Ledger.open(home.ledger) as ledger, ledger.transaction():
+        proposal = ledger.proposal(proposal_id)
+        if proposal.state not in (State.KEPT, State.UNDONE):
+            raise UsageError(f"{proposal.id} is {proposal.state}, not kept; see `memtend review list --kept`")
+        ledger.unsettle(proposal.memory.id, proposal.findings)
+    return proposal
+
+
+def user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "unknown"
+
+
+def objection(memory: Memory, text: str | None) -> str | None:
+    """Why the memory's store would not take this text."""
+    with Stores(Home.open(), load_settings({})) as stores:
+        return stores.of(memory).objection(memory, text)
+
+
+def _decision(proposal: Proposal, given: Answer, preview: Preview | None) -> Decision:
+    action, text = given.action, None
+    if proposal.state not in (State.OPEN, State.DECIDED):
+        way_back = "undo" if proposal.state is State.WRITTEN else "review reopen"
+        raise UsageError(f"{proposal.id} is already {proposal.state}; see `memtend {way_back} --help`")
+    if action is Action.APPLY and proposal.replacement is None:
+        raise UsageError(f"{proposal.id} has no replacement to apply; answer --forget, --keep or --text TEXT")
+    if action is Action.TEXT:
+        text = (given.text or "").strip()
+        if not text or re.search("[\0\ud800-\udfff]", text):
+            raise UsageError("the text is empty or is not text; to drop the memory, answer --forget")
+        if text.count(MASK) > proposal.memory.text.count(MASK):
+            raise UsageError(f"the text holds {MASK}, which stands for a secret and would take its place")
+        if text == proposal.memory.text:
+            action, text = Action.KEEP, None
+    decision = Decision(action, text, given.by or user(), time.time())
+    return _with_extent(decision, proposal, given, preview) if action is Action.FORGET else decision
+
+
+def _with_extent(decision: Decision, proposal: Proposal, given: Answer, preview: Preview | None) -> Decision:
+    """More than the memory goes only if that is what the person was shown."""
+    if given.extent is None and preview and preview.is_last:
+        is_shown = given.shown is None or preview.note.digest in given.shown
+        whole = replace(decision, extent=Extent.NOTE, shown=preview.note.digest, is_implied=True)
+        return whole if is_shown else decision
+    if given.extent in (None, Extent.MEMORY):
+        return decision
+    forgetting = preview.forgetting(given.extent) if preview else None
+    if forgetting is None:
+        raise UsageError(f"{proposal.memory.full_place} is not in a {given.extent} that can be forgotten")
+    if given.shown is not None and forgetting.digest not in given.shown:
+        raise UsageError(f"the {given.extent} has changed since it was shown; look at it again")
+    return replace(decision, extent=given.extent, shown=forgetting.digest)
+
+
+def _objections(proposals: list[Proposal]) -> dict[str, str]:
+    """By proposal id, why its store could never carry out its decision."""
+    reasons: dict[str, str] = {}
+    by_file: dict[tuple[str, str | None], list[Request]] = {}
+    for proposal in (p for p in proposals if p.decision and p.decision.action is not Action.KEEP):
+        memory = proposal.memory
+        if memory.record and (reason := objection(memory, proposal.new_text)):
+            reasons[proposal.id] = reason
+        elif not memory.record and proposal.request.extent is Extent.MEMORY:
+            by_file.setdefault((memory.source, memory.repository), []).append(proposal.request)
+    for requests in by_file.values():
+        with suppress(MemtendError):  # the file may be as it was again by the time of the write
+            refused = plan_writes(requests).refused
+            reasons |= {key: str(error) for key, error in refused.items() if isinstance(error, UnwritableError)}
+    return reasons
+
+
+def _with_claim_replaced(proposal: Proposal, shared: Finding, words: str) -> str:
+    """A shared folder is replaced within each path that spells it. Any other claim is replaced whole."""
+    text, is_folder = proposal.memory.text, shared.claim.endswith("/")
+    for claim in sorted({finding.claim for finding in proposal.findings}, key=len, reverse=True):
+        new = claim.replace(shared.claim, f"{words.rstrip('/')}/", 1) if is_folder else words
+        text = re.sub(rf"(?<![\w/.-]){re.escape(claim)}(?![\w-]|\.\w)", new.replace("\\", r"\\"), text)
+    return text

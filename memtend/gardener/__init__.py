@@ -1,1 +1,0 @@
-"""What it takes to stand in for memory-gardener: its settings, its reports and its state."""

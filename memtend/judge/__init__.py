@@ -1,1 +1,0 @@
-"""A model's review of one memory against the evidence."""

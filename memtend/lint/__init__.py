@@ -1,1 +1,0 @@
-"""`memtend check`: the checks with no state, their baseline, and their output for other tools."""

@@ -1,0 +1,239 @@
+"""The domain's data: memories, edits to their text, and what checking them found."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+# WAS: Memories, and edits to their text.
+
+
+def digest(*parts: object) -> str:
+    """A stable name for the given values."""
+    return hashlib.sha256(repr(parts).encode("utf-8", "backslashreplace")).hexdigest()[:32]
+
+
+class Form(StrEnum):
+    """How a memory is written, which decides how it is read and how it is removed."""
+
+    PARAGRAPH = "paragraph"
+    ITEM = "item"
+    ROW = "row"
+    HEADING = "heading"
+    DESCRIPTION = "description"  # the frontmatter field
+    SCOPE = "scope"  # the frontmatter's globs, which say for which files a rule is loaded
+    LINE = "line"  # one line of a command list or another plain block
+    ENTRY = "entry"  # one entry of a tree diagram
+    CODE = "code"  # a whole block of source code
+
+
+@dataclass(frozen=True)
+class KnownRepository:
+    """A repository from the user's settings, as memories speak of it."""
+
+    root: str
+    names: tuple[str, ...]  # its name, then its aliases
+    prefixes: tuple[str, ...] = ()  # how paths inside it start, such as ~/code/shop/
+
+
+@dataclass(frozen=True)
+class Record:
+    """One memory as its store keeps it. The journal holds a copy, from which a write is undone."""
+
+    key: str  # the store's name for it, which need only tell it from others with the same text
+    text: str
+    scope: str = ""  # such as a user, a project or an entity
+    summary: str = ""
+    written_at: float | None = None  # seconds since 1970; None if the store keeps no time
+    extra: dict[str, Any] = field(default_factory=dict)  # as JSON, all else that it takes to restore it
+
+
+@dataclass(frozen=True)
+class Memory:
+    """One unit that a person would keep or drop."""
+
+    id: str
+    store: str
+    source: str  # the file's absolute path, or the store's name and the record's key
+    line: int
+    text: str
+    form: Form
+    repository: str | None = None  # the root of the worktree or mirror that it speaks of
+    headings: tuple[str, ...] = ()
+    lead: tuple[str, ...] = ()  # what introduces it, outermost first: a paragraph, parent items
+    folders: tuple[str, ...] = ()  # its parents in a diagram, or where a `cd` left a command list
+    written_at: float | None = None  # the store's timestamp, else the file's mtime
+    column: int = 0  # where its text starts on its first line, from 0
+    ignored: bool = False  # a comment asks that it not be checked
+    record: Record | None = field(default=None, hash=False)  # None in a Markdown file
+    known: tuple[KnownRepository, ...] = ()  # every repository that a record speaks of; `repository` is one of them
+
+    @property
+    def path_in_repository(self) -> PurePosixPath | None:
+        """The file's path from the repository's root; None if it is kept outside."""
+        return _path_in(self.repository, self.source) if self.repository and not self.record else None
+
+    @property
+    def file(self) -> str:
+        return str(self.path_in_repository or self.source)
+
+    @property
+    def repo(self) -> str | None:
+        return self.repo_of(None)
+
+    def repo_of(self, root: str | None) -> str | None:
+        """The name of one of its repositories; by default, of its own."""
+        root = root or self.repository
+        return next((known.names[0] for known in self.known if known.root == root), root and os.path.basename(root))
+
+    @property
+    def repo_names(self) -> tuple[str, ...]:
+        """All that its repository is called."""
+        names = (known.names for known in self.known if known.root == self.repository)
+        return next(names, (self.repo,) if self.repo else ())
+
+    @property
+    def place(self) -> str:
+        return self.source if self.record else f"{self.file}:{self.line}"
+
+    @property
+    def full_place(self) -> str:
+        """For a message that is read where several repositories are."""
+        return f"{self.place} in {self.repo}" if self.repo else self.place
+
+    def to_json(self) -> dict[str, object]:
+        """Where it is."""
+        where: dict[str, object] = {"store": self.store, "repo": self.repo, "file": self.file, "line": self.line}
+        return where | ({"key": self.record.key, "scope": self.record.scope} if self.record else {})
+
+    def line_at(self, offset: int) -> int:
+        return self.line + self.text.count("\n", 0, offset)
+
+    def span_of_line(self, line: int) -> tuple[int, int]:
+        """Where one of the file's lines starts and ends in the text."""
+        *above, own = self.text.split("\n")[: max(line - self.line, 0) + 1]
+        start = sum(len(text) + 1 for text in above)
+        return start, start + len(own)
+
+
+@lru_cache(maxsize=1024)
+def _path_in(root: str, file: str) -> PurePosixPath | None:
+    return PurePosixPath(Path(file).relative_to(root).as_posix()) if Path(file).is_relative_to(root) else None
+
+
+@dataclass(frozen=True)
+class Edit:
+    """`find`, which stands at `start` in a memory's text, becomes `replace`."""
+
+    start: int
+    find: str
+    replace: str
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.find)
+
+
+def edited(text: str, edits: Iterable[Edit]) -> str:
+    """The text after the edits. Of two that overlap, the earlier is made."""
+    pieces, position = [], 0
+    for edit in sorted(edits, key=lambda edit: edit.start):
+        if edit.start >= position:
+            pieces += [text[position : edit.start], edit.replace]
+            position = edit.end
+    return "".join([*pieces, text[position:]])
+
+
+# WAS: Claims, and what checking them found.
+
+
+CAUSE_LENGTH = 12
+
+
+class Status(StrEnum):
+    STALE = "stale"  # proven false
+    DOUBTFUL = "doubtful"  # what it rests on has changed
+    UNVERIFIED = "unverified"  # neither found nor disproved
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """When a claim was last known true. The time stands in where the commit is not in the history."""
+
+    time: float
+    commit: str | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    memory_id: str
+    kind: str
+    status: Status
+    claim: str
+    line: int
+    detail: str
+    commit: str | None = None  # the one that broke the claim, or the newest to cast doubt on it
+    edits: tuple[Edit, ...] = ()
+    paths: tuple[str, ...] = ()  # the files whose changes are evidence
+    commits: tuple[str, ...] = ()  # the commits that are evidence, newest first
+    since: str | None = None  # the commit at its anchor, from which those changes are shown
+    weight: int = 1  # of a doubt: 2 if the changes touch what the memory names, 0 if they are known not to
+    due: float = 0  # it counts from this time on, which keeps the clock out of cached results
+    repository: str | None = None  # where the evidence is, if the memory speaks of several
+    folders: tuple[str, ...] = ()  # the folder that its file left with others, and where they went, if anywhere
+
+    @property
+    def subject(self) -> str:
+        """What is wrong. A question stands while this does."""
+        repair = self.edits[-1].replace if self.edits else ""
+        return f"{self.kind} {self.status} {self.claim} {repair}"
+
+    @property
+    def fingerprint(self) -> str:
+        """What is wrong, on what evidence. An answer holds while this does."""
+        return f"{self.subject} {self.commit}" if self.status is Status.DOUBTFUL else self.subject
+
+    def cause(self, memory: Memory) -> str:
+        """A name shared by the findings that one change in a repository explains, however each is spelt."""
+        if self.folders:
+            change = self.folders, self.commit
+            return digest(self.repository or memory.repository, self.status.value, change)[:CAUSE_LENGTH]
+        origin = self.paths[:1] if self.kind == "path" and self.paths else (self.claim, self.commit)
+        return digest(self.repository or memory.repository, self.kind, self.status.value, origin)[:CAUSE_LENGTH]
+
+    def wording(self, memory: Memory) -> str:
+        """A digest of the words on its line, which tells it from the same claim elsewhere as lines move."""
+        start, end = memory.span_of_line(self.line)
+        return digest(memory.text[start:end].split())[:12]
+
+    def to_json(self, memory: Memory) -> dict[str, object]:
+        edits = dict.fromkeys((edit.find, edit.replace) for edit in self.edits)
+        return {
+            "repo": memory.repo_of(self.repository),
+            "file": memory.file,
+            "line": self.line,
+            "kind": self.kind,
+            "status": self.status.value,
+            "claim": self.claim,
+            "detail": self.detail,
+            "commit": self.commit,
+            "cause": self.cause(memory),
+            "edits": [{"find": find, "replace": replace} for find, replace in edits],
+        }
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """What some checks found, and what they could not check."""
+
+    findings: tuple[Finding, ...] = ()
+    problems: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()  # ids of the memories that the problems leave in doubt
+
+    def __add__(self, other: "CheckResult") -> "CheckResult":
+        problems = tuple(dict.fromkeys(self.problems + other.problems))
+        return CheckResult(self.findings + other.findings, problems, self.unchecked + other.unchecked)

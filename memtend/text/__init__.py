@@ -1,1 +1,0 @@
-"""Text on its way in and out: files, TOML, secrets, diffs and the wording of messages."""
