@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+from memtend.errors import TransientError
 from memtend.models import Memory, Record
 
 # WAS: What a store of records must do. This is public: third parties implement it.
@@ -60,6 +61,7 @@ class LoadResult:
         self.folders: set[tuple[str | None, Path]] = set()  # searched, likewise
         self.stores: set[str] = set()  # of records, listed whole
         self.records: set[str] = set()  # the sources seen, whether or not their store was listed whole
+        self.transient: TransientError | None = None  # the last problem that another try might not have
 
     @classmethod
     def joined(cls, parts: Iterable["LoadResult"]) -> "LoadResult":
@@ -72,6 +74,7 @@ class LoadResult:
             whole.folders |= part.folders
             whole.stores |= part.stores
             whole.records |= part.records
+            whole.transient = part.transient or whole.transient
         return whole
 
     def add(self, memory: Memory) -> None:

@@ -17,7 +17,7 @@ from typing import Any
 import yaml
 from pydantic import BaseModel, ConfigDict
 
-from memtend.errors import ConflictError, MemtendError, UsageError
+from memtend.errors import ConflictError, MemtendError, TransientError, UsageError
 from memtend.files import read_input
 from memtend.models import Record
 from memtend.secrets import masked
@@ -183,14 +183,14 @@ class Mem0Library:
             raise
         except HiddenStoreError as fault:
             self.close()  # what it holds in memory may now differ from what is stored
-            raise MemtendError(f"{self.provider} failed for {self.name}: {_brief(fault)}") from None
+            raise _error_type(fault)(f"{self.provider} failed for {self.name}: {_brief(fault)}") from None
         except Exception as error:
             if "already accessed by another instance" in str(error):
                 raise MemtendError(
                     f"the folder of {self.name} is in use, and embedded Qdrant takes one program at a time; "
                     "stop the agent for the run, or give both a Qdrant server"
                 ) from None
-            raise MemtendError(f"mem0 failed for {self.name}: {type(error).__name__}: {_brief(error)}") from None
+            raise _error_type(error)(f"mem0 failed for {self.name}: {type(error).__name__}: {_brief(error)}") from None
 
     def close(self) -> None:
         memory, self._memory = self._memory, None
@@ -243,6 +243,20 @@ def _read(name: str, file: Path) -> dict[str, Any]:
     if not isinstance(config, dict):
         raise UsageError(f"{file} is not a mem0 configuration in JSON or YAML")
     return config
+
+
+def _error_type(error: BaseException) -> type[MemtendError]:
+    """Each provider has errors of its own, but beneath them lies a socket's error or an HTTP status."""
+    cause: BaseException | None = error
+    while cause:
+        status = getattr(cause, "status_code", None)
+        is_busy = isinstance(status, int) and (status >= 500 or status in (408, 429))
+        # httpx and its forks report a server that hung up by this name, with no socket error beneath.
+        hung_up = type(cause).__name__ == "RemoteProtocolError"
+        if is_busy or hung_up or isinstance(cause, ConnectionError | TimeoutError):
+            return TransientError
+        cause = cause.__cause__ or cause.__context__
+    return MemtendError
 
 
 def _brief(error: Exception) -> str:
@@ -349,7 +363,7 @@ class Mem0Store:
             if not found:
                 raise
             yield from found
-            raise MemtendError(f"{error} (It gave {len(found):,} memories and no more; {_NARROW}.)") from error
+            raise _error_type(error)(f"{error} (It gave {len(found):,} memories and no more; {_NARROW}.)") from error
         yield from found
         if self._library.provider not in _UNCAPPED and len(found) in _USUAL_CAPS:
             raise MemtendError(

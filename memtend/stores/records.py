@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
-from memtend.errors import ConflictError, MemtendError, UnwritableError
+from memtend.errors import ConflictError, MemtendError, TransientError, UnwritableError
 from memtend.models import Form, Memory, Record, digest
 from memtend.secrets import masked
 from memtend.stores.base import LoadResult, RecordStore
@@ -90,6 +90,8 @@ class RecordStoreAdapter:
         except MemtendError as error:
             loaded.problems.append(f"the store {self._name} was not read whole: {error}")
             loaded.records.update(memory.source for memory in found.values())
+            if isinstance(error, TransientError):
+                loaded.transient = error
         for memory in found.values():
             loaded.add(memory)
 
