@@ -1,4 +1,4 @@
-"""Carries out decisions."""
+"""Carries out decisions: checks each one's findings again, then writes to its store through the journal."""
 
 import os
 import time
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from memtend.checks.runner import check_memories
-from memtend.errors import ConflictError, MemtendError, UnwritableError
+from memtend.errors import ConflictError, MemtendError, TransientError, UnwritableError
 from memtend.garden import journal
 from memtend.garden.ledger import Ledger
 from memtend.garden.models import Action, JournalEntry, Proposal, State
@@ -28,133 +28,266 @@ from memtend.stores.records import RecordWrite
 from memtend.stores.registry import Stores
 from memtend.stores.repositories import Repositories
 
-_TRIES = 3
+_WRITE_TRIES = 3
 
 
 @dataclass
 class ApplyResult:
+    """What was carried out, and why the rest was not."""
+
     writes: list[JournalEntry] = field(default_factory=list)
     kept: list[Proposal] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)  # by the record's key, or the memory's id
+    transient: TransientError | None = None  # the last fault among the problems that a retry may not meet
+    # What a retry needs. It would not repeat why a decision was held or reopened, and a slow server may yet make a
+    # write that was dropped from the journal.
+    set_aside: list[tuple[Proposal, str]] = field(default_factory=list)
+    dropped: dict[str, JournalEntry] = field(default_factory=dict)  # by proposal id
 
-    def fail(self, proposal: Proposal, reason: object) -> None:
+    def fail(self, proposal: Proposal, reason: MemtendError | str) -> None:
+        """Note why a decision was not carried out."""
         memory = proposal.memory
         self.failures[memory.record.key if memory.record else memory.id] = str(reason)
         self.problems.append(f"{proposal.id} ({memory.full_place}) was not applied: {reason}")
+        if isinstance(reason, TransientError):
+            self.transient = reason
+
+
+def apply_decisions(
+    home: Home,
+    settings: Settings,
+    only: Callable[[Proposal], bool] = lambda _: True,
+    *,
+    earlier: ApplyResult | None = None,
+) -> ApplyResult:
+    """Finish any interrupted write, then carry out the decisions that `only` accepts.
+
+    A store's fault comes back as a problem. If `transient` is set, call again to finish the work, and pass the result
+    as `earlier`: the new one then covers both attempts, without the problems that have gone.
+    """
+    result = _carried_over(earlier) if earlier else ApplyResult()
+    with Ledger.open(home.ledger) as ledger, Stores(home, settings) as stores:
+        _Applier(home, ledger, stores, result).apply(only)
+    return result
 
 
 def apply_now(home: Home, only: Callable[[Proposal], bool] = lambda _: True) -> ApplyResult:
-    """Outside a garden, which would have fetched the mirrors that the findings are checked against."""
+    """Carry out decisions outside a garden, first fetching the mirrors that their findings are checked against."""
     settings = load_settings({})
-    writes = [proposal for proposal in decided(home) if only(proposal) and not _keeps(proposal)]
-    held: dict[str, MemtendError] = {}  # by memory id: an old mirror cannot say that a finding still stands
-    for root, url in Repositories(home, settings).urls.items():
-        if resting := [proposal.memory.id for proposal in writes if root in _repositories(proposal.memory)]:
-            try:
-                refresh_mirror(Path(root), url)
-            except MemtendError as error:
-                held |= dict.fromkeys(resting, error)
-    applied = apply_decisions(home, settings, lambda proposal: only(proposal) and proposal.memory.id not in held)
-    for proposal in writes:
-        if proposal.memory.id in held:
-            applied.fail(proposal, held[proposal.memory.id])
-    return applied
+    to_write = [proposal for proposal in decided(home) if only(proposal) and not _is_keep(proposal)]
+    unfetched = _fetch_mirrors(home, settings, to_write)
+    result = apply_decisions(home, settings, lambda proposal: only(proposal) and proposal.memory.id not in unfetched)
+    for proposal in to_write:
+        if proposal.memory.id in unfetched:
+            result.fail(proposal, unfetched[proposal.memory.id])
+    return result
 
 
-def apply_decisions(home: Home, settings: Settings, only: Callable[[Proposal], bool] = lambda _: True) -> ApplyResult:
-    applied = ApplyResult()
-    with Ledger.open(home.ledger) as ledger, Stores(home, settings) as stores:
-        with home.write_lock():
-            ledger.verify()
-            applied.writes, applied.problems = journal.recover(ledger, stores)
-            interrupted = {entry.proposal_id for entry in ledger.interrupted()}
-        due = [p for p in ledger.proposals(State.DECIDED) if p.id not in interrupted and only(p)]
+class _Applier:
+    """One attempt at the decisions. It adds to `result` as it goes."""
+
+    def __init__(self, home: Home, ledger: Ledger, stores: Stores, result: ApplyResult) -> None:
+        self._home = home
+        self._ledger = ledger
+        self._stores = stores
+        self._result = result
+
+    def apply(self, only: Callable[[Proposal], bool]) -> None:
+        with self._home.write_lock():
+            self._ledger.verify()
+            self._recover()
+            interrupted = journal.interrupted_ids(self._ledger)
+        due = [p for p in self._ledger.proposals(State.DECIDED) if p.id not in interrupted and only(p)]
         # A section or a note goes first, while it is still as the person saw it.
-        due.sort(key=lambda p: (_circumstances(p), p.memory.source, not _is_wide(p), -p.memory.line))
-        for _, batch in groupby(due, key=_circumstances):
-            _apply_batch(home, ledger, stores, list(batch), applied)
-    return applied
+        due.sort(key=lambda p: (_batch_key(p), p.memory.source, not _is_wide(p), -p.memory.line))
+        for _, batch in groupby(due, key=_batch_key):
+            self._apply_batch(list(batch))
+
+    def _recover(self, only: str | None = None) -> None:
+        recovery = journal.recover(self._ledger, self._stores, only)
+        self._result.writes += recovery.finished
+        self._result.problems += recovery.problems
+        self._result.transient = recovery.transient or self._result.transient
+        self._result.dropped |= {entry.proposal_id: entry for entry in recovery.dropped if entry.memory.record}
+
+    def _apply_batch(self, batch: list[Proposal]) -> None:
+        """The proposals share a store, a repository and settings, so their findings are checked again together."""
+        present, checked = self._recheck(batch)
+        findings = by_memory(checked.findings)
+        for _, together in groupby(batch, key=_write_key):
+            with self._home.write_lock():
+                interrupted = journal.interrupted_ids(self._ledger)
+                to_write = []
+                for proposal in together:
+                    latest = self._ledger.proposal(proposal.id)  # an earlier write may have given its memory a new id
+                    if proposal.id in interrupted:
+                        reason = "another memtend was cut off while writing it; the next run will finish that"
+                        self._result.fail(latest, reason)
+                    elif latest.state is not State.DECIDED or latest.decision != proposal.decision:
+                        continue
+                    elif _is_keep(latest):
+                        journal.keep(self._ledger, latest)
+                        self._result.kept.append(latest)
+                    elif obstacle := _obstacle(proposal, present, findings[proposal.memory.id], checked):
+                        self._refuse(latest, obstacle)
+                    elif other := _overruled(latest, batch):
+                        self._refuse(latest, UnwritableError(f"it would take {other.id}, which has another answer"))
+                    else:
+                        to_write.append(latest.about(present.get(latest.memory.id, latest.memory)))
+                if to_write:
+                    self._write(to_write)
+
+    def _recheck(self, batch: list[Proposal]) -> tuple[dict[str, Memory], CheckResult]:
+        """Return the memories that are still there, by id, and their findings."""
+        memories = [p.memory for p in batch if not _is_keep(p) and not _missing_place(p.memory)]
+        present = {memory.id: memory for memory in memories}
+        try:
+            if memories:
+                present = self._stores.of(memories[0]).locate(memories)
+            roots: set[str] = set()
+            for memory in present.values():
+                roots |= _repositories(memory)
+            for root in roots:
+                settled_snapshot(root)
+        except MemtendError as error:
+            if isinstance(error, TransientError):
+                self._result.transient = error
+            return present, CheckResult(problems=(str(error),), unchecked=tuple(present))
+        return present, check_memories(present.values(), _check_settings(batch[0]), self._ledger.anchors())
+
+    def _write(self, proposals: list[Proposal]) -> None:
+        """If an agent writes in the file at the same moment, the write is planned again around its words."""
+        for _ in range(_WRITE_TRIES):
+            refused: dict[str, MemtendError] = {}
+            try:
+                entries, refused = self._plan(proposals)
+                if entries:
+                    self._result.writes += journal.make(self._ledger, self._stores, entries)
+                break
+            except MemtendError as error:
+                for proposal in proposals:
+                    refused.setdefault(proposal.id, error)
+                if not isinstance(error, ConcurrentWriteError):
+                    break
+        for proposal in proposals:
+            if proposal.id in refused:
+                self._refuse(proposal, refused[proposal.id])
+            elif proposal.decision and proposal.decision.action is Action.APPLY and proposal.unmended:
+                claims = ", ".join(finding.claim for finding in proposal.unmended)
+                notice = f"{proposal.memory.full_place} still has {claims}; the next garden asks about that"
+                self._result.notices.append(notice)
+
+    def _plan(self, proposals: list[Proposal]) -> tuple[list[JournalEntry], dict[str, MemtendError]]:
+        """Return the journal's entries for one write, and by proposal id why it leaves any out."""
+        if proposals[0].memory.record:
+            (proposal,) = proposals
+            return [_entry(proposal, self._stores.of(proposal.memory).plan(proposal.memory, proposal.new_text))], {}
+        plan = plan_writes([proposal.request for proposal in proposals])
+        entries: list[JournalEntry] = []
+        for proposal in proposals:
+            if proposal.id not in plan.results:
+                continue
+            assert plan.write is not None
+            memory_after = plan.results[proposal.id]
+            if entries:  # only the first entry has the patches, so a file is stored once
+                write, made_with = MarkdownWrite((), memory_after, {}), entries[0].proposal_id
+            else:
+                write, made_with = replace(plan.write, result=memory_after), None
+            entries.append(replace(_entry(proposal, write), beyond=plan.beyond[proposal.id], made_with=made_with))
+        return entries, dict(plan.refused)
+
+    def _refuse(self, proposal: Proposal, error: MemtendError) -> None:
+        """Hold the decision, reopen its question or leave it for the next run, as the error calls for."""
+        if not isinstance(error, ConflictError | UnwritableError):
+            self._result.fail(proposal, error)
+        elif self._record_late_write(proposal):
+            return
+        elif isinstance(error, UnwritableError):
+            # It would fail on every run, so the person must choose again, and not the replacement that was refused.
+            replacement = None if proposal.new_text == proposal.replacement else proposal.replacement
+            self._ledger.save(replace(proposal, state=State.OPEN, decision=None, replacement=replacement))
+            words = f" The text was: {proposal.new_text}" if proposal.new_text else ""
+            self._set_aside(proposal, f"{error}; the question is open again.{words}")
+        elif not proposal.suspended:
+            self._ledger.save(replace(proposal, suspended=True))
+            way_out = "`memtend review list --decided` shows it"
+            self._set_aside(proposal, f"{error}; the decision is held in case that changes, and {way_out}")
+
+    def _set_aside(self, proposal: Proposal, reason: str) -> None:
+        self._result.set_aside.append((proposal, reason))
+        self._result.fail(proposal, reason)
+
+    def _record_late_write(self, proposal: Proposal) -> bool:
+        """Return whether what is in the way is our own dropped write, which is then journalled after all."""
+        entry = self._result.dropped.get(proposal.id)
+        if entry is None or entry.after != proposal.new_text:
+            return False
+        self._ledger.begin(entry)
+        self._recover(only=proposal.id)
+        is_written = self._ledger.proposal(proposal.id).state is State.WRITTEN
+        return is_written or proposal.id in journal.interrupted_ids(self._ledger)
 
 
-def _circumstances(proposal: Proposal) -> tuple[str, str, str]:
+def _carried_over(earlier: ApplyResult) -> ApplyResult:
+    """Return what still holds of an earlier attempt. Its other problems come again if they have not gone."""
+    result = ApplyResult(
+        writes=list(earlier.writes),
+        kept=list(earlier.kept),
+        notices=list(earlier.notices),
+        set_aside=list(earlier.set_aside),
+        dropped=dict(earlier.dropped),
+    )
+    for proposal, reason in earlier.set_aside:
+        result.fail(proposal, reason)
+    return result
+
+
+def _fetch_mirrors(home: Home, settings: Settings, proposals: list[Proposal]) -> dict[str, MemtendError]:
+    """Return, by memory id, why a mirror was not fetched. An old one cannot say that a finding still stands."""
+    errors: dict[str, MemtendError] = {}
+    for root, url in Repositories(home, settings).urls.items():
+        memory_ids = [proposal.memory.id for proposal in proposals if root in _repositories(proposal.memory)]
+        if not memory_ids:
+            continue
+        try:
+            refresh_mirror(Path(root), url)
+        except MemtendError as error:
+            errors |= dict.fromkeys(memory_ids, error)
+    return errors
+
+
+def _batch_key(proposal: Proposal) -> tuple[str, str, str]:
     return proposal.memory.store, proposal.memory.repository or "", repr(proposal.checks)
 
 
-def _is_wide(proposal: Proposal) -> bool:
-    return proposal.decision is not None and proposal.decision.extent is not Extent.MEMORY
-
-
-def _write_of(proposal: Proposal) -> str:
+def _write_key(proposal: Proposal) -> str:
     """Those that have the same are carried out by one write: all of a file's answers, but for the wide ones."""
     return proposal.id if _is_wide(proposal) or proposal.memory.record else proposal.memory.source
 
 
-def _apply_batch(home: Home, ledger: Ledger, stores: Stores, batch: list[Proposal], applied: ApplyResult) -> None:
-    """The proposals share a store, a repository and settings, so their findings are checked again together."""
-    present, checked = _look_again(ledger, stores, batch)
-    findings = by_memory(checked.findings)
-    for _, together in groupby(batch, key=_write_of):
-        with home.write_lock():
-            due, interrupted = [], {entry.proposal_id for entry in ledger.interrupted()}
-            for proposal in together:
-                latest = ledger.proposal(proposal.id)  # an earlier write may have given its memory a new id
-                if proposal.id in interrupted:
-                    applied.fail(latest, "another memtend was cut off while writing it; the next run will finish that")
-                elif latest.state is not State.DECIDED or latest.decision != proposal.decision:
-                    continue
-                elif _keeps(latest):
-                    _keep(ledger, latest, applied)
-                elif obstacle := _obstacle(proposal, present, findings[proposal.memory.id], checked):
-                    _refuse(ledger, latest, obstacle, applied)
-                elif other := _overruled(latest, batch):
-                    _refuse(
-                        ledger, latest, UnwritableError(f"it would take {other.id}, which has another answer"), applied
-                    )
-                else:
-                    due.append(latest.about(present.get(latest.memory.id, latest.memory)))
-            _write(ledger, stores, due, applied)
+def _is_wide(proposal: Proposal) -> bool:
+    """Return whether its decision forgets a whole section or note."""
+    return proposal.decision is not None and proposal.decision.extent is not Extent.MEMORY
 
 
-def _refuse(ledger: Ledger, proposal: Proposal, error: MemtendError, applied: ApplyResult) -> None:
-    if isinstance(error, ConflictError):
-        if not proposal.suspended:
-            ledger.save(replace(proposal, suspended=True))
-            way_out = "`memtend review list --decided` shows it"
-            applied.fail(proposal, f"{error}; the decision is held in case that changes, and {way_out}")
-    elif isinstance(error, UnwritableError):
-        # It would fail on every run, so the person must choose again.
-        ledger.save(replace(proposal, state=State.OPEN, decision=None, replacement=_usable(proposal)))
-        words = f" The text was: {proposal.new_text}" if proposal.new_text else ""
-        applied.fail(proposal, f"{error}; the question is open again.{words}")
-    else:
-        applied.fail(proposal, error)
-
-
-def _look_again(ledger: Ledger, stores: Stores, batch: list[Proposal]) -> tuple[dict[str, Memory], CheckResult]:
-    """The memories that are still there, by id, and their findings."""
-    to_write = [p.memory for p in batch if not _keeps(p) and not _missing_place(p.memory)]
-    try:
-        present = stores.of(to_write[0]).locate(to_write) if to_write else {}
-    except MemtendError as error:
-        present = {memory.id: memory for memory in to_write}
-        return present, CheckResult(problems=(str(error),), unchecked=tuple(present))
-    return present, _check_again(ledger, batch[0], present)
-
-
-def _usable(proposal: Proposal) -> str | None:
-    """Its replacement, unless that is what the store refused."""
-    return None if proposal.new_text == proposal.replacement else proposal.replacement
-
-
-def _keeps(proposal: Proposal) -> bool:
+def _is_keep(proposal: Proposal) -> bool:
     return proposal.decision is not None and proposal.decision.action is Action.KEEP
+
+
+def _check_settings(proposal: Proposal) -> Settings:
+    """Return the settings under which it was asked. JSON has made lists of their tuples."""
+    checks: dict[str, Any] = {
+        key: tuple(value) if isinstance(value, list) else value for key, value in proposal.checks.items()
+    }
+    return replace(Settings(), **checks)
 
 
 def _obstacle(
     proposal: Proposal, present: dict[str, Memory], findings: list[Finding], checked: CheckResult
 ) -> MemtendError | None:
+    """Return why the decision cannot be carried out now, if its memory or its findings are not as they were."""
     memory = proposal.memory
     if memory.id not in present:
         missing = _missing_place(memory)
@@ -167,79 +300,35 @@ def _obstacle(
 
 
 def _overruled(proposal: Proposal, batch: list[Proposal]) -> Proposal | None:
-    """A memory that is to be kept or mended, in the section or note that this one would forget."""
-    preview = previews([proposal.memory]).get(proposal.memory.id) if _is_wide(proposal) else None
-    forgetting = preview.forgetting(proposal.request.extent) if preview else None
-    for other in batch if forgetting and not proposal.request.is_implied else ():
-        is_beside = other.memory.source == proposal.memory.source and (_keeps(other) or other.new_text)
-        if is_beside and forgetting and other.memory.text in forgetting.changes[0].before:
+    """Return one whose memory is to be kept or mended, in the section or note that this one would forget."""
+    if not _is_wide(proposal) or proposal.request.is_implied:
+        return None
+    preview = previews([proposal.memory]).get(proposal.memory.id)
+    removal = preview.forgetting(proposal.request.extent) if preview else None
+    if not removal:
+        return None
+    for other in batch:
+        stays_in_file = other.memory.source == proposal.memory.source and (_is_keep(other) or other.new_text)
+        if stays_in_file and other.memory.text in removal.changes[0].before:
             return other
     return None
 
 
 def _missing_place(memory: Memory) -> str | None:
-    places = () if memory.record else (memory.repository, memory.source)
-    return next((path for path in places if path and not os.path.lexists(path)), None)
+    """Return the memory's repository or file, if that is no longer on disk."""
+    if memory.record:
+        return None
+    for path in (memory.repository, memory.source):
+        if path and not os.path.lexists(path):
+            return path
+    return None
 
 
 def _repositories(memory: Memory) -> set[str]:
-    return {known.root for known in memory.known} | ({memory.repository} if memory.repository else set())
-
-
-def _check_again(ledger: Ledger, example: Proposal, memories: dict[str, Memory]) -> CheckResult:
-    try:
-        for root in {root for memory in memories.values() for root in _repositories(memory)}:
-            settled_snapshot(root)
-    except MemtendError as error:
-        return CheckResult(problems=(str(error),), unchecked=tuple(memories))
-    checks: dict[str, Any] = {
-        key: tuple(value) if isinstance(value, list) else value for key, value in example.checks.items()
-    }
-    return check_memories(memories.values(), replace(Settings(), **checks), ledger.anchors())
-
-
-def _keep(ledger: Ledger, proposal: Proposal, applied: ApplyResult) -> None:
-    with ledger.transaction():
-        journal.keep(ledger, proposal, proposal.memory)
-        ledger.save(replace(proposal, state=State.KEPT))
-    applied.kept.append(proposal)
-
-
-def _write(ledger: Ledger, stores: Stores, proposals: list[Proposal], applied: ApplyResult) -> None:
-    """If an agent writes in the file at the same moment, the write is planned again around its words."""
-    refused: dict[str, MemtendError] = {}
-    for _ in range(_TRIES if proposals else 0):
-        refused = {}
-        try:
-            entries = _entries(stores, proposals, refused)
-            applied.writes += journal.make(ledger, stores, entries) if entries else []
-            break
-        except MemtendError as error:
-            refused = {proposal.id: error for proposal in proposals} | refused
-            if not isinstance(error, ConcurrentWriteError):
-                break
-    for proposal in proposals:
-        if proposal.id in refused:
-            _refuse(ledger, proposal, refused[proposal.id], applied)
-        elif proposal.decision and proposal.decision.action is Action.APPLY and proposal.unmended:
-            claims = ", ".join(finding.claim for finding in proposal.unmended)
-            applied.notices.append(f"{proposal.memory.full_place} still has {claims}; the next garden asks about that")
-
-
-def _entries(stores: Stores, proposals: list[Proposal], refused: dict[str, MemtendError]) -> list[JournalEntry]:
-    """The journal's entries for one write. The first has the write itself, so a file is stored once."""
-    if proposals[0].memory.record:
-        (proposal,) = proposals
-        return [_entry(proposal, stores.of(proposal.memory).plan(proposal.memory, proposal.new_text))]
-    plan = plan_writes([proposal.request for proposal in proposals])
-    refused |= plan.refused
-    entries: list[JournalEntry] = []
-    for proposal in (proposal for proposal in proposals if proposal.id in plan.results):
-        assert plan.write is not None
-        write = replace(MarkdownWrite((), None, {}) if entries else plan.write, result=plan.results[proposal.id])
-        made_with = entries[0].proposal_id if entries else None
-        entries.append(replace(_entry(proposal, write), beyond=plan.beyond[proposal.id], made_with=made_with))
-    return entries
+    roots = {known.root for known in memory.known}
+    if memory.repository:
+        roots.add(memory.repository)
+    return roots
 
 
 def _entry(proposal: Proposal, write: MarkdownWrite | RecordWrite) -> JournalEntry:

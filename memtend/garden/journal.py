@@ -1,7 +1,10 @@
-"""Makes a write so that a crash at any point leaves it either done and recorded, or still to do."""
+"""Makes a write so that a crash at any point leaves it either done and recorded, or still to do.
+
+Whatever here changes the ledger or a store is called with the write lock held.
+"""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from memtend.checks.anchors import EVERY_CLAIM
@@ -16,13 +19,70 @@ from memtend.stores.base import Store
 from memtend.stores.registry import Stores
 
 
+@dataclass
+class Recovery:
+    """What became of the writes that were interrupted."""
+
+    finished: list[JournalEntry] = field(default_factory=list)
+    dropped: list[JournalEntry] = field(default_factory=list)  # their stores show no sign of them
+    problems: list[str] = field(default_factory=list)  # one for each write that stays interrupted
+    transient: TransientError | None = None  # the last such fault among the problems
+
+
 def make(ledger: Ledger, stores: Stores, entries: Sequence[JournalEntry]) -> list[JournalEntry]:
-    """The first entry has the write that carries out them all. Call with the write lock held."""
+    """Journal the entries, make their write and record it. The first has the write that carries out them all."""
     store = stores.of(entries[0].memory)
     with store.prepared(entries[0].write):
         with ledger.transaction():
             begun = [ledger.begin(entry) for entry in entries]
         return _make(ledger, store, begun)
+
+
+def keep(ledger: Ledger, proposal: Proposal) -> None:
+    """Record a decision to keep the memory, so that its findings are not asked about again."""
+    with ledger.transaction():
+        _settle(ledger, proposal, proposal.memory, proposal.findings)
+        ledger.save(replace(proposal, state=State.KEPT))
+
+
+def recover(ledger: Ledger, stores: Stores, only: str | None = None) -> Recovery:
+    """Finish each interrupted write that its store has begun, and drop the others. `only` names one proposal's."""
+    recovery = Recovery()
+    interrupted = ledger.interrupted()
+    for entry in interrupted:
+        if entry.made_with is not None or only not in (None, entry.proposal_id):
+            continue
+        others = [other for other in interrupted if other.made_with == entry.proposal_id]
+        try:
+            if write := stores.of(entry.memory).resume(entry.write):
+                recovery.finished += _record(ledger, [replace(entry, write=write), *others])
+            else:
+                _abandon(ledger, [entry, *others])
+                recovery.dropped += [entry, *others]
+        except MemtendError as error:
+            problem = f"the write for {entry.proposal_id} was interrupted and cannot be finished yet: {error}"
+            recovery.problems.append(problem)
+            if isinstance(error, TransientError):
+                recovery.transient = error
+    return recovery
+
+
+def conclude(home: Home, ledger: Ledger, proposal_id: str) -> None:
+    """Finish or drop the proposal's interrupted write, or raise.
+
+    Call it before a decision is changed, since a crash may have hidden that the decision was carried out.
+    """
+    if proposal_id not in interrupted_ids(ledger):
+        return
+    with Stores(home, load_settings({})) as stores:
+        recovery = recover(ledger, stores)
+    if proposal_id in interrupted_ids(ledger):
+        raise MemtendError("; ".join(recovery.problems))
+
+
+def interrupted_ids(ledger: Ledger) -> set[str]:
+    """Return the ids of the proposals whose writes were begun and are not known to have ended."""
+    return {entry.proposal_id for entry in ledger.interrupted()}
 
 
 def _make(ledger: Ledger, store: Store[Any], entries: list[JournalEntry]) -> list[JournalEntry]:
@@ -44,39 +104,6 @@ def _make(ledger: Ledger, store: Store[Any], entries: list[JournalEntry]) -> lis
     return _record(ledger, [replace(entries[0], write=write), *entries[1:]])
 
 
-def recover(ledger: Ledger, stores: Stores) -> tuple[list[JournalEntry], list[str]]:
-    """Finish or drop the writes that were interrupted. Gives those finished, and any problems."""
-    finished, problems = [], []
-    interrupted = ledger.interrupted()
-    for entry in (entry for entry in interrupted if entry.made_with is None):
-        others = [other for other in interrupted if other.made_with == entry.proposal_id]
-        try:
-            if write := stores.of(entry.memory).resume(entry.write):
-                finished += _record(ledger, [replace(entry, write=write), *others])
-            else:
-                _abandon(ledger, [entry, *others])
-        except MemtendError as error:
-            problems.append(f"the write for {entry.proposal_id} was interrupted and cannot be finished yet: {error}")
-    return finished, problems
-
-
-def conclude(home: Home, ledger: Ledger, proposal_id: str) -> None:
-    """Before a decision is changed, with the write lock held: a crash may have hidden that it was carried out."""
-    if is_interrupted(ledger, proposal_id):
-        with Stores(home, load_settings({})) as stores:
-            _, problems = recover(ledger, stores)
-        if is_interrupted(ledger, proposal_id):
-            raise MemtendError("; ".join(problems))
-
-
-def is_interrupted(ledger: Ledger, proposal_id: str) -> bool:
-    return any(entry.proposal_id == proposal_id for entry in ledger.interrupted())
-
-
-def keep(ledger: Ledger, proposal: Proposal, memory: Memory) -> None:
-    _vouch(ledger, proposal, memory, proposal.findings)
-
-
 def _abandon(ledger: Ledger, entries: list[JournalEntry]) -> None:
     with ledger.transaction():
         for entry in entries:
@@ -90,13 +117,13 @@ def _record(ledger: Ledger, entries: list[JournalEntry]) -> list[JournalEntry]:
             ledger.finish(entry)
             ledger.save(replace(proposal, state=State.UNDONE if entry.action is Action.UNDO else State.WRITTEN))
             if entry.write.result:
-                _pass_on(ledger, proposal, entry.write.result, entry.action)
+                _inherit_reviews(ledger, proposal, entry.write.result, entry.action)
         ledger.follow(entries[0].write.moved)
     return entries
 
 
-def _pass_on(ledger: Ledger, proposal: Proposal, result: Memory, action: Action) -> None:
-    """Gives the new text what was known of the old, and what the answer has settled."""
+def _inherit_reviews(ledger: Ledger, proposal: Proposal, result: Memory, action: Action) -> None:
+    """Give the new text what was known of the old, and what the answer has settled."""
     ledger.inherit(proposal.memory.id, result.id)
     # Blame will date the whole memory from this write, which vouches for only some of it.
     if proposal.anchor:
@@ -106,12 +133,13 @@ def _pass_on(ledger: Ledger, proposal: Proposal, result: Memory, action: Action)
     # A person who rewords a memory around its one stale claim has meant to keep that. Of two, one is easily missed.
     is_meant = action is Action.UNDO or (action is Action.TEXT and len({finding.claim for finding in stale}) == 1)
     unsettled = [] if is_meant else stale
-    _vouch(ledger, proposal, result, [finding for finding in proposal.findings if finding not in unsettled])
+    _settle(ledger, proposal, result, [finding for finding in proposal.findings if finding not in unsettled])
     if any(finding.claim in result.text for finding in unsettled if not finding.edits or action is Action.TEXT):
         ledger.set_waiting(result.id, Wait(since=0))
 
 
-def _vouch(ledger: Ledger, proposal: Proposal, memory: Memory, findings: Iterable[Finding]) -> None:
+def _settle(ledger: Ledger, proposal: Proposal, memory: Memory, findings: Iterable[Finding]) -> None:
+    """Mark the findings as answered, and their claims as true of the repository that the person was shown."""
     for finding in findings:
         ledger.settle(memory.id, [finding.fingerprint])
         ledger.anchor(memory.id, [finding.claim], proposal.asked)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from memtend.errors import ConflictError, MemtendError, UsageError
 from memtend.garden.answers import user
-from memtend.garden.journal import is_interrupted, make, recover
+from memtend.garden.journal import interrupted_ids, make, recover
 from memtend.garden.ledger import Ledger
 from memtend.garden.models import Action, JournalEntry, State
 from memtend.home import Home
@@ -21,12 +21,12 @@ def undo(home: Home, proposal_id: str) -> JournalEntry:
     with home.write_lock(), Ledger.open(home.ledger) as ledger, Stores(home, load_settings({})) as stores:
         ledger.verify()
         proposal = ledger.proposal(proposal_id)
-        finished, problems = recover(ledger, stores)
-        for entry in finished:
+        recovery = recover(ledger, stores)
+        for entry in recovery.finished:
             if (entry.proposal_id, entry.action) == (proposal.id, Action.UNDO):
                 return entry
-        if is_interrupted(ledger, proposal.id):
-            raise MemtendError("; ".join(problems))
+        if proposal.id in interrupted_ids(ledger):
+            raise MemtendError("; ".join(recovery.problems))
         state = ledger.proposal(proposal.id).state
         if state is not State.WRITTEN:
             reason = "it has been undone already" if state is State.UNDONE else "nothing was written for it"
