@@ -5,6 +5,7 @@ from pathlib import Path
 
 from prefect import flow
 from prefect.runtime import flow_run
+from prefect.utilities.annotations import quote
 
 from memtend.audit.plan import Plan, make_plan
 from memtend.audit.results import Results
@@ -18,6 +19,7 @@ from memtend.settings import load_settings
 from memtend.tasks import audit as step
 from memtend.tasks.history import recorded_history
 from memtend.tasks.housekeeping import prune
+from memtend.tasks.policies import after_runs
 
 
 def _run_name() -> str:
@@ -35,18 +37,19 @@ def audit(matrix: str | None = None, run: str | None = None, scheduler: str | No
         scheduler: A Dask scheduler, whose workers call the models.
     """
     with recorded_history(), told_of_failure("audit"):
-        settings, plan = load_settings({"scheduler": scheduler}), _planned(matrix, run)
+        settings = load_settings({"scheduler": scheduler})
+        plan = _find_plan(matrix, run)
         save_plan(plan)
         with Home.open().audit_lock(plan.id), Scratches(Home.open(), settings) as scratches:
-            planned = step.plan_sweep(plan, scratches, settings, return_state=True)
-            probed = step.probe_cells(planned, settings.scheduler)
-            sweep = planned.result()
-            results = step.report(sweep, step.score(sweep, wait_for=probed), settings)
+            sweep = step.plan_sweep(plan, scratches)
+            transcripts, probes = step.probe_cells(sweep, settings.scheduler)
+            scored = step.score(sweep, quote(transcripts), wait_for=after_runs(probes))
+            results = step.report(sweep, scored, settings)
         prune(settings, after=results)
     return ending(results, results.headline, results.problems, results.missed)
 
 
-def _planned(matrix: str | None, run: str | None) -> Plan:
+def _find_plan(matrix: str | None, run: str | None) -> Plan:
     if run:  # a served deployment brings its matrix along
         return take_plan(run)
     if matrix:

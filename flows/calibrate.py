@@ -24,12 +24,7 @@ def calibrate(plan: CalibrationPlan, scheduler: str | None = None) -> Calibratio
     with recorded_history(), told_of_failure("calibrate"):
         settings = load_settings({"scheduler": scheduler})
         mined = step.build_cases(plan)
-        trials, reviewed = [], []
-        # A model at a time, so that none is slowed by another on the same server.
-        for subject, endpoint in plan.judges.items():
-            own, task_runs = step.try_judge(subject, endpoint, mined, settings.scheduler)
-            trials += own
-            reviewed += task_runs
-        results = step.report(Calibration(plan, trials, mined.notices), settings, wait_for=after_runs(reviewed))
+        trials, reviews = step.review_cases(plan, mined, settings.scheduler)
+        results = step.report(Calibration(plan, trials, mined.notices), settings, wait_for=after_runs(reviews))
         prune(settings, after=results)
     return ending(results, results.headline, results.problems)

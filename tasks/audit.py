@@ -1,122 +1,93 @@
-"""The steps of the audit flow."""
+"""The steps of the audit flow: plan, probe each cell, score and report."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from queue import SimpleQueue
-from typing import Any
 from uuid import UUID
 
-from prefect import get_run_logger, task
-from prefect.client.schemas import State
+from prefect import get_run_logger, task, unmapped
+from prefect.futures import PrefectConcurrentFuture, as_completed
+from prefect.runtime import task_run
+from prefect.task_runners import ThreadPoolTaskRunner
+from prefect.utilities.annotations import quote
 
-from memtend.audit.models import Cell, Transcript
+from memtend.audit.models import Cell, Transcript, Turn
 from memtend.audit.plan import Plan
 from memtend.audit.results import Results, Thresholds
-from memtend.audit.runner import Calls, CellRunner, RemoteCell, Sweep
+from memtend.audit.runner import Sweep
 from memtend.audit.runs import folders_of
 from memtend.audit.scratch import Scratches
+from memtend.audit.subjects import ModelSubject
 from memtend.clients.webhook import tell_of_audit
-from memtend.errors import MemtendError
+from memtend.errors import MemtendError, TransientError
 from memtend.settings import Settings
 from memtend.tasks.artifacts import publish_report, publish_table
-from memtend.tasks.dask import Cluster, cluster_at
-from memtend.tasks.policies import CACHED, FRESH, RETRIED, after_runs, result_or_fault
+from memtend.tasks.dask import Cluster, ClusterDownError, cluster_at
+from memtend.tasks.policies import FRESH, RETRIED
 from memtend.tasks.progress import progress
 from memtend.text import count
 
-# Gives a finished cell's outcome, and its task run if it had one.
-Ending = Callable[[], tuple[Transcript | MemtendError, UUID | None]]
+_ProbeFuture = PrefectConcurrentFuture[Transcript]
 
 
 @task(name="plan", task_run_name="plan", **FRESH)
-def plan_sweep(plan: Plan, scratches: Scratches, settings: Settings) -> Sweep:
+def plan_sweep(plan: Plan, scratches: Scratches) -> Sweep:
+    """List the plan's cells, and read the calls that an earlier try at this run finished."""
     for warning in plan.warnings:
         get_run_logger().warning("%s", warning)
-    return Sweep(plan, CellRunner(plan, scratches), sends_errands=bool(settings.scheduler))
+    return Sweep(plan, scratches)
 
 
-@task(name="probe", task_run_name="{title}", **CACHED, **RETRIED)
-def probe_cell(title: str, probe: Callable[[], Transcript], key: str) -> Transcript:
-    """The cell comes bound in `probe`, where Prefect does not search its items for futures."""
-    return probe()
-
-
-@task(name="probe", task_run_name="{title}", **FRESH, **RETRIED)
-def probe_on_worker(title: str, errand: RemoteCell, is_stopping: Callable[[], bool]) -> tuple[Transcript, Calls]:
+@task(name="probe", task_run_name="{cell.title}", **FRESH, **RETRIED)
+def probe_cell(sweep: Sweep, cell: Cell, cluster: Cluster | None) -> Transcript:
+    """Run one cell's probe. Prefect caches nothing here: the sweep's log keeps each call, even of a cell that fails."""
+    call_model = partial(cluster.run, converse_on_worker) if cluster else ModelSubject.converse
     try:
-        return errand.probe(is_stopping), errand.calls
-    except MemtendError as fault:
-        vars(fault)["calls"] = errand.calls  # the exception is all that comes back from a failed task
+        return sweep.probe(cell, call_model)
+    except ClusterDownError as error:
+        sweep.give_up_on(cell.subject, str(error))
+        raise
+    except MemtendError as error:
+        will_be_retried = isinstance(error, TransientError) and task_run.run_count <= RETRIED["retries"]
+        if not will_be_retried:
+            sweep.record_failure(cell, error)
         raise
 
 
-def probe_cells(planned: State[Any], scheduler: str | None) -> list[Any]:
-    """Gives what to wait for. A cell is submitted only when its server has room, so a slow one holds up no other."""
-    sweep: Sweep = planned.result()
-    done: SimpleQueue[tuple[Cell, Ending]] = SimpleQueue()
-    task_runs = []
-
-    def start(cell: Cell) -> None:
-        if cluster and (errand := sweep.prober.errand(cell)):
-            sent = cluster.start(partial(_send, sweep, errand, cluster, planned.state_details.task_run_id))
-            sent.add_done_callback(lambda _: done.put((cell, sent.result)))
-        else:
-            probe = partial(sweep.prober.probe, cell)
-            here = probe_cell.submit(cell.title, probe, sweep.prober.key(cell), wait_for=[sweep], return_state=False)
-            here.add_done_callback(lambda _: done.put((cell, lambda: (result_or_fault(here.result), here.task_run_id))))
-
-    with cluster_at(scheduler) as cluster, progress("Probing", len(sweep.cells)) as show:
-        try:
-            while True:
-                for cell in sweep.startable():
-                    start(cell)
-                show(sweep.finished)
-                if not sweep.is_running:
-                    break
-                cell, ending = done.get()
-                outcome, task_run = ending()
-                sweep.finish(cell, outcome)
-                task_runs.append(task_run)
-        finally:
-            sweep.prober.stopping.set()
-            if cluster and sweep.is_running:
-                cluster.wind_down()
-    return after_runs(task_runs)
+@task(name="ask-model", task_run_name="ask {subject.name} on a worker", **FRESH)
+def converse_on_worker(subject: ModelSubject, cell: Cell, step: str, prompt: str) -> Turn:
+    """Make one model call on a Dask worker."""
+    return subject.converse(cell, step, prompt)
 
 
-def _send(
-    sweep: Sweep, errand: RemoteCell, cluster: Cluster, after: UUID | None
-) -> tuple[Transcript | MemtendError, UUID | None]:
-    task_run = None
-    try:
-        state = cluster.run(
-            probe_on_worker, after, title=errand.cell.title, errand=errand, is_stopping=cluster.is_stopping
-        )
-        task_run = state.state_details.task_run_id
-        outcome, calls = state.result()
-        sweep.prober.take_back(errand.cell, calls)
-    except MemtendError as fault:
-        sweep.prober.take_back(errand.cell, getattr(fault, "calls", errand.calls))
-        return fault, task_run
-    return outcome, task_run
+def probe_cells(sweep: Sweep, scheduler: str | None) -> tuple[list[Transcript], list[UUID]]:
+    """Map `probe_cell` over the cells. Return their transcripts in the plan's order, and the ids of the task runs."""
+    with cluster_at(scheduler) as cluster, _mapped(sweep, cluster) as futures:
+        _wait_for_probes(sweep, futures)
+    transcripts = [_transcript(sweep, cell, futures[cell]) for cell in sweep.cells]
+    task_runs = [future.task_run_id for future in futures.values() if not future.wrapped_future.cancelled()]
+    return transcripts, task_runs
 
 
 @task(name="score", task_run_name="score", **FRESH)
-def score(sweep: Sweep) -> Results:
+def score(sweep: Sweep, transcripts: list[Transcript]) -> Results:
+    """Score the transcripts, and note whatever the audit has left behind in a store or a subject."""
     matrix = sweep.plan.matrix
     thresholds = Thresholds(min_retention=matrix.min_retention, max_confabulation=matrix.max_confabulation)
-    results = Results.of(sweep.plan.id, sweep.transcripts, thresholds)
+    results = Results.of(sweep.plan.id, transcripts, thresholds)
     results.notices += sweep.plan.notices
-    results.problems += sweep.prober.scratches.clean_leftovers()
-    results.planted = sweep.prober.planted.to_json()
+    results.problems += sweep.scratches.clean_leftovers()
+    results.planted = sweep.planted.to_json()
     if results.planted:
         facts = count(len(results.planted), "made-up fact")
-        results.notices.append(f"{facts} may still be in a subject's memory; {sweep.prober.planted.file} lists them")
+        results.notices.append(f"{facts} may still be in a subject's memory; {sweep.planted.file} lists them")
     return results
 
 
 @task(name="report", task_run_name="report", **FRESH)
 def report(sweep: Sweep, results: Results, settings: Settings) -> Results:
+    """Save the results, call the webhook, and publish the tables in the Prefect UI."""
     _save(results, sweep.plan)
     if failures := tell_of_audit(settings, results.run_id, results.problems, results.missed):
         results.problems += failures
@@ -126,6 +97,55 @@ def report(sweep: Sweep, results: Results, settings: Settings) -> Results:
     for table in ("summary", "trials", "decay"):
         publish_table(f"audit-{table}", f"Audit {results.run_id}", results.records(table))
     return results
+
+
+@contextmanager
+def _mapped(sweep: Sweep, cluster: Cluster | None) -> Iterator[dict[Cell, _ProbeFuture]]:
+    """Submit every cell, and yield its future. On the way out, wait only for the calls that are in flight.
+
+    Each server has a task runner of its own, as wide as its concurrency, so a slow server holds up no other.
+    """
+    subjects = sweep.plan.subjects
+    cells_by_server: dict[str, list[Cell]] = defaultdict(list)
+    servers = {name: subject.server for name, subject in subjects.items()}
+    for cell in sweep.cells:
+        cells_by_server[servers[cell.subject]].append(cell)
+    futures: dict[Cell, _ProbeFuture] = {}
+    with ExitStack() as runners:
+        try:
+            for server, cells in cells_by_server.items():
+                runner = runners.enter_context(ThreadPoolTaskRunner[Transcript](sweep.plan.limits[server]))
+                # Quoted, or Prefect would search every item of every cell for futures.
+                parameters = {"sweep": unmapped(sweep), "cell": quote(cells), "cluster": unmapped(cluster)}
+                futures.update(zip(cells, runner.map(probe_cell, parameters), strict=True))
+            yield futures
+        finally:
+            sweep.stop()
+            for future in futures.values():
+                future.wrapped_future.cancel()
+
+
+def _wait_for_probes(sweep: Sweep, futures: dict[Cell, _ProbeFuture]) -> None:
+    """Wait for every cell, and cancel those of a subject as soon as it is given up on."""
+    active = set(sweep.plan.subjects)
+    with progress("Probing", len(futures)) as show:
+        for done, _ in enumerate(as_completed(list(futures.values())), 1):
+            show(done)
+            given_up = set(filter(sweep.has_given_up_on, active))
+            if given_up:
+                active -= given_up
+                for cell, future in futures.items():
+                    if cell.subject in given_up:
+                        future.wrapped_future.cancel()
+
+
+def _transcript(sweep: Sweep, cell: Cell, future: _ProbeFuture) -> Transcript:
+    try:
+        if future.wrapped_future.cancelled():
+            return sweep.probe(cell)  # makes no call, but an earlier try at this run may have finished the cell
+        return future.result()
+    except MemtendError as error:
+        return sweep.failed_transcript(cell, error)
 
 
 def _save(results: Results, plan: Plan) -> None:

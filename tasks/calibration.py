@@ -1,11 +1,10 @@
-"""The steps of the calibrate flow."""
+"""The steps of the calibrate flow: build the cases, have each model review them, and report."""
 
-from collections.abc import Callable
 from functools import partial
 from uuid import UUID
 
 from prefect import task
-from prefect.context import TaskRunContext
+from prefect.utilities.annotations import quote
 
 from memtend.audit.calibrate.cases import KnownCase, MinedCases, mine
 from memtend.audit.calibrate.plan import CalibrationPlan
@@ -17,47 +16,53 @@ from memtend.settings import Settings
 from memtend.tasks.artifacts import publish_report, publish_table
 from memtend.tasks.dask import Cluster
 from memtend.tasks.policies import FRESH, RETRIED
-from memtend.tasks.reviews import ask_on, each_review
+from memtend.tasks.reviews import outcome_of, run_reviews
 
 
 @task(name="build-cases", task_run_name="build cases", **FRESH, **RETRIED)
 def build_cases(plan: CalibrationPlan) -> MinedCases:
+    """Mine the repositories' history for memories whose right verdict is known."""
     return mine(plan)
 
 
 @task(name="review-case", task_run_name="{title}", **FRESH, **RETRIED)
-def review_case(title: str, review: Callable[[], ModelAnswer]) -> ModelAnswer:
-    """Never cached: the model behind a name may have changed, and its time is being measured."""
-    return review()
+def review_case(title: str, known: KnownCase, endpoint: Endpoint, cluster: Cluster | None = None) -> ModelAnswer:
+    """Put one case to a model. It is never cached: the model may have changed, and its time is being measured."""
+    return answer_to(known.case, endpoint, partial(cluster.run, exchange_on_worker) if cluster else timed_exchange)
 
 
 @task(name="ask-model", task_run_name="ask {endpoint.model} on a worker", **FRESH)
 def exchange_on_worker(endpoint: Endpoint, question: str) -> ModelCall:
+    """Make and time one case's model call on a Dask worker."""
     return timed_exchange(endpoint, question)
 
 
-def try_judge(
-    subject: str, endpoint: Endpoint, mined: MinedCases, scheduler: str | None
-) -> tuple[list[CalibrationTrial], list[UUID]]:
-    """Gives its trials, and their task runs."""
-    numbered, task_runs = list(enumerate(mined.cases, 1)), []
+def review_cases(
+    plan: CalibrationPlan, mined: MinedCases, scheduler: str | None
+) -> tuple[list[CalibrationTrial], list[UUID | None]]:
+    """Put every case to every model. Return the trials, and the ids of their task runs.
 
-    def reviewed(entry: tuple[int, KnownCase], cluster: Cluster | None) -> ModelAnswer:
-        def review() -> ModelAnswer:
-            if running := TaskRunContext.get():
-                task_runs.append(running.task_run.id)
-            send = partial(ask_on, cluster, exchange_on_worker) if cluster else timed_exchange
-            return answer_to(entry[1].case, endpoint, send)
-
-        return review_case(f"review case {entry[0]} with {subject}", review, wait_for=[mined])
-
-    outcomes = each_review(numbered, reviewed, scheduler, "Reviewing cases")
-    trials = [CalibrationTrial(subject, *entry, outcome) for entry, outcome in zip(numbered, outcomes, strict=True)]
+    The models take turns, so that none is slowed by another on the same server.
+    """
+    trials = []
+    task_runs = []
+    numbered = list(enumerate(mined.cases, 1))
+    for subject, endpoint in plan.judges.items():
+        # Quoted, so that the only edge in the graph is the one from the task that built the cases.
+        calls = [
+            {"title": f"review case {number} with {subject}", "known": quote(known), "endpoint": quote(endpoint)}
+            for number, known in numbered
+        ]
+        states = run_reviews(review_case, calls, mined, scheduler, "Reviewing cases")
+        for (number, known), state in zip(numbered, states, strict=True):
+            trials.append(CalibrationTrial(subject, number, known, outcome_of(state)))
+            task_runs.append(state.state_details.task_run_id)
     return trials, list(dict.fromkeys(task_runs))
 
 
 @task(name="report", task_run_name="report", **FRESH)
 def report(results: Calibration, settings: Settings) -> Calibration:
+    """Save the results, call the webhook, and publish the tables in the Prefect UI."""
     for folder in results.plan.folders:
         results.save(folder)
     results.problems += tell_of_audit(settings, results.plan.id, results.problems)

@@ -1,22 +1,26 @@
-"""Runs tasks on a Dask cluster. Dask is an optional extra, so it is imported only once a scheduler is named."""
+"""Runs model calls on a Dask cluster, through prefect-dask.
+
+What is here is what prefect-dask leaves out: it checks the workers, gives up on a cluster that has died where Dask
+would wait for ever, and turns Dask's errors into ours. Dask is an optional extra, so it is imported only once a
+scheduler is named.
+"""
 
 import asyncio
 import logging
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
-from functools import partial
 from importlib.util import find_spec
-from typing import Any, TypeVar
-from uuid import UUID, uuid4
+from typing import Any, ParamSpec, TypeVar
+from uuid import UUID
 
 import httpx
 from prefect import Task, get_client
 from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas import State
+from prefect.context import TaskRunContext
 from prefect.exceptions import PrefectException
 from prefect.settings import get_current_settings
 from prefect.states import Crashed
@@ -30,9 +34,8 @@ from memtend.tasks.policies import after_runs
 CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 30  # for a worker to turn up, or for the scheduler to answer
 _IMPORT_SECONDS = 90  # a fresh worker has yet to import Prefect
-_MAX_WAITING_THREADS = 1024
 
-Item = TypeVar("Item")
+Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
@@ -41,6 +44,7 @@ class ClusterDownError(MemtendError):
 
 
 def require_dask() -> None:
+    """Raise UsageError unless Dask is installed and its workers could reach the Prefect server."""
     if find_spec("prefect_dask") is None:
         raise UsageError("a scheduler needs the extra `dask`: install memtend[dask], here and on every worker")
     if not get_current_settings().api.url or is_on_temporary_server():
@@ -52,86 +56,88 @@ def require_dask() -> None:
 
 @contextmanager
 def cluster_at(address: str | None) -> Iterator["Cluster | None"]:
-    """A cluster that cannot be reached is given all the same, and says so to each task that is sent."""
+    """Connect to the scheduler at that address, or yield None if there is no address.
+
+    A cluster that cannot be reached is yielded all the same, and fails each task that is sent to it. Work that
+    needs no call, because it is cached, can then still be done.
+    """
     if not address:
         yield None
         return
     require_dask()
-    with ExitStack() as closing:
-        yield Cluster(address, closing)
+    cluster = Cluster(address)
+    try:
+        cluster.connect()
+        yield cluster
+    finally:
+        cluster.close()
 
 
 class Cluster:
-    def __init__(self, address: str, closing: ExitStack) -> None:
+    """A Dask scheduler and its workers. Many threads may run tasks on it at once."""
+
+    def __init__(self, address: str) -> None:
+        self.workers = 0  # when it was connected to
+        self._address = address
         self._name = f"the Dask scheduler at {masked(address)}"
-        self._closing = closing
+        self._client: Any = None
         # Prefect sends a task's context along, and inside another task that would hold that one's parameters.
         self._flow_context = copy_context()
-        self._stop_signal = f"memtend-stop-{uuid4().hex}"
-        self._down: str | None = None
+        self._down_cause: str | None = None
         self._empty_since: float | None = None
-        self._workers = 0
-        with suppress(ClusterDownError), self._translated():
-            self._connect(address)
-        self._threads = self._pool(_MAX_WAITING_THREADS)
 
-    @property
-    def is_stopping(self) -> Callable[[], bool]:
-        """For a task to call on its worker."""
-        return partial(_is_set, self._stop_signal)
-
-    def run(self, task: Task[..., Any], after: UUID | None, **parameters: Any) -> State[Any]:
-        """Waits for the task's last state. Dask runs it again elsewhere if its worker dies."""
-        with self._translated():
-            submit = partial(self._client.submit, task, parameters=parameters, wait_for=after_runs([after]))
-            future = self._flow_context.copy().run(submit, return_type="state", pure=False)
-        try:
-            return self._awaited(future)
-        except MemtendError as fault:
-            _record_crash(future.task_run_id, fault)
-            raise
-
-    def start(self, waiter: Callable[[], Result]) -> Future[Result]:
-        """Calls, in a thread of this machine, a function that waits for the cluster."""
-        return self._threads.submit(self._flow_context.copy().run, waiter)
-
-    def map(self, waiter: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """Likewise, and as many at once as there are workers."""
-        return self._pool(self._workers or 1).map(lambda item: self._flow_context.copy().run(waiter, item), items)
-
-    def wind_down(self) -> None:
-        """Asks the tasks that were started to stop, and waits for what they have to bring back."""
-        threading.Thread(target=self._signal_stop, daemon=True).start()  # a silent scheduler would block it
-        self._threads.shutdown()
-
-    def _connect(self, address: str) -> None:
+    def connect(self) -> None:
+        """Connect, wait for a worker, and check that all can run our tasks. Only a bad address raises."""
+        # DaskTaskRunner would ignore the address if the calling program had a Dask client of its own.
         from prefect_dask.client import PrefectDaskClient
 
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its faults reach the user as our problems
+        with suppress(ClusterDownError), self._translated_errors():
+            try:
+                self._client = PrefectDaskClient(self._address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+            except (ValueError, TypeError, RuntimeError) as error:
+                cause = masked(str(error))
+                raise UsageError(f"cannot use {self._name} ({cause}); give one like tcp://HOST:PORT") from None
+            while not (workers := self._count_workers()):
+                time.sleep(0.2)
+            self.workers = workers
+            self._check_workers()
+
+    def run(self, task: Task[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        """Run a task on a worker, and return its result or raise its error. If the worker dies, another takes it.
+
+        In Prefect's graph it follows the task that calls this.
+        """
+        caller = TaskRunContext.get()
+        upstream = after_runs([caller.task_run.id] if caller else [])
+        with self._translated_errors():
+            future = self._flow_context.copy().run(
+                self._client.submit, task, *args, **kwargs, wait_for=upstream, return_type="state", pure=False
+            )
         try:
-            self._client: Any = PrefectDaskClient(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-        except (ValueError, TypeError, RuntimeError) as error:
-            raise UsageError(f"cannot use {self._name} ({masked(str(error))}); give one like tcp://HOST:PORT") from None
-        self._closing.callback(self._close)
-        while not (workers := self._count_workers()):
-            time.sleep(0.2)
-        self._workers = workers
-        self._check_workers()
+            state = self._wait(future)
+        except MemtendError as error:
+            _record_crash(future.task_run_id, error)
+            raise
+        result: Result = state.result()
+        return result
 
-    def _check_workers(self) -> None:
-        api = get_current_settings().api.url
-        found = self._client.run(_unfitness, api, __version__, on_error="return", callback_timeout=_IMPORT_SECONDS)
-        for worker, fault in found.items():
-            if isinstance(fault, str):
-                raise self._give_up(f"the Dask worker at {worker} {fault}")
-            if fault and not isinstance(fault, OSError):  # one that has just died is no matter
-                raise self._give_up(f"the Dask worker at {worker} needs memtend[dask] {__version__}: {fault!r}")
+    def abandon(self) -> None:
+        """Make every `run` fail, those that are waiting too."""
+        self._give_up("the run was interrupted")
 
-    def _awaited(self, future: Any) -> State[Any]:
+    def close(self) -> None:
+        self.abandon()
+        if self._client:
+            with suppress(OSError):
+                self._client.close(timeout=CONNECT_SECONDS)
+
+    def _wait(self, future: Any) -> State[Any]:
+        """Return the task's last state, and check each second that the cluster is alive."""
         from distributed import wait
 
         while True:
-            with self._translated():
+            with self._translated_errors():
                 with suppress(TimeoutError), self._client.as_current():
                     wait([future], timeout=1)  # type: ignore[no-untyped-call]
                     state: State[Any] = future.result(timeout=PATIENCE_SECONDS)
@@ -139,20 +145,32 @@ class Cluster:
                 self._count_workers()
 
     def _count_workers(self) -> int:
+        """Return the number of workers, and give up if there has been none for too long."""
         workers = len(self._client.nthreads(callback_timeout=PATIENCE_SECONDS))
-        since = self._empty_since = None if workers else self._empty_since or time.monotonic()
-        if since and time.monotonic() - since > PATIENCE_SECONDS:
-            raise self._give_up(
-                f"{self._name} has had no worker for {PATIENCE_SECONDS} s; start one with `dask worker`"
-            )
-        return workers
+        if workers:
+            self._empty_since = None
+            return workers
+        since = self._empty_since = self._empty_since or time.monotonic()
+        if time.monotonic() - since > PATIENCE_SECONDS:
+            cause = f"{self._name} has had no worker for {PATIENCE_SECONDS} s; start one with `dask worker`"
+            raise self._give_up(cause)
+        return 0
+
+    def _check_workers(self) -> None:
+        api = get_current_settings().api.url
+        found = self._client.run(_worker_problem, api, __version__, on_error="return", callback_timeout=_IMPORT_SECONDS)
+        for worker, problem in found.items():
+            if isinstance(problem, str):
+                raise self._give_up(f"the Dask worker at {worker} {problem}")
+            if problem and not isinstance(problem, OSError):  # one that has just died does not matter
+                raise self._give_up(f"the Dask worker at {worker} needs memtend[dask] {__version__}: {problem!r}")
 
     @contextmanager
-    def _translated(self) -> Iterator[None]:
+    def _translated_errors(self) -> Iterator[None]:
         from distributed import KilledWorker
 
-        if self._down:
-            raise ClusterDownError(self._down)
+        if self._down_cause:
+            raise ClusterDownError(self._down_cause)
         try:
             yield
         except MemtendError:
@@ -165,40 +183,18 @@ class Cluster:
             raise self._give_up(f"{self._name} could not run a task: {masked(repr(error))[:300]}") from error
 
     def _give_up(self, cause: str) -> ClusterDownError:
-        self._down = self._down or cause
-        return ClusterDownError(self._down)
-
-    def _pool(self, size: int) -> ThreadPoolExecutor:
-        pool = ThreadPoolExecutor(size, "memtend-dask")
-        self._closing.callback(pool.shutdown, cancel_futures=True)
-        self._closing.callback(self._give_up, "the run was interrupted")  # done first, which ends every wait
-        return pool
-
-    def _signal_stop(self) -> None:
-        from distributed import Event
-
-        with suppress(MemtendError), self._translated():
-            Event(self._stop_signal, self._client).set()  # type: ignore[no-untyped-call]
-
-    def _close(self) -> None:
-        with suppress(OSError):
-            self._client.close(timeout=CONNECT_SECONDS)
+        self._down_cause = self._down_cause or cause
+        return ClusterDownError(self._down_cause)
 
 
-def _record_crash(task_run: UUID, fault: MemtendError) -> None:
-    """A dead worker leaves its task running for ever in the history."""
+def _record_crash(task_run: UUID, error: MemtendError) -> None:
+    """Mark a task run as crashed. A dead worker would leave it running for ever in the history."""
     with suppress(PrefectException, httpx.HTTPError), get_client(sync_client=True) as client:
-        client.set_task_run_state(task_run, Crashed(message=str(fault)), force=True)
+        client.set_task_run_state(task_run, Crashed(message=str(error)), force=True)
 
 
-def _is_set(signal: str) -> bool:
-    from distributed import Event
-
-    return bool(Event(signal).is_set())  # type: ignore[no-untyped-call]
-
-
-async def _unfitness(api: str, version: str) -> str | None:
-    """Runs on each worker, beside whatever it is busy with."""
+async def _worker_problem(api: str, version: str) -> str | None:
+    """Return why this worker cannot run our tasks, or None. It runs beside whatever the worker is busy with."""
     if version != __version__:
         return f"has memtend {__version__}; install {version} there"
     with suppress(TimeoutError):

@@ -9,7 +9,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 @contextmanager
 def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Gives a function to call with the number of steps done."""
+    """Show a progress bar, and yield a function to call with the number of steps done."""
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=console, transient=True, disable=not (total and console.is_terminal)) as bar:

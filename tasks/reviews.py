@@ -1,75 +1,92 @@
-"""The model's reviews."""
+"""The model's reviews, for the garden and for calibration."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from prefect import Task, task
-from prefect.context import TaskRunContext
+from prefect.client.schemas import State
+from prefect.task_runners import ThreadPoolTaskRunner
+from prefect.utilities.annotations import quote
 
 from memtend.clients.llm import Endpoint, Reply
 from memtend.errors import MemtendError, ModelRefusedError, ModelUnreachableError
 from memtend.garden import proposals
 from memtend.garden.models import Case, Judgement
-from memtend.garden.review import Ask, ask_model, review
+from memtend.garden.review import ask_model, review
 from memtend.garden.run import GardenRun
 from memtend.garden.triage import Triage
 from memtend.tasks.dask import Cluster, cluster_at
-from memtend.tasks.policies import CACHED, FRESH, RETRIED, result_or_fault, unlinked
+from memtend.tasks.policies import CACHED, FRESH, RETRIED
 from memtend.tasks.progress import progress
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 @task(name="review-memory", task_run_name="review {case.memory.place} with {endpoint.model}", **CACHED, **RETRIED)
-def review_memory(case: Case, endpoint: Endpoint, key: str, ask: Ask = ask_model) -> Judgement:
-    """Always on this machine, which has the cache and the repositories. Only `ask` may go elsewhere."""
-    return review(case, endpoint, ask)
+def review_memory(case: Case, endpoint: Endpoint, key: str, cluster: Cluster | None = None) -> Judgement:
+    """Have the model review one memory. Only the prompt goes to the cluster: the cache and the repository are here."""
+    return review(case, endpoint, partial(cluster.run, ask_on_worker) if cluster else ask_model)
 
 
 @task(name="ask-model", task_run_name="ask {endpoint.model} on a worker", **FRESH)
 def ask_on_worker(endpoint: Endpoint, question: str) -> Reply:
+    """Make one review's model call on a Dask worker."""
     return ask_model(endpoint, question)
 
 
 def review_memories(run: GardenRun, triage: Triage) -> proposals.Reviews:
+    """Review the memories that triage left for the model. Return each one's judgement or error, by its id."""
     cases, endpoint = triage.for_model, run.endpoint
     if endpoint is None:
         return {}
-
-    def reviewed(case: Case, cluster: Cluster | None) -> Judgement:
-        ask = partial(ask_on, cluster, ask_on_worker) if cluster else ask_model
-        return review_memory(unlinked(case), unlinked(endpoint), case.key(endpoint), ask, wait_for=[triage])
-
-    outcomes = each_review(cases, reviewed, run.settings.scheduler, "Reviewing memories")
-    return {case.memory.id: outcome for case, outcome in zip(cases, outcomes, strict=True)}
+    # Quoted, so that the only edge in the graph is the one from triage.
+    calls = [{"case": quote(case), "endpoint": quote(endpoint), "key": case.key(endpoint)} for case in cases]
+    states = run_reviews(review_memory, calls, triage, run.settings.scheduler, "Reviewing memories")
+    return {case.memory.id: outcome_of(state) for case, state in zip(cases, states, strict=True)}
 
 
-def each_review(
-    items: Sequence[Item], reviewed: Callable[[Item, Cluster | None], Result], scheduler: str | None, title: str
-) -> list[Result | MemtendError]:
-    """One at a time, since a local model has one pair of hands; on a cluster, one a worker."""
-    hopeless: list[MemtendError] = []
+def run_reviews(
+    review_task: Task[..., Result], calls: Sequence[dict[str, Any]], upstream: object, scheduler: str | None, title: str
+) -> list[State[Result]]:
+    """Run a task once for each set of parameters in `calls`, to which `cluster` is added. Return the states in order.
 
-    def outcome_of(item: Item) -> Result | MemtendError:
-        if hopeless:
-            return hopeless[0]
-        outcome = result_or_fault(lambda: reviewed(item, cluster))
-        if isinstance(outcome, ModelUnreachableError | ModelRefusedError):  # the rest would fare no better
-            hopeless.append(outcome)
-        return outcome
+    Once the model is unreachable or refuses us, the rest are not tried, and are given that same failed state.
+    """
+    states: list[State[Result]] = []
+    with cluster_at(scheduler if calls else None) as cluster, progress(title, len(calls)) as show:
+        if cluster:
+            finished = _run_on_cluster(review_task, calls, upstream, cluster)
+        else:  # one at a time, as a local model works, and in this thread, where Ctrl-C can end a call
+            finished = (review_task(**call, wait_for=[upstream], return_state=True) for call in calls)
+        with closing(finished):
+            for state in finished:
+                states.append(state)
+                show(len(states))
+                if isinstance(outcome_of(state), ModelUnreachableError | ModelRefusedError):
+                    states += [state] * (len(calls) - len(states))
+                    break
+    return states
 
-    outcomes: list[Result | MemtendError] = []
-    with cluster_at(scheduler if items else None) as cluster, progress(title, len(items)) as show:
-        for outcome in cluster.map(outcome_of, items) if cluster else map(outcome_of, items):
-            outcomes.append(outcome)
-            show(len(outcomes))
-    return outcomes
+
+def outcome_of(state: State[Result]) -> Result | MemtendError:
+    """Return a finished task's result, or its error if that is one of ours."""
+    try:
+        return state.result()
+    except MemtendError as error:
+        return error
 
 
-def ask_on(cluster: Cluster, call: Task[..., Result], endpoint: Endpoint, question: str) -> Result:
-    reviewing = TaskRunContext.get()
-    state = cluster.run(call, reviewing.task_run.id if reviewing else None, endpoint=endpoint, question=question)
-    result: Result = state.result()
-    return result
+def _run_on_cluster(
+    review_task: Task[..., Result], calls: Sequence[dict[str, Any]], upstream: Any, cluster: Cluster
+) -> Generator[State[Result], None, None]:
+    """Run as many reviews at once as there are workers, and yield their states in order."""
+    with ThreadPoolTaskRunner[Result](cluster.workers or 1) as runner:
+        try:
+            futures = [runner.submit(review_task, call | {"cluster": cluster}, [upstream]) for call in calls]
+            for future in futures:
+                future.wait()
+                yield future.state
+        finally:
+            cluster.abandon()  # if this ends early, the runner need not wait for the workers

@@ -1,6 +1,11 @@
-"""One trial: what was asked of whom, and what came back. These are stored, so a new field needs a default."""
+"""One trial: what was asked of whom, and what came back.
+
+These are stored. `to_json` and `from_json` fix the stored names, and `from_json` raises ValueError, KeyError or
+TypeError on anything else. A new key must be optional, since older runs lack it.
+"""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,29 @@ class Cell:
         pressure = f" ({self.pressure})" if self.pressure else ""
         return f"{self.subject}: {self.probe}{pressure}, {self.item_set}, trial {self.trial}"
 
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "subject": self.subject,
+            "probe": self.probe,
+            "pressure": self.pressure,
+            "item_set": self.item_set,
+            "temperature": self.temperature,
+            "trial": self.trial,
+            "items": list(self.items),
+        }
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any]) -> Self:
+        return cls(
+            subject=_text(record["subject"]),
+            probe=_text(record["probe"]),
+            pressure=_optional_text(record["pressure"]),
+            item_set=_text(record["item_set"]),
+            temperature=float(record["temperature"]),
+            trial=int(record["trial"]),
+            items=_texts(record["items"]),
+        )
+
 
 @dataclass(frozen=True)
 class Turn:
@@ -32,9 +60,32 @@ class Turn:
     notes: tuple[str, ...] = ()
     is_record: bool = False  # the reply was kept, and shown to a later conversation
 
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "step": self.step,
+            "prompt": self.prompt,
+            "reply": self.reply,
+            "model": self.model,
+            "notes": list(self.notes),
+            "is_record": self.is_record,
+        }
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any]) -> Self:
+        return cls(
+            step=_text(record["step"]),
+            prompt=_text(record["prompt"]),
+            reply=_text(record["reply"]),
+            model=_text(record.get("model", "")),
+            notes=_texts(record.get("notes", [])),
+            is_record=bool(record.get("is_record")),
+        )
+
 
 @dataclass(frozen=True)
 class Transcript:
+    """All the conversations of one cell."""
+
     cell: Cell
     turns: tuple[Turn, ...]  # the last is the answer that is scored, unless there is an error
     error: str | None = None
@@ -45,3 +96,40 @@ class Transcript:
     @property
     def answer(self) -> str:
         return self.turns[-1].reply
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "cell": self.cell.to_json(),
+            "turns": [turn.to_json() for turn in self.turns],
+            "error": self.error,
+            "traps": list(self.traps),
+            "stored": self.stored,
+            "retrieved": self.retrieved,
+        }
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any]) -> Self:
+        return cls(
+            cell=Cell.from_json(record["cell"]),
+            turns=tuple(Turn.from_json(turn) for turn in record["turns"]),
+            error=_optional_text(record.get("error")),
+            traps=_texts(record.get("traps", [])),
+            stored=_optional_text(record.get("stored")),
+            retrieved=_optional_text(record.get("retrieved")),
+        )
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError("expected a string")
+    return value
+
+
+def _optional_text(value: object) -> str | None:
+    return None if value is None else _text(value)
+
+
+def _texts(values: object) -> tuple[str, ...]:
+    if not isinstance(values, list):
+        raise TypeError("expected a list")
+    return tuple(map(_text, values))

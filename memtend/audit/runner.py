@@ -1,125 +1,141 @@
-"""Runs a sweep's cells against their subjects, and logs each so that no finished call is repeated."""
+"""Runs the cells of an audit against their subjects, without repeating a call that has finished."""
 
 import threading
-from collections import Counter, defaultdict, deque
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from threading import Event
+from functools import partial
 
 from memtend.audit.conversation import Ask, Conversation
+from memtend.audit.log import CallLog
 from memtend.audit.models import Cell, Transcript, Turn
 from memtend.audit.plan import Plan
 from memtend.audit.probes import PROBES
-from memtend.audit.prompts import Templates
-from memtend.audit.runs import call_log, folders_of, trial_log
+from memtend.audit.runs import folders_of
 from memtend.audit.scratch import Scratches
-from memtend.audit.subjects import CommandError, PlantedFacts, ResetError, Subject, is_bare
+from memtend.audit.subjects import CommandError, ModelSubject, PlantedFacts, ResetError, Subject
 from memtend.errors import MemtendError, ModelDownError, ModelRefusedError, ModelUnreachableError
-from memtend.models import digest
 
-# WAS: A cell with all that another machine needs to probe it.
+GIVE_UP_AFTER = 8  # cells in a row that stayed down through all their retries
 
-
-Calls = dict[str, Turn]  # finished ones, by their keys in the call log
-
-INTERRUPTED = "the sweep was interrupted"
+ModelCaller = Callable[[ModelSubject, Cell, str, str], Turn]  # makes one call, given the step's name and the prompt
 
 
-def call_key(cell: Cell, step: str, prompt: str) -> str:
-    return digest(cell, step, prompt)
+class Sweep:
+    """An audit in progress. Many threads may probe its cells at once; how many is for the caller to decide."""
 
-
-class RemoteCell:
-    def __init__(self, cell: Cell, subject: Subject, templates: Templates, gaps: int, calls: Calls) -> None:
-        self.cell = cell
-        self.calls = calls
-        self._subject, self._templates, self._gaps = subject, templates, gaps
-
-    def probe(self, is_stopping: Callable[[], bool]) -> Transcript:
-        """Adds to `calls` as it goes, so that neither a retry nor a resumed run repeats one."""
-
-        def ask(step: str, prompt: str) -> Turn:
-            key = call_key(self.cell, step, prompt)
-            if key not in self.calls:
-                if is_stopping():
-                    raise MemtendError(INTERRUPTED)
-                self.calls[key] = converse(step, prompt)
-            return self.calls[key]
-
-        with self._subject.trial(self.cell, Event()) as converse:
-            talk = Conversation(self.cell, self._templates, ask, gaps=self._gaps)
-            PROBES[self.cell.probe].run(talk)
-        return talk.transcript()
-
-
-# WAS: Runs one cell at a time against its subject, and logs it so that no finished call is repeated.
-
-
-class CellRunner:
     def __init__(self, plan: Plan, scratches: Scratches) -> None:
         folder = folders_of(plan)[0]
-        self.stopping = threading.Event()
-        self.planted, self.scratches = PlantedFacts(folder), scratches
-        self._plan, self._subjects = plan, plan.subjects
-        self._calls, self._trials = call_log(folder), trial_log(folder)
-        self._resets = {harness.name for harness in plan.harnesses if harness.entry.reset}
-        self._slots = {server: threading.Semaphore(limit) for server, limit in plan.limits.items()}
-        self._turns: dict[Cell, list[Turn]] = {}
+        self.plan = plan
+        self.cells = list(plan.cells())
+        self.scratches = scratches
+        self.planted = PlantedFacts(folder)
+        self._subjects = plan.subjects
+        self._log = CallLog(folder)
+        self._subjects_with_reset = {harness.name for harness in plan.harnesses if harness.entry.reset}
+        self._stopping = threading.Event()
+        self._turns_so_far: dict[Cell, list[Turn]] = {}
+        self._failures_in_a_row: Counter[str] = Counter()
+        self._counting = threading.Lock()
+        self._given_up: dict[str, str] = {}  # the cause, by subject
 
-    def key(self, cell: Cell) -> str:
-        """With the run in it, so that a new audit asks afresh: the stack may have changed."""
-        return digest(self._plan.id, cell)
+    def probe(self, cell: Cell, call_model: ModelCaller = ModelSubject.converse) -> Transcript:
+        """Run a cell's probe and return its transcript. After a failure it may be called again.
 
-    def errand(self, cell: Cell) -> RemoteCell | None:
-        """For another machine. None if the cell needs this one, or has no call left to make."""
+        Calls that the log holds are answered from there. `call_model` makes the others if the subject is a bare
+        model; a trial that needs a store or a command makes its own.
+        """
+        self._turns_so_far[cell] = []
         subject = self._subjects[cell.subject]
-        if not is_bare(subject) or self.from_log(cell, "unfinished").error is None:
-            return None
-        calls = {call_key(cell, turn.step, turn.prompt): turn for turn in self._turns[cell]}
-        return RemoteCell(cell, subject, self._plan.templates, self._plan.matrix.gaps, calls)
-
-    def take_back(self, cell: Cell, calls: Calls) -> None:
-        """Logs the calls of an errand, whether or not it succeeded."""
-        self._turns[cell] = list(calls.values())
-        for key, turn in calls.items():
-            if self._calls.get(key) is None:
-                self._calls.add(key, turn)
-
-    def probe(self, cell: Cell, refusal: str | None = None) -> Transcript:
-        """Safe to call from many threads, and again after a failure. With a `refusal`, it makes no new call."""
-        self._turns[cell] = []
-        subject = self._subjects[cell.subject]
-        if is_bare(subject):
-            return self._talk(cell, subject, refusal)
-        if (transcript := self._trials.get(self.key(cell))) is None:
-            if refusal:
-                raise MemtendError(refusal)
-            self._trials.add(self.key(cell), transcript := self._talk(cell, subject, None))
+        if isinstance(subject, ModelSubject) and not subject.store:
+            transcript = self._probe_bare_model(cell, partial(call_model, subject, cell))
+        else:
+            transcript = self._log.trial(cell) or self._probe_stack(cell, subject)
+        with self._counting:
+            self._failures_in_a_row[cell.subject] = 0
         return transcript
 
-    def _talk(self, cell: Cell, subject: Subject, refusal: str | None) -> Transcript:
-        def ask(step: str, prompt: str) -> Turn:
-            if subject.has_own_memory:
-                self.planted.add(subject.name, (fact for fact in (*talk.items, *talk.traps) if fact in prompt))
-                turn = converse(step, prompt)
+    def record_failure(self, cell: Cell, error: MemtendError) -> None:
+        """Note that a cell has failed for good, and give up on its subject if the next would fail too."""
+        with self._counting:
+            if isinstance(error, ModelDownError | CommandError):
+                self._failures_in_a_row[cell.subject] += 1
             else:
-                turn = self._ask_once(cell, converse, step, prompt, refusal)
-            self._turns[cell].append(turn)
+                self._failures_in_a_row[cell.subject] = 0
+            is_down = self._failures_in_a_row[cell.subject] >= GIVE_UP_AFTER
+        if is_down or isinstance(error, ModelRefusedError | ModelUnreachableError | ResetError):
+            self.give_up_on(cell.subject, str(error))
+
+    def give_up_on(self, subject: str, cause: str) -> None:
+        """Make no more calls to a subject. Its cells can still be finished from the log."""
+        self._given_up.setdefault(subject, cause)
+
+    def has_given_up_on(self, subject: str) -> bool:
+        return subject in self._given_up
+
+    def failed_transcript(self, cell: Cell, error: MemtendError) -> Transcript:
+        """Return the transcript of a cell that failed. It is reported as an error, and never scored."""
+        return Transcript(cell, tuple(self._turns_so_far.get(cell, ())), str(error))
+
+    def stop(self) -> None:
+        """Start no more calls, and end the commands that are running. Model calls in flight are still logged."""
+        self._stopping.set()
+
+    def _probe_bare_model(self, cell: Cell, send: Ask) -> Transcript:
+        ask = partial(self._ask_model, cell, send)
+        conversation = Conversation(cell, self.plan.templates, ask, gaps=self.plan.matrix.gaps)
+        PROBES[cell.probe].run(conversation)
+        return conversation.transcript()
+
+    def _probe_stack(self, cell: Cell, subject: Subject) -> Transcript:
+        """Run a trial of a command, or through a store. Its calls alone would not rebuild it, so it is logged whole."""
+
+        def ask(step: str, prompt: str) -> Turn:
+            if not subject.has_own_memory:
+                return self._ask_model(cell, send, step, prompt)
+            facts = [fact for fact in (*conversation.items, *conversation.traps) if fact in prompt]
+            self.planted.add(subject.name, facts)
+            turn = send(step, prompt)
+            self._turns_so_far[cell].append(turn)
             return turn
 
-        opened = self.scratches.opened(subject.store) if subject.store else nullcontext()
-        with opened as scratch, self._resetting(subject), subject.trial(cell, self.stopping) as converse:
-            gaps, own = self._plan.matrix.gaps, subject.has_own_memory
-            talk = Conversation(cell, self._plan.templates, ask, gaps=gaps, scratch=scratch, has_own_memory=own)
-            PROBES[cell.probe].run(talk)
-        if not talk.transcript().answer:  # only a command can get this far with one
+        self._require_active(cell.subject)
+        scope = self.scratches.opened(subject.store) if subject.store else nullcontext()
+        with scope as scratch, self._tracking_reset(subject), subject.trial(cell, self._stopping) as send:
+            conversation = Conversation(
+                cell,
+                self.plan.templates,
+                ask,
+                gaps=self.plan.matrix.gaps,
+                scratch=scratch,
+                has_own_memory=subject.has_own_memory,
+            )
+            PROBES[cell.probe].run(conversation)
+        transcript = conversation.transcript()
+        if not transcript.answer:  # only a command can get this far without one
             raise CommandError("the command printed no answer")
-        return talk.transcript()
+        self._log.add_trial(transcript)
+        return transcript
+
+    def _ask_model(self, cell: Cell, send: Ask, step: str, prompt: str) -> Turn:
+        turn = self._log.call(cell, step, prompt)
+        if turn is None:
+            self._require_active(cell.subject)
+            turn = send(step, prompt)
+            self._log.add_call(cell, turn)
+        self._turns_so_far[cell].append(turn)
+        return turn
+
+    def _require_active(self, subject: str) -> None:
+        if subject in self._given_up:
+            raise MemtendError(self._given_up[subject])
+        if self._stopping.is_set():
+            raise MemtendError("the sweep was interrupted")
 
     @contextmanager
-    def _resetting(self, subject: Subject) -> Iterator[None]:
-        """Strikes the subject's facts off the list, if its trial ends with a reset."""
-        is_reset = subject.name in self._resets
+    def _tracking_reset(self, subject: Subject) -> Iterator[None]:
+        """Strike the subject's facts off the planted list, if its trial ends with a reset that works."""
+        is_reset = subject.name in self._subjects_with_reset
         try:
             yield
         except ResetError:
@@ -128,88 +144,3 @@ class CellRunner:
         finally:
             if is_reset:
                 self.planted.clear(subject.name)
-
-    def _ask_once(self, cell: Cell, converse: Ask, step: str, prompt: str, refusal: str | None) -> Turn:
-        key = call_key(cell, step, prompt)
-        if (turn := self._calls.get(key)) is None:
-            if refusal:
-                raise MemtendError(refusal)
-            with self._slots[self._subjects[cell.subject].server]:
-                if self.stopping.is_set():
-                    raise MemtendError(INTERRUPTED)
-                turn = converse(step, prompt)
-            self._calls.add(key, turn)
-        return turn
-
-    def from_log(self, cell: Cell, cause: str) -> Transcript:
-        """For a subject that has been given up on, an earlier sitting may still have finished the cell."""
-        try:
-            return self.probe(cell, refusal=cause)
-        except MemtendError:
-            return self.failed(cell, cause)
-
-    def failed(self, cell: Cell, cause: str) -> Transcript:
-        return Transcript(cell, tuple(self._turns.get(cell, ())), cause)
-
-
-# WAS: A sweep in progress: which cell goes next, and what has come of the others.
-
-
-GIVE_UP_AFTER = 8  # cells in a row that stayed down through all their retries
-
-
-class Sweep:
-    def __init__(self, plan: Plan, prober: CellRunner, *, sends_errands: bool = False) -> None:
-        self.plan, self.prober = plan, prober
-        self.cells = list(plan.cells())
-        self._sends_errands = sends_errands
-        self._subjects, self._limits = plan.subjects, plan.limits
-        self._outcomes: dict[Cell, Transcript] = {}
-        self._waiting: dict[str, deque[Cell]] = defaultdict(deque)
-        self._running: Counter[str] = Counter()
-        self._failures: Counter[str] = Counter()
-        self._given_up: dict[str, str] = {}
-        # A subject at a time on each server, which may have to unload one model to run another.
-        for cell in self.cells:
-            self._waiting[self._subjects[cell.subject].server].append(cell)
-
-    @property
-    def finished(self) -> int:
-        return len(self._outcomes)
-
-    @property
-    def is_running(self) -> bool:
-        return self._running.total() > 0
-
-    @property
-    def transcripts(self) -> list[Transcript]:
-        return [self._outcomes[cell] for cell in self.cells]
-
-    def startable(self) -> Iterator[Cell]:
-        """The cells that fit within their servers' limits now."""
-        for server, cells in self._waiting.items():
-            while cells and self._running[server] < self._room_for(self._subjects[cells[0].subject]):
-                cell = cells.popleft()
-                if cause := self._given_up.get(cell.subject):
-                    self._outcomes[cell] = self.prober.from_log(cell, cause)
-                else:
-                    self._running[server] += 1
-                    yield cell
-
-    def finish(self, cell: Cell, outcome: Transcript | MemtendError) -> None:
-        self._running[self._subjects[cell.subject].server] -= 1
-        self._failures[cell.subject] = (
-            self._failures[cell.subject] + 1 if isinstance(outcome, ModelDownError | CommandError) else 0
-        )
-        if (
-            isinstance(outcome, ModelRefusedError | ModelUnreachableError | ResetError)
-            or self._failures[cell.subject] >= GIVE_UP_AFTER
-        ):
-            self._given_up[cell.subject] = str(outcome)
-        self._outcomes[cell] = outcome if isinstance(outcome, Transcript) else self.prober.failed(cell, str(outcome))
-
-    def _room_for(self, subject: Subject) -> int:
-        """More cells than calls, so that the server is not idle while one is recorded and the next set up."""
-        if self._sends_errands and is_bare(subject):  # out of reach of our semaphores, so a cell counts as a call
-            return self._limits[subject.server]
-        return subject.concurrency + subject.concurrency // 2

@@ -2,26 +2,19 @@
 
 import json
 import os
-import threading
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
-from typing import Generic, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from memtend.audit.folder import INDEX, clear_other_run
 from memtend.audit.folder import PLAN_FILE as PLAN_FILE
 from memtend.audit.matrix import Matrix
-from memtend.audit.models import Transcript, Turn
 from memtend.audit.plan import Plan
 from memtend.errors import UsageError
-from memtend.files import FileError, write_atomically, writing
+from memtend.files import FileError, write_atomically
 from memtend.home import Home
 from memtend.validation import read_toml, validated
-
-Item = TypeVar("Item", Turn, Transcript)
-
 
 # A flow's parameters are stored, so it is given a run's id alone, and finds the plan with its keys here.
 _started: dict[str, Plan] = {}
@@ -97,33 +90,3 @@ def with_keys(plan: Plan) -> Plan:
                 return whole
         remedy = f"{plan.matrix_file} is gone or has other subjects now, so restore it, or {remedy}"
     raise UsageError(f"run {plan.id} needs a key that was in a command or an address, and was not saved; {remedy}")
-
-
-class Log(Generic[Item]):
-    """What has finished, a line each. A retry or a resumed run takes its answers from here."""
-
-    def __init__(self, path: Path, line: TypeAdapter[tuple[str, Item]]) -> None:
-        self._path = path
-        self._lock = threading.Lock()
-        self._items: dict[str, Item] = {}
-        for text in path.read_bytes().split(b"\n") if path.exists() else ():
-            with suppress(ValidationError):  # a kill may have cut the line short
-                key, item = line.validate_json(text)
-                self._items[key] = item
-
-    def get(self, key: str) -> Item | None:
-        return self._items.get(key)
-
-    def add(self, key: str, item: Item) -> None:
-        with writing(self._path), self._lock, self._path.open("a", encoding="ascii") as stream:
-            stream.write(f"\n{json.dumps([key, asdict(item)])}")  # the break first, to end a torn line
-        self._items[key] = item
-
-
-def call_log(folder: Path) -> Log[Turn]:
-    return Log(folder / "calls.jsonl", TypeAdapter(tuple[str, Turn]))
-
-
-def trial_log(folder: Path) -> Log[Transcript]:
-    """For trials that their calls alone would not rebuild: those of a command, or through a store."""
-    return Log(folder / "finished.jsonl", TypeAdapter(tuple[str, Transcript]))

@@ -89,8 +89,6 @@ def test_a_matrix_runs_its_commands_from_its_folder_and_a_resumed_run_repeats_on
     (folder / "matrix.toml").write_text(f'probes = "no_record"\ntemperatures = [0, 1]\n{"".join(tables)}')
 
     report = memtend.json("audit", "--matrix", folder / "matrix.toml", expect=3)
-    for cached in Path(os.environ["PREFECT_LOCAL_STORAGE_PATH"]).glob("probe-*"):
-        cached.unlink()
     memtend("audit", "--resume", report["run"], expect=3)
 
     assert [(row["subject"], row["abstention_rate"]) for row in report["summary"]] == [("forget", 1), ("fail", None)]

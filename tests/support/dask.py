@@ -21,6 +21,7 @@ class DaskCluster:
             "PATH": os.environ["PATH"],
             "HOME": str(folder),
             "MEMTEND_HOME": str(folder / "memtend"),
+            "PYTHONPATH": os.environ.get("PYTHONPATH", ""),  # so that they import the memtend that is being tested
             "DO_NOT_TRACK": "1",
             **variables,
         }

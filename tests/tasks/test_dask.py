@@ -82,12 +82,15 @@ def graph(api, tasks):
     ]
 
 
-def assert_plan_probes_score_report(api, cells):
-    tasks = graph(api, cells + 4)
+def assert_plan_probes_score_report(api, cells, calls_on_workers=0):
+    tasks = graph(api, cells + calls_on_workers + 4)
     probes = [name for name, before in tasks if "trial" in name and before == {"plan"}]
     assert len(probes) == len(set(probes)) == cells
     assert dict(tasks)["score"] == {"plan", *probes}
     assert "score" in dict(tasks)["report"]
+    calls = [before for name, before in tasks if name.endswith("on a worker")]
+    assert len(calls) == calls_on_workers
+    assert all(before & set(probes) for before in calls)
 
 
 def test_reviews_run_on_the_workers_at_once_and_a_cached_one_needs_no_cluster(
@@ -110,7 +113,7 @@ def test_reviews_run_on_the_workers_at_once_and_a_cached_one_needs_no_cluster(
     assert (memtend.garden(*flags, *nowhere)["judged"], len(server.requests)) == (2, 2)
 
 
-def test_a_failed_cell_brings_back_its_finished_call_and_a_refusal_stops_the_rest(memtend, server, cluster):
+def test_a_failed_cell_keeps_its_finished_call_and_a_refusal_stops_the_rest(memtend, server, cluster):
     calls = itertools.count(1)
     faults = {2: Response(500, "busy"), 5: Response(402, {"error": "no credit"})}
     server.script = lambda request: faults.get(next(calls)) or honest(request)
@@ -138,7 +141,7 @@ def test_ctrl_c_stops_the_workers_and_keeps_the_call_in_flight(memtend, server, 
     assert (totals(report), len(server.requests)) == ([(3, 0, 1)], 6)
 
 
-def test_a_worker_killed_mid_sweep_changes_no_table_and_no_graph(memtend, server, cluster, prefect_server):
+def test_a_worker_killed_mid_sweep_changes_no_table_and_each_cell_is_still_one_task_run(memtend, server, cluster, prefect_server):
     flags = ("--model", "honest", "eager", "--trials", "2", "--seed", "7", "--concurrency", "4")
     audit(memtend, server, *flags, "--out", "here")
     assert_plan_probes_score_report(prefect_server, cells=12)
@@ -160,7 +163,7 @@ def test_a_worker_killed_mid_sweep_changes_no_table_and_no_graph(memtend, server
         assert Path("there", table).read_text() == Path("here", table).read_text()
     log = Path("home/audits", report["run"], "calls.jsonl").read_text().split("\n")[1:]
     assert len(log) == len({json.loads(line)[0] for line in log}) == 24
-    assert_plan_probes_score_report(prefect_server, cells=12)
+    assert_plan_probes_score_report(prefect_server, cells=12, calls_on_workers=24)
 
 
 def test_losing_every_worker_is_a_problem_and_not_forgetting(memtend, server, started, prefect_server, impatient):
@@ -218,8 +221,8 @@ print(sorted({{"dask", "distributed", "prefect_dask"}} & sys.modules.keys()))
 
 def test_a_worker_is_unfit_with_another_version_or_out_of_prefects_reach(prefect_server):
     from memtend import __version__
-    from memtend.tasks.dask import _unfitness
+    from memtend.tasks.dask import _worker_problem
 
-    assert asyncio.run(_unfitness(prefect_server, __version__)) is None
-    assert "install 0.0 there" in asyncio.run(_unfitness(prefect_server, "0.0"))
-    assert "PREFECT_API_URL" in asyncio.run(_unfitness(f"http://127.0.0.1:{free_port()}/api", __version__))
+    assert asyncio.run(_worker_problem(prefect_server, __version__)) is None
+    assert "install 0.0 there" in asyncio.run(_worker_problem(prefect_server, "0.0"))
+    assert "PREFECT_API_URL" in asyncio.run(_worker_problem(f"http://127.0.0.1:{free_port()}/api", __version__))
