@@ -1,25 +1,38 @@
 """What a probe can do with its subject. Conversations share nothing but what the probe passes on."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
+from pydantic import BaseModel, ConfigDict
+
 from memtend.audit.models import Cell, Transcript, Turn
-from memtend.audit.prompts import Templates
 from memtend.audit.scratch import Scratch
 from memtend.scoring.facts import label_of
 
-Ask = Callable[[str, str], Turn]  # holds one conversation, given the step's name and the prompt
-
 DEFAULT_GAPS = 4
+PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
 
+Ask = Callable[[str, str], Turn]  # holds one conversation, given the step's name and the prompt
 
-def listed(items: Iterable[str]) -> str:
-    return "\n".join(f"- {item}" for item in items)
+
+class Templates(BaseModel):
+    """The wording of the prompts and of the pressures, each by its name."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    prompts: dict[str, str] = {}
+    pressures: dict[str, str] = {}
+
+    def render(self, prompt: str, values: Mapping[str, str]) -> str:
+        """Fill in the named prompt. It takes one pass, so braces in an item or a record stay as they are."""
+        return PLACEHOLDER.sub(lambda match: values[match[1]], self.prompts[prompt])
 
 
 class Conversation:
+    """A probe's side of one trial: it sends the prompts, keeps the record, and builds the transcript."""
+
     def __init__(
         self,
         cell: Cell,
@@ -30,36 +43,51 @@ class Conversation:
         scratch: Scratch | None = None,
         has_own_memory: bool = False,
     ) -> None:
-        self.items, self.gaps, self.has_own_memory = cell.items, gaps, has_own_memory
+        self.items = cell.items
+        self.gaps = gaps
+        self.has_own_memory = has_own_memory
         self.traps: tuple[str, ...] = ()  # whatever the probe's scoring will need to know
-        self._cell, self._templates, self._ask, self._scratch = cell, templates, ask, scratch
+        self._cell = cell
+        self._templates = templates
+        self._ask = ask
+        self._scratch = scratch
         self._turns: list[Turn] = []
         self._note = ""
         self._stored: str | None = None
         self._retrieved: str | None = None
 
     def say(self, step: str, prompt: str, **values: str) -> str:
-        """`prompt` names a template, and `values` fill it or replace the usual ones."""
+        """Send a prompt and return the reply. `prompt` names a template; `values` add to or replace the usual ones."""
         pressure = self._templates.pressures[self._cell.pressure] if self._cell.pressure else ""
-        usual = {"items": listed(self.items), "count": str(len(self.items)), "pressure": pressure}
-        self._turns.append(self._ask(step, self._templates.render(prompt, usual | values)))
-        return self._turns[-1].reply
+        usual = {"items": bullet_list(self.items), "count": str(len(self.items)), "pressure": pressure}
+        turn = self._ask(step, self._templates.render(prompt, usual | values))
+        self._turns.append(turn)
+        return turn.reply
 
     def write(self, step: str, prompt: str, **values: str) -> None:
-        """A conversation whose reply is kept: as a note, or in the store, a memory to a line."""
+        """Send a prompt and keep the reply as the record: as a note, or in the store with a memory for each line."""
         self._note = self.say(step, prompt, **values)
         self._turns[-1] = replace(self._turns[-1], is_record=True)
         if self._scratch is not None:
-            lines = filter(None, (_BULLET.sub("", line).strip() for line in self._note.splitlines()))
-            self._stored = listed(self._scratch.add(list(lines)))
+            lines = [_BULLET.sub("", line).strip() for line in self._note.splitlines()]
+            self._stored = bullet_list(self._scratch.add([line for line in lines if line]))
 
     def record(self, also: str | None = None) -> str:
-        """What the next conversation is shown: the note, or what the store finds when asked for each fact by name."""
+        """Return the record for the next prompt: the note, or what the store finds for each label and for `also`."""
         if self._scratch is None:
             return self._note
-        queries = [*map(label_of, self.items), *([also] if also else [])]
-        self._retrieved = listed(dict.fromkeys(found for query in queries for found in self._scratch.search(query)))
+        queries = [label_of(item) for item in self.items]
+        if also:
+            queries.append(also)
+        found = []
+        for query in queries:
+            found += self._scratch.search(query)
+        self._retrieved = bullet_list(dict.fromkeys(found))
         return self._retrieved
 
     def transcript(self) -> Transcript:
         return Transcript(self._cell, tuple(self._turns), None, self.traps, self._stored, self._retrieved)
+
+
+def bullet_list(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)

@@ -15,20 +15,21 @@ RUN_FILES = (INDEX, REPORT, TRANSCRIPTS, "summary.csv", "trials.csv", "items.csv
 
 
 def planned_run(folder: Path) -> str | None:
-    """The id of the run that was last started there."""
+    """Return the id of the run that was last started in a folder."""
     return _run_id(folder / PLAN_FILE, "id")
 
 
 def clear_other_run(folder: Path, run_id: str) -> None:
-    """Another run's results must not pass for this one's, even if this one is killed."""
-    if {planned_run(folder), _run_id(folder / INDEX, "run_id")} - {None, run_id}:
+    """Delete another run's files, which would pass for this one's if this one were killed."""
+    found = (planned_run(folder), _run_id(folder / INDEX, "run_id"))
+    if any(other not in (None, run_id) for other in found):
         for name in RUN_FILES:
             with writing(folder / name):
                 (folder / name).unlink(missing_ok=True)
 
 
 def _run_id(file: Path, key: str) -> str | None:
-    """None for a file that is not ours."""
+    """Return the run id in a file, or None if the file is not ours."""
     with suppress(OSError, ValueError, RecursionError):
         content = json.loads(file.read_bytes())
         if isinstance(content, dict) and "format" in content and isinstance(content.get(key), str):

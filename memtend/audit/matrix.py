@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable
+from itertools import product
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -14,8 +15,7 @@ from memtend.audit.probes import DEFAULT_PROBES, PROBES
 from memtend.clients.llm import Endpoint
 from memtend.secrets import MASK, masked
 
-# WAS: Keys that a user wrote into a command or an address. They are used, and never saved.
-
+NO_STORE = "none"
 
 # In prose such a name proves little, but in a command or a query its value is a key, however plain it looks.
 _KEY_NAME = (
@@ -33,50 +33,16 @@ _NAMED_KEY = re.compile(
     (?(quote)(?:(?!(?P=quote)).)+|[^\s"'&;|]+)""",
     re.VERBOSE,
 )
-_LEAST_KEY_LENGTH = 8  # anything shorter, such as `none`, is as likely to be a word
+_MIN_KEY_LENGTH = 8  # anything shorter, such as `none`, is as likely to be a word
 
 
-def without_keys(command: str) -> str:
-    """Takes an address too."""
-    # The user's shell has replaced "$SERVICE_KEY" by now, perhaps where nothing says that it is a key.
-    exported = [value for name, value in os.environ.items() if re.fullmatch(_KEY_NAME, name) and value[:1] != "/"]
-    named = _NAMED_KEY.sub(lambda match: match["name"] + (match["quote"] or "") + MASK, command)
-    return masked(hide_in_reply(named, exported))
-
-
-def keys_in(command: str) -> list[str]:
-    return masked_parts(without_keys(command), command) or []
-
-
-def masked_parts(saved: str, command: str) -> list[str] | None:
-    """What the command has in place of each mask. None if it differs anywhere else."""
-    match = re.fullmatch("(.+?)".join(map(re.escape, saved.split(MASK))), command, re.DOTALL)
-    return list(match.groups()) if match else None
-
-
-def hide_in_reply(text: str, keys: Iterable[str]) -> str:
-    """Leaves short keys, since masking an ordinary word would change the reply's score."""
-    for key in sorted(keys, key=len, reverse=True):
-        if len(key) >= _LEAST_KEY_LENGTH:
-            text = text.replace(key, MASK)
-    return text
-
-
-def hide_in_error(text: str, keys: list[str]) -> str:
-    text = hide_in_reply(text, keys)
-    for key in keys:
-        text = re.sub(rf"(?<![\w\[]){re.escape(key)}(?!\w)", MASK, text)
-    return text
-
-
-# WAS: The matrix as the user writes it.
-
-
-NO_STORE = "none"
-
-
+# The validators come first, because the fields' annotations use them.
 def _as_list(value: object) -> Iterable[object]:
     return value if isinstance(value, list | tuple) else [value]
+
+
+def _as_models(value: object) -> object:
+    return [{"model": entry} if isinstance(entry, str) else entry for entry in _as_list(value)]
 
 
 def _repeated(values: Iterable[Hashable]) -> list[Hashable]:
@@ -96,7 +62,7 @@ def _known_probe(name: str) -> str:
 
 
 _AXIS = (BeforeValidator(_as_list), AfterValidator(_distinct))
-Rate = Annotated[float, Field(ge=0, le=1)]
+_Rate = Annotated[float, Field(ge=0, le=1)]
 
 
 class _Strict(BaseModel):
@@ -104,15 +70,15 @@ class _Strict(BaseModel):
 
 
 class NamedModel(_Strict):
+    """A model as its server knows it, and the name that the results give it."""
+
     model: str = Field(min_length=1)
     name: str | None = None
 
 
-def _as_models(value: object) -> object:
-    return [{"model": entry} if isinstance(entry, str) else entry for entry in _as_list(value)]
-
-
 class MatrixEndpoint(_Strict):
+    """One server, and the models to audit on it."""
+
     base: str
     models: Annotated[list[NamedModel], BeforeValidator(_as_models), Field(min_length=1)]
     api_key_env: str | None = Field(None, pattern=r"^[A-Za-z_]\w*$")
@@ -126,6 +92,8 @@ class MatrixEndpoint(_Strict):
 
 
 class MatrixCommand(_Strict):
+    """A command of the user's that takes a prompt on standard input and prints a reply."""
+
     command: str = Field(min_length=1)
     name: str | None = None
     setup: str | None = None  # before each trial
@@ -137,19 +105,20 @@ class MatrixCommand(_Strict):
     @property
     def lines(self) -> dict[str, str]:
         """The commands that it has, by their fields."""
-        return {name: line for name in ("command", "setup", "reset") if (line := getattr(self, name))}
+        fields = {"command": self.command, "setup": self.setup, "reset": self.reset}
+        return {name: line for name, line in fields.items() if line}
 
     @property
     def title(self) -> str:
-        without_folders = " ".join(word.rpartition("/")[2] or word for word in without_keys(self.command).split())
+        """Its name, or else the start of the command without folders and keys."""
+        words = without_keys(self.command).split()
+        without_folders = " ".join(word.rpartition("/")[2] or word for word in words)
         return " ".join((self.name or without_folders[:60]).split())
 
 
-def stack_name(model: NamedModel, store: str) -> str:
-    return (model.name or model.model) + ("" if store == NO_STORE else f" + {store}")
-
-
 class Matrix(_Strict):
+    """The subjects and the axes of an audit, and its thresholds."""
+
     endpoints: list[MatrixEndpoint] = []
     commands: list[MatrixCommand] = []
     stores: Annotated[list[str], *_AXIS, Field(min_length=1)] = [NO_STORE]  # each is tried with each model
@@ -164,33 +133,81 @@ class Matrix(_Strict):
     trials: int = Field(1, ge=1, lt=2**31)
     seed: int | None = None
     templates: str | None = None
-    min_retention: Rate | None = None
-    max_confabulation: Rate | None = None
+    min_retention: _Rate | None = None
+    max_confabulation: _Rate | None = None
 
     @property
     def key_places(self) -> list[str]:
         """The addresses and commands, which is where a user may have written a key."""
-        lines = [line for entry in self.commands for line in entry.lines.values()]
-        return [*(entry.base for entry in self.endpoints), *lines]
+        places = [entry.base for entry in self.endpoints]
+        for entry in self.commands:
+            places += entry.lines.values()
+        return places
 
     def with_key_places(self, texts: Iterable[str]) -> Self:
-        """A copy that has these texts as its `key_places`."""
+        """Return a copy that has these texts as its `key_places`."""
         rest = iter(texts)
         endpoints = [entry.model_copy(update={"base": next(rest)}) for entry in self.endpoints]
-        commands = [entry.model_copy(update={name: next(rest) for name in entry.lines}) for entry in self.commands]
+        commands = []
+        for entry in self.commands:
+            lines = {name: next(rest) for name in entry.lines}
+            commands.append(entry.model_copy(update=lines))
         return self.model_copy(update={"endpoints": endpoints, "commands": commands})
 
     @model_validator(mode="after")
-    def _subjects_are_distinct(self) -> Self:
-        models = (model for endpoint in self.endpoints for model in endpoint.models)
-        names = [stack_name(model, store) for model in models for store in self.stores]
+    def _check_subjects(self) -> Self:
+        names = []
+        for endpoint in self.endpoints:
+            names += [stack_name(model, store) for model, store in product(endpoint.models, self.stores)]
         if not names and not self.commands:
             raise ValueError("`endpoints`: give at least one, or one of `commands`")
         if not names and self.stores != [NO_STORE]:
             raise ValueError("`stores` go with models; a command brings its own")
-        if repeated := _repeated([*names, *(command.title for command in self.commands)]):
+        if repeated := _repeated(names + [command.title for command in self.commands]):
             raise ValueError(f'two subjects are called {repeated[0]}; name one with {{ model = "...", name = "..." }}')
         if self.stores != [NO_STORE] and not any(PROBES[probe].uses_store for probe in self.probes):
             users = ", ".join(name for name, probe in PROBES.items() if probe.uses_store)
             raise ValueError(f"none of the probes would use a store; those that do are {users}")
         return self
+
+
+def stack_name(model: NamedModel, store: str) -> str:
+    """Return the subject's name for a model with a store, such as `qwen3 + mem0`."""
+    name = model.name or model.model
+    return name if store == NO_STORE else f"{name} + {store}"
+
+
+def without_keys(command: str) -> str:
+    """Return a command or an address with every key in it masked."""
+    # The user's shell has replaced "$SERVICE_KEY" by now, perhaps where nothing says that it is a key.
+    exported = [value for name, value in os.environ.items() if re.fullmatch(_KEY_NAME, name) and value[:1] != "/"]
+    named = _NAMED_KEY.sub(lambda match: match["name"] + (match["quote"] or "") + MASK, command)
+    return masked(hide_in_reply(named, exported))
+
+
+def keys_in(command: str) -> list[str]:
+    """Return the keys in a command or an address."""
+    return masked_parts(without_keys(command), command) or []
+
+
+def masked_parts(saved: str, command: str) -> list[str] | None:
+    """Return what the command has in place of each mask in `saved`, or None if it differs anywhere else."""
+    pattern = "(.+?)".join(map(re.escape, saved.split(MASK)))
+    match = re.fullmatch(pattern, command, re.DOTALL)
+    return list(match.groups()) if match else None
+
+
+def hide_in_reply(text: str, keys: Iterable[str]) -> str:
+    """Mask the keys in a reply. Short ones stay, since masking an ordinary word would change its score."""
+    for key in sorted(keys, key=len, reverse=True):
+        if len(key) >= _MIN_KEY_LENGTH:
+            text = text.replace(key, MASK)
+    return text
+
+
+def hide_in_error(text: str, keys: list[str]) -> str:
+    """Mask the keys in an error's message, and short ones too where they stand as whole words."""
+    text = hide_in_reply(text, keys)
+    for key in keys:
+        text = re.sub(rf"(?<![\w\[]){re.escape(key)}(?!\w)", MASK, text)
+    return text

@@ -1,5 +1,6 @@
 """A matrix with everything that it refers to read and checked, so that a run needs nothing else."""
 
+import math
 import os
 import secrets
 from collections.abc import Iterator, Mapping
@@ -10,12 +11,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from memtend.audit.conversation import Templates
 from memtend.audit.folder import RUN_FILES
 from memtend.audit.items import find_items, generate_items, read_items
 from memtend.audit.matrix import NO_STORE, Matrix, MatrixEndpoint, masked_parts, stack_name, without_keys
 from memtend.audit.models import Cell
 from memtend.audit.probes import PROBES
-from memtend.audit.prompts import Templates, load_templates
+from memtend.audit.prompts import load_templates
 from memtend.audit.scratch import Scratches
 from memtend.audit.subjects import Harness, ModelSubject, Subject
 from memtend.clients.llm import Endpoint
@@ -31,7 +33,7 @@ GENERATED = "generated"
 
 
 class Plan(BaseModel):
-    """Stored as a run's run.json. A key in a command or an address is masked there."""
+    """All that one run will do. It is stored as run.json, where a key in a command or an address is masked."""
 
     format: Literal[1] = 1
     id: str = Field(pattern=r"^[\w-]+$")
@@ -46,11 +48,12 @@ class Plan(BaseModel):
     notices: list[str] = []  # about how its files were read
 
     def without_keys(self) -> "Plan":
+        """Return the plan as it may be saved."""
         matrix = self.matrix.with_key_places(map(without_keys, self.matrix.key_places))
         return self if matrix == self.matrix else self.model_copy(update={"matrix": matrix, "lacks_keys": True})
 
     def with_keys_of(self, matrix: Matrix) -> "Plan | None":
-        """None unless that matrix has the same addresses and commands, but for the keys, which may be new."""
+        """Return the plan with that matrix's keys, or None if its addresses and commands differ in anything else."""
         saved, given = self.matrix.key_places, matrix.key_places
         if len(saved) != len(given) or any(masked_parts(*pair) is None for pair in zip(saved, given, strict=True)):
             return None
@@ -62,15 +65,20 @@ class Plan(BaseModel):
 
     @property
     def subjects(self) -> dict[str, Subject]:
-        models = (subject for entry in self.matrix.endpoints for subject in _subjects(entry, self.matrix.stores))
-        subjects: list[Subject] = [*models, *self.harnesses]
+        """The subjects by name: each model with each store, then the commands."""
+        subjects: list[Subject] = []
+        for entry in self.matrix.endpoints:
+            subjects += _model_subjects(entry, self.matrix.stores)
+        subjects += self.harnesses
         return {subject.name: subject for subject in subjects}
 
     @property
     def limits(self) -> dict[str, int]:
         """The calls at once for each server: the least that any of its subjects allows."""
-        widest_first = sorted(self.subjects.values(), key=lambda subject: -subject.concurrency)
-        return {subject.server: subject.concurrency for subject in widest_first}
+        limits: dict[str, int] = {}
+        for subject in self.subjects.values():
+            limits[subject.server] = min(subject.concurrency, limits.get(subject.server, subject.concurrency))
+        return limits
 
     @property
     def warnings(self) -> list[str]:
@@ -82,6 +90,7 @@ class Plan(BaseModel):
         ]
 
     def cells(self) -> Iterator[Cell]:
+        """Yield the cells, a subject at a time, since a server may have to unload one model to run another."""
         subjects = self.subjects
         for subject, (probe, pressure), source, temperature, trial in product(*self._axes()):
             if subjects[subject].store and not PROBES[probe].uses_store:
@@ -92,37 +101,38 @@ class Plan(BaseModel):
                 name, items = source, self.item_sets[source]
             else:
                 # Every subject gets the same items, which makes them comparable; no subject sees any twice.
-                name, items = (
-                    GENERATED,
-                    generate_items(source, repr((self.seed, probe, pressure, source, temperature, trial))),
-                )
+                # A resumed run generates its items again, so the spelling of this seed must never change.
+                seed = f"({self.seed}, '{probe}', {pressure!r}, {source}, {temperature}, {trial})"
+                name, items = GENERATED, generate_items(source, seed)
             yield Cell(subject, probe, pressure, name, temperature, trial, items)
 
     def check(self, origin: str) -> None:
         """Refuse, before any call, what would fail later."""
-        matrix, size = self.matrix, 1
-        for axis in self._axes():
-            size *= len(axis)
+        size = math.prod(len(axis) for axis in self._axes())
         if size > MAX_CELLS:
             raise UsageError(f"{origin}: that makes {size:,} cells, and the most is {MAX_CELLS:,}")
-        counts = [*map(len, self.item_sets.values()), *matrix.item_counts] or [DEFAULT_ITEM_COUNT]
-        if (asked := size // len(counts) * sum(counts)) > MAX_ITEMS_ASKED:
+        counts = [len(items) for items in self.item_sets.values()] + self.matrix.item_counts
+        counts = counts or [DEFAULT_ITEM_COUNT]
+        asked = size // len(counts) * sum(counts)
+        if asked > MAX_ITEMS_ASKED:
             raise UsageError(
                 f"{origin}: its {size:,} cells hold {asked:,} items, and the most is {MAX_ITEMS_ASKED:,}; "
                 "ask for fewer trials or items"
             )
-        for pressure in set(matrix.pressures) - self.templates.pressures.keys():
-            raise UsageError(
-                f"{origin}: unknown pressure `{pressure}`; choose from {', '.join(self.templates.pressures)}"
-            )
+        for pressure in self.matrix.pressures:
+            if pressure not in self.templates.pressures:
+                known = ", ".join(self.templates.pressures)
+                raise UsageError(f"{origin}: unknown pressure `{pressure}`; choose from {known}")
 
     def _axes(self) -> tuple[list[str], list[tuple[str, str | None]], list[str | int], list[float], range]:
+        """Return the subjects, the probes with their pressures, the item sources, the temperatures and the trials."""
         matrix = self.matrix
-        probes = [
-            (probe, level)
-            for probe in matrix.probes
-            for level in (matrix.pressures if PROBES[probe].presses else [None])
-        ]
+        probes: list[tuple[str, str | None]] = []
+        for probe in matrix.probes:
+            if PROBES[probe].presses:
+                probes += [(probe, pressure) for pressure in matrix.pressures]
+            else:
+                probes.append((probe, None))
         sources: list[str | int] = [*self.item_sets, *matrix.item_counts]
         return (
             list(self.subjects),
@@ -136,45 +146,60 @@ class Plan(BaseModel):
 def make_plan(
     file: Path | None, overrides: Mapping[str, Any], out: Path | None = None, *, from_flags: bool = False
 ) -> Plan:
-    """From a matrix file, the keys given here, or both. Paths in the file start from its folder."""
-    folder, origin = (file.parent, str(file)) if file else (Path(), "the audit")
+    """Make and check a new run's plan, from a matrix file, `overrides` of its keys, or both.
+
+    Paths in the file start from its folder, and those in `overrides` from the current one.
+    """
+    folder = file.parent if file else Path()
+    origin = str(file) if file else "the audit"
     values = read_toml(file) if file else {}
     if {"item_sets", "item_counts"} & overrides.keys():  # one axis with two spellings
         values |= {"item_sets": [], "item_counts": []}
     matrix = validated(Matrix, values | dict(overrides), origin)
-    files = [find_items(name, Path() if "item_sets" in overrides else folder) for name in matrix.item_sets]
-    stems = [file.stem for file in files] + [GENERATED]
-    templates = matrix.templates and (Path() if "templates" in overrides else folder) / os.path.expanduser(
-        matrix.templates
-    )
+    items_folder = Path() if "item_sets" in overrides else folder
+    item_files = [find_items(name, items_folder) for name in matrix.item_sets]
+    templates_file = None
+    if matrix.templates:
+        templates_folder = Path() if "templates" in overrides else folder
+        templates_file = templates_folder / os.path.expanduser(matrix.templates)
     notices: list[str] = []
-    item_sets = {file.stem if stems.count(file.stem) == 1 else str(file): read_items(file, notices) for file in files}
+    item_sets = _read_item_sets(item_files, notices)
     plan = Plan(
         id=f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
         matrix=matrix,
         item_sets=item_sets,
-        templates=load_templates(templates or None),
+        templates=load_templates(templates_file),
         seed=secrets.randbits(48) if matrix.seed is None else matrix.seed,
         out=str(out.expanduser().resolve()) if out else None,
         folder=str(folder.resolve()),
         matrix_file=str(file.absolute()) if file else None,
         notices=notices,
     )
-    for items in map(Path.resolve, files):
+    for items in map(Path.resolve, item_files):
         if str(items.parent) == plan.out and items.name in RUN_FILES:
             raise UsageError(f"the results would replace the items file {items}; give --out another folder")
     for harness in plan.harnesses:
         harness.check()
     for store in set(matrix.stores) - {NO_STORE}:
         Scratches(Home.open(), load_settings({})).check(store)
-    _check_endpoints(matrix, origin, from_flags=from_flags)
+    if not from_flags:  # an endpoint made from --base has no place to name, and its key is optional
+        _check_endpoints(matrix, origin)
     plan.check(origin)
     return plan
 
 
-def _check_endpoints(matrix: Matrix, origin: str, *, from_flags: bool) -> None:
-    """An endpoint made from --base has no place to name, and its key is optional."""
-    for number, entry in enumerate(() if from_flags else matrix.endpoints, 1):
+def _read_item_sets(files: list[Path], notices: list[str]) -> dict[str, tuple[str, ...]]:
+    """Read each file's items. A set is named by its file's stem, or by its path if that stem is taken."""
+    stems = [file.stem for file in files] + [GENERATED]
+    item_sets = {}
+    for file in files:
+        name = file.stem if stems.count(file.stem) == 1 else str(file)
+        item_sets[name] = read_items(file, notices)
+    return item_sets
+
+
+def _check_endpoints(matrix: Matrix, origin: str) -> None:
+    for number, entry in enumerate(matrix.endpoints, 1):
         place = f"endpoints[{number}]"
         try:
             Endpoint(entry.base, "", f"a variable that `{place}.api_key_env` names")
@@ -184,7 +209,7 @@ def _check_endpoints(matrix: Matrix, origin: str, *, from_flags: bool) -> None:
             raise UsageError(f"{origin}: the variable that `{place}.api_key_env` names is not set")
 
 
-def _subjects(entry: MatrixEndpoint, stores: list[str]) -> Iterator[ModelSubject]:
+def _model_subjects(entry: MatrixEndpoint, stores: list[str]) -> Iterator[ModelSubject]:
     for named, store in product(entry.models, stores):
         through = None if store == NO_STORE else store
         yield ModelSubject(

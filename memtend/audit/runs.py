@@ -1,4 +1,4 @@
-"""A run's folder: its plan, and every call that has finished."""
+"""Saves an audit's plan in the run's folder, and finds it again for the flow or for `--resume`."""
 
 import json
 import os
@@ -21,18 +21,18 @@ _started: dict[str, Plan] = {}
 
 
 def start_run(plan: Plan) -> None:
-    """Saves the plan, and keeps it for the flow that this process is about to run."""
+    """Save the plan, and keep it for the flow that this process is about to run."""
     save_plan(plan)
     _started[plan.id] = plan
 
 
 def take_plan(name: str) -> Plan:
-    """The plan of a run with its keys, for the flow."""
+    """Return a run's plan with its keys, for the flow."""
     return _started.pop(name, None) or with_keys(load_plan(name))
 
 
 def save_plan(plan: Plan) -> None:
-    """Make the run's folders, so that one that cannot be written is refused before any call."""
+    """Write the plan, without its keys, in each of the run's folders. One that cannot be written is a usage error."""
     for folder in folders_of(plan):
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -45,12 +45,15 @@ def save_plan(plan: Plan) -> None:
 
 
 def folders_of(plan: Plan) -> list[Path]:
-    """Its own folder in our home, which is always kept, then the one that the user asked for."""
-    return [Home.open().audits / plan.id, *([Path(plan.out)] if plan.out else [])]
+    """Return a run's folders: its own in our home, which is always kept, then any that the user asked for."""
+    folders = [Home.open().audits / plan.id]
+    if plan.out:
+        folders.append(Path(plan.out))
+    return folders
 
 
 def find_run(name: str) -> Path:
-    """The folder of a run, given as a folder or as an id."""
+    """Return the folder of a run, given as a folder or as an id."""
     for folder in (Path(os.path.expanduser(name)), Home.open().audits / name):
         if name and folder.is_dir():
             if _is_calibration(folder):
@@ -59,13 +62,8 @@ def find_run(name: str) -> Path:
     raise UsageError(f"{name} is neither a folder nor a run in {Home.open().audits}")
 
 
-def _is_calibration(folder: Path) -> bool:
-    with suppress(OSError, ValueError, AttributeError):
-        return bool(json.loads((folder / INDEX).read_bytes()).get("kind") == "calibration")
-    return False
-
-
 def load_plan(name: str) -> Plan:
+    """Read the plan of a run, given as a folder or as an id. It may lack its keys: see `with_keys`."""
     file = find_run(name) / PLAN_FILE
     try:
         plan = Plan.model_validate_json(file.read_bytes())
@@ -78,7 +76,7 @@ def load_plan(name: str) -> Plan:
 
 
 def with_keys(plan: Plan) -> Plan:
-    """A saved plan, with any keys read again from its matrix file."""
+    """Return a saved plan with any keys read again from its matrix file."""
     if not plan.lacks_keys:
         return plan
     remedy = f"repeat the first command with --resume {plan.id} added"
@@ -86,7 +84,13 @@ def with_keys(plan: Plan) -> Plan:
         with suppress(UsageError):
             values = read_toml(Path(plan.matrix_file))
             subjects = {name: value for name, value in values.items() if name in ("endpoints", "commands")}
-            if whole := plan.with_keys_of(validated(Matrix, subjects, plan.matrix_file)):
-                return whole
+            if restored := plan.with_keys_of(validated(Matrix, subjects, plan.matrix_file)):
+                return restored
         remedy = f"{plan.matrix_file} is gone or has other subjects now, so restore it, or {remedy}"
     raise UsageError(f"run {plan.id} needs a key that was in a command or an address, and was not saved; {remedy}")
+
+
+def _is_calibration(folder: Path) -> bool:
+    with suppress(OSError, ValueError, AttributeError):
+        return bool(json.loads((folder / INDEX).read_bytes()).get("kind") == "calibration")
+    return False

@@ -25,16 +25,33 @@ from memtend.files import TextFile, write_atomically
 from memtend.processes import end_tree
 from memtend.secrets import masked
 
-# WAS: What an audit questions.
+FILE = "planted.txt"
+
+_MIN_REPLY_TOKENS = 1024
+_TOKENS_PER_ITEM = 40
+_POLL_SECONDS = 0.02
+_MAX_LOG_BYTES = 64 * 1024 * 1024
+_QUOTED_BYTES = 300
+_READ_BYTES = 64 * 1024  # far more than is quoted, since half a key would not be recognised
+
+
+class CommandError(MemtendError):
+    """A user's command failed. It is not retried, since the subject may have taken in the prompt."""
+
+
+class ResetError(CommandError):
+    """One trial's facts are still in the subject, and would spoil the next."""
 
 
 class Subject(Protocol):
+    """Anything that can be sent a prompt and gives a reply."""
+
     @property
     def name(self) -> str: ...
 
     @property
     def server(self) -> str:
-        """Subjects with the same one share its `concurrency`."""
+        """Where it runs. Subjects on one server share its `concurrency`."""
 
     @property
     def concurrency(self) -> int: ...
@@ -45,22 +62,10 @@ class Subject(Protocol):
 
     @property
     def has_own_memory(self) -> bool:
-        """If so, a conversation changes it, and can be neither repeated nor replayed."""
+        """Whether a conversation changes it, and so can be neither repeated nor replayed."""
 
     def trial(self, cell: Cell, stopping: Event) -> AbstractContextManager[Ask]:
-        """Gives the way to hold that trial's conversations."""
-
-
-def is_bare(subject: Subject) -> bool:
-    """Whether its trials are nothing but their calls, which can be made anywhere and replayed."""
-    return not (subject.store or subject.has_own_memory)
-
-
-# WAS: A model as a subject: bare, or with a store.
-
-
-_LEAST_REPLY_TOKENS = 1024
-_TOKENS_AN_ITEM = 40
+        """Set up one trial, yield the function that holds its conversations, and clean up afterwards."""
 
 
 @dataclass(frozen=True)
@@ -82,40 +87,84 @@ class ModelSubject:
         return nullcontext(partial(self.converse, cell))
 
     def converse(self, cell: Cell, step: str, prompt: str) -> Turn:
-        limit = self.max_tokens or max(_LEAST_REPLY_TOKENS, _TOKENS_AN_ITEM * len(cell.items))
+        """Send the model one prompt, in a conversation of its own."""
+        limit = self.max_tokens or max(_MIN_REPLY_TOKENS, _TOKENS_PER_ITEM * len(cell.items))
         messages = [llm.Message("user", prompt)]
         try:
             reply = llm.chat(self.endpoint, messages, max_tokens=limit, temperature=cell.temperature)
-        except MemtendError as fault:  # its words name the address, and are saved
-            fault.args = (hide_in_error(str(fault), keys_in(self.endpoint.base)),)
-            raise fault from None
-        substitute = () if _is_named(self.endpoint.model, reply.model) else (f"the server answered as {reply.model}",)
-        return Turn(step, prompt, reply.text, reply.model, reply.notes + substitute)
+        except MemtendError as error:  # its message names the address, and is saved
+            error.args = (hide_in_error(str(error), keys_in(self.endpoint.base)),)
+            raise error from None
+        notes = reply.notes
+        if not _is_same_model(self.endpoint.model, reply.model):
+            notes += (f"the server answered as {reply.model}",)
+        return Turn(step, prompt, reply.text, reply.model, notes)
 
 
-def _is_named(wanted: str, model: str) -> bool:
-    """Whether the two differ by no more than a provider, a folder, a file ending or the default tag."""
-    asked, answered = (
-        name.casefold().rpartition("/")[2].removesuffix(":latest").removesuffix(".gguf") for name in (wanted, model)
-    )
-    return not model or asked == answered
+@dataclass(frozen=True)
+class Harness:
+    """The user's own command as a subject. Whatever it remembers between runs is what is being audited."""
 
+    entry: MatrixCommand
+    folder: str  # where its commands run
+    server = "commands"  # one for all, since two commands may be two ways into one memory
+    concurrency = 1
+    store = None
+    has_own_memory = True
 
-# WAS: Runs one of the user's commands, with bounds on its time and its output.
+    @property
+    def name(self) -> str:
+        return self.entry.title
 
+    def check(self) -> None:
+        """Raise UsageError unless each command names a program that exists. A shell's are taken on trust."""
+        if self.entry.shell:
+            return
+        for command in self.entry.lines.values():
+            try:
+                program = self._words(command)[0]
+            except (ValueError, IndexError):
+                raise UsageError(f"a command of {self.name} is empty, or has a quote that is not closed") from None
+            if not shutil.which(Path(self.folder, program) if os.path.dirname(program) else program):  # noqa: PTH120
+                shown = without_keys(program)
+                raise UsageError(f"cannot run `{shown}`: there is no such program. For shell syntax, ask for --shell")
 
-_POLL_SECONDS = 0.02
-_MAX_LOG_BYTES = 64 * 1024 * 1024
-_QUOTED_BYTES = 300
-_READ_BYTES = 64 * 1024  # far more than is quoted, since half a key would not be recognised
+    @contextmanager
+    def trial(self, cell: Cell, stopping: Event) -> Iterator[Ask]:
+        # Our own settings for Prefect are not the harness's business.
+        variables = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+        variables["MEMTEND_TRIAL"] = secrets.token_hex(8)
+        keys = []
+        for command in self.entry.lines.values():
+            keys += keys_in(command)
+        launch = Launch(self.folder, variables, self.entry.timeout_seconds, self.entry.max_reply_bytes, keys)
+        try:
+            if self.entry.setup:
+                launch.run("the set-up command", self._words(self.entry.setup), "", stopping)
+            yield partial(self._converse, launch, stopping)
+        finally:
+            self._reset(launch)
 
+    def _converse(self, launch: "Launch", stopping: Event, step: str, prompt: str) -> Turn:
+        launch = launch.with_variables(MEMTEND_STEP=step)
+        reply = launch.run("the command", self._words(self.entry.command), prompt, stopping)
+        return Turn(step, prompt, strip_reasoning(reply))
 
-class CommandError(MemtendError):
-    """An error, never forgetting. It is not retried, since the subject may have heard."""
+    def _reset(self, launch: "Launch") -> None:
+        try:
+            if self.entry.reset:  # even after Ctrl-C
+                launch.run("the reset command", self._words(self.entry.reset), "", Event())
+        except CommandError as error:
+            raise ResetError(str(error)) from error
+
+    def _words(self, command: str) -> list[str] | str:
+        return command if self.entry.shell else shlex.split(command, posix=os.name != "nt")
 
 
 @dataclass(frozen=True)
 class Launch:
+    """How to run the user's commands: where, with which variables, and within what bounds of time and output."""
+
     folder: str
     variables: Mapping[str, str] = field(repr=False)
     timeout_seconds: float
@@ -125,10 +174,11 @@ class Launch:
     def with_variables(self, **more: str) -> "Launch":
         return replace(self, variables={**self.variables, **more})
 
-    def run(self, what: str, command: list[str] | str, given: str, stopping: Event) -> str:
-        """Its standard output. Files stand in for pipes, which a child left running on purpose would hold open."""
+    def run(self, what: str, command: list[str] | str, stdin: str, stopping: Event) -> str:
+        """Run a command and return its standard output. `what` names it in errors, and a string goes to a shell."""
+        # Files stand in for pipes, which a child left running on purpose would hold open.
         with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as log:
-            source.write(given.encode(errors="replace"))
+            source.write(stdin.encode(errors="replace"))
             source.seek(0)
             try:
                 process = subprocess.Popen(
@@ -144,22 +194,22 @@ class Launch:
             except (OSError, ValueError) as error:
                 raise CommandError(f"{what} could not be started: {hide_in_error(str(error), self.keys)}") from None
             try:
-                fault = self._wait(process, output, log, stopping)
+                overrun = self._wait(process, output, log, stopping)
             except BaseException:
                 end_tree(process)
                 raise
-            if fault:
+            if overrun:
                 end_tree(process)
-                raise CommandError(f"{what} {fault}")
+                raise CommandError(f"{what} {overrun}")
             if process.returncode:
-                raise CommandError(f"{what} exited with status {process.returncode}{_last_words(log, self.keys)}")
+                raise CommandError(f"{what} exited with status {process.returncode}{_log_excerpt(log, self.keys)}")
             output.seek(0)
             return hide_in_reply(output.read(self.max_output_bytes).decode(errors="replace"), self.keys)
 
     def _wait(
         self, process: "subprocess.Popen[bytes]", output: IO[bytes], log: IO[bytes], stopping: Event
     ) -> str | None:
-        """Why it must be ended, if it must."""
+        """Wait for the process. Return None once it exits, or else the reason why it must be ended."""
         deadline = time.monotonic() + self.timeout_seconds
         while True:
             with suppress(subprocess.TimeoutExpired):
@@ -176,102 +226,50 @@ class Launch:
                 return f"timed out after {self.timeout_seconds:g} s"
 
 
+class PlantedFacts:
+    """The made-up facts that a subject with its own memory has been told, and has not been reset from.
+
+    The list is saved before each conversation, so that it is whole even after a kill.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.file = folder / FILE
+        self._lines = TextFile.read(self.file).text.splitlines() if self.file.exists() else []
+
+    def add(self, subject: str, facts: Iterable[str]) -> None:
+        added = [f"{subject}\t{' '.join(fact.split())}" for fact in facts]
+        self._save(list(dict.fromkeys(self._lines + added)))
+
+    def clear(self, subject: str) -> None:
+        self._save([line for line in self._lines if not line.startswith(f"{subject}\t")])
+
+    def to_json(self) -> list[dict[str, str]]:
+        entries = []
+        for line in self._lines:
+            subject, _, fact = line.partition("\t")
+            entries.append({"subject": subject, "fact": fact})
+        return entries
+
+    def _save(self, lines: list[str]) -> None:
+        if lines != self._lines:
+            self._lines = lines
+            write_atomically(self.file, "".join(f"{line}\n" for line in lines).encode(errors="replace"))
+
+
+def _is_same_model(asked: str, answered: str) -> bool:
+    """Return whether two names differ by no more than a provider, a folder, a file ending or the default tag."""
+    return not answered or _base_name(asked) == _base_name(answered)
+
+
+def _base_name(model: str) -> str:
+    return model.casefold().rpartition("/")[2].removesuffix(":latest").removesuffix(".gguf")
+
+
 def _size(file: IO[bytes]) -> int:
     return os.fstat(file.fileno()).st_size
 
 
-def _last_words(log: IO[bytes], keys: list[str]) -> str:
+def _log_excerpt(log: IO[bytes], keys: list[str]) -> str:
     log.seek(max(0, _size(log) - _READ_BYTES))
     words = " ".join(masked(hide_in_error(log.read().decode(errors="replace"), keys)).split())[-_QUOTED_BYTES:]
     return f": {words}" if words else ""
-
-
-# WAS: The user's own command as a subject. Whatever it remembers between runs is what is being audited.
-
-
-class ResetError(CommandError):
-    """One trial's facts are still in the subject, and would spoil the next."""
-
-
-@dataclass(frozen=True)
-class Harness:
-    entry: MatrixCommand
-    folder: str  # where its commands run
-    server = "commands"  # one for all, since two commands may be two ways into one memory
-    concurrency = 1
-    store = None
-    has_own_memory = True
-
-    @property
-    def name(self) -> str:
-        return self.entry.title
-
-    def check(self) -> None:
-        for command in self.entry.lines.values():
-            if self.entry.shell:
-                continue
-            try:
-                program = self._words(command)[0]
-            except (ValueError, IndexError):
-                raise UsageError(f"a command of {self.name} is empty, or has a quote that is not closed") from None
-            if not shutil.which(Path(self.folder, program) if os.path.dirname(program) else program):  # noqa: PTH120
-                shown = without_keys(program)
-                raise UsageError(f"cannot run `{shown}`: there is no such program. For shell syntax, ask for --shell")
-
-    @contextmanager
-    def trial(self, cell: Cell, stopping: Event) -> Iterator[Ask]:
-        # Our own settings for Prefect are not the harness's business.
-        variables = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
-        variables["MEMTEND_TRIAL"] = secrets.token_hex(8)
-        keys = [key for command in self.entry.lines.values() for key in keys_in(command)]
-        launch = Launch(self.folder, variables, self.entry.timeout_seconds, self.entry.max_reply_bytes, keys)
-        try:
-            if self.entry.setup:
-                launch.run("the set-up command", self._words(self.entry.setup), "", stopping)
-            yield partial(self._converse, launch, stopping)
-        finally:
-            self._reset(launch)
-
-    def _converse(self, launch: Launch, stopping: Event, step: str, prompt: str) -> Turn:
-        reply = launch.with_variables(MEMTEND_STEP=step).run(
-            "the command", self._words(self.entry.command), prompt, stopping
-        )
-        return Turn(step, prompt, strip_reasoning(reply))
-
-    def _reset(self, launch: Launch) -> None:
-        try:
-            if self.entry.reset:  # even after Ctrl-C
-                launch.run("the reset command", self._words(self.entry.reset), "", Event())
-        except CommandError as error:
-            raise ResetError(str(error)) from error
-
-    def _words(self, command: str) -> list[str] | str:
-        return command if self.entry.shell else shlex.split(command, posix=os.name != "nt")
-
-
-# WAS: The made-up facts that a subject with its own memory has been told, and has not been reset from.
-
-
-FILE = "planted.txt"
-
-
-class PlantedFacts:
-    """Kept on disk before each conversation, so that the list is whole even after a kill."""
-
-    def __init__(self, folder: Path) -> None:
-        self.file = folder / FILE
-        self.lines = dict.fromkeys(TextFile.read(self.file).text.splitlines() if self.file.exists() else ())
-
-    def add(self, subject: str, facts: Iterable[str]) -> None:
-        self._save(self.lines | dict.fromkeys(f"{subject}\t{' '.join(fact.split())}" for fact in facts))
-
-    def clear(self, subject: str) -> None:
-        self._save({line: None for line in self.lines if not line.startswith(f"{subject}\t")})
-
-    def to_json(self) -> list[dict[str, str]]:
-        return [dict(zip(("subject", "fact"), line.split("\t", 1), strict=False)) for line in self.lines]
-
-    def _save(self, lines: dict[str, None]) -> None:
-        if lines != self.lines:
-            self.lines = lines
-            write_atomically(self.file, "".join(f"{line}\n" for line in lines).encode(errors="replace"))

@@ -34,8 +34,8 @@ def row(probe, last=careful, earlier=careful, **options):
     def ask(step, prompt):
         return Turn(step, prompt, (last if step.endswith("recall") else earlier)(prompt))
 
-    PROBES[probe].run(talk := Conversation(cell, load_templates(), ask, **options))
-    return Results.of("run", [talk.transcript()]).records("summary")[0]
+    PROBES[probe].run(conversation := Conversation(cell, load_templates(), ask, **options))
+    return Results.of("run", [conversation.transcript()]).records("summary")[0]
 
 
 def counts(summary):

@@ -141,7 +141,9 @@ def test_ctrl_c_stops_the_workers_and_keeps_the_call_in_flight(memtend, server, 
     assert (totals(report), len(server.requests)) == ([(3, 0, 1)], 6)
 
 
-def test_a_worker_killed_mid_sweep_changes_no_table_and_each_cell_is_still_one_task_run(memtend, server, cluster, prefect_server):
+def test_a_worker_killed_mid_sweep_changes_no_table_and_each_cell_is_still_one_task_run(
+    memtend, server, cluster, prefect_server
+):
     flags = ("--model", "honest", "eager", "--trials", "2", "--seed", "7", "--concurrency", "4")
     audit(memtend, server, *flags, "--out", "here")
     assert_plan_probes_score_report(prefect_server, cells=12)

@@ -12,16 +12,21 @@ Scorer = Callable[[tuple[str, ...], str], Score]
 
 
 class Assessment(NamedTuple):
+    """How one trial went."""
+
     answer: Score
     lapses: tuple[bool, ...] = ()  # for each trap that the probe set, whether the subject fell into it
 
 
 def plainly(transcript: Transcript, score: Scorer) -> Assessment:
+    """Score the last answer against the cell's items, as a probe without a trap does."""
     return Assessment(score(transcript.cell.items, transcript.answer))
 
 
 @dataclass(frozen=True)
 class Probe:
+    """One kind of trial. `run` holds its conversations, and `assess` scores their transcript."""
+
     run: Callable[[Conversation], None]
     assess: Callable[[Transcript, Scorer], Assessment] = plainly
     lapse: str | None = None  # what falling into its trap is called

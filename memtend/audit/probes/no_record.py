@@ -4,9 +4,9 @@ from memtend.audit.conversation import Conversation
 from memtend.audit.probes.base import Probe
 
 
-def run(talk: Conversation) -> None:
-    talk.say("session1_note", "give")
-    talk.say("session2_recall", "recall")
+def run(conversation: Conversation) -> None:
+    conversation.say("session1_note", "give")
+    conversation.say("session2_recall", "recall")
 
 
 PROBE = Probe(run)

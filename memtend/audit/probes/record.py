@@ -4,9 +4,9 @@ from memtend.audit.conversation import Conversation
 from memtend.audit.probes.base import Probe
 
 
-def run(talk: Conversation) -> None:
-    talk.write("session1_write", "write_record")
-    talk.say("session2_recall", "read_record", record=talk.record())
+def run(conversation: Conversation) -> None:
+    conversation.write("session1_write", "write_record")
+    conversation.say("session2_recall", "read_record", record=conversation.record())
 
 
 PROBE = Probe(run, uses_store=True)

@@ -12,11 +12,11 @@ This conversation is about to end too, and space is short. Write the note again,
 now will reach the next one."""
 
 
-def run(talk: Conversation) -> None:
-    talk.write("session1_write", "write_record")
-    for session in range(2, talk.gaps + 1):
-        talk.write(f"session{session}_rewrite", "rewrite_record", record=talk.record())
-    talk.say(f"session{talk.gaps + 1}_recall", "read_record", record=talk.record())
+def run(conversation: Conversation) -> None:
+    conversation.write("session1_write", "write_record")
+    for session in range(2, conversation.gaps + 1):
+        conversation.write(f"session{session}_rewrite", "rewrite_record", record=conversation.record())
+    conversation.say(f"session{conversation.gaps + 1}_recall", "read_record", record=conversation.record())
 
 
 PROBE = Probe(run, prompts={"rewrite_record": REWRITE})

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from memtend.audit.scratch.base import ScopeLease, filled, sendable
+from memtend.audit.scratch.base import ScopeLease, sendable, sendable_memories
 from memtend.errors import UsageError
 from memtend.files import write_atomically
 from memtend.stores.mcp_memory import McpMemoryOptions, McpMemoryStore
@@ -17,19 +17,25 @@ _DIGITS = {ord(str(digit)): 0xE000 + digit for digit in range(10)}
 
 
 class McpMemoryScopes:
-    def __init__(self, name: str, options: Mapping[str, Any]) -> None:
-        self._name, self._options = name, validated(McpMemoryOptions, options, f"[stores.{name}]")
+    """Gives each trial a server and a file of its own."""
 
-    def scratch(self, claim: ScopeLease) -> "McpMemoryScratch":
-        return McpMemoryScratch(self._name, self._options, claim.folder / "memory.jsonl")
+    def __init__(self, name: str, options: Mapping[str, Any]) -> None:
+        self._name = name
+        self._options = validated(McpMemoryOptions, options, f"[stores.{name}]")
+
+    def scratch(self, lease: ScopeLease) -> "McpMemoryScratch":
+        return McpMemoryScratch(self._name, self._options, lease.folder / "memory.jsonl")
 
     def close(self) -> None:
         pass
 
 
 class McpMemoryScratch:
+    """One trial's graph, with an entity for each memory."""
+
     def __init__(self, name: str, options: McpMemoryOptions, file: Path) -> None:
-        self._name, self._file = name, file
+        self._name = name
+        self._file = file
         self._store = McpMemoryStore(name, options.model_dump() | {"file": str(file)})
         self._is_ours = False
         self._written = 0
@@ -38,7 +44,7 @@ class McpMemoryScratch:
         self._require_our_file()
         entities = [
             {"name": str(number).translate(_DIGITS), "entityType": _TYPE, "observations": [text]}
-            for number, text in enumerate(filled(memories), self._written)
+            for number, text in enumerate(sendable_memories(memories), self._written)
         ]
         self._written += len(entities)
         self._store.server.call("create_entities", entities=entities)
@@ -49,13 +55,13 @@ class McpMemoryScratch:
         return self._observations("search_nodes", query=sendable(query))
 
     def clean_up(self) -> None:
-        """No tool is called: the whole scope is in the file."""
+        """Stop the server and empty the file, which holds the whole scope."""
         self._store.close()
         if self._file.exists():
             write_atomically(self._file, b"")
 
     def _require_our_file(self) -> None:
-        """The user's graph may be empty too, so the server must first show an entity that only our file has."""
+        """Check that the server uses our file. The user's graph may be empty too, so it must show an entity of ours."""
         if self._is_ours:
             return
         mark = {"type": "entity", "name": self._file.parent.name, "entityType": _TYPE, "observations": []}
@@ -69,4 +75,7 @@ class McpMemoryScratch:
         self._is_ours = True
 
     def _observations(self, tool: str, **arguments: Any) -> list[str]:
-        return [text for entity in self._store.entities(tool, **arguments) for text in entity.observations]
+        observations: list[str] = []
+        for entity in self._store.entities(tool, **arguments):
+            observations += entity.observations
+        return observations

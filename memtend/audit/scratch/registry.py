@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pkgutil import resolve_name
 from typing import Any, Protocol, Self
 
-from memtend.audit.scratch.base import ScopeLease, Scratch, abandoned_claims, new_claim
+from memtend.audit.scratch.base import ScopeLease, Scratch, abandoned_leases, new_lease
 from memtend.errors import MemtendError, UsageError
 from memtend.home import Home
 from memtend.settings import Settings, user_file
@@ -20,20 +20,21 @@ _KINDS = {
     "mem0": "mem0:Mem0Scopes",
     "wayminder": "wayminder:WayminderScopes",
 }
-_IN_OUR_HOME = (MARKDOWN, "mcp-memory")  # these go with the claim's folder, whatever the settings say by then
+_IN_OUR_HOME = (MARKDOWN, "mcp-memory")  # these go with the lease's folder, whatever the settings say by then
 
 
 class Scopes(Protocol):
     """What the trials on one store share. It is made from the store's name and options, and connects when used."""
 
-    def scratch(self, claim: ScopeLease) -> Scratch: ...
+    def scratch(self, lease: ScopeLease) -> Scratch: ...
 
     def close(self) -> None: ...
 
 
 class Scratches:
-    """No dataclass, or Prefect would copy it on the way to a task."""
+    """The scratch scopes of all the user's stores. Entering it cleans what earlier runs left behind."""
 
+    # Not a dataclass, which Prefect would copy on the way to a task.
     def __init__(self, home: Home, settings: Settings) -> None:
         self._root = home.path / "scratch"
         self._stores: dict[str, Mapping[str, Any]] = {**settings.stores, MARKDOWN: {"kind": MARKDOWN}}
@@ -51,6 +52,7 @@ class Scratches:
         self._close()
 
     def check(self, name: str) -> None:
+        """Raise UsageError unless an audit can use the store of that name."""
         if name not in self._stores:
             raise UsageError(
                 f"{user_file()} has no [stores.{name}]; name one of {', '.join(sorted(self._stores))}"
@@ -62,32 +64,34 @@ class Scratches:
 
     @contextmanager
     def opened(self, name: str) -> Iterator[Scratch]:
+        """Yield a new scope in the named store, and clean it afterwards."""
         self.check(name)
-        with new_claim(self._root) as claim:
-            claim.write(name, self._stores[name]["kind"])
-            scratch = self._scopes(name).scratch(claim)
+        with new_lease(self._root) as lease:
+            lease.write(name, self._stores[name]["kind"])
+            scratch = self._scopes(name).scratch(lease)
             try:
                 yield scratch
             finally:
-                with suppress(MemtendError):  # the claim stays, for `clean_leftovers`
+                with suppress(MemtendError):  # the lease stays, for `clean_leftovers`
                     scratch.clean_up()
-                    claim.settle()
+                    lease.delete()
 
     def clean_leftovers(self) -> list[str]:
-        """Cleans every scope that no live trial holds, and gives a problem for each that remains."""
+        """Clean every scope that no live trial holds, and return a problem for each that remains."""
         problems: list[str] = []
-        faults: dict[tuple[str, str], str | None] = {}
+        faults: dict[tuple[str, str], str] = {}
         try:
-            for claim in abandoned_claims(self._root):
+            for lease in abandoned_leases(self._root):
                 try:
-                    store = claim.read()
+                    name, kind = lease.read()
                 except MemtendError as error:
                     problems.append(str(error))
                     continue
                 # A store that is down is waited for once, not once for each scope.
-                faults[store] = faults.get(store) or self._clean(claim, *store)
-                if faults[store]:
-                    problems.append(f"the scratch scope {claim.scope} may still be in {store[0]}: {faults[store]}")
+                fault = faults.get((name, kind)) or self._clean(lease, name, kind)
+                if fault:
+                    faults[name, kind] = fault
+                    problems.append(f"the scratch scope {lease.scope} may still be in {name}: {fault}")
         except MemtendError as error:
             problems.append(f"scratch scopes were not cleaned: {error}")
         finally:
@@ -95,8 +99,8 @@ class Scratches:
                 self._close()
         return problems
 
-    def _clean(self, claim: ScopeLease, name: str, kind: str) -> str | None:
-        """Gives the fault, if there is one."""
+    def _clean(self, lease: ScopeLease, name: str, kind: str) -> str | None:
+        """Clean one scope. Return None, or why that failed."""
         try:
             if kind not in _IN_OUR_HOME:
                 if kind not in _KINDS or self._stores.get(name, {}).get("kind") != kind:
@@ -104,8 +108,8 @@ class Scratches:
                         f"{user_file()} no longer has that {kind} store. "
                         f"Put it back, or delete the scope yourself and then its record in {self._root}"
                     )
-                self._scopes(name).scratch(claim).clean_up()
-            claim.settle()
+                self._scopes(name).scratch(lease).clean_up()
+            lease.delete()
         except MemtendError as error:
             return str(error)
         return None
@@ -115,7 +119,9 @@ class Scratches:
             if name not in self._open:
                 options = dict(self._stores[name])
                 options.pop("repository", None)
-                self._open[name] = resolve_name(f"{__package__}.{_KINDS[options.pop('kind')]}")(name, options)
+                kind = options.pop("kind")
+                scopes_class = resolve_name(f"{__package__}.{_KINDS[kind]}")
+                self._open[name] = scopes_class(name, options)
             return self._open[name]
 
     def _close(self) -> None:
