@@ -1,6 +1,9 @@
-"""Times an audit against the same calls made one after another, on a loopback endpoint with 200 ms of latency.
+"""Times an audit against bare Prefect tasks, and against the same calls made one after another.
 
-Usage: python -m benchmarks.sweep [--cells N] [--concurrency N] [--sample N]
+The endpoint is on loopback, with 200 ms of latency. The audit and the bare tasks take turns, each on a fresh Prefect
+server, and the medians are compared. CPU time is that of the command alone, without the Prefect server.
+
+Usage: python -m benchmarks.sweep [--cells N] [--concurrency N] [--sample N] [--repeat N] [--no-cold]
 """
 
 import argparse
@@ -11,6 +14,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
 import httpx
 
@@ -39,31 +44,42 @@ sweep()
 """
 
 
+class Timing(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+
+
 def slow_echo(request: dict[str, list[dict[str, str]]]) -> str:
     time.sleep(LATENCY_SECONDS)
     return "\n".join(line for line in request["messages"][0]["content"].split("\n") if line.startswith("- "))
 
 
-def sweep_seconds(base: str, cells: int, concurrency: int, environment: dict[str, str]) -> float:
+def timed(command: list[str], environment: dict[str, str], stderr: int | None = None) -> tuple[Timing, bytes]:
+    """Run a command, and return its timing and its output."""
+    before, start = os.times(), time.perf_counter()
+    result = subprocess.run(command, env=os.environ | environment, stdout=subprocess.PIPE, stderr=stderr, check=True)
+    after, seconds = os.times(), time.perf_counter() - start
+    cpu_seconds = after.children_user + after.children_system - before.children_user - before.children_system
+    return Timing(seconds, cpu_seconds), result.stdout
+
+
+def time_audit(base: str, cells: int, concurrency: int, environment: dict[str, str]) -> Timing:
     axes = ["--probe", "record", "--trials", str(cells), "--concurrency", str(concurrency), "--format", "json"]
     command = [sys.executable, "-m", "memtend", "audit", "--base", base, "--model", "echo", *axes]
-    start = time.perf_counter()
-    result = subprocess.run(command, env=os.environ | environment, stdout=subprocess.PIPE, check=True)
-    elapsed = time.perf_counter() - start
-    (row,) = json.loads(result.stdout)["summary"]
+    timing, output = timed(command, environment)
+    (row,) = json.loads(output)["summary"]
     assert (row["trials"], row["errors"], row["retention"]) == (cells, 0, 1), row
-    return elapsed
+    return timing
 
 
-def bare_seconds(base: str, cells: int, concurrency: int, environment: dict[str, str]) -> float:
-    """The floor: Prefect tasks that make the same calls, and cache, log and score nothing."""
+def time_bare_tasks(base: str, cells: int, concurrency: int, environment: dict[str, str]) -> Timing:
+    """Time the floor: Prefect tasks that make as many calls, and log, score and report nothing."""
     command = [sys.executable, "-c", BARE_FLOW, base, str(cells), str(concurrency)]
-    start = time.perf_counter()
-    subprocess.run(command, env=os.environ | environment, stderr=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - start
+    return timed(command, environment, stderr=subprocess.DEVNULL)[0]
 
 
 def serial_seconds(server: ScriptedEndpoint, calls: int, sample: int) -> float:
+    """Estimate the time of that many calls in turn, by replaying a sample of the audit's."""
     with httpx.Client(trust_env=False) as client:
         requests = server.requests[: min(sample, calls)]
         start = time.perf_counter()
@@ -77,22 +93,31 @@ def main() -> None:
     parser.add_argument("--cells", type=int, default=1000)
     parser.add_argument("--concurrency", type=int, default=32)
     parser.add_argument("--sample", type=int, default=100, help="serial calls to time; the rest are scaled from them")
+    parser.add_argument("--repeat", type=int, default=3, help="turns for the audit and the bare tasks")
+    parser.add_argument("--no-cold", action="store_true", help="skip the audits that start their own Prefect server")
     options = parser.parse_args()
-    size = (options.cells, options.concurrency)
+    audits, bare_tasks = [], []
     with tempfile.TemporaryDirectory() as folder, ScriptedEndpoint(slow_echo) as server:
+        sweep = (server.base, options.cells, options.concurrency)
         home = {"MEMTEND_HOME": folder}
-        first = sweep_seconds(server.base, *size, home)
-        calls = len(server.requests)
-        cold = sweep_seconds(server.base, *size, home)
-        with prefect_server(Path(folder, "server")) as settings:
-            bare = bare_seconds(server.base, *size, settings)
-        with prefect_server(Path(folder, "second server")) as settings:  # the first may still have a backlog
-            warm = sweep_seconds(server.base, *size, home | settings)
+        for turn in range(options.repeat):  # a server that has been used may still have a backlog
+            with prefect_server(Path(folder, f"audit {turn}")) as settings:
+                audits.append(time_audit(*sweep, home | settings))
+            with prefect_server(Path(folder, f"bare {turn}")) as settings:
+                bare_tasks.append(time_bare_tasks(*sweep, settings))
+        timings = {"server running": audits, "bare tasks, server running": bare_tasks}
+        if not options.no_cold:
+            timings["cold, new database"] = [time_audit(*sweep, home)]
+            timings["cold"] = [time_audit(*sweep, home)]
+        calls = 2 * options.cells
         serial = serial_seconds(server, calls, options.sample)
     print(f"{options.cells} cells, {calls} calls one after another: {serial:.0f} s")
-    timings = {"server running": warm, "cold": cold, "cold, new database": first, "bare tasks, server running": bare}
-    for name, seconds in timings.items():
-        print(f"{name}: {seconds:.1f} s, {serial / seconds:.1f} times faster")
+    for name, runs in timings.items():
+        seconds = median(run.seconds for run in runs)
+        each = ", ".join(f"{run.seconds:.1f} s with {run.cpu_seconds:.1f} s of CPU" for run in runs)
+        print(f"{name}: {seconds:.1f} s, {serial / seconds:.1f} times faster ({each})")
+    share = median(run.seconds for run in bare_tasks) / median(run.seconds for run in audits)
+    print(f"the audit has {share:.0%} of the speed of bare tasks")
 
 
 if __name__ == "__main__":

@@ -192,6 +192,52 @@ def test_each_endpoint_has_its_own_limit_and_key_and_a_dead_one_stops_no_other(
         assert not [path for path in folder.rglob("*") if path.is_file() and b"sk-secret" in path.read_bytes()]
 
 
+def test_a_server_that_hangs_holds_up_no_other(memtend, server):
+    answered = threading.Semaphore(0)
+    server.script = lambda request: answered.release() or honest(request)
+
+    def waits_for_all_the_others_calls(request):
+        if len(slow.requests) == 1:
+            assert all(answered.acquire(timeout=60) for _ in range(10))
+        return honest(request)
+
+    with ScriptedEndpoint(waits_for_all_the_others_calls) as slow:
+        Path("matrix.toml").write_text(f"""
+            probes = "record"
+            trials = 5
+            endpoints = [
+                {{ base = "{slow.base}", models = ["slow"], concurrency = 1 }},
+                {{ base = "{server.base}", models = ["quick"], concurrency = 1 }},
+            ]""")
+        report = memtend.json("audit", "--matrix", "matrix.toml")
+
+    assert rows(report, "subject", "errors", "retention") == [("slow", 0, 1), ("quick", 0, 1)]
+
+
+def test_a_model_is_given_up_on_only_when_cells_in_a_row_have_used_all_their_retries(memtend, server, monkeypatch):
+    monkeypatch.setattr("memtend.audit.runner.GIVE_UP_AFTER", 2)
+    calls = itertools.count(1)
+    server.script = lambda request: honest(request) if next(calls) in (5, 6) else Response(500, "broken")
+    flags = ("--model", "m", "--probe", "record", "--trials", "30", "--concurrency", "1")
+
+    report = audit(memtend, server, *flags, expect=3)
+
+    assert rows(report, "trials", "errors", "retention") == [(30, 29, 1)]
+    assert len(server.requests) == 4 + 2 + 4 + 4  # a cell that fails, one that works, then two that fail
+
+
+def test_a_model_that_is_given_up_on_keeps_the_cells_that_an_earlier_try_finished(memtend, server):
+    calls = itertools.count(1)
+    server.script = lambda request: Response(400, "not this one") if next(calls) == 1 else honest(request)
+    flags = ("--model", "m", "--probe", "record", "--trials", "20", "--concurrency", "1")
+    report = audit(memtend, server, *flags, expect=3)
+    server.script = lambda request: Response(402, {"error": "no credit"})
+
+    resumed = memtend.json("audit", "--resume", report["run"], expect=3)
+
+    assert (rows(resumed, "trials", "errors", "retention"), len(server.requests)) == ([(20, 1, 1)], 40)
+
+
 @pytest.mark.parametrize(("model", "code"), [("honest", 0), ("eager", 1)])
 def test_thresholds_give_exit_1(memtend, server, model, code):
     report = audit(
