@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from typing import cast
 from uuid import UUID
 
 from prefect import get_run_logger, task, unmapped
@@ -42,7 +42,7 @@ def plan_sweep(plan: Plan, scratches: Scratches) -> Sweep:
 @task(name="probe", task_run_name="{cell.title}", **FRESH, **RETRIED)
 def probe_cell(sweep: Sweep, cell: Cell, cluster: Cluster | None) -> Transcript:
     """Run one cell's probe. Prefect caches nothing here: the sweep's log keeps each call, even of a cell that fails."""
-    call_model = partial(cluster.run, converse_on_worker) if cluster else ModelSubject.converse
+    call_model = cluster.remote(converse_on_worker) if cluster else ModelSubject.converse
     try:
         return sweep.probe(cell, call_model)
     except ClusterDownError as error:
@@ -117,7 +117,8 @@ def _mapped(sweep: Sweep, cluster: Cluster | None) -> Iterator[dict[Cell, _Probe
                 runner = runners.enter_context(ThreadPoolTaskRunner[Transcript](sweep.plan.limits[server]))
                 # Quoted, or Prefect would search every item of every cell for futures.
                 parameters = {"sweep": unmapped(sweep), "cell": quote(cells), "cluster": unmapped(cluster)}
-                futures.update(zip(cells, runner.map(probe_cell, parameters), strict=True))
+                mapped = cast(list[_ProbeFuture], runner.map(probe_cell, parameters))
+                futures.update(zip(cells, mapped, strict=True))
             yield futures
         finally:
             sweep.stop()

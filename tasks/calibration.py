@@ -1,6 +1,5 @@
 """The steps of the calibrate flow: build the cases, have each model review them, and report."""
 
-from functools import partial
 from uuid import UUID
 
 from prefect import task
@@ -28,7 +27,7 @@ def build_cases(plan: CalibrationPlan) -> MinedCases:
 @task(name="review-case", task_run_name="{title}", **FRESH, **RETRIED)
 def review_case(title: str, known: KnownCase, endpoint: Endpoint, cluster: Cluster | None = None) -> ModelAnswer:
     """Put one case to a model. It is never cached: the model may have changed, and its time is being measured."""
-    return answer_to(known.case, endpoint, partial(cluster.run, exchange_on_worker) if cluster else timed_exchange)
+    return answer_to(known.case, endpoint, cluster.remote(exchange_on_worker) if cluster else timed_exchange)
 
 
 @task(name="ask-model", task_run_name="ask {endpoint.model} on a worker", **FRESH)

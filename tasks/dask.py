@@ -8,7 +8,7 @@ scheduler is named.
 import asyncio
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
@@ -103,11 +103,24 @@ class Cluster:
             self.workers = workers
             self._check_workers()
 
-    def run(self, task: Task[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        """Run a task on a worker, and return its result or raise its error. If the worker dies, another takes it.
+    def remote(self, task: Task[Arguments, Result]) -> Callable[Arguments, Result]:
+        """Return a function that runs the task on a worker, and returns its result or raises its error.
 
-        In Prefect's graph it follows the task that calls this.
+        If the worker dies, another takes the task. In Prefect's graph it follows the task that calls the function.
         """
+        return lambda *args, **kwargs: self._run(task, *args, **kwargs)
+
+    def abandon(self) -> None:
+        """Make every remote call fail, those that are waiting too."""
+        self._give_up("the run was interrupted")
+
+    def close(self) -> None:
+        self.abandon()
+        if self._client:
+            with suppress(OSError):
+                self._client.close(timeout=CONNECT_SECONDS)
+
+    def _run(self, task: Task[..., Result], *args: Any, **kwargs: Any) -> Result:
         caller = TaskRunContext.get()
         upstream = after_runs([caller.task_run.id] if caller else [])
         with self._translated_errors():
@@ -121,16 +134,6 @@ class Cluster:
             raise
         result: Result = state.result()
         return result
-
-    def abandon(self) -> None:
-        """Make every `run` fail, those that are waiting too."""
-        self._give_up("the run was interrupted")
-
-    def close(self) -> None:
-        self.abandon()
-        if self._client:
-            with suppress(OSError):
-                self._client.close(timeout=CONNECT_SECONDS)
 
     def _wait(self, future: Any) -> State[Any]:
         """Return the task's last state, and check each second that the cluster is alive."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from functools import partial
 from typing import Any, TypeVar
 
 from prefect import Task, task
@@ -27,7 +26,7 @@ Result = TypeVar("Result")
 @task(name="review-memory", task_run_name="review {case.memory.place} with {endpoint.model}", **CACHED, **RETRIED)
 def review_memory(case: Case, endpoint: Endpoint, key: str, cluster: Cluster | None = None) -> Judgement:
     """Have the model review one memory. Only the prompt goes to the cluster: the cache and the repository are here."""
-    return review(case, endpoint, partial(cluster.run, ask_on_worker) if cluster else ask_model)
+    return review(case, endpoint, cluster.remote(ask_on_worker) if cluster else ask_model)
 
 
 @task(name="ask-model", task_run_name="ask {endpoint.model} on a worker", **FRESH)
