@@ -1,6 +1,7 @@
 """What people type and import. Anything may be added; nothing that was released may go or change."""
 
 import re
+import socket
 import tomllib
 
 import pytest
@@ -107,15 +108,18 @@ def test_the_nightly_deployment_keeps_its_module_and_name(shop, prefect_server):
     assert deployment.parameters["paths"] == [str(shop.root)]
 
 
-def released_settings():
-    """Every key in the file that the release's `memtend init` wrote, where each is a comment."""
+@pytest.fixture
+def settings():
+    """Every key that the release's `memtend init` wrote as a comment. Its example addresses become one of ours."""
     lines = re.findall(r"^# (\w+ = .*|\[[\w.]+\])$", samples.read(RELEASE, "memtend.toml"), re.MULTILINE)
-    return tomllib.loads("\n".join(lines))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        ours = f"127.0.0.1:{listener.getsockname()[1]}"
+        text = "\n".join(lines).replace("git@git.corp.example:", "https://git.corp.example/")
+        yield tomllib.loads(re.sub(r"\w+\.corp\.example|10\.0\.0\.\d+:\d+|localhost:\d+", ours, text))
 
 
-def test_every_released_setting_is_accepted(memtend, repo):
-    repo.commit({"CLAUDE.md": "# Shop\n"})  # it names no host, so the example addresses are never used
-    settings = released_settings()
+def test_every_released_setting_is_accepted(memtend, repo, settings):
+    repo.commit({"CLAUDE.md": "# Shop\n"})
     assert len(settings) == 25
     scenes.configure(**settings)
 
@@ -125,8 +129,7 @@ def test_every_released_setting_is_accepted(memtend, repo):
     assert "never_a_key" in memtend("check", expect=2).stderr  # so the file was read
 
 
-def test_a_repository_may_set_what_it_could(memtend, repo):
-    settings = released_settings()
+def test_a_repository_may_set_what_it_could(memtend, repo, settings):
     own = {key: settings[key] for key in ("include", "exclude", "baseline", "not_yet_days")}
     repo.commit({"CLAUDE.md": "# Shop\n", "memtend.toml": tomli_w.dumps(own)})
 
