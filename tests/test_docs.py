@@ -1,8 +1,9 @@
-"""The manual's links lead somewhere, and its examples are ones that the product takes."""
+"""The manual's links lead somewhere, and its examples run and print what it says."""
 
 import json
 import re
 import shlex
+import subprocess
 import tomllib
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from memtend.audit.matrix import Matrix
 from memtend.cli import main
 from memtend.compat import gapcheck
 from memtend.settings import load_settings, user_file
-from tests.audit.subjects import honest
+from tests.audit.subjects import by_name, eager, honest
 from tests.support.cli import commands
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.repository import source
@@ -22,16 +23,40 @@ from tests.support.repository import source
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 TEXTS = {name: page.read_text(encoding="utf-8") for name, page in PAGES.items()}
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+QUESTION = re.compile(r"^([0-9a-f]{6})  (CLAUDE\.md:\d+)$", re.MULTILINE)
+VARYING = {
+    r"\b[0-9a-f]{6,7}\b": "HASH",
+    r"\d{4}-\d\d-\d\d(T\S+ by .*)?": "DATE",
+}
 
 
 def blocks(*languages, page=None):
-    texts = [TEXTS[page]] if page else TEXTS.values()
-    found = (block for text in texts for block in re.findall(r"^```(\w*)\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
-    return [code for language, code in found if language in languages]
+    """Return the code blocks in these languages, from one page or from all."""
+    text = TEXTS[page] if page else "\n".join(TEXTS.values())
+    return [code for language, code in BLOCK.findall(text) if language in languages]
 
 
 def anchors(text):
-    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", text)}
+    titles = re.findall(r"(?m)^#+ (.*)", BLOCK.sub("", text))
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def transcript(block):
+    """Return each command of a console block, with the output that is shown below it."""
+    return re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE)
+
+
+def comparable(output):
+    """Return the lines without what differs between runs: hashes, dates, the user, and the order that ids give."""
+    for pattern, placeholder in VARYING.items():
+        output = re.sub(pattern, placeholder, output)
+    return sorted(output.splitlines())
+
+
+def shell(script):
+    """Run a script, and return what it printed."""
+    return subprocess.run(["bash", "-euc", script], check=True, capture_output=True, text=True).stdout
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -46,10 +71,24 @@ def test_the_readme_leads_to_every_page():
     assert {name for name in PAGES if f"docs/{name}" not in TEXTS["README.md"]} == {"README.md"}
 
 
+@pytest.mark.parametrize("name", PAGES)
+def test_every_test_and_benchmark_that_a_page_names_exists(name):
+    paths = re.findall(r"(?<![\w/.])(?:tests|benchmarks|\.ci)/[\w/.-]*\w", TEXTS[name])
+    for module in re.findall(r"-m benchmarks\.(\w+)", TEXTS[name]):
+        paths.append(f"benchmarks/{module}.py")
+
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def test_the_reference_names_every_command():
+    assert [name for name in main.commands if f"`memtend {name}`" not in TEXTS["reference.md"]] == []
+
+
 def examples():
-    texts = [*blocks("sh", "console"), *(command.help for _, command in commands()[1:])]
-    lines = (re.match(r"\s*(?:\$ )?((?:memtend|gapcheck) [^>|]*)", line) for text in texts for line in text.split("\n"))
-    return sorted({line[1] for line in lines if line})
+    """Return every command line that the manual or `--help` shows."""
+    helps = [command.help for _, command in commands()[1:]]
+    text = "\n".join(blocks("sh", "console") + helps)
+    return sorted(set(re.findall(r"(?m)^ *(?:\$ )?((?:memtend|gapcheck) [^>|\n]*)", text)))
 
 
 @pytest.mark.parametrize("line", examples())
@@ -79,25 +118,72 @@ def test_the_examples_of_json_and_yaml_are_well_formed():
     assert all(map(yaml.safe_load, blocks("yaml")))
 
 
-@pytest.mark.parametrize("page", ["library.md", "scoring.md"])
-def test_the_python_examples_run_and_give_what_their_comments_say(page, prefect_server, repo):
+def test_the_library_examples_run_and_give_what_their_comments_say(prefect_server, repo):
     repo.commit({"db.py": source("db"), "CLAUDE.md": "See `db.py`.\n"})
     repo.move("db.py", "store.py")
     names = {}
     with ScriptedEndpoint(honest) as server:
-        for code in blocks("python", page=page):
+        for code in blocks("python", page="library.md"):
             code = code.replace("localhost:11434", server.base).replace("/srv/shop", str(repo.root))
             exec(code, names)
-            for expression, value in re.findall(r"(?m)^(.*?)  # (\[.*?\]|'.*?'|\d+)(?:;|$)", code):
+            results = re.findall(r"(?m)^(.*?)  # (.*)$", code)
+            assert results
+            for expression, value in results:
                 assert eval(expression, names) == eval(value)
-    assert names
+
+
+def test_the_example_of_a_test_passes(repo, memtend):
+    (code,) = blocks("python", page="contributing.md")
+    names = {}
+    exec(code, names)
+
+    names["test_a_moved_file_is_stale"](repo, memtend)
+
+
+def test_the_quick_start_prints_what_it_shows(memtend, monkeypatch):
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
+    page = TEXTS["quickstart.md"]
+    places = dict(QUESTION.findall(page))  # the page's id of each question, and where its memory is
+    real_ids = {}
+
+    for language, code in BLOCK.findall(page):
+        if language == "sh":
+            monkeypatch.chdir(shell(f"{code}pwd").strip())
+            continue
+        for command, shown in transcript(code):
+            program, *words = shlex.split(command)
+            if program == "memtend":
+                words = [real_ids[places[word]] if word in places else word for word in words]
+                keys = "".join(re.findall(r"\[\w\]\w+: (\w\n)", shown))
+                printed = memtend(*words, keys=keys, expect=1 if "To mend them" in shown else 0).stdout
+                real_ids |= {place: real_id for real_id, place in QUESTION.findall(printed)}
+                assert comparable(printed) == comparable(shown), command
+            else:
+                assert shell(command) == shown, command
+
+    assert real_ids.keys() == {"CLAUDE.md:3", "CLAUDE.md:4", "CLAUDE.md:5"}
+
+
+def test_the_audit_page_shows_what_an_audit_prints(memtend):
+    ((command, shown),) = transcript(blocks("console", page="audit.md")[0])
+    with ScriptedEndpoint(by_name(honest=honest, eager=eager)) as server:
+        _, *words = shlex.split(command.replace("http://localhost:11434/v1", server.base))
+
+        assert memtend(*words).stdout.startswith(shown)
+
+
+def test_the_audit_page_shows_what_score_prints(memtend):
+    ((command, shown),) = transcript(blocks("console", page="audit.md")[1])
+    _, line, _, _, *words = shlex.split(command)
+
+    assert memtend(*words, keys=line).stdout == shown
 
 
 def test_the_readme_shows_what_check_prints(repo, memtend):
     repo.commit({"src/db.py": source("db"), "CLAUDE.md": "# Shop\n\nQueries are in `src/db.py`.\n"})
     moved = repo.move("src/db.py", "src/storage/db.py")
+    shown = dict(transcript(blocks("console", page="README.md")[0]))["memtend check"]
 
-    assert (
-        memtend("check", expect=1).stdout.replace(moved[:7], "3f9c2ab").splitlines()[:2]
-        == (blocks("console", page="README.md")[0].split("$ memtend check\n")[1].splitlines()[:2])
-    )
+    assert memtend("check", expect=1).stdout.replace(moved[:7], "3f9c2ab").startswith(shown)

@@ -11,7 +11,7 @@ from tests.support.mem0 import mem0_store
 from tests.support.wayminder import Wayminder
 
 KINDS = ["markdown", "wayminder", "mcp-memory", "mem0", "folder"]
-_DOCS = Path(__file__).parents[2] / "docs/adding-a-store.md"
+_DOCS = Path(__file__).parents[2] / "docs/stores.md"
 
 
 @contextmanager
@@ -85,7 +85,8 @@ class _Folder:
 @contextmanager
 def _plugin(folder):
     """The docs' example, installed as a third party's package would be."""
-    code, metadata = re.findall(r"```\w+\n(.*?)```", _DOCS.read_text("utf-8"), re.DOTALL)
+    _, section = _DOCS.read_text("utf-8").split("## Adding a store")
+    code, metadata = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)
     site = folder.with_name("site")
     (information := site / "folder_store-1.dist-info").mkdir(parents=True)
     (site / "folder_store.py").write_text(code)
