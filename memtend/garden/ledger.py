@@ -1,25 +1,27 @@
-"""The SQLite file with proposals, decisions, reviews and the journal. A change is on disk when its call returns."""
+"""The SQLite file with proposals, decisions, reviews and the journal.
+
+A change is on disk when its call or transaction returns. The tables are here, and the JSON in their `body` columns is
+spelt out in `storage`.
+"""
 
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import astuple, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from memtend.checks.anchors import FIRST_SEEN
 from memtend.errors import MemtendError, TransientError, UsageError
-from memtend.garden.models import JournalEntry, Judgement, Proposal, Sighting, State, Wait
+from memtend.garden import storage
+from memtend.garden.models import JournalEntry, Judgement, Proposal, Sighting, State, Ticket, Wait
 from memtend.models import Anchor, Finding, Memory
 
-# WAS: The ledger's tables. `PRAGMA user_version` counts the migrations that a file has had.
-
-
-# Append only: a released migration is never edited.
-MIGRATIONS: tuple[tuple[str, ...], ...] = (
+# Append only: a released migration is never edited. `PRAGMA user_version` counts those that a file has had.
+_MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         "CREATE TABLE identity (id TEXT NOT NULL)",
         "INSERT INTO identity VALUES (hex(randomblob(16)))",
@@ -45,38 +47,20 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
 )
 
 
-def is_current(connection: sqlite3.Connection) -> bool:
-    return _version(connection) == len(MIGRATIONS)
-
-
-def migrate(connection: sqlite3.Connection, name: str) -> None:
-    """Call inside a transaction."""
-    version = _version(connection)
-    if version > len(MIGRATIONS):
-        raise UsageError(f"{name} was written by a newer memtend (format {version}); upgrade memtend")
-    for statements in MIGRATIONS[version:]:
-        for statement in statements:
-            connection.execute(statement)
-    connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
-
-
-def _version(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("PRAGMA user_version").fetchone()[0])
-
-
-# WAS: Reads and writes the ledger. Each change is on disk when its call or transaction returns.
-
-
-_PROPOSAL, _ENTRY, _JUDGEMENT = TypeAdapter(Proposal), TypeAdapter(JournalEntry), TypeAdapter(Judgement)
+# The tables that hold what is known of a memory, apart from its proposals.
+_REVIEW_TABLES = ("settled", "anchors", "judgements", "waiting", "sightings")
 
 
 class Ledger:
+    """An open ledger. Get one from `Ledger.open`."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
 
     @classmethod
     @contextmanager
     def open(cls, path: Path) -> Iterator["Ledger"]:
+        """Open the file, making or migrating it if need be. SQLite's errors leave the block as memtend's."""
         try:
             path.touch(mode=0o600)
         except OSError as error:
@@ -85,9 +69,9 @@ class Ledger:
             with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as connection:
                 ledger = cls(connection)
                 connection.execute("PRAGMA synchronous = EXTRA")  # or a power cut could take back the last commit
-                if not is_current(connection):
+                if _version(connection) != len(_MIGRATIONS):
                     with ledger.transaction():
-                        migrate(connection, str(path))
+                        _migrate(connection, path)
                 yield ledger
         except sqlite3.OperationalError as error:
             raise _translated(error, path) from None  # SQLite's message may quote a memory
@@ -96,13 +80,14 @@ class Ledger:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """Make the changes in the block all together, or not at all."""
         self._connection.execute("BEGIN IMMEDIATE")
         with self._connection:
             yield
 
     def verify(self) -> None:
-        """Before a write to a store, which a damaged ledger could not record."""
-        (verdict,), *_ = self._rows("PRAGMA quick_check(1)")
+        """Raise if the file is damaged. Call it before a write to a store, which could then not be recorded."""
+        (verdict,) = self._rows("PRAGMA quick_check(1)")[0]
         if verdict != "ok":
             raise sqlite3.DatabaseError(verdict.splitlines()[-1])
         self.proposals(State.OPEN, State.DECIDED)
@@ -113,6 +98,7 @@ class Ledger:
 
     @property
     def identity(self) -> str:
+        """A random name, which tells this ledger's tasks on a board from another's."""
         for (identity,) in self._rows("SELECT id FROM identity"):
             return str(identity)
         raise sqlite3.DatabaseError("its identity is missing")
@@ -120,17 +106,18 @@ class Ledger:
     # Proposals
 
     def proposals(self, *states: State) -> list[Proposal]:
-        """Oldest first."""
+        """Return the proposals in those states, oldest first."""
         query = f"SELECT body FROM proposals WHERE state IN ({', '.join('?' * len(states))}) ORDER BY rowid"
-        return [_PROPOSAL.validate_json(body) for (body,) in self._rows(query, *states)]
+        return [storage.PROPOSAL.load(body) for (body,) in self._rows(query, *states)]
 
     def proposal(self, proposal_id: str) -> Proposal:
+        """Return the proposal with that id, as a person typed it, or raise `UsageError`."""
         rows = self._rows("SELECT body FROM proposals WHERE id = ?", proposal_id.strip().lower())
         if not rows:
             raise UsageError(
                 f"there is no proposal {proposal_id}; `memtend review list` and `memtend history` give ids"
             )
-        return _PROPOSAL.validate_json(rows[0][0])
+        return storage.PROPOSAL.load(rows[0][0])
 
     def has_proposal(self, proposal_id: str) -> bool:
         return bool(self._rows("SELECT 1 FROM proposals WHERE id = ?", proposal_id))
@@ -139,65 +126,85 @@ class Ledger:
         self._rows(
             "INSERT INTO proposals VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE "
             "SET memory_id = excluded.memory_id, state = excluded.state, body = excluded.body",
-            *(proposal.id, proposal.memory.id, proposal.state, _PROPOSAL.dump_json(proposal).decode()),
+            proposal.id,
+            proposal.memory.id,
+            proposal.state,
+            storage.PROPOSAL.dump(proposal),
         )
 
     # Reviews
 
     def settled(self) -> set[tuple[str, str]]:
-        """Memory ids, each with the fingerprint of a finding that has had its answer."""
+        """Return memory ids, each with the fingerprint of a finding that has had its answer."""
         return set(self._rows("SELECT memory_id, fingerprint FROM settled"))
 
     def settle(self, memory_id: str, fingerprints: Iterable[str]) -> None:
+        """Record that those findings have had their answer."""
         for fingerprint in fingerprints:
             self._rows("INSERT OR IGNORE INTO settled VALUES (?, ?)", memory_id, fingerprint)
 
     def unsettle(self, memory_id: str, findings: Iterable[Finding]) -> None:
+        """Have those findings asked about again."""
         for finding in findings:
             self._rows("DELETE FROM settled WHERE memory_id = ? AND fingerprint = ?", memory_id, finding.fingerprint)
             self._rows("DELETE FROM anchors WHERE memory_id = ? AND claim = ?", memory_id, finding.claim)
 
     def anchors(self) -> dict[str, dict[str, Anchor]]:
+        """Return when each claim was last known true, by memory id and then by claim."""
         anchors: dict[str, dict[str, Anchor]] = defaultdict(dict)
-        for memory_id, claim, time, sha in self._rows("SELECT * FROM anchors"):
+        for memory_id, claim, time, sha in self._rows("SELECT memory_id, claim, time, sha FROM anchors"):
             anchors[memory_id][claim] = Anchor(time, sha)
         return dict(anchors)
 
     def anchor(self, memory_id: str, claims: Iterable[str], anchor: Anchor) -> None:
+        """Record that those claims were true at the anchor."""
         for claim in claims:
-            self._rows("INSERT OR REPLACE INTO anchors VALUES (?, ?, ?, ?)", memory_id, claim, *astuple(anchor))
+            self._rows(
+                "INSERT OR REPLACE INTO anchors VALUES (?, ?, ?, ?)", memory_id, claim, anchor.time, anchor.commit
+            )
 
     def note_first_sight(self, sighted: Iterable[tuple[Memory, Anchor]]) -> None:
+        """Record where each memory is, and give it the anchor if it was never seen before."""
         for memory, anchor in sighted:
-            self._rows("INSERT OR IGNORE INTO anchors VALUES (?, ?, ?, ?)", memory.id, FIRST_SEEN, *astuple(anchor))
+            self._rows(
+                "INSERT OR IGNORE INTO anchors VALUES (?, ?, ?, ?)", memory.id, FIRST_SEEN, anchor.time, anchor.commit
+            )
             place = (memory.store, memory.repository, memory.source)
             self._rows("INSERT OR REPLACE INTO sightings VALUES (?, ?, ?, ?, NULL)", memory.id, *place)
 
     def sightings(self) -> dict[str, Sighting]:
-        return {memory_id: Sighting(*fields) for memory_id, *fields in self._rows("SELECT * FROM sightings")}
+        """Return where each memory was last seen, by its id."""
+        rows = self._rows("SELECT memory_id, store, repository, source, gone_since FROM sightings")
+        return {
+            memory_id: Sighting(store=store, repository=repository, source=source, gone_since=gone_since)
+            for memory_id, store, repository, source, gone_since in rows
+        }
 
     def repositories(self) -> set[str]:
-        """Every root in which a memory has been seen."""
+        """Return every root in which a memory has been seen."""
         return {root for (root,) in self._rows("SELECT DISTINCT repository FROM sightings") if root}
 
     def note_gone(self, memory_id: str, since: float) -> None:
         self._rows("UPDATE sightings SET gone_since = ? WHERE memory_id = ?", since, memory_id)
 
     def drop_reviews(self, memory_id: str) -> None:
-        """All but what a person decided, and the journal."""
-        for table in ("settled", "anchors", "judgements", "waiting", "sightings"):
+        """Delete what is known of a memory, but for what a person decided and the journal."""
+        for table in _REVIEW_TABLES:
             self._rows(f"DELETE FROM {table} WHERE memory_id = ?", memory_id)
         self._rows(
             "DELETE FROM proposals WHERE memory_id = ? AND state = ? AND id NOT IN (SELECT proposal_id FROM tickets)",
-            *(memory_id, State.OPEN),
+            memory_id,
+            State.OPEN,
         )
 
     def judgement(self, memory_id: str, key: str) -> Judgement | None:
+        """Return the model's stored judgement of the memory, if it was made under that `Case.key`."""
         rows = self._rows("SELECT body FROM judgements WHERE memory_id = ? AND key = ?", memory_id, key)
-        return _JUDGEMENT.validate_json(rows[0][0]) if rows else None
+        return storage.JUDGEMENT.load(rows[0][0]) if rows else None
 
     def remember(self, memory_id: str, key: str, judgement: Judgement) -> None:
-        body = _JUDGEMENT.dump_json(judgement).decode()
+        """Store the model's judgement of the memory, in place of any earlier one."""
+        body = storage.JUDGEMENT.dump(judgement)
         self._rows("INSERT OR REPLACE INTO judgements VALUES (?, ?, ?)", memory_id, key, body)
 
     def inherit(self, old_id: str, new_id: str) -> None:
@@ -219,28 +226,31 @@ class Ledger:
 
     def rename(self, ids: Mapping[str, str]) -> None:
         """Move all that is known of each memory to another id."""
-        for table in ("settled", "anchors", "judgements", "waiting", "sightings"):
+        for table in _REVIEW_TABLES:
             query = f"UPDATE OR REPLACE {table} SET memory_id = ? WHERE memory_id = ?"
             self._connection.executemany(query, ((new, old) for old, new in ids.items()))
 
     def move_sightings(self, old_root: str, new_root: str, sources: Mapping[str, str]) -> None:
+        """Move the sightings in a repository to its new root. `sources` gives each file's new path."""
         query = "UPDATE sightings SET repository = ?, source = ? WHERE repository = ? AND source = ?"
         self._connection.executemany(query, ((new_root, new, old_root, old) for old, new in sources.items()))
 
     def taken_over(self) -> set[str]:
-        """The entries of memory-gardener's state that have been brought in."""
+        """Return the entries of memory-gardener's state that have been brought in."""
         return {name for (name,) in self._rows("SELECT name FROM taken_over")}
 
     def note_taken_over(self, names: Iterable[str]) -> None:
         self._connection.executemany("INSERT OR IGNORE INTO taken_over VALUES (?)", ((name,) for name in names))
 
-    # An inbox's own notes on how far each question has come, by proposal id
+    # Taskboard's tickets
 
-    def tickets(self) -> dict[str, str]:
-        return dict(self._rows("SELECT proposal_id, body FROM tickets"))
+    def tickets(self) -> dict[str, Ticket]:
+        """Return how far each question has come on the board, by proposal id."""
+        rows = self._rows("SELECT proposal_id, body FROM tickets")
+        return {proposal_id: storage.TICKET.load(body) for proposal_id, body in rows}
 
-    def save_ticket(self, proposal_id: str, body: str) -> None:
-        self._rows("INSERT OR REPLACE INTO tickets VALUES (?, ?)", proposal_id, body)
+    def save_ticket(self, proposal_id: str, ticket: Ticket) -> None:
+        self._rows("INSERT OR REPLACE INTO tickets VALUES (?, ?)", proposal_id, storage.TICKET.dump(ticket))
 
     def drop_ticket(self, proposal_id: str) -> None:
         self._rows("DELETE FROM tickets WHERE proposal_id = ?", proposal_id)
@@ -248,41 +258,54 @@ class Ledger:
     # The queue
 
     def waiting(self) -> dict[str, Wait]:
-        return {memory_id: Wait(*fields) for memory_id, *fields in self._rows("SELECT * FROM waiting")}
+        """Return each waiting memory's place in the queue, by its id."""
+        rows = self._rows("SELECT memory_id, since, last_tried, model_down_since FROM waiting")
+        return {
+            memory_id: Wait(since=since, last_tried=last_tried, model_down_since=model_down_since)
+            for memory_id, since, last_tried, model_down_since in rows
+        }
 
     def set_waiting(self, memory_id: str, wait: Wait | None) -> None:
+        """Give a memory that place in the queue, or with None take it out."""
         if wait is None:
             self._rows("DELETE FROM waiting WHERE memory_id = ?", memory_id)
         else:
-            self._rows("INSERT OR REPLACE INTO waiting VALUES (?, ?, ?, ?)", memory_id, *astuple(wait))
+            query = "INSERT OR REPLACE INTO waiting VALUES (?, ?, ?, ?)"
+            self._rows(query, memory_id, wait.since, wait.last_tried, wait.model_down_since)
 
     # The journal
 
     def begin(self, entry: JournalEntry) -> JournalEntry:
-        body = _ENTRY.dump_json(entry).decode()
+        """Record a write that is about to be made, and return the entry with its number."""
+        body = storage.JOURNAL_ENTRY.dump(entry)
         cursor = self._connection.execute(
             "INSERT INTO journal (proposal_id, body) VALUES (?, ?)", (entry.proposal_id, body)
         )
         return replace(entry, number=cursor.lastrowid or 0)
 
     def finish(self, entry: JournalEntry) -> None:
-        body = _ENTRY.dump_json(entry).decode()
+        """Record that the write was made."""
+        body = storage.JOURNAL_ENTRY.dump(entry)
         self._rows("UPDATE journal SET done = 1, body = ? WHERE number = ?", body, entry.number)
 
     def amend(self, entry: JournalEntry) -> None:
-        self._rows("UPDATE journal SET body = ? WHERE number = ?", _ENTRY.dump_json(entry).decode(), entry.number)
+        """Replace what an entry says, and leave it as done or not as it was."""
+        self._rows("UPDATE journal SET body = ? WHERE number = ?", storage.JOURNAL_ENTRY.dump(entry), entry.number)
 
     def abandon(self, entry: JournalEntry) -> None:
+        """Delete the entry of a write that was not made."""
         self._rows("DELETE FROM journal WHERE number = ? AND NOT done", entry.number)
 
     def journal(self, proposal_id: str | None = None) -> list[JournalEntry]:
-        """The writes that were made, oldest first."""
+        """Return the writes that were made, oldest first: all of them, or one proposal's."""
         return self._entries("done AND proposal_id = coalesce(?, proposal_id)", proposal_id)
 
     def interrupted(self) -> list[JournalEntry]:
+        """Return the writes that were begun, and neither finished nor abandoned."""
         return self._entries("NOT done")
 
     def unreported(self) -> list[JournalEntry]:
+        """Return the writes that no garden's report has listed yet."""
         return self._entries("done AND NOT reported")
 
     def mark_reported(self, entries: Iterable[JournalEntry]) -> None:
@@ -291,10 +314,25 @@ class Ledger:
 
     def _entries(self, condition: str, *values: object) -> list[JournalEntry]:
         rows = self._rows(f"SELECT number, body FROM journal WHERE {condition} ORDER BY number", *values)
-        return [replace(_ENTRY.validate_json(body), number=number) for number, body in rows]
+        return [replace(storage.JOURNAL_ENTRY.load(body), number=number) for number, body in rows]
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         return self._connection.execute(query, values).fetchall()
+
+
+def _migrate(connection: sqlite3.Connection, path: Path) -> None:
+    """Bring the tables up to date. Call inside a transaction."""
+    version = _version(connection)
+    if version > len(_MIGRATIONS):
+        raise UsageError(f"{path} was written by a newer memtend (format {version}); upgrade memtend")
+    for statements in _MIGRATIONS[version:]:
+        for statement in statements:
+            connection.execute(statement)
+    connection.execute(f"PRAGMA user_version = {len(_MIGRATIONS)}")
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
 def _translated(error: sqlite3.OperationalError, path: Path) -> MemtendError:

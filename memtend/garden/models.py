@@ -1,6 +1,6 @@
-"""What the garden works with and the ledger keeps. These are stored as JSON, so a new field needs a default."""
+"""The garden's data: cases, judgements, proposals, decisions and writes. `storage` says how each is stored."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal, get_args
 
@@ -12,13 +12,12 @@ from memtend.stores.markdown.writer import MarkdownWrite, Request
 from memtend.stores.records import RecordWrite
 from memtend.text import timestamp
 
-# WAS: What is put to the model, and what comes of it.
-
-
-Outcome = Literal["still_true", "needs_update", "obsolete", "unsure"]
+Verdict = Literal["still_true", "needs_update", "obsolete", "unsure"]
 
 # Raise this when the prompt, the evidence or the rules for edits change, so old verdicts are not reused.
 REVIEW_VERSION = 2
+
+_ID_LENGTH = 6
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,11 @@ class Case:
         return max(finding.weight for finding in self.findings)
 
     def key(self, endpoint: Endpoint) -> str:
-        """The same for as long as the same model would be shown the same evidence."""
+        """Return the key under which its judgement is stored.
+
+        It is the same for as long as the same model would be shown the same evidence. Only strings and numbers may go
+        into it, so that no name in the code does.
+        """
         evidence = sorted(finding.fingerprint for finding in self.findings)
         return digest(REVIEW_VERSION, self.memory.id, evidence, endpoint.model, endpoint.context_tokens)
 
@@ -46,22 +49,25 @@ class Case:
 class Judgement:
     """A verdict whose edits have been checked."""
 
-    verdict: Outcome
+    verdict: Verdict
     confidence: Confidence
     reason: str
     model: str
     replacement: str | None = None
     evidence: str = ""
 
-    def holds(self, *verdicts: Outcome, at: Confidence) -> bool:
+    def holds(self, *verdicts: Verdict, at: Confidence) -> bool:
+        """Return whether it gives one of those verdicts, with at least that confidence."""
         levels = get_args(Confidence)
         return self.verdict in verdicts and levels.index(self.confidence) >= levels.index(at)
 
-
-# WAS: What the ledger keeps. These are stored as JSON, so a new field needs a default.
+    def to_json(self) -> dict[str, object]:
+        return {"verdict": self.verdict, "confidence": self.confidence, "reason": self.reason, "model": self.model}
 
 
 class Action(StrEnum):
+    """What a person chose, and so what a write did."""
+
     APPLY = "apply"
     FORGET = "forget"
     KEEP = "keep"
@@ -70,6 +76,8 @@ class Action(StrEnum):
 
 
 class State(StrEnum):
+    """How far a proposal has come."""
+
     OPEN = "open"
     DECIDED = "decided"
     WRITTEN = "written"
@@ -79,6 +87,8 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Decision:
+    """A person's answer to a proposal."""
+
     action: Action
     text: str | None
     by: str
@@ -115,6 +125,11 @@ class Proposal:
     suspended: bool = False  # its memory or its findings are gone, for now
     decision: Decision | None = None
 
+    @staticmethod
+    def candidate_id(memory_id: str, attempt: int) -> str:
+        """Return the id for a question about that memory, once `attempt` others have been found to be taken."""
+        return digest(memory_id, attempt)[:_ID_LENGTH]
+
     @property
     def new_text(self) -> str | None:
         """What the decision makes of the memory; None to forget it."""
@@ -141,12 +156,12 @@ class Proposal:
 
     @property
     def cause(self) -> str:
-        """A memory with several causes has their combination, so an answer about one of them never reaches it."""
+        """The name of its group. Several causes are combined, so an answer about one of them never reaches it."""
         causes = sorted(self.causes)
         return causes[0] if len(causes) == 1 else digest(causes)[:CAUSE_LENGTH]
 
     def about(self, memory: Memory) -> "Proposal":
-        """The same question, for the same text where it stands now."""
+        """Return the same question, for the same text where it stands now."""
         shift = memory.line - self.memory.line
         findings = tuple(replace(found, memory_id=memory.id, line=found.line + shift) for found in self.findings)
         return replace(self, memory=memory, findings=findings)
@@ -159,8 +174,7 @@ class Proposal:
             "text": memory.text,
             "replacement": self.replacement,
             "findings": [finding.to_json(memory) for finding in self.findings],
-            "verdict": judgement
-            and {key: getattr(judgement, key) for key in ("verdict", "confidence", "reason", "model")},
+            "verdict": judgement and judgement.to_json(),
             "asked_at": timestamp(self.asked.time),
             "cause": self.cause,
             "unmended": [finding.claim for finding in self.unmended],
@@ -194,7 +208,10 @@ class JournalEntry:
             "after": self.after,
             "by": self.by,
             "at": timestamp(self.at),
-            "changes": [asdict(change) for change in self.beyond],
+            "changes": [
+                {"path": change.path, "before": change.before, "after": change.after, "deletes": change.deletes}
+                for change in self.beyond
+            ],
         }
 
 
@@ -218,5 +235,56 @@ class Wait:
 
     @property
     def is_leftover(self) -> bool:
-        """A write mended only part of the memory. The rest is asked about next, whatever the caps."""
+        """Whether a write mended only part of the memory. The rest is asked about next, whatever the caps."""
         return self.since == 0
+
+
+@dataclass(frozen=True)
+class BoardQuestion:
+    """A question for Taskboard. It is saved before any of it is sent, so one cut short is resumed in the same words."""
+
+    text: str
+    options: list[str]
+    recommendation: str | None = None
+    notes: list[str] = field(default_factory=list)
+    shown: list[str] = field(default_factory=list)  # the digest of the whole note, if forgetting is shown to take it
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """How far a proposal's task on Taskboard has come. A question that outlives its task starts a new round."""
+
+    round: int = 1
+    task_id: str | None = None
+    run_id: str | None = None
+    # Requests that may have been carried out, exactly as they were sent.
+    start_request: dict[str, Any] | None = None
+    claim_request: dict[str, Any] | None = None
+
+    question: BoardQuestion | None = None
+    escalation_id: str | None = None
+    earlier_escalations: list[str] = field(default_factory=list)  # those whose answers led to another question
+    typed_text: str | None = None  # what a person typed, which the question asks them to confirm
+    objection: str | None = None  # why their last answer could not be used
+
+    answer_id: str | None = None  # the message that was last read as the answer
+    decided_at: float | None = None  # the time of the decision made from it, which tells it from the terminal's
+    last_reported: str | None = None  # the last problem or notice, so that it is reported once
+    closing: bool = False  # if the task is done, that may be our own doing
+    closed: bool = False
+
+    def next_round(self) -> "Ticket":
+        """Return the ticket for a new task, which asks what this one last had to ask."""
+        return Ticket(round=self.round + 1, typed_text=self.typed_text, objection=self.objection)
+
+
+@dataclass
+class LastGarden:
+    """How the latest garden of some stores went."""
+
+    subject: str  # what was gardened
+    started_at: float
+    is_finished: bool = False
+    problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # no failure yet, such as a model that is down
+    behind_cap: int = 0  # questions that wait for others to be answered

@@ -16,7 +16,7 @@ from memtend.garden.run import GardenRun
 from memtend.garden.triage import Triage
 from memtend.git import Git
 from memtend.git.mirror import snapshot_of
-from memtend.models import Finding, Memory, digest, edited
+from memtend.models import Finding, Memory, edited
 from memtend.stores.base import LoadResult
 from memtend.stores.registry import Stores
 from memtend.text import DAY, count, day
@@ -60,7 +60,7 @@ class Proposer:
         return self._anchors[repository]
 
     def _new_id(self, memory_id: str) -> str:
-        candidates = (digest(memory_id, attempt)[:6] for attempt in itertools.count())
+        candidates = (Proposal.candidate_id(memory_id, attempt) for attempt in itertools.count())
         name = next(name for name in candidates if name not in self._ids and not self._ledger.has_proposal(name))
         self._ids.add(name)
         return name

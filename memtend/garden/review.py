@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError, field_validator
 from memtend.clients.llm import Endpoint, Message, Reply, chat, estimate_tokens
 from memtend.errors import BadReplyError
 from memtend.garden.evidence import fit, gather
-from memtend.garden.models import Case, Judgement, Outcome
+from memtend.garden.models import Case, Judgement, Verdict
 from memtend.models import Edit, edited
 from memtend.secrets import MASK, masked
 from memtend.settings import Confidence
@@ -50,8 +50,8 @@ class _Edit(BaseModel):
     replace: str
 
 
-class _Verdict(BaseModel):
-    verdict: Outcome
+class _Answer(BaseModel):
+    verdict: Verdict
     confidence: Confidence = "low"
     reason: str = ""
     edits: list[_Edit] | None = None
@@ -78,14 +78,14 @@ def read_verdict(reply: Reply, memory_text: str, evidence: str, known: str) -> J
     return Judgement(verdict.verdict, verdict.confidence, reason, reply.model, replacement, evidence)
 
 
-def stated_verdict(reply: Reply) -> Outcome:
+def stated_verdict(reply: Reply) -> Verdict:
     """What the model said, even if its edit is then refused."""
     return _parsed(reply).verdict
 
 
-def _parsed(reply: Reply) -> _Verdict:
+def _parsed(reply: Reply) -> _Answer:
     try:
-        return _Verdict.model_validate_json(reply.text[reply.text.find("{") : reply.text.rfind("}") + 1])
+        return _Answer.model_validate_json(reply.text[reply.text.find("{") : reply.text.rfind("}") + 1])
     except ValidationError as error:
         fault = error.errors()[0]["msg"] if "{" in reply.text else "its reply holds no JSON object"
         raise BadReplyError(f"{reply.model} did not answer with a verdict: {fault}") from None
