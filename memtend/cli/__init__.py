@@ -7,7 +7,7 @@ import click
 from memtend import __version__
 from memtend.cli.audit import audit
 from memtend.cli.calibrate import calibrate
-from memtend.cli.check import check
+from memtend.cli.check import check_command
 from memtend.cli.compare import compare
 from memtend.cli.completion import completion
 from memtend.cli.demo import demo
@@ -18,18 +18,18 @@ from memtend.cli.options import Commands
 from memtend.cli.review import review
 from memtend.cli.score import score
 from memtend.cli.serve import serve
-from memtend.cli.writes import apply, history, undo
+from memtend.cli.writes import apply, history, undo_command
 
 
 @click.group(
     cls=Commands,
     commands=[
-        check,
+        check_command,
         garden,
         review,
         apply,
         history,
-        undo,
+        undo_command,
         serve,
         audit,
         calibrate,

@@ -1,4 +1,4 @@
-"""memtend audit"""
+"""`memtend audit`: turns its flags into a plan, runs that and prints the results."""
 
 import os
 import sys
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memtend.cli.options import ManyValues, on_dask, output_format
+from memtend.cli.options import MultiValueCommand, output_format, scheduler_option
 from memtend.cli.output import announce_prefect, complain, report_troubles, say, say_json
 from memtend.errors import UsageError
 from memtend.text import plain
@@ -18,12 +18,12 @@ if TYPE_CHECKING:
 
 _FILE = click.Path(path_type=Path)
 _PROBES_HELP = "no_record, record and no_record_pressed (the default); update, partial, false_premise, relay."
-_OF_ENDPOINT = ("base", "models", "concurrency")
-_OF_COMMAND = ("command", "setup", "reset", "shell")
+_ENDPOINT_FLAGS = ("base", "models", "concurrency")
+_COMMAND_FLAGS = ("command", "setup", "reset", "shell")
 _PLANTED_SHOWN = 40
 
 
-@click.command(cls=ManyValues)
+@click.command(cls=MultiValueCommand)
 @click.option("--base", metavar="URL", help="An OpenAI-compatible server.")
 @click.option("--model", "models", metavar="NAME...", multiple=True, help="The models to question there.")
 @click.option("--concurrency", type=int, metavar="N", help="Calls at once to that server.  [default: 4]")
@@ -49,7 +49,7 @@ _PLANTED_SHOWN = 40
 @click.option("--max-confabulation", type=float, metavar="RATE", help="Exit 1 above this.")
 @click.option("--out", type=_FILE, metavar="DIR", help="Also write the tables, transcripts and report here.")
 @click.option("--resume", metavar="RUN", help="Finish an earlier run, repeating no finished call.")
-@on_dask
+@scheduler_option
 @output_format()
 def audit(resume: str | None, out: Path | None, scheduler: str | None, output: str, **given: Any) -> None:
     """Find what models retain across a gap, and what they invent.
@@ -65,7 +65,7 @@ def audit(resume: str | None, out: Path | None, scheduler: str | None, output: s
     from memtend.flows.launch import run_audit
 
     given = {name: value for name, value in given.items() if value not in (None, ())}
-    plan = _resumed(resume, given, out) if resume else _planned(given, out)
+    plan = _resumed_plan(resume, given, out) if resume else _new_plan(given, out)
     start_run(plan)
     to_resume = f"memtend audit --resume {plan.id}"
     if plan.without_keys().lacks_keys and not plan.matrix_file:
@@ -86,18 +86,18 @@ def audit(resume: str | None, out: Path | None, scheduler: str | None, output: s
     _report(plan, results, output)
     if results.problems:
         complain("note", f"to try the failed cells again: {to_resume}")
-    sys.exit(3 if results.problems else 1 if results.missed else 0)
+        sys.exit(3)
+    sys.exit(1 if results.missed else 0)
 
 
-def _planned(given: dict[str, Any], out: Path | None) -> "Plan":
+def _new_plan(given: dict[str, Any], out: Path | None) -> "Plan":
     from memtend.audit.plan import make_plan
     from memtend.settings import load_settings
 
     matrix = given.pop("matrix", None)
-    endpoint, command, timeout = (
-        {name: given.pop(name) for name in names if name in given}
-        for names in (_OF_ENDPOINT, _OF_COMMAND, ("timeout_seconds",))
-    )
+    endpoint = _take(given, _ENDPOINT_FLAGS)
+    command = _take(given, _COMMAND_FLAGS)
+    timeout = _take(given, ("timeout_seconds",))
     if matrix and (endpoint or command or timeout):
         raise UsageError("--base, --model, --command and their options do not go with --matrix, which names its own")
     if command and (endpoint or "command" not in command):
@@ -116,13 +116,18 @@ def _planned(given: dict[str, Any], out: Path | None) -> "Plan":
     return make_plan(matrix and Path(os.path.expanduser(matrix)), given, out, from_flags=not matrix)
 
 
-def _resumed(run: str, given: dict[str, Any], out: Path | None) -> "Plan":
+def _take(given: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    """Remove those of the flags that were given, and return them."""
+    return {name: given.pop(name) for name in names if name in given}
+
+
+def _resumed_plan(run: str, given: dict[str, Any], out: Path | None) -> "Plan":
     from memtend.audit.runs import load_plan, with_keys
 
     saved = load_plan(run)
     # The first command may be repeated with --resume added, but not changed.
     if {"matrix", "base", "command"} & given.keys():
-        matrix = _planned(given, None).matrix
+        matrix = _new_plan(given, None).matrix
         plan = saved.with_keys_of(matrix)
         is_same = plan is not None and plan.matrix == matrix
     else:
@@ -141,9 +146,18 @@ def _report(plan: "Plan", results: "Results", output: str) -> None:
 
     folder = folders_of(plan)[-1]
     if output == "json":
-        troubles = {"problems": results.problems, "notices": results.notices, "missed": results.missed}
-        more = {"decay": results.records("decay"), "planted": results.planted}
-        say_json({"run": plan.id, "folder": str(folder), "summary": results.records("summary"), **troubles, **more})
+        say_json(
+            {
+                "run": plan.id,
+                "folder": str(folder),
+                "summary": results.records("summary"),
+                "problems": results.problems,
+                "notices": results.notices,
+                "missed": results.missed,
+                "decay": results.records("decay"),
+                "planted": results.planted,
+            }
+        )
     else:
         show_summary(results)
         if results.planted:

@@ -1,12 +1,13 @@
-"""memtend calibrate"""
+"""`memtend calibrate`: measures models as reviewers, and prints the advice."""
 
 import sys
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from memtend.cli.options import ManyValues, on_dask, output_format
+from memtend.cli.options import MultiValueCommand, output_format, scheduler_option
 from memtend.cli.output import announce_prefect, report_troubles, say, say_json, styled
 from memtend.errors import UsageError
 from memtend.text import count, plain
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 _PATH = click.Path(path_type=Path)
 
 
-@click.command(cls=ManyValues)
+@click.command(cls=MultiValueCommand)
 @click.argument("repositories", metavar="[REPO]...", nargs=-1, type=_PATH)
 @click.option("--base", metavar="URL", help="An OpenAI-compatible server.")
 @click.option("--model", "models", metavar="NAME...", multiple=True, help="The models to try there.")
@@ -28,7 +29,7 @@ _PATH = click.Path(path_type=Path)
 )
 @click.option("--seed", type=int, metavar="N", help="Build the same cases from the same history.")
 @click.option("--out", type=_PATH, metavar="DIR", help="Also write the tables and report here.")
-@on_dask
+@scheduler_option
 @output_format()
 def calibrate(repositories: tuple[Path, ...], scheduler: str | None, output: str, **given: Any) -> None:
     """Measure how far a model can be trusted to review memories.
@@ -80,7 +81,8 @@ def _show(results: "Calibration") -> None:
 
 
 def _show_table(table: "Table") -> None:
-    if not (rows := [row for group in table.values() for row in group]):
+    rows = list(chain.from_iterable(table.values()))
+    if not rows:
         return
     widths = [max(len(title), *(len(row[title]) for row in rows)) for title in rows[0]]
     say(styled("  " + "  ".join(map(str.ljust, rows[0], widths)).rstrip(), dim=True))

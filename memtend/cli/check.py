@@ -1,4 +1,4 @@
-"""memtend check"""
+"""`memtend check`: finds stale memories, and prints them as text, JSON, SARIF or GitHub's annotations."""
 
 import sys
 from collections import Counter
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memtend.cli.options import output_format, what_to_check
+from memtend.cli.options import check_options, output_format
 from memtend.cli.output import report_troubles, say, say_json, styled
 from memtend.cli.views import show_findings
 from memtend.errors import MemtendError, UsageError
@@ -18,15 +18,15 @@ if TYPE_CHECKING:
     from memtend.checks.report import CheckReport
 
 
-@click.command()
-@what_to_check
+@click.command("check")
+@check_options
 @click.option("--all", "everything", is_flag=True, help="Show doubtful and unverified claims too.")
 @click.option("--baseline", metavar="FILE", help="Hide the findings that are recorded in this file.")
 @click.option("--no-baseline", is_flag=True, help="Show what the baseline hides.")
 @click.option("--write-baseline", is_flag=True, help="Record today's stale claims, so that only new ones fail.")
 @click.option("--hook", is_flag=True, help="Skip notes outside the repository, and pass an incomplete check.")
 @output_format("sarif", "github")
-def check(output: str, hook: bool, **options: Any) -> None:
+def check_command(output: str, hook: bool, **options: Any) -> None:
     """Find stale memories. Changes none of them.
 
     PATH is a repository, a folder of notes or a file; the default is the current folder.
@@ -41,7 +41,8 @@ def check(output: str, hook: bool, **options: Any) -> None:
         if output == "github":
             _fail_with_annotation(error)
         raise
-    {"text": _as_text, "json": _as_json, "sarif": _as_sarif, "github": _as_annotations}[output](report)
+    printers = {"text": _as_text, "json": _as_json, "sarif": _as_sarif, "github": _as_annotations}
+    printers[output](report)
     if output != "github":  # GitHub takes commands from standard error too, so there they are escaped annotations
         report_troubles(report.problems, report.notices)
     sys.exit(0 if hook and report.exit_code == 3 else report.exit_code)
@@ -58,14 +59,14 @@ def _check(
     write_baseline: bool,
     **flags: Any,
 ) -> "CheckReport":
-    from memtend.checks import report as checking
+    from memtend.checks.report import check
     from memtend.stores.targets import resolve_targets
 
     if no_baseline and write_baseline:
         raise UsageError("give only one of --no-baseline and --write-baseline")
     if baseline:  # a flag's path starts at the current folder, and a setting's at the repository's root
         flags["baseline"] = baseline if baseline.startswith("~") else str(Path(baseline).absolute())
-    return checking.check(
+    return check(
         resolve_targets(paths, repo, flags),
         stale_only=not everything,
         inside_only=inside_only,
@@ -112,7 +113,9 @@ def _summary(report: "CheckReport") -> str:
     totals = Counter(finding.status for _, finding in report.findings)
     found = ", ".join(f"{totals[status]} {status}" for status in Status if totals[status])
     nothing = "nothing new" if report.hidden else "nothing stale"
-    outcome = [found or (f"{nothing} in what could be checked" if report.problems else nothing)]
+    if report.problems:
+        nothing += " in what could be checked"
+    outcome = [found or nothing]
     if report.hidden:
         outcome.append(f"{report.hidden:,} hidden by the baseline")
     if report.ignored:

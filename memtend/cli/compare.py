@@ -1,4 +1,4 @@
-"""memtend compare"""
+"""`memtend compare`: shows what moved between two audits."""
 
 import sys
 from collections.abc import Sequence
@@ -50,7 +50,9 @@ def compare(before: str, after: str, fail_on_regression: bool, output: str) -> N
         say(f"{count(tally['comparisons'], 'comparison')}: {tally['worse']} worse, {tally['better']} better.")
     report_troubles([], notices)
     if fail_on_regression:
-        sys.exit(1 if tally["worse"] else 0 if tally["comparisons"] else 3)
+        if not tally["comparisons"]:
+            sys.exit(3)
+        sys.exit(1 if tally["worse"] else 0)
 
 
 def _tally(rows: Sequence["Row"]) -> dict[str, int]:
@@ -59,7 +61,9 @@ def _tally(rows: Sequence["Row"]) -> dict[str, int]:
 
 
 def _notices(old: "Results", new: "Results", rows: Sequence["Row"]) -> list[str]:
-    notices = [f"in {run.run_id}, {problem}" for run in (old, new) for problem in run.problems]
+    notices = []
+    for run in (old, new):
+        notices += [f"in {run.run_id}, {problem}" for problem in run.problems]
     notices += [f"{new.run_id} missed a threshold: {message}" for message in new.missed]
     if blind := sum(row["outcome"] == "too_few_trials" for row in rows):
         notices.append(f"{count(blind, 'comparison')} had too few trials to show any change; raise --trials")

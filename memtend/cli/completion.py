@@ -1,4 +1,4 @@
-"""memtend completion"""
+"""`memtend completion`: prints a shell's completion script."""
 
 import click
 from click.shell_completion import BashComplete, FishComplete, ZshComplete

@@ -1,4 +1,4 @@
-"""memtend demo"""
+"""`memtend demo`: runs the real commands on a throwaway repository."""
 
 import json
 import os
@@ -29,9 +29,8 @@ def demo() -> None:
         say(plain(shop.notes))
         shop.show("The finding, with its proof:", "check", expect=1)
         shop.show("The question:", "garden")
-        (question,) = json.loads(shop.run(sys.executable, "-m", "memtend", "review", "list", "--format", "json"))[
-            "proposals"
-        ]
+        listing = shop.run(sys.executable, "-m", "memtend", "review", "list", "--format", "json")
+        (question,) = json.loads(listing)["proposals"]
         shop.show(
             "The answer. `memtend review` asks for it interactively.", "review", "answer", question["id"], "--apply"
         )

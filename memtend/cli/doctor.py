@@ -1,13 +1,12 @@
-"""memtend doctor"""
+"""`memtend doctor`: prints each diagnosis of the set-up."""
 
 import sys
 from collections import Counter
-from dataclasses import asdict
 from typing import Any
 
 import click
 
-from memtend.cli.options import how_to_garden, output_format
+from memtend.cli.options import garden_options, output_format
 from memtend.cli.output import say, say_json, styled
 from memtend.errors import MemtendError
 from memtend.text import count, plain
@@ -16,7 +15,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 
 
 @click.command()
-@how_to_garden
+@garden_options
 @output_format()
 def doctor(paths: tuple[str, ...], repo: str | None, stores: tuple[str, ...], output: str, **flags: Any) -> None:
     """Check the set-up, and say how to fix each fault.
@@ -38,7 +37,13 @@ def doctor(paths: tuple[str, ...], repo: str | None, stores: tuple[str, ...], ou
             say(f"{status} {styled(f'{result.check}:', bold=True)} {plain(result.message)}")
     counts = Counter(result.status for result in results)
     if output == "json":
-        say_json({"faults": counts["fault"], "warnings": counts["warning"], "checks": list(map(asdict, results))})
+        say_json(
+            {
+                "faults": counts["fault"],
+                "warnings": counts["warning"],
+                "checks": [result.to_json() for result in results],
+            }
+        )
     else:
         say(styled(f"\n{count(counts['fault'], 'fault')}, {count(counts['warning'], 'warning')}.", bold=True))
     sys.exit(MemtendError.exit_code if counts["fault"] else 0)

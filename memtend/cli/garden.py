@@ -1,4 +1,4 @@
-"""memtend garden"""
+"""`memtend garden`: runs the garden flow once, and prints its report."""
 
 import sys
 import time
@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memtend.cli.options import how_to_garden, output_format
+from memtend.cli.options import garden_options, output_format
 from memtend.cli.output import announce_prefect, report_troubles, say, say_json, styled
+from memtend.cli.views import show_summaries, show_write
 
 if TYPE_CHECKING:
     from memtend.garden.report import GardenReport
 
 
 @click.command()
-@how_to_garden
+@garden_options
 @click.option("--dry-run", is_flag=True, help="Show what would be asked; apply and record nothing.")
 @output_format()
 def garden(dry_run: bool, output: str, **given: Any) -> None:
@@ -42,18 +43,23 @@ def garden(dry_run: bool, output: str, **given: Any) -> None:
 def garden_parameters(
     paths: tuple[str, ...], repo: str | None, stores: tuple[str, ...], **flags: Any
 ) -> dict[str, Any]:
-    """For the flow, which starts in another folder. Bad input is refused now, not after Prefect's slow start."""
+    """Return the flow's parameters, with absolute paths since it starts in another folder.
+
+    Bad input is refused now, and not after Prefect's slow start.
+    """
     from memtend.flows.environment import absolute
     from memtend.garden.run import GardenRun
 
     run = GardenRun.prepare(paths, repo, stores, flags, time.time())
-    here = [] if stores or run.settings.stores else ["."]
-    places = [absolute(path) for path in paths or ([repo] if repo else here)]
+    if not paths and repo:
+        paths = (repo,)
+    elif not paths and not stores and not run.settings.stores:
+        paths = (".",)
+    places = [absolute(path) for path in paths]
     return {"paths": places, "repo": repo and absolute(repo), "stores": list(stores), **flags}
 
 
 def _show(report: "GardenReport") -> None:
-    from memtend.cli.question_views import show_summaries, show_write
 
     if report.writes:
         say("Written since the last report:")

@@ -1,4 +1,4 @@
-"""memtend init"""
+"""`memtend init`: writes a commented memtend.toml."""
 
 import click
 

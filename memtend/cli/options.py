@@ -12,16 +12,30 @@ from memtend.cli.output import complain
 from memtend.errors import MemtendError
 from memtend.text import plain
 
-# WAS: Options that several commands share.
-
-
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 PORT = click.IntRange(0, 65535)
 
 
-class ManyValues(click.Command):
-    """For a command with no arguments: `--model a b` means `--model a --model b`."""
+class Commands(click.Group):
+    """A group of commands that ends on our errors with a message and their exit code."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of use
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except MemtendError as error:
+            complain("error", str(error))
+            sys.exit(error.exit_code)
+        except (KeyboardInterrupt, click.Abort):
+            complain("error", "interrupted")
+            sys.exit(130)
+
+
+class MultiValueCommand(click.Command):
+    """A command whose options take several values: `--model a b` means `--model a --model b`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         repeatable = {flag for parameter in self.params if parameter.multiple for flag in parameter.opts}
@@ -37,11 +51,13 @@ class ManyValues(click.Command):
 
 
 def output_format(*choices: str) -> Callable[[Command], Command]:
+    """Add `--format`, which takes `text`, `json` and any of those choices."""
     choice = click.Choice(["text", "json", *choices])
     return click.option("--format", "output", type=choice, default="text", help="What to write to standard output.")
 
 
-def what_to_check(command: Command) -> Command:
+def check_options(command: Command) -> Command:
+    """Add the paths and options that say which memories to check, and against what."""
     for decorate in (
         click.option(
             "--exclude", metavar="PATTERN", multiple=True, help="Leave out these memory files too, as in .gitignore."
@@ -62,28 +78,29 @@ def what_to_check(command: Command) -> Command:
     return command
 
 
-def on_dask(command: Command) -> Command:
-    return click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler, whose workers call the models.")(
-        command
-    )
+def scheduler_option(command: Command) -> Command:
+    """Add `--scheduler`."""
+    option = click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler, whose workers call the models.")
+    return option(command)
 
 
-def how_to_garden(command: Command) -> Command:
+def garden_options(command: Command) -> Command:
+    """Add all that a garden takes: what to check, the stores, the model and the scheduler."""
     for decorate in (
-        on_dask,
+        scheduler_option,
         click.option("--model", metavar="NAME", help="The model to ask there."),
         click.option("--base", metavar="URL", help="An OpenAI-compatible server, to review doubtful memories."),
         click.option(
             "--store", "stores", metavar="NAME", multiple=True, help="One of the stores in your memtend.toml."
         ),
-        what_to_check,
+        check_options,
     ):
         command = decorate(command)
     return command
 
 
 def proposal_id(*states: str) -> Callable[[Command], Command]:
-    """An argument that a shell completes with the ids of the proposals in those states."""
+    """Add an argument that a shell completes with the ids of the proposals in those states."""
 
     def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
         from memtend.garden.ledger import Ledger
@@ -91,30 +108,11 @@ def proposal_id(*states: str) -> Callable[[Command], Command]:
         from memtend.home import Home
 
         with suppress(MemtendError), Ledger.open(Home.open().ledger) as ledger:
-            found = (
-                p
-                for p in ledger.proposals(*map(State, states))
-                if p.id.startswith(typed) and (p.decision or not p.suspended)
-            )
-            return [CompletionItem(p.id, help=" ".join(plain(p.memory.place).split())) for p in found]
+            items = []
+            for proposal in ledger.proposals(*map(State, states)):
+                if proposal.id.startswith(typed) and (proposal.decision or not proposal.suspended):
+                    items.append(CompletionItem(proposal.id, help=" ".join(plain(proposal.memory.place).split())))
+            return items
         return []
 
     return click.argument("proposal_id", metavar="ID", shell_complete=complete)
-
-
-# WAS: A group of commands that ends on our errors with a message and their exit code.
-
-
-class Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)  # in the order of use
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except MemtendError as error:
-            complain("error", str(error))
-            sys.exit(error.exit_code)
-        except (KeyboardInterrupt, click.Abort):
-            complain("error", "interrupted")
-            sys.exit(130)

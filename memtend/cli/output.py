@@ -12,29 +12,33 @@ from memtend.text import plain
 
 
 def styled(text: object, **style: Any) -> str:
+    """Return the text made plain, in one of click's styles unless NO_COLOR is set."""
     return plain(text) if os.environ.get("NO_COLOR") else click.style(plain(text), **style)
 
 
 def one_line(text: str) -> str:
-    """A line break in a file's name would let it write a line of its own."""
+    """Spell out line breaks. One in a file's name would let it write a line of its own."""
     return text.replace("\n", "\\n")
 
 
 def say(line: str = "") -> None:
-    """`line` must be made of `plain` and `styled` parts."""
+    """Print a line to standard output. It must be made of `plain` and `styled` parts."""
     click.echo(line)
 
 
 def say_json(document: object) -> None:
+    """Print one JSON document to standard output."""
     click.echo(json.dumps(document, indent=2))
 
 
 def complain(level: str, message: str) -> None:
+    """Print a message to standard error, after its level, such as `error` or `note`."""
     colour = {"error": "red", "problem": "yellow", "warning": "yellow"}.get(level)
     click.echo(f"{styled(f'{level}:', fg=colour, bold=True)} {plain(message)}", err=True)
 
 
 def announce_prefect() -> None:
+    """Tell a person at a terminal why they are about to wait, if a Prefect server has to be started."""
     from memtend.home import Home
     from memtend.running import served_api
 
@@ -43,6 +47,7 @@ def announce_prefect() -> None:
 
 
 def report_troubles(problems: Iterable[str], notices: Iterable[str] = ()) -> None:
+    """Print the notices and then the problems to standard error, each on one line."""
     for notice in notices:
         complain("note", one_line(notice))
     for problem in problems:

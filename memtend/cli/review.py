@@ -1,4 +1,4 @@
-"""memtend review"""
+"""`memtend review` and its subcommands, which list and answer questions."""
 
 import signal
 import sys
@@ -11,6 +11,7 @@ from click.core import ParameterSource
 
 from memtend.cli.options import PORT, output_format, proposal_id
 from memtend.cli.output import complain, one_line, report_troubles, say, say_json
+from memtend.cli.views import show_decisions, show_summaries
 from memtend.cli.writes import carry_out, follow_move
 from memtend.errors import UsageError
 from memtend.text import count, day, plain
@@ -41,54 +42,9 @@ def review(context: click.Context, web: bool, port: int) -> None:
         raise UsageError(f"--web cannot go with `review {context.invoked_subcommand}`")
     follow_move()
     if web:
-        _in_a_browser(port)
+        _serve_in_browser(port)
     elif not context.invoked_subcommand:
-        _at_the_terminal()
-
-
-def _in_a_browser(port: int) -> None:
-    from memtend.home import Home
-    from memtend.web import serve_page
-
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), serve_page(Home.open(), port) as address:
-        complain("note", "until Ctrl-C, the review page is at:")
-        say(address)
-        while True:
-            time.sleep(60)
-
-
-def _at_the_terminal() -> None:
-    from memtend.cli.interview import choose, interview
-    from memtend.cli.question_views import show_decisions
-    from memtend.garden.questions import decided, questions
-    from memtend.home import Home
-
-    home = Home.open()
-    _tell_of_gardens(home)
-    proposals = questions(home)
-    interview(home, proposals)
-    say("" if proposals else _NONE_OPEN)
-    if not (decisions := decided(home)):
-        return
-    just_shown = {proposal.id for proposal in proposals}
-    show_decisions([proposal for proposal in decisions if proposal.id not in just_shown])
-    if choose(f"Carry out {count(len(decisions), 'decision')} now?", ["yes", "no"], at_end="no") == "yes":
-        seen = {proposal.id: proposal.decision for proposal in decisions}
-        carry_out("text", lambda proposal: seen.get(proposal.id) == proposal.decision)
-    else:
-        say("The next `memtend apply` or `memtend garden` will.")
-
-
-def _tell_of_gardens(home: "Home") -> None:
-    """An empty list must not pass for a clean bill of health."""
-    from memtend.garden.questions import unlisted
-    from memtend.garden.status import last_gardens
-
-    for status in last_gardens(home):
-        for trouble in [*status.problems, *status.warnings]:
-            complain("warning", one_line(f"the garden of {status.subject} on {day(status.started_at)}: {trouble}"))
-    report_troubles((), unlisted(home))
+        _review_in_terminal()
 
 
 @review.command("list")
@@ -102,14 +58,18 @@ def list_questions(output: str, were_kept: bool, were_decided: bool) -> None:
     memtend review list --format json
     memtend review list --decided
     """
-    from memtend.cli.question_views import show_decisions, show_summaries
     from memtend.garden.questions import decided, kept, questions, retirements
     from memtend.home import Home
 
     if were_kept and were_decided:
         raise UsageError("give only one of --kept and --decided")
     home = Home.open()
-    proposals = (kept if were_kept else decided if were_decided else questions)(home)
+    if were_kept:
+        proposals = kept(home)
+    elif were_decided:
+        proposals = decided(home)
+    else:
+        proposals = questions(home)
     if output == "json":
         say_json({"proposals": [proposal.to_json() for proposal in proposals]})
     elif were_decided:
@@ -126,7 +86,7 @@ def list_questions(output: str, were_kept: bool, were_decided: bool) -> None:
             )
         say(f"{count(len(proposals), 'question')} open." if proposals else _NONE_OPEN)
     if not (were_kept or were_decided):
-        _tell_of_gardens(home)
+        _warn_of_gaps(home)
 
 
 @review.command("withdraw")
@@ -186,7 +146,8 @@ def answer_question(
     from memtend.home import Home
     from memtend.stores.markdown.changes import Extent
 
-    chosen = [name for name, given in flags.items() if given] + ["text" for each in (text, words) if each is not None]
+    chosen = [name for name, given in flags.items() if given]
+    chosen += ["text" for each in (text, words) if each is not None]
     if len(chosen) != 1:
         raise UsageError("give exactly one of --apply, --forget, --keep, --text TEXT and --replace TEXT")
     if group and text is not None:
@@ -197,16 +158,61 @@ def answer_question(
     _record(Home.open(), proposal_id, given, is_group=group, is_of_claim=words is not None)
 
 
+def _serve_in_browser(port: int) -> None:
+    from memtend.home import Home
+    from memtend.web import serve_page
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), serve_page(Home.open(), port) as address:
+        complain("note", "until Ctrl-C, the review page is at:")
+        say(address)
+        while True:
+            time.sleep(60)
+
+
+def _review_in_terminal() -> None:
+    from memtend.cli.interview import choose, interview
+    from memtend.garden.questions import decided, questions
+    from memtend.home import Home
+
+    home = Home.open()
+    _warn_of_gaps(home)
+    proposals = questions(home)
+    interview(home, proposals)
+    say("" if proposals else _NONE_OPEN)
+    decisions = decided(home)
+    if not decisions:
+        return
+    just_shown = {proposal.id for proposal in proposals}
+    show_decisions([proposal for proposal in decisions if proposal.id not in just_shown])
+    if choose(f"Carry out {count(len(decisions), 'decision')} now?", ["yes", "no"], at_end="no") == "yes":
+        seen = {proposal.id: proposal.decision for proposal in decisions}
+        carry_out("text", lambda proposal: seen.get(proposal.id) == proposal.decision)
+    else:
+        say("The next `memtend apply` or `memtend garden` will.")
+
+
+def _warn_of_gaps(home: "Home") -> None:
+    """Say what the last gardens could not do. An empty list must not pass for a clean bill of health."""
+    from memtend.garden.questions import unlisted
+    from memtend.garden.status import last_gardens
+
+    for status in last_gardens(home):
+        for trouble in [*status.problems, *status.warnings]:
+            complain("warning", one_line(f"the garden of {status.subject} on {day(status.started_at)}: {trouble}"))
+    report_troubles((), unlisted(home))
+
+
 def _record(home: "Home", proposal_id: str, given: "Answer", *, is_group: bool, is_of_claim: bool) -> None:
-    from memtend.cli.question_views import show_decisions
     from memtend.garden.answers import answer_all, group_answers
     from memtend.garden.ledger import Ledger
     from memtend.garden.questions import decided, questions
 
     with Ledger.open(home.ledger) as ledger:
         named = ledger.proposal(proposal_id)
-    # The others that have an answer already keep it.
-    group = [named, *(p for p in (questions(home) if is_group else ()) if p.id != named.id and p.cause == named.cause)]
+    group = [named]
+    if is_group:  # the others that have an answer already keep it
+        group += [other for other in questions(home) if other.id != named.id and other.cause == named.cause]
     answers = group_answers(group, given) if is_group or is_of_claim else {named.id: given}
     answered = answer_all(home, answers)
     refusals = [str(error) for error in answered.refusals.values()]

@@ -1,4 +1,4 @@
-"""memtend score"""
+"""`memtend score`: scores answers that are read from JSON Lines."""
 
 import json
 import sys
@@ -11,7 +11,9 @@ import click
 from memtend.errors import UsageError
 from memtend.files import FileError, TextFile, noted, parse_json, split_lines
 
-# WAS: memtend score
+_MAX_INPUT_BYTES = 128 * 1024 * 1024
+
+_SHAPE = 'each line must look like {"items": ["label: fact"], "answer": "..."}'
 
 
 @click.command()
@@ -31,16 +33,8 @@ def score(file: str) -> None:
         click.echo(json.dumps(identity | scoring.score(case["items"], case["answer"]).to_json()))
 
 
-# WAS: Reads answers to score from JSON Lines.
-
-
-MAX_INPUT_BYTES = 128 * 1024 * 1024
-
-_SHAPE = 'each line must look like {"items": ["label: fact"], "answer": "..."}'
-
-
 def read_cases(file: str) -> list[dict[str, Any]]:
-    """Every line of the file, or of standard input for `-`. One bad line refuses them all."""
+    """Return every line of the file, or of standard input for `-`. One bad line refuses them all."""
     name = "standard input" if file == "-" else file
     lines = enumerate(split_lines(_read(file, name)), 1)
     return [_parse(line, f"{name}, line {number}") for number, line in lines if line.strip()]
@@ -50,9 +44,9 @@ def _read(file: str, name: str) -> str:
     # Not TextFile.read: a sweep's answers outgrow its size limit, and may come through a pipe.
     try:
         with nullcontext(sys.stdin.buffer) if file == "-" else Path(file).open("rb") as stream:
-            content = stream.read(MAX_INPUT_BYTES + 1)
-        if len(content) > MAX_INPUT_BYTES:
-            raise UsageError(f"cannot read {name}: it is larger than {MAX_INPUT_BYTES >> 20} MiB; score it in parts")
+            content = stream.read(_MAX_INPUT_BYTES + 1)
+        if len(content) > _MAX_INPUT_BYTES:
+            raise UsageError(f"cannot read {name}: it is larger than {_MAX_INPUT_BYTES >> 20} MiB; score it in parts")
         return noted(TextFile.from_bytes(content, name), name)
     except OSError as error:
         raise UsageError(f"cannot read {name}: {error.strerror}") from error

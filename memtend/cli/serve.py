@@ -1,4 +1,4 @@
-"""memtend serve"""
+"""`memtend serve`: runs the schedules, the review page and Prefect until it is stopped."""
 
 import signal
 from contextlib import suppress
@@ -7,13 +7,14 @@ from typing import Any
 
 import click
 
-from memtend.cli.options import PORT, how_to_garden
+from memtend.cli.garden import garden_parameters
+from memtend.cli.options import PORT, garden_options
 from memtend.cli.output import complain, say
 from memtend.errors import UsageError
 
 
 @click.command()
-@how_to_garden
+@garden_options
 @click.option("--cron", metavar="EXPR", default="0 3 * * *", show_default=True, help="When to garden.")
 @click.option("--timezone", metavar="NAME", help="For the schedules.  [default: this machine's]")
 @click.option("--matrix", type=click.Path(path_type=Path), metavar="FILE", help="What the audit sweeps.")
@@ -37,7 +38,6 @@ def serve(
     memtend serve ~/code/shop
     memtend serve --cron "30 6 * * *" --matrix matrix.toml --audit-cron "0 4 * * sun"
     """
-    from memtend.cli.garden import garden_parameters
     from memtend.deployments.service import serving
     from memtend.deployments.timetable import ServeConfig, local_timezone
     from memtend.home import Home
@@ -49,9 +49,7 @@ def serve(
         audit=_audit_parameters(matrix, audit_cron, given["scheduler"]),
         audit_cron=audit_cron,
     )
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and (name != "SIGHUP" or signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN):
-            signal.signal(getattr(signal, name), _stop)
+    _stop_on_signals()
     complain("note", "starting Prefect, which takes some seconds")
     with suppress(KeyboardInterrupt), serving(Home.open(), timetable, port, prefect_port) as service:
         complain("note", f'gardening at "{cron}" ({timetable.timezone}). The Prefect UI is at {service.prefect}')
@@ -69,6 +67,13 @@ def _audit_parameters(matrix: Path | None, cron: str | None, scheduler: str | No
         matrix = matrix.expanduser()
         make_plan(matrix, {})  # a fault in it is better heard of now than at night
     return {"matrix": str(matrix.resolve()) if matrix else None, "scheduler": scheduler or None}
+
+
+def _stop_on_signals() -> None:
+    signal.signal(signal.SIGINT, _stop)
+    signal.signal(signal.SIGTERM, _stop)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
+        signal.signal(signal.SIGHUP, _stop)
 
 
 def _stop(number: int, frame: object) -> None:

@@ -22,18 +22,18 @@ class _Column(NamedTuple):
 
 
 def show_summary(results: Results) -> None:
+    """Print an audit's rates, where its items were lost, and any decay across gaps."""
     rows = results.records("summary")
     if not rows:
         say("No trials were run.")
         return
-    errors = _Column("errors", lambda row: f"{row['errors']:,}", True, lambda row: "yellow" if row["errors"] else None)
-    columns = [
-        _Column("trials", lambda row: f"{row['trials']:,}", right=True),
-        *([errors] if results.problems else []),
-        _Column("retention", lambda row: _with_bounds(row, "retention")),
-        _Column("confabulation", lambda row: _with_bounds(row, "confabulation_rate")),
-        *([_Column("trap", _lapse)] if any(row["lapse"] for row in rows) else []),
-    ]
+    columns = [_Column("trials", lambda row: f"{row['trials']:,}", right=True)]
+    if results.problems:
+        columns.append(_Column("errors", lambda row: f"{row['errors']:,}", right=True, colour=_error_colour))
+    columns.append(_Column("retention", lambda row: _with_bounds(row, "retention")))
+    columns.append(_Column("confabulation", lambda row: _with_bounds(row, "confabulation_rate")))
+    if any(row["lapse"] for row in rows):
+        columns.append(_Column("trap", _lapse))
     axes = telling_axes(rows)
     _show_table(rows, columns, axes)
     if any(row["lost_in_storing"] is not None for row in rows):
@@ -43,11 +43,14 @@ def show_summary(results: Results) -> None:
     for title, curve in by_label(results.records("decay"), axes).items():
         say(f"\n{styled(title, bold=True)}, after each gap: {', '.join(percent(row['retention']) for row in curve)}")
     say()
-    say(styled(f"95% intervals in brackets.{' Errors are left out of the rates.' * bool(results.problems)}", dim=True))
+    footnote = "95% intervals in brackets."
+    if results.problems:
+        footnote += " Errors are left out of the rates."
+    say(styled(footnote, dim=True))
 
 
 def show_changes(rows: Sequence[Row], axes: Sequence[str]) -> None:
-    """Rows of a comparison, all of one rate."""
+    """Print rows of a comparison, all of one rate."""
     columns = [
         _Column("before", lambda row: percent(row["before"]), right=True),
         _Column("after", lambda row: percent(row["after"]), right=True),
@@ -55,6 +58,10 @@ def show_changes(rows: Sequence[Row], axes: Sequence[str]) -> None:
         _Column("", lambda row: row["outcome"], colour=lambda row: _OUTCOME_COLOURS.get(row["outcome"])),
     ]
     _show_table(rows, columns, axes, title=rows[0]["rate"].removesuffix("_rate"))
+
+
+def _error_colour(row: Row) -> str | None:
+    return "yellow" if row["errors"] else None
 
 
 def _lapse(row: Row) -> str:
@@ -77,13 +84,17 @@ def _change(row: Row) -> str:
 def _show_table(rows: Sequence[Row], columns: Sequence[_Column], axes: Sequence[str], title: str = "") -> None:
     inner = [axis for axis in axes if axis in _ROW_AXES]
     columns = [_Column(title, lambda row: f"  {label(row, inner)}"), *columns]
-    widths = [max(cell_len(plain(text)) for text in (column.title, *map(column.text, rows))) for column in columns]
-    layout = list(zip(columns, widths, strict=True))
+    layout = [(column, _width(column, rows)) for column in columns]
     say(styled("  ".join(_padded(column.title, column, width) for column, width in layout).rstrip(), dim=True))
     for heading, section in by_label(rows, [axis for axis in axes if axis not in inner]).items():
         say(styled(heading, bold=True))
         for row in section:
             say("  ".join(_cell(row, column, width) for column, width in layout).rstrip())
+
+
+def _width(column: _Column, rows: Sequence[Row]) -> int:
+    texts = [column.title] + [column.text(row) for row in rows]
+    return max(cell_len(plain(text)) for text in texts)
 
 
 def _cell(row: Row, column: _Column, width: int) -> str:

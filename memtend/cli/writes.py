@@ -1,4 +1,4 @@
-"""memtend apply, history and undo"""
+"""`memtend apply`, `history` and `undo`: the commands that make, list and reverse writes."""
 
 import sys
 from collections.abc import Callable
@@ -8,6 +8,7 @@ import click
 
 from memtend.cli.options import output_format, proposal_id
 from memtend.cli.output import report_troubles, say, say_json
+from memtend.cli.views import show_write
 from memtend.text import count
 
 if TYPE_CHECKING:
@@ -27,7 +28,57 @@ def apply(output: str) -> None:
     carry_out(output, lambda _: True)
 
 
+@click.command()
+@output_format()
+def history(output: str) -> None:
+    """List every write, with the text before and after.
+
+    \b
+    memtend history
+    """
+    from memtend.garden.undo import list_writes
+    from memtend.home import Home
+
+    follow_move()
+    entries = list_writes(Home.open())
+    if output == "json":
+        say_json({"writes": [entry.to_json() for entry in entries]})
+        return
+    for entry in entries:
+        show_write(entry, in_full=True)
+    if not entries:
+        say("Nothing has been written.")
+
+
+@click.command("undo")
+@proposal_id("written")
+@click.option("--group", is_flag=True, help="Reverse every write that had the same cause.")
+def undo_command(proposal_id: str, group: bool) -> None:
+    """Reverse the write made for a proposal, and keep the memory.
+
+    \b
+    memtend undo 7f3a9c
+    memtend undo 7f3a9c --group
+    """
+    from memtend.garden.undo import undo, undo_group
+    from memtend.home import Home
+
+    follow_move()
+    home = Home.open()
+    if group:
+        entries, problems = undo_group(home, proposal_id)
+    else:
+        entries, problems = [undo(home, proposal_id)], []
+    for entry in entries:
+        show_write(entry, in_full=True)
+    if entries:
+        say("An undo counts as keep. `memtend review reopen ID` has the memory asked about again.")
+    report_troubles(problems)
+    sys.exit(3 if problems else 0)
+
+
 def follow_move() -> None:
+    """If the current repository has been moved, carry its questions and history over, and say so."""
     from memtend.garden.moves import follow_move_here
     from memtend.home import Home
 
@@ -35,7 +86,7 @@ def follow_move() -> None:
 
 
 def carry_out(output: str, only: Callable[["Proposal"], bool]) -> None:
-    from memtend.cli.question_views import show_write
+    """Carry out the decisions that `only` accepts, print what came of it, and exit."""
     from memtend.garden.apply import apply_now
     from memtend.home import Home
 
@@ -51,51 +102,3 @@ def carry_out(output: str, only: Callable[["Proposal"], bool]) -> None:
         say(f"{count(len(applied.writes), 'write')} made, {len(applied.kept)} kept.{reversal}")
     report_troubles(applied.problems, applied.notices)
     sys.exit(3 if applied.problems else 0)
-
-
-@click.command()
-@output_format()
-def history(output: str) -> None:
-    """List every write, with the text before and after.
-
-    \b
-    memtend history
-    """
-    from memtend.cli.question_views import show_write
-    from memtend.garden.undo import journal
-    from memtend.home import Home
-
-    follow_move()
-    entries = journal(Home.open())
-    if output == "json":
-        say_json({"writes": [entry.to_json() for entry in entries]})
-        return
-    for entry in entries:
-        show_write(entry, in_full=True)
-    if not entries:
-        say("Nothing has been written.")
-
-
-@click.command()
-@proposal_id("written")
-@click.option("--group", is_flag=True, help="Reverse every write that had the same cause.")
-def undo(proposal_id: str, group: bool) -> None:
-    """Reverse the write made for a proposal, and keep the memory.
-
-    \b
-    memtend undo 7f3a9c
-    memtend undo 7f3a9c --group
-    """
-    from memtend.cli.question_views import show_write
-    from memtend.garden import undo as undoing
-    from memtend.home import Home
-
-    follow_move()
-    home = Home.open()
-    entries, problems = undoing.undo_group(home, proposal_id) if group else ([undoing.undo(home, proposal_id)], [])
-    for entry in entries:
-        show_write(entry, in_full=True)
-    if entries:
-        say("An undo counts as keep. `memtend review reopen ID` has the memory asked about again.")
-    report_troubles(problems)
-    sys.exit(3 if problems else 0)

@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 
 from memtend.clients.llm import Dialect, Endpoint, Fault, Message, Prompt, Reply, Response, find_fault, post, quotable
-from memtend.doctor.result import Diagnosis, Note, results
+from memtend.doctor.result import Diagnosis, Observation, diagnose
 from memtend.errors import BadReplyError, MemtendError, ModelDownError, ModelUnreachableError
 from memtend.garden.review import ask_model, read_verdict
 from memtend.garden.run import endpoint_of
@@ -26,26 +26,29 @@ _MORE_CONTEXT = (
 
 
 def check_model(settings: Settings) -> Iterator[Diagnosis]:
-    answers: list[tuple[Endpoint, Reply | BadReplyError]] = []
-    yield from results("model", _reach(settings, answers))
+    """Check that the model answers and, if it does, its verdicts and its context."""
+    answers: list[tuple[Endpoint, Reply | BadReplyError]] = []  # gets one if the model is reached
+    yield from diagnose("model", _check_reachable(settings, answers))
     for endpoint, answer in answers:
-        yield from results("structured output", _verdict(answer))
-        yield from results("context size", _context(endpoint))
+        yield from diagnose("structured output", _check_verdict(answer))
+        yield from diagnose("context size", _check_context(endpoint))
 
 
-def _reach(settings: Settings, answers: list[tuple[Endpoint, Reply | BadReplyError]]) -> Iterator[Note]:
+def _check_reachable(
+    settings: Settings, answers: list[tuple[Endpoint, Reply | BadReplyError]]
+) -> Iterator[Observation]:
     endpoint = endpoint_of(settings)
     if endpoint is None:
         yield "skipped", "not configured (`base` and `model`)"
         return
     try:
-        reply, answer = _ask_for_verdict(endpoint)
+        reply = _ask_for_verdict(endpoint)
     except ModelUnreachableError:
         raise
     except ModelDownError as error:
         raise MemtendError(f"{error} (See the server's log; if it is only slow, raise `timeout_seconds`.)") from error
-    answers.append((endpoint, answer))
-    if reply is None:
+    answers.append((endpoint, reply))
+    if isinstance(reply, BadReplyError):
         yield "ok", f"{endpoint.chat_url} accepts requests for {endpoint.model}"
     elif f"{reply.model}:".startswith((f"{endpoint.model}:", f"{endpoint.model}-")):  # servers add a tag or a date
         yield "ok", f"{endpoint.model} answers at {endpoint.chat_url}"
@@ -54,21 +57,21 @@ def _reach(settings: Settings, answers: list[tuple[Endpoint, Reply | BadReplyErr
         yield "warning", f"asked for {endpoint.model}, but {other} answered; if that is no alias, correct `model`"
 
 
-def _ask_for_verdict(endpoint: Endpoint) -> tuple[Reply | None, Reply | BadReplyError]:
+def _ask_for_verdict(endpoint: Endpoint) -> Reply | BadReplyError:
+    """Return the reply, or why a chat server gave none. Raise if it is no chat server."""
     try:
-        reply = ask_model(endpoint, _CASE)
+        return ask_model(endpoint, _CASE)
     except BadReplyError as error:
-        response, fault = _exchange(endpoint, "Say ok.")
+        response, fault = _post_briefly(endpoint, "Say ok.")
         if fault and fault.is_output_limit:
-            return None, error
+            return error
         match response.json():
             case {"choices": [_, *_]}:
-                return None, error
+                return error
         raise MemtendError(f"{error} (Check that `base` is an OpenAI-compatible chat server.)") from error
-    return reply, reply
 
 
-def _verdict(answer: Reply | BadReplyError) -> Iterator[Note]:
+def _check_verdict(answer: Reply | BadReplyError) -> Iterator[Observation]:
     try:
         if isinstance(answer, BadReplyError):
             raise answer
@@ -76,20 +79,17 @@ def _verdict(answer: Reply | BadReplyError) -> Iterator[Note]:
     except BadReplyError as error:
         raise MemtendError(f"{str(error).rstrip('.')}. {_OTHER_MODEL}") from error
     if answer.notes:
-        yield (
-            "warning",
-            f"{' '.join(answer.notes)} The verdict was valid; if reviews fail, try another server.",
-        )
+        yield "warning", f"{' '.join(answer.notes)} The verdict was valid; if reviews fail, try another server."
     else:
         yield "ok", "the server took the schema, and the verdict was valid"
 
 
-def _context(endpoint: Endpoint) -> Iterator[Note]:
-    """The words are drawn afresh, since some servers do not count what they have cached."""
+def _check_context(endpoint: Endpoint) -> Iterator[Observation]:
+    """Send a prompt that nearly fills the context. It is new each time, as some servers do not count a cached one."""
     size = endpoint.context_tokens - _UNFILLED_TOKENS
     sent = f"a prompt of {size:,} tokens"
     try:
-        response, fault = _exchange(endpoint, " ".join(random.choices(_FILLER, k=size)) + "\n\nSay ok.")
+        response, fault = _post_briefly(endpoint, " ".join(random.choices(_FILLER, k=size)) + "\n\nSay ok.")
     except ModelDownError as error:
         raise MemtendError(f"{sent} failed: {error} Lower `context_tokens`, or raise `timeout_seconds`.") from error
     if fault and fault.is_output_limit:  # it read the prompt, and the few tokens of reply went on reasoning
@@ -104,22 +104,20 @@ def _context(endpoint: Endpoint) -> Iterator[Note]:
         raise MemtendError(f"the server refused {sent} ({fault.status}: {said}). {fix}")
     match response.json():
         case {"usage": {"prompt_tokens": int(read)}} if read >= size:
-            yield (
-                "ok",
-                f"the server read all {read:,} tokens of a prompt that nearly fills `context_tokens`",
-            )
+            yield "ok", f"the server read all {read:,} tokens of a prompt that nearly fills `context_tokens`"
         case {"usage": {"prompt_tokens": int(read)}} if read > 0:
             yield "fault", f"the server silently cut {sent} down to {read:,}. {_MORE_CONTEXT}"
         case _:
             yield "warning", f"the server took {sent} but does not say how much it read; check its context yourself"
 
 
-def _exchange(endpoint: Endpoint, text: str) -> tuple[Response, Fault | None]:
+def _post_briefly(endpoint: Endpoint, text: str) -> tuple[Response, Fault | None]:
     """Unlike `chat`, this does not need the reply to be finished, so a few tokens of it are enough."""
     prompt, dialect = Prompt([Message("user", text)], 16, 0, None, ""), Dialect()
     while True:
         response = post(endpoint, endpoint.read_key(), dialect.body(endpoint.model, prompt))
         fault = find_fault(response)
-        if not (plainer := fault and dialect.after(fault, prompt)):
+        plainer = dialect.after(fault, prompt) if fault else None
+        if not plainer:
             return response, fault
         dialect = plainer

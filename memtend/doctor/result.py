@@ -7,21 +7,29 @@ from typing import Literal
 from memtend.errors import MemtendError
 from memtend.secrets import masked
 
-Status = Literal["ok", "warning", "fault", "skipped"]
-Note = tuple[Status, str]  # a warning or a fault says how to fix it
+Severity = Literal["ok", "warning", "fault", "skipped"]
+Observation = tuple[Severity, str]  # a warning or a fault says how to fix it
 
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """One line of the doctor's report."""
+
     check: str
-    status: Status
+    status: Severity
     message: str
 
+    def to_json(self) -> dict[str, str]:
+        return {"check": self.check, "status": self.status, "message": self.message}
 
-def results(check: str, notes: Iterable[Note]) -> Iterator[Diagnosis]:
-    """Give it a generator: whatever that raises is one more fault, and the other checks go on."""
+
+def diagnose(check: str, observations: Iterable[Observation]) -> Iterator[Diagnosis]:
+    """Yield a diagnosis for each of a check's observations, with secrets masked.
+
+    Give it a generator: whatever that raises is one more fault, and the other checks go on.
+    """
     try:
-        for status, message in notes:
+        for status, message in observations:
             yield Diagnosis(check, status, _line(message))
     except MemtendError as error:
         yield Diagnosis(check, "fault", _line(str(error)))

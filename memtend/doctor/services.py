@@ -4,12 +4,13 @@ import secrets
 import socket
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
+from itertools import chain
 from urllib.parse import urlsplit
 
 from memtend.checks.hosts import host_claims
 from memtend.checks.mentions import Mentions
 from memtend.clients.dns import Resolver
-from memtend.doctor.result import Note
+from memtend.doctor.result import Observation
 from memtend.errors import MemtendError
 from memtend.garden.run import open_inbox
 from memtend.home import Home
@@ -20,7 +21,8 @@ from memtend.settings import Settings
 _CONNECT_SECONDS = 10
 
 
-def check_inbox(home: Home, settings: Settings) -> Iterator[Note]:
+def check_inbox(home: Home, settings: Settings) -> Iterator[Observation]:
+    """Check that the inbox answers and accepts the token. This only reads."""
     with open_inbox(home, settings.inbox) as inbox:
         inbox.probe()
     if settings.inbox.get("kind", "ledger") == "ledger":
@@ -29,13 +31,13 @@ def check_inbox(home: Home, settings: Settings) -> Iterator[Note]:
         yield "ok", f"{settings.inbox['kind']} answers, and accepts the token"
 
 
-def check_dns(settings: Settings, memories: Sequence[Memory]) -> Iterator[Note]:
-    """Asks for a host that cannot exist: a garden has to be able to believe that one is gone."""
+def check_dns(settings: Settings, memories: Sequence[Memory]) -> Iterator[Observation]:
+    """Ask for a host that cannot exist under each suffix: a garden has to be able to believe that one is gone."""
     if not settings.host_suffixes:
         yield "skipped", "not configured (`host_suffixes`)"
         return
     resolver = Resolver(settings.nameserver)
-    claims = [claim for memory in memories for claim in host_claims(Mentions(memory), settings)]
+    claims = list(chain.from_iterable(host_claims(Mentions(memory), settings) for memory in memories))
     for suffix in settings.host_suffixes:
         cited = list(dict.fromkeys(claim.host for claim in claims if claim.suffix == suffix))
         lookup = resolver.look_up(f"memtend-{secrets.token_hex(4)}.{suffix}", suffix, cited)
@@ -47,7 +49,8 @@ def check_dns(settings: Settings, memories: Sequence[Memory]) -> Iterator[Note]:
             yield "fault", f"asked for a made-up host, {lookup.detail}"
 
 
-def check_scheduler(address: str | None) -> Iterator[Note]:
+def check_scheduler(address: str | None) -> Iterator[Observation]:
+    """Check that the Dask scheduler accepts connections, and that the extra for it is installed."""
     if not address:
         yield "skipped", "not configured (`scheduler`)"
         return

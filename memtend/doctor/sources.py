@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from memtend.doctor.result import Diagnosis, Note, results
+from memtend.doctor.result import Diagnosis, Observation, diagnose
 from memtend.errors import MemtendError, UsageError
 from memtend.garden.run import GardenRun, settled_snapshot
 from memtend.garden.steps import load_store
@@ -23,28 +23,107 @@ from memtend.stores.targets import Target, resolve_store, resolve_targets
 from memtend.text import count
 from memtend.validation import suggestion
 
-# WAS: Git itself, working trees, and the remotes of mirrors.
+_OLDEST_GIT = (2, 31)  # brought GIT_CONFIG_COUNT, which keeps a mirror's address out of files
+_MAX_PROBLEMS = 3
 
 
-_OLDEST = (2, 31)  # brought GIT_CONFIG_COUNT, which keeps a mirror's address out of files
-
-
-def check_git() -> Iterator[Note]:
-    fix = f"install git {_OLDEST[0]}.{_OLDEST[1]} or later, and put it on PATH"
+def check_git() -> Iterator[Observation]:
+    """Check that git runs and is new enough."""
+    fix = f"install git {_OLDEST_GIT[0]}.{_OLDEST_GIT[1]} or later, and put it on PATH"
     try:
-        said = subprocess.run(["git", "version"], capture_output=True, text=True, timeout=30, check=True).stdout
+        output = subprocess.run(["git", "version"], capture_output=True, text=True, timeout=30, check=True).stdout
     except (OSError, subprocess.SubprocessError):
-        said = ""
-    version = re.search(r"(\d+)\.(\d+)[.\d]*", said)
+        output = ""
+    version = re.search(r"(\d+)\.(\d+)[.\d]*", output)
     if not version:
         yield "fault", f"git was not found, or does not run; {fix}"
-    elif (int(version[1]), int(version[2])) < _OLDEST:
+    elif (int(version[1]), int(version[2])) < _OLDEST_GIT:
         yield "fault", f"version {version[0]} is too old; {fix}"
     else:
         yield "ok", f"version {version[0]}"
 
 
-def check_repository(root: Path) -> Iterator[Note]:
+@dataclass
+class SourceChecks:
+    """Checks the files and stores that a garden would read, and then the repositories that they speak of.
+
+    They are chosen as `GardenRun.prepare` chooses them, but one at a time, since that stops at the first fault.
+    """
+
+    home: Home
+    settings: Settings
+    flags: Mapping[str, object]
+    settings_are_valid: bool
+    memories: list[Memory] = field(default_factory=list)  # all that have been read
+    _roots: list[Path] = field(default_factory=list)
+
+    def check(self, paths: Sequence[str], repo: str | None, stores: Sequence[str]) -> Iterator[Diagnosis]:
+        names = list(dict.fromkeys(stores))
+        if not (stores or paths or repo):
+            names = list(self.settings.stores)
+        if paths or repo or not names:
+            for path in dict.fromkeys(paths or [repo or "."]):
+                yield from diagnose(f"files {path}", self._check_files(path, repo))
+        for name in names:
+            yield from diagnose(f"store {name}", self._check_store(name))
+        yield from self._check_repositories()
+
+    def _check_files(self, path: str, repo: str | None) -> Iterator[Observation]:
+        found = self._locate(path, repo)
+        targets = resolve_targets([path], repo, self.flags) if self.settings_are_valid else [found]
+        yield from self._check_loading(MARKDOWN, targets)
+
+    def _check_store(self, name: str) -> Iterator[Observation]:
+        options = self.settings.stores.get(name)
+        if options is None:
+            raise UsageError(f"{user_file()} has no usable [stores.{name}]{suggestion(name, self.settings.stores)}")
+        catalogue = Repositories(self.home, self.settings)
+        if options["kind"] != MARKDOWN:
+            self._roots += [Path(known.root) for known in catalogue.known.values()]
+            yield from self._check_loading(name, [])
+            return
+        repository = options.get("repository")
+        catalogue.require(repository, f"stores.{name}")
+        found = self._locate(options["path"], catalogue.known[repository].root if repository else None)
+        target = resolve_store(name, self.settings, catalogue, self.flags) if self.settings_are_valid else found
+        yield from self._check_loading(MARKDOWN, [target])
+
+    def _locate(self, path: str, repo: str | None) -> Target:
+        """Reads no settings, so the repository is checked even if its own memtend.toml is broken."""
+        place = Path(path).expanduser().resolve()
+        root: Path | None = Path(repo).expanduser().resolve() if repo else place
+        if root and str(root) not in Repositories(self.home, self.settings).urls:
+            git = Git.containing(root) if root.exists() else None
+            root = git.root if git else None
+        if root:
+            self._roots.append(root)
+        if not place.exists():
+            raise UsageError(f"{place} does not exist; correct the path")
+        return Target(place, root, self.settings)
+
+    def _check_loading(self, name: str, targets: list[Target]) -> Iterator[Observation]:
+        loaded = load_store(GardenRun(self.home, self.home.ledger, self.settings, None, targets, [], 0), name)
+        self.memories += loaded.memories
+        found = count(len(loaded.memories), "memory", "memories")
+        if problems := loaded.problems:
+            shown = problems[:_MAX_PROBLEMS]
+            if len(problems) > _MAX_PROBLEMS:
+                shown.append(f"and {len(problems) - _MAX_PROBLEMS} more")
+            yield "fault", "; ".join(shown)
+        elif loaded.notices:
+            yield "warning", "; ".join(loaded.notices)
+        else:
+            yield "ok", f"{found}, {sum(bool(memory.repository) for memory in loaded.memories):,} about a repository"
+
+    def _check_repositories(self) -> Iterator[Diagnosis]:
+        for root in dict.fromkeys(self._roots):
+            if url := Repositories(self.home, self.settings).urls.get(str(root)):
+                yield from diagnose(f"mirror {root.name}", _check_mirror(root, url))
+            else:
+                yield from diagnose(f"repository {root.name}", _check_repository(root))
+
+
+def _check_repository(root: Path) -> Iterator[Observation]:
     if not root.is_dir():
         raise MemtendError(f"{root} is not a folder; correct its `path` in [repositories]")
     git = Git(root)
@@ -56,7 +135,8 @@ def check_repository(root: Path) -> Iterator[Note]:
             trust = f"git config --global --add safe.directory {shlex.quote(str(root))}"
             raise GitError(f"another user owns {root}, so git refuses it; if you trust them, run `{trust}`") from error
         raise GitError(f"{error}. Name the root of a repository that git can read.") from error
-    if is_shallow := git.is_shallow():
+    is_shallow = git.is_shallow()
+    if is_shallow:
         yield "warning", f"{root} is a shallow clone, so older changes cannot be seen; run `git fetch --unshallow`"
     if is_partial:
         yield "warning", f"{root} is a partial clone, so old contents cannot be read; clone it without --filter"
@@ -65,7 +145,7 @@ def check_repository(root: Path) -> Iterator[Note]:
         yield "ok", f"{root} at {tip[:7]}"
 
 
-def check_mirror(root: Path, url: str) -> Iterator[Note]:
+def _check_mirror(root: Path, url: str) -> Iterator[Observation]:
     """Only lists the remote's branches: a fetch that failed would lock a running garden out of the mirror."""
     with tempfile.TemporaryDirectory() as folder:
         origin = mirror.Remote(Path(folder, root.name), url)
@@ -77,79 +157,3 @@ def check_mirror(root: Path, url: str) -> Iterator[Note]:
     if not branches:
         raise GitError(origin.failure("it has no commits; push some, or correct its `url`"))
     yield "ok", f"{without_credentials(url)} can be read, and has {count(len(branches), 'branch', 'branches')}"
-
-
-# WAS: The memories that a garden would read, and the repositories that they speak of.
-
-
-_MAX_PROBLEMS = 3
-
-
-@dataclass
-class SourceChecks:
-    """Chosen as `Run.prepare` chooses them, but one at a time, since that stops at the first fault."""
-
-    home: Home
-    settings: Settings
-    flags: Mapping[str, object]
-    settings_are_whole: bool
-    memories: list[Memory] = field(default_factory=list)  # all that have been read
-    _roots: list[Path] = field(default_factory=list)
-
-    def check(self, paths: Sequence[str], repo: str | None, stores: Sequence[str]) -> Iterator[Diagnosis]:
-        names = dict.fromkeys(stores or (() if paths or repo else self.settings.stores))
-        for path in dict.fromkeys(paths or [repo or "."]) if paths or repo or not names else ():
-            yield from results(f"files {path}", self._files(path, repo))
-        for name in names:
-            yield from results(f"store {name}", self._store(name))
-        yield from self._repositories()
-
-    def _files(self, path: str, repo: str | None) -> Iterator[Note]:
-        found = self._located(path, repo)
-        targets = resolve_targets([path], repo, self.flags) if self.settings_are_whole else [found]
-        yield from self._listing(MARKDOWN, targets)
-
-    def _store(self, name: str) -> Iterator[Note]:
-        options = self.settings.stores.get(name)
-        if options is None:
-            raise UsageError(f"{user_file()} has no usable [stores.{name}]{suggestion(name, self.settings.stores)}")
-        catalogue = Repositories(self.home, self.settings)
-        if options["kind"] != MARKDOWN:
-            self._roots += [Path(known.root) for known in catalogue.known.values()]
-            yield from self._listing(name, [])
-            return
-        catalogue.require(repository := options.get("repository"), f"stores.{name}")
-        found = self._located(options["path"], catalogue.known[repository].root if repository else None)
-        target = resolve_store(name, self.settings, catalogue, self.flags) if self.settings_are_whole else found
-        yield from self._listing(MARKDOWN, [target])
-
-    def _located(self, path: str, repo: str | None) -> Target:
-        """Reads no settings, so the repository is checked even if its own memtend.toml is broken."""
-        place = Path(path).expanduser().resolve()
-        root: Path | None = Path(repo).expanduser().resolve() if repo else place
-        if root and str(root) not in Repositories(self.home, self.settings).urls:
-            git = Git.containing(root) if root.exists() else None
-            root = git.root if git else None
-        self._roots += [root] if root else []
-        if not place.exists():
-            raise UsageError(f"{place} does not exist; correct the path")
-        return Target(place, root, self.settings)
-
-    def _listing(self, name: str, targets: list[Target]) -> Iterator[Note]:
-        loaded = load_store(GardenRun(self.home, self.home.ledger, self.settings, None, targets, [], 0), name)
-        self.memories += loaded.memories
-        found = count(len(loaded.memories), "memory", "memories")
-        if problems := loaded.problems:
-            more = [f"and {len(problems) - _MAX_PROBLEMS} more"] if len(problems) > _MAX_PROBLEMS else []
-            yield "fault", "; ".join([*problems[:_MAX_PROBLEMS], *more])
-        elif loaded.notices:
-            yield "warning", "; ".join(loaded.notices)
-        else:
-            yield "ok", f"{found}, {sum(bool(memory.repository) for memory in loaded.memories):,} about a repository"
-
-    def _repositories(self) -> Iterator[Diagnosis]:
-        for root in dict.fromkeys(self._roots):
-            if url := Repositories(self.home, self.settings).urls.get(str(root)):
-                yield from results(f"mirror {root.name}", check_mirror(root, url))
-            else:
-                yield from results(f"repository {root.name}", check_repository(root))

@@ -24,6 +24,8 @@ from memtend.stores.registry import Stores
 
 @dataclass(frozen=True)
 class Answer:
+    """What a person said to a question, before it is checked and becomes a `Decision`."""
+
     action: Action
     text: str | None = None
     extent: Extent | None = None  # of a forgetting; by default the memory, or the note if that is all that it holds
@@ -33,16 +35,21 @@ class Answer:
 
 @dataclass
 class AnswerResult:
+    """The proposals whose answers were recorded, and why the others' were not."""
+
     proposals: list[Proposal] = field(default_factory=list)
     refusals: dict[str, MemtendError] = field(default_factory=dict)  # by proposal id
+
+    def only(self) -> Proposal:
+        """Return the one proposal that was answered, or raise why its answer was refused."""
+        if self.refusals:
+            raise next(iter(self.refusals.values()))
+        return self.proposals[0]
 
 
 def answer(home: Home, proposal_id: str, given: Answer) -> Proposal:
     """Record a decision. It can be changed until it is carried out."""
-    answered = answer_all(home, {proposal_id: given})
-    for error in answered.refusals.values():
-        raise error
-    return answered.proposals[0]
+    return answer_all(home, {proposal_id: given}).only()
 
 
 def answer_all(
@@ -51,7 +58,7 @@ def answer_all(
     """Record many at once, reading each file once. `require` may refuse one by raising."""
     answered = AnswerResult()
     with home.write_lock(), Ledger.open(home.ledger) as ledger:
-        for interrupted in {entry.proposal_id for entry in ledger.interrupted()}:
+        for interrupted in journal.interrupted_ids(ledger):
             if any(ledger.proposal(proposal_id).id == interrupted for proposal_id in answers):
                 journal.conclude(home, ledger, interrupted)
         pairs = [(ledger.proposal(proposal_id), given) for proposal_id, given in answers.items()]
@@ -74,7 +81,7 @@ def answer_all(
 
 
 def group_answers(group: Sequence[Proposal], given: Answer) -> dict[str, Answer]:
-    """The answer for each of a group. Apply passes over those with no replacement.
+    """Return the answer for each of a group, by proposal id. Apply passes over those with no replacement.
 
     Typed words take the place of the claim that the group shares, and not of each whole memory.
     """
@@ -83,12 +90,16 @@ def group_answers(group: Sequence[Proposal], given: Answer) -> dict[str, Answer]
     words, shared = (given.text or "").strip(), shared_findings(group)
     if not words or len(shared) != 1 or not shared[0].claim:
         raise UsageError("one replacement needs some text, and a group with one finding; answer them one by one")
-    texts = [(proposal, _with_claim_replaced(proposal, shared[0], words)) for proposal in group]
-    return {p.id: replace(given, text=text) for p, text in texts if text != p.memory.text}
+    answers = {}
+    for proposal in group:
+        text = _with_claim_replaced(proposal, shared[0], words)
+        if text != proposal.memory.text:
+            answers[proposal.id] = replace(given, text=text)
+    return answers
 
 
 def withdraw(home: Home, proposal_id: str) -> Proposal:
-    """Take back a decision that has not been carried out. Gives the proposal as it was."""
+    """Take back a decision that has not been carried out. Return the proposal as it was."""
     with home.write_lock(), Ledger.open(home.ledger) as ledger:
         journal.conclude(home, ledger, ledger.proposal(proposal_id).id)
         proposal = ledger.proposal(proposal_id)
@@ -108,7 +119,8 @@ def reopen(home: Home, proposal_id: str) -> Proposal:
     return proposal
 
 
-def user() -> str:
+def user_name() -> str:
+    """Return who is at the terminal."""
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
@@ -116,7 +128,7 @@ def user() -> str:
 
 
 def objection(memory: Memory, text: str | None) -> str | None:
-    """Why the memory's store would not take this text."""
+    """Return why the memory's store would not take this text, if it would not."""
     with Stores(Home.open(), load_settings({})) as stores:
         return stores.of(memory).objection(memory, text)
 
@@ -136,7 +148,7 @@ def _decision(proposal: Proposal, given: Answer, preview: Preview | None) -> Dec
             raise UsageError(f"the text holds {MASK}, which stands for a secret and would take its place")
         if text == proposal.memory.text:
             action, text = Action.KEEP, None
-    decision = Decision(action, text, given.by or user(), time.time())
+    decision = Decision(action, text, given.by or user_name(), time.time())
     return _with_extent(decision, proposal, given, preview) if action is Action.FORGET else decision
 
 
@@ -148,19 +160,21 @@ def _with_extent(decision: Decision, proposal: Proposal, given: Answer, preview:
         return whole if is_shown else decision
     if given.extent in (None, Extent.MEMORY):
         return decision
-    forgetting = preview.forgetting(given.extent) if preview else None
-    if forgetting is None:
+    removal = preview.forgetting(given.extent) if preview else None
+    if removal is None:
         raise UsageError(f"{proposal.memory.full_place} is not in a {given.extent} that can be forgotten")
-    if given.shown is not None and forgetting.digest not in given.shown:
+    if given.shown is not None and removal.digest not in given.shown:
         raise UsageError(f"the {given.extent} has changed since it was shown; look at it again")
-    return replace(decision, extent=given.extent, shown=forgetting.digest)
+    return replace(decision, extent=given.extent, shown=removal.digest)
 
 
 def _objections(proposals: list[Proposal]) -> dict[str, str]:
-    """By proposal id, why its store could never carry out its decision."""
+    """Return, by proposal id, why its store could never carry out its decision."""
     reasons: dict[str, str] = {}
     by_file: dict[tuple[str, str | None], list[Request]] = {}
-    for proposal in (p for p in proposals if p.decision and p.decision.action is not Action.KEEP):
+    for proposal in proposals:
+        if proposal.decision is None or proposal.decision.action is Action.KEEP:
+            continue
         memory = proposal.memory
         if memory.record and (reason := objection(memory, proposal.new_text)):
             reasons[proposal.id] = reason

@@ -1,8 +1,10 @@
-"""The commits and diffs behind a memory's findings, most telling first."""
+"""The commits and diffs behind a memory's findings, most relevant first."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from memtend.clients.llm import estimate_tokens
@@ -21,44 +23,51 @@ _MAX_DIFF_CHARACTERS = 2_000_000
 
 @dataclass(frozen=True)
 class Evidence:
+    """One kind of evidence, in parts that can be left out one by one."""
+
     title: str
-    parts: list[str]  # most telling first
+    parts: list[str]  # most relevant first
 
 
 def gather(case: Case) -> list[Evidence]:
+    """Return all that git has to show for the case's findings."""
     terms = _terms(case.memory.text)
-    exhibits = {
-        exhibit.title: exhibit
-        for finding in case.findings
-        if (repository := finding.repository or case.memory.repository)
-        for exhibit in _exhibits(Git(Path(repository)), finding, terms)
-    }
+    exhibits: dict[str, Evidence] = {}  # by title, since two findings may rest on the same
+    for finding in case.findings:
+        if repository := finding.repository or case.memory.repository:
+            for exhibit in _exhibits(Git(Path(repository)), finding, terms):
+                exhibits[exhibit.title] = exhibit
     return [exhibit for exhibit in exhibits.values() if exhibit.parts]
 
 
 def fit(exhibits: Sequence[Evidence], tokens: int) -> str:
-    """As much as fits, taken in turns, so that one long diff cannot crowd out the rest."""
+    """Return as much as fits in that many tokens, taken in turns so that one long diff cannot crowd out the rest."""
     chosen: list[list[str]] = [[] for _ in exhibits]
     for turn in range(max((len(exhibit.parts) for exhibit in exhibits), default=0)):
         for exhibit, parts in zip(exhibits, chosen, strict=True):
             if turn < len(exhibit.parts) and tokens > 0:
                 overhead = "" if parts else f"{exhibit.title}:\n(9999 more left out)\n\n"
-                if (cost := estimate_tokens(f"{overhead}{exhibit.parts[turn]}\n")) <= tokens:
+                cost = estimate_tokens(f"{overhead}{exhibit.parts[turn]}\n")
+                if cost <= tokens:
                     parts.append(exhibit.parts[turn])
                     tokens -= cost
     return "\n\n".join(_shown(exhibit, parts) for exhibit, parts in zip(exhibits, chosen, strict=True) if parts)
 
 
 def describe_commits(git: Git, commits: Iterable[str]) -> list[str]:
-    if not (commits := list(dict.fromkeys(commits))):
+    """Return a line for each commit: its id, date and subject, with secrets masked."""
+    commits = list(dict.fromkeys(commits))
+    if not commits:
         return []
     listing = git.run("show", "--no-patch", "--no-renames", "--abbrev=7", "--format=%h %as %s", *commits, "--")
     return [line[:_LINE_WIDTH] for line in masked(listing).splitlines()]
 
 
 def _shown(exhibit: Evidence, parts: list[str]) -> str:
-    left_out = len(exhibit.parts) - len(parts)
-    return "\n".join([f"{exhibit.title}:", *parts, *([f"({left_out} more left out)"] if left_out else [])])
+    lines = [f"{exhibit.title}:", *parts]
+    if left_out := len(exhibit.parts) - len(parts):
+        lines.append(f"({left_out} more left out)")
+    return "\n".join(lines)
 
 
 def _exhibits(git: Git, finding: Finding, terms: set[str]) -> Iterator[Evidence]:
@@ -81,8 +90,8 @@ def _breakage(git: Git, finding: Finding, terms: set[str]) -> Iterator[Evidence]
         changed = _ranked(_changed(git, "--root", finding.commit), terms)
         yield Evidence(f"Files changed in {finding.commit[:7]}", _batches(changed, 10))
         word = name(finding.claim.rstrip("/")).partition(".")[0] or finding.claim
-        telling = [hunk for hunk in _hunks(git, "--root", finding.commit) if word in hunk.partition("\n")[2]]
-        yield Evidence(f"Where {finding.commit[:7]} mentions {word}", _ranked(telling, terms))
+        mentions = [hunk for hunk in _hunks(git, "--root", finding.commit) if word in hunk.partition("\n")[2]]
+        yield Evidence(f"Where {finding.commit[:7]} mentions {word}", _ranked(mentions, terms))
     for folder in dict.fromkeys(parent(path) for path in finding.paths):
         listing = git.records("--literal-pathspecs", "ls-tree", "-z", "--name-only", "HEAD", "--", f"./{folder}/")
         yield Evidence(f"Now in {folder or 'the root'}", _batches(_ranked(listing, terms), 10))
@@ -117,12 +126,15 @@ def _terms(text: str) -> set[str]:
 
 
 def _ranked(parts: list[str], terms: set[str]) -> list[str]:
-    """Those that share the memory's rarest words first. In a hunk, only changed lines count."""
-    shared = [terms & _terms(_telling(part)) for part in parts]
-    weights = {term: 1 / uses for term in terms if (uses := sum(term in found for found in shared))}
-    order = sorted(range(len(parts)), key=lambda index: -sum(weights[term] for term in sorted(shared[index])))
+    """Those that share the memory's rarest words first."""
+    shared = [terms & _terms(_searchable(part)) for part in parts]
+    uses = Counter(chain.from_iterable(shared))
+    order = sorted(range(len(parts)), key=lambda index: -sum(1 / uses[term] for term in sorted(shared[index])))
     return [parts[index] for index in order]
 
 
-def _telling(part: str) -> str:
-    return "\n".join(line for line in part.split("\n") if line[:1] in ("+", "-")) if part.startswith("@@") else part
+def _searchable(part: str) -> str:
+    """In a hunk, only changed lines count."""
+    if not part.startswith("@@"):
+        return part
+    return "\n".join(line for line in part.split("\n") if line[:1] in ("+", "-"))

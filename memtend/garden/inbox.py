@@ -6,13 +6,18 @@ from typing import Protocol
 
 @dataclass
 class InboxResult:
+    """What came of one exchange with an inbox."""
+
     problems: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     tasks: dict[str, str] = field(default_factory=dict)  # task ids, by proposal id
 
 
 class Inbox(Protocol):
-    """Call with the garden lock held and the write lock free. A fault comes back as a problem."""
+    """Where a person is asked. Call it with the garden lock held and the write lock free.
+
+    A fault comes back as a problem.
+    """
 
     def collect(self) -> InboxResult:
         """Bring answers into the ledger. Runs before decisions are applied."""
@@ -27,7 +32,7 @@ class Inbox(Protocol):
 
 
 class LedgerInbox:
-    """`memtend review` reads and answers in the ledger itself, so there is nothing to carry."""
+    """The default inbox. `memtend review` reads and answers in the ledger itself, so there is nothing to carry."""
 
     def collect(self) -> InboxResult:
         return InboxResult()

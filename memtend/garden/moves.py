@@ -19,7 +19,7 @@ from memtend.stores.markdown.writer import MarkdownWrite
 
 
 def follow_moves(home: Home, ledger_path: Path, roots: Iterable[str]) -> list[str]:
-    """Gives a notice for each move.
+    """Carry what the ledger knows over to each root that has moved, and return a notice for each move.
 
     A repository has moved here if it was never gardened here, its old folder is gone, and this one has its commits
     and is old enough to have been asked about.
@@ -28,11 +28,14 @@ def follow_moves(home: Home, ledger_path: Path, roots: Iterable[str]) -> list[st
     with Ledger.open(ledger_path) as ledger:
         known = ledger.repositories()
         gone = [root for root in known if not os.path.lexists(root)]
-        # A linked worktree shares its commits with others, and takes over from none of them.
-        for new in (root for root in roots if gone and root not in known and Path(root, ".git").is_dir()):
+        for new in roots:
+            # A linked worktree shares its commits with others, and takes over from none of them.
+            if not gone or new in known or not Path(new, ".git").is_dir():
+                continue
             with home.write_lock(), ledger.transaction():
                 proposals = ledger.proposals(*State)
-                if old := next((old for old in gone if _was_asked_about(new, old, proposals)), None):
+                old = next((root for root in gone if _was_asked_about(new, root, proposals)), None)
+                if old:
                     _Move(old, new).carry_out(ledger, proposals)
                     gone.remove(old)
                     notices.append(f"{old} is now {new}, so its questions, answers and history have followed it")
@@ -40,7 +43,7 @@ def follow_moves(home: Home, ledger_path: Path, roots: Iterable[str]) -> list[st
 
 
 def follow_move_here(home: Home) -> list[str]:
-    """For a command that is run in the moved repository before any garden has been."""
+    """Follow a move to the current repository, for a command that is run there before any garden has been."""
     with suppress(OSError):  # the current folder may itself be gone
         if git := Git.containing(Path.cwd()):
             return follow_moves(home, home.ledger, [str(git.root)])
@@ -53,13 +56,14 @@ def _was_asked_about(new: str, old: str, proposals: list[Proposal]) -> bool:
     with suppress(MemtendError, OSError, ValueError):
         # A move keeps the times of the files that git made at the start, and a clone has its own.
         made_at = min(entry.lstat().st_mtime for entry in Path(new, ".git").iterdir())
-        return made_at <= min(anchor.time for anchor in asked) and len(Git(Path(new)).missing(commits)) < len(
-            set(commits)
-        )
+        is_old_enough = made_at <= min(anchor.time for anchor in asked)
+        return is_old_enough and len(Git(Path(new)).missing(commits)) < len(set(commits))
     return False
 
 
 class _Move:
+    """Rewrites the paths and ids in the ledger, from one root to another."""
+
     def __init__(self, old: str, new: str) -> None:
         self._old, self._new = old, new
         self._notes = auto_memory_folder(Git(Path(new))).resolve()
@@ -70,14 +74,15 @@ class _Move:
         sources = {seen.source for seen in ledger.sightings().values() if seen.repository == self._old}
         for source in sources:
             with suppress(MemtendError):  # a file that has gone has no memories to carry over
-                self._learn(source, TextFile.read(Path(self._path(source))))
-        for patch in (
-            patch for entry in entries if isinstance(entry.write, MarkdownWrite) for patch in entry.write.patches
-        ):
-            self._learn(patch.path, patch.before)
-            self._learn(patch.path, patch.after)
-        for proposal in (proposal for proposal in proposals if self._is_ours(proposal.memory)):
-            ledger.save(proposal.about(self._memory(proposal.memory)))
+                self._map_ids(source, TextFile.read(Path(self._path(source))))
+        for entry in entries:
+            assert isinstance(entry.write, MarkdownWrite)
+            for patch in entry.write.patches:
+                self._map_ids(patch.path, patch.before)
+                self._map_ids(patch.path, patch.after)
+        for proposal in proposals:
+            if self._is_ours(proposal.memory):
+                ledger.save(proposal.about(self._memory(proposal.memory)))
         for entry in entries:
             ledger.amend(self._entry(entry))
         ledger.rename(self._ids)
@@ -86,8 +91,10 @@ class _Move:
     def _is_ours(self, memory: Memory) -> bool:
         return memory.repository == self._old and not memory.record
 
-    def _learn(self, source: str, file: TextFile) -> None:
-        there, here = Document(Path(source), file, self._old), Document(Path(self._path(source)), file, self._new)
+    def _map_ids(self, source: str, file: TextFile) -> None:
+        """Note the id that each memory of the file has in its new place."""
+        there = Document(Path(source), file, self._old)
+        here = Document(Path(self._path(source)), file, self._new)
         self._ids |= {old.id: new.id for old, new in zip(there.memories, here.memories, strict=True)}
 
     def _path(self, path: str) -> str:

@@ -1,7 +1,6 @@
 """Lists the questions that are open, decided or kept, each with today's line number. No server is asked."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -31,52 +30,57 @@ class Retirement:
 
 
 def questions(home: Home) -> list[Proposal]:
-    """The unanswered ones whose memories are still there."""
+    """Return the unanswered proposals whose memories are still there."""
     return _present(_unanswered(home))
 
 
 def decided(home: Home) -> list[Proposal]:
-    """Every decision that a later run could carry out. One that is held, as its memory has changed, is `suspended`."""
+    """Return every decision that a later run could carry out. One whose memory has changed is held: `suspended`."""
     with Ledger.open(home.ledger) as ledger:
         proposals = ledger.proposals(State.DECIDED)
     present = _located(proposals)
-    return [
-        proposal.about(present[proposal.memory.id])
-        if proposal.memory.id in present
-        else replace(proposal, suspended=True)
-        for proposal in proposals
-    ]
+    decisions = []
+    for proposal in proposals:
+        memory = present.get(proposal.memory.id)
+        decisions.append(proposal.about(memory) if memory else replace(proposal, suspended=True))
+    return decisions
 
 
 def kept(home: Home) -> list[Proposal]:
-    """Those that were answered with keep, or undone, and have not been reopened."""
+    """Return the proposals that were answered with keep, or undone, and have not been reopened."""
     with Ledger.open(home.ledger) as ledger:
         settled = ledger.settled()
         latest = {proposal.memory.id: proposal for proposal in ledger.proposals(State.KEPT, State.UNDONE)}
-    return _present([p for p in latest.values() if any((p.memory.id, f.fingerprint) in settled for f in p.findings)])
+    still_kept = []
+    for proposal in latest.values():
+        if any((proposal.memory.id, finding.fingerprint) in settled for finding in proposal.findings):
+            still_kept.append(proposal)
+    return _present(still_kept)
 
 
 def located(proposal: Proposal) -> Proposal:
+    """Return the proposal with its memory's line as it is today, if the memory is still there."""
     return proposal.about(_located([proposal]).get(proposal.memory.id, proposal.memory))
 
 
 def previews_of(home: Home, proposals: Iterable[Proposal]) -> dict[str, Preview]:
-    """By memory id, what forgetting each would do, once the decisions already made are carried out too."""
+    """Return, by memory id, what forgetting each would do once the decisions already made are carried out too."""
     with Ledger.open(home.ledger) as ledger:
-        going = {
-            p.memory.id for p in ledger.proposals(State.DECIDED) if p.decision and p.decision.action is Action.FORGET
-        }
-    return previews((proposal.memory for proposal in proposals), going)
+        decisions = ledger.proposals(State.DECIDED)
+    to_forget = {p.memory.id for p in decisions if p.decision and p.decision.action is Action.FORGET}
+    return previews((proposal.memory for proposal in proposals), to_forget)
 
 
 def unlisted(home: Home) -> list[str]:
-    """A sentence for each reason why the list of questions is not the whole of them."""
+    """Return a sentence for each reason why the list of questions is not the whole of them."""
     sentences = []
     missing = [
         p.memory.source for p in _unanswered(home) if not p.memory.record and not os.path.lexists(p.memory.source)
     ]
     if files := list(dict.fromkeys(missing)):
-        named = ", ".join(files[:_FILES_NAMED]) + ", ..." * (len(files) > _FILES_NAMED)
+        named = ", ".join(files[:_FILES_NAMED])
+        if len(files) > _FILES_NAMED:
+            named += ", ..."
         sentences.append(f"{count(len(missing), 'question')} cannot be shown while these are missing: {named}")
     if behind := max((status.behind_cap for status in last_gardens(home)), default=0):
         sentences.append(
@@ -87,17 +91,21 @@ def unlisted(home: Home) -> list[str]:
 
 
 def retirements(proposals: Sequence[Proposal]) -> list[Retirement]:
-    stale = [p for p in proposals if not p.memory.record and any(f.status is Status.STALE for f in p.findings)]
-    # Where git knows the repair, the file is worth mending.
-    hopeless = [proposal for proposal in stale if proposal.replacement is None or proposal.unmended]
-    counts = Counter(proposal.memory.source for proposal in hopeless)
-    firsts = {proposal.memory.source: proposal for proposal in reversed(hopeless) if counts[proposal.memory.source] > 1}
-    seen = previews(proposal.memory for proposal in firsts.values())
-    return [
-        Retirement(proposal, counts[source], seen[proposal.memory.id].memories)
-        for source, proposal in sorted(firsts.items())
-        if proposal.memory.id in seen and 2 * counts[source] > seen[proposal.memory.id].memories
-    ]
+    """Return the files in which most memories are stale beyond repair."""
+    by_file: dict[str, list[Proposal]] = {}
+    for proposal in proposals:
+        is_stale = any(finding.status is Status.STALE for finding in proposal.findings)
+        is_repaired = proposal.replacement is not None and not proposal.unmended  # then the file is worth mending
+        if is_stale and not is_repaired and not proposal.memory.record:
+            by_file.setdefault(proposal.memory.source, []).append(proposal)
+    groups = [by_file[source] for source in sorted(by_file) if len(by_file[source]) > 1]
+    previewed = previews(group[0].memory for group in groups)
+    found = []
+    for group in groups:
+        preview = previewed.get(group[0].memory.id)
+        if preview and 2 * len(group) > preview.memories:
+            found.append(Retirement(group[0], len(group), preview.memories))
+    return found
 
 
 def _unanswered(home: Home) -> list[Proposal]:

@@ -19,6 +19,8 @@ from memtend.text import count
 
 @dataclass(frozen=True)
 class GardenReport:
+    """The result of the garden flow, as the command line and Prefect's artifacts show it."""
+
     counts: dict[str, int]
     proposals: list[Proposal]  # opened by this run
     writes: list[JournalEntry]  # made by this run, or since the last
@@ -62,6 +64,7 @@ class GardenReport:
         return f"{found}, {done}. {count(counts['open'], 'question')} open{queued}."
 
     def question_rows(self) -> list[dict[str, object]]:
+        """Return a table of the questions that were opened, with secrets masked."""
         return [
             {
                 "id": proposal.id,
@@ -75,6 +78,7 @@ class GardenReport:
         ]
 
     def write_rows(self) -> list[dict[str, object]]:
+        """Return a table of the writes, with secrets masked."""
         return [
             {
                 "id": entry.proposal_id,
@@ -105,6 +109,7 @@ def make_report(
     asked: AskResult,
     exchanges: Sequence[InboxResult],
 ) -> GardenReport:
+    """Gather the steps' results into a report, and mark the writes that it lists as reported."""
     with Ledger.open(run.ledger) as ledger:
         unanswered = [p for p in ledger.proposals(State.OPEN) if not p.suspended and loaded.covers(p.memory)]
         writes = [entry for entry in ledger.unreported() if loaded.covers(entry.memory)]
@@ -122,18 +127,23 @@ def make_report(
     }
     problems = [*run.problems, *applied.problems, *loaded.problems, *triage.problems, *asked.problems]
     notices = [*applied.notices, *loaded.notices, *asked.notices]
+    tasks: dict[str, str] = {}
+    for exchange in exchanges:
+        problems += exchange.problems
+        notices += exchange.notices
+        tasks |= exchange.tasks
     return GardenReport(
         counts,
         asked.proposed,
         writes,
-        list(dict.fromkeys([*problems, *(problem for exchange in exchanges for problem in exchange.problems)])),
-        list(dict.fromkeys([*notices, *(notice for exchange in exchanges for notice in exchange.notices)])),
+        list(dict.fromkeys(problems)),
+        list(dict.fromkeys(notices)),
         run.dry,
         outcomes=asked.outcomes,
         scopes=dict(Counter(memory.record.scope for memory in loaded.memories if memory.record)),
         checkable=triage.checkable,
         complete=loaded.stores.issuperset(run.stores),
-        tasks={proposal: task for exchange in exchanges for proposal, task in exchange.tasks.items()},
+        tasks=tasks,
         unapplied=applied.failures,
         behind_cap=asked.behind_cap,
     )

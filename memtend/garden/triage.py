@@ -14,40 +14,43 @@ from memtend.models import Anchor, CheckResult, Finding, Status
 from memtend.stores.base import LoadResult
 from memtend.text import DAY
 
-# WAS: Sorts what the checks found: already asked, already answered, for the model, or for a person.
+_KEPT_WHILE_GONE = 90 * DAY  # a memory may come back, as with a branch
 
 
 class Triage:
-    """Like `LoadResult`, it is closed to Prefect's search."""
+    """The flagged memories that need attention. It is no dataclass, or Prefect would search it for futures."""
 
     def __init__(
         self, checkable: int, flagged: int, cases: list[Case], for_model: list[Case], checked: CheckResult
     ) -> None:
-        self.checkable = checkable
-        self.flagged = flagged
+        self.checkable = checkable  # memories with a repository or a host, and with no question
+        self.flagged = flagged  # memories with a finding that nobody has settled
         self.cases = cases  # flagged, and with no question yet; longest waiting first
         self.for_model = for_model  # this run's share of those
         self.problems = checked.problems
 
 
 def triage(run: GardenRun, loaded: LoadResult, groups: Sequence[Claims], checked: CheckResult) -> Triage:
+    """Bring the ledger's questions up to date with the findings, and return the cases that have no question yet."""
     findings = by_memory(checked.findings)
     with run.home.write_lock(), Ledger.open(run.ledger) as ledger, ledger.transaction():
         asked = _reconcile(ledger, run, loaded, findings, set(checked.unchecked))
-        note_sightings(ledger, run, loaded)
+        _note_sightings(ledger, run, loaded)
         flagged = _unsettled(ledger.settled(), loaded, findings)
         queue, now = ledger.waiting(), time.time()
         cases = [case for case in flagged if case.memory.id not in asked]
         cases.sort(key=lambda case: (queue.get(case.memory.id, Wait(now)).since, not case.stale, -case.weight))
         unjudged = [case for case in cases if _needs_model(case, run, ledger)]
     # One that was tried and failed goes to the back, so that it cannot hold up the rest for ever.
-    unjudged.sort(key=lambda case: _turn(queue.get(case.memory.id, Wait(now))))
+    unjudged.sort(key=lambda case: _queue_position(queue.get(case.memory.id, Wait(now))))
     checkable = {memory.id for memory in loaded.memories if memory.repository}
-    checkable |= {claim.memory.id for claims in groups for claim in claims.for_dns}
+    for claims in groups:
+        checkable.update(claim.memory.id for claim in claims.for_dns)
     return Triage(len(checkable - asked), len(flagged), cases, unjudged[: run.settings.max_judgements], checked)
 
 
 def by_memory(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
+    """Return the stale and doubtful findings by memory id. Any other id gives an empty list."""
     grouped = defaultdict(list)
     for finding in findings:
         if finding.status is not Status.UNVERIFIED:
@@ -56,23 +59,26 @@ def by_memory(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
 
 
 def stands(proposal: Proposal, findings: Iterable[Finding]) -> bool:
+    """Return whether all that the proposal asks about is still among its memory's findings."""
     # A model's replacement is only as good as the commits that it saw.
     drafted = proposal.judgement and (proposal.decision is None or proposal.decision.action is Action.APPLY)
     key = attrgetter("fingerprint" if drafted else "subject")
     return set(map(key, proposal.findings)) <= set(map(key, findings))
 
 
-def _turn(wait: Wait) -> float:
+def _queue_position(wait: Wait) -> float:
     return max(wait.since, wait.last_tried + 1)
 
 
 def _unsettled(settled: set[tuple[str, str]], loaded: LoadResult, findings: dict[str, list[Finding]]) -> list[Case]:
-    cases = (
-        Case(memory, tuple(found for found in findings[memory.id] if (memory.id, found.fingerprint) not in settled))
-        for memory in loaded.memories
-        if memory.id in findings
-    )
-    return [case for case in cases if case.findings]
+    cases = []
+    for memory in loaded.memories:
+        if memory.id not in findings:
+            continue
+        unsettled = tuple(found for found in findings[memory.id] if (memory.id, found.fingerprint) not in settled)
+        if unsettled:
+            cases.append(Case(memory, unsettled))
+    return cases
 
 
 def _needs_model(case: Case, run: GardenRun, ledger: Ledger) -> bool:
@@ -84,7 +90,7 @@ def _needs_model(case: Case, run: GardenRun, ledger: Ledger) -> bool:
 def _reconcile(
     ledger: Ledger, run: GardenRun, loaded: LoadResult, findings: dict[str, list[Finding]], unchecked: set[str]
 ) -> set[str]:
-    """Suspend the questions that no longer stand and revive those that do. Gives the memories that have one."""
+    """Suspend the questions that no longer stand and revive those that do. Return the memories that have one."""
     present = {memory.id: memory for memory in loaded.memories}
     asked: set[str] = set()
     # A memory has one question at a time: a decided one if there is one, else the newest.
@@ -110,13 +116,8 @@ def _has_unwatched_host(proposal: Proposal, run: GardenRun) -> bool:
     return any(found.kind == "host" and not found.claim.lower().endswith(suffixes) for found in proposal.findings)
 
 
-# WAS: Notes when each memory was first seen, and lets go of what is known about those long gone.
-
-
-KEPT_WHILE_GONE = 90 * DAY  # a memory may come back, as with a branch
-
-
-def note_sightings(ledger: Ledger, run: GardenRun, loaded: LoadResult) -> None:
+def _note_sightings(ledger: Ledger, run: GardenRun, loaded: LoadResult) -> None:
+    """Note when each memory was first seen, and let go of what is known about those long gone."""
     sightings = ledger.sightings()
     ledger.note_first_sight(
         (memory, Anchor(memory.written_at) if memory.written_at else run.tip_of(memory))
@@ -129,5 +130,5 @@ def note_sightings(ledger: Ledger, run: GardenRun, loaded: LoadResult) -> None:
             continue
         if seen.gone_since is None:
             ledger.note_gone(memory_id, run.started_at)
-        elif run.started_at - seen.gone_since > KEPT_WHILE_GONE:
+        elif run.started_at - seen.gone_since > _KEPT_WHILE_GONE:
             ledger.drop_reviews(memory_id)

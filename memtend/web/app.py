@@ -1,5 +1,6 @@
-"""The review page: its addresses, and its server on loopback. A form's reply is always a redirect, so that reloading
-repeats nothing.
+"""The review page: its routes, and its server on loopback.
+
+A form's reply is always a redirect, so that reloading repeats nothing.
 """
 
 import socket
@@ -28,23 +29,46 @@ from memtend.garden.causes import group_questions
 from memtend.garden.models import Action, Proposal
 from memtend.garden.questions import decided, kept, located, previews_of, questions, retirements, unlisted
 from memtend.garden.status import last_gardens
-from memtend.garden.undo import journal, undo, undo_group, undoable
+from memtend.garden.undo import list_writes, undo, undo_group, undoable
 from memtend.home import Home
 from memtend.models import Memory
 from memtend.stores.markdown.changes import Extent
 from memtend.text import count
-from memtend.web.forms import ANSWERS, Note, Notes, decide, decision_stamp, in_order
+from memtend.web.forms import ANSWERS, Flash, Flashes, decide, decision_stamp, in_order
 from memtend.web.pages import REPORT_POLICY, audit_runs, page_of, render
 from memtend.web.security import Keys, guard
 
-# WAS: The page's addresses. A form's reply is always a redirect, so that reloading repeats nothing.
-
-
 _ID = attrgetter("id")
-_WIDE = (Extent.SECTION, Extent.NOTE)
+_WIDE_EXTENTS = (Extent.SECTION, Extent.NOTE)
 
 
-def make_app(home: Home, keys: Keys) -> Starlette:
+@contextmanager
+def serve_page(home: Home, port: int) -> Iterator[str]:
+    """Serve the page from a thread, and yield its address with its token. Port 0 takes any that is free."""
+    keys = Keys.of(home)
+    config = uvicorn.Config(
+        _make_app(home, keys),
+        access_log=False,  # it would hold the token
+        log_config=None,
+        lifespan="off",
+        ws="none",
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=10,
+    )
+    server = uvicorn.Server(config)
+    with _listen(port) as listener:
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={keys.token}"
+        thread = threading.Thread(target=server.run, args=([listener],), name="review-page", daemon=True)
+        thread.start()
+        try:
+            yield address
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _make_app(home: Home, keys: Keys) -> Starlette:
     site = _Site(home, keys)
     routes = [
         Route("/", site.questions),
@@ -70,43 +94,53 @@ def make_app(home: Home, keys: Keys) -> Starlette:
 
 
 class _Site:
+    """The handler of each route."""
+
     def __init__(self, home: Home, keys: Keys) -> None:
-        self._home, self._keys, self._notes = home, keys, Notes()
+        self._home = home
+        self._keys = keys
+        self._flashes = Flashes()
 
     def questions(self, request: Request) -> Response:
         everything = in_order(questions(self._home))
         listed = _filtered(everything, request)
         groups = {group[0].cause: group for group in group_questions(listed)}
         news = {"gardens": last_gardens(self._home), "unlisted": unlisted(self._home)}
-        return self._list(request, "questions", everything, groups=groups, retirements=retirements(listed), **news)
+        return self._render_list(
+            request, "questions", everything, groups=groups, retirements=retirements(listed), **news
+        )
 
     def decided(self, request: Request) -> Response:
-        return self._list(request, "decided", in_order(decided(self._home)))
+        return self._render_list(request, "decided", in_order(decided(self._home)))
 
     def kept(self, request: Request) -> Response:
-        return self._list(request, "kept", kept(self._home))
+        return self._render_list(request, "kept", kept(self._home))
 
     def forget(self, request: Request) -> Response:
-        """Shows all that would go with a section or a note, for the person to confirm."""
-        query, listed = request.query_params, [*questions(self._home), *decided(self._home)]
+        """Show all that would go with a section or a note, for the person to confirm."""
+        query = request.query_params
+        listed = [*questions(self._home), *decided(self._home)]
         proposal = next((each for each in listed if each.id == query.get("id") and not each.suspended), None)
-        preview = previews_of(self._home, [proposal]).get(proposal.memory.id) if proposal else None
-        forgetting = preview.forgetting(Extent(query["extent"])) if preview and query.get("extent") in _WIDE else None
-        if forgetting is None:
-            return self._go(request, "", Note("Nothing to forget.", ("That question no longer stands as it did.",)))
-        return self._show(request, "forget", proposal=proposal, forgetting=forgetting)
+        if proposal and query.get("extent") in _WIDE_EXTENTS:
+            preview = previews_of(self._home, [proposal]).get(proposal.memory.id)
+            removal = preview.forgetting(Extent(query["extent"])) if preview else None
+            if removal is not None:
+                return self._render(request, "forget", proposal=proposal, forgetting=removal)
+        return self._redirect(request, "", Flash("Nothing to forget.", ("That question no longer stands as it did.",)))
 
     def history(self, request: Request) -> Response:
-        entries = journal(self._home)[::-1]
-        groups = {member: group for group in undoable(self._home).values() for member in group}
+        entries = list_writes(self._home)[::-1]
+        groups: dict[str, list[str]] = {}
+        for group in undoable(self._home).values():
+            groups |= dict.fromkeys(group, group)
         repositories = _repositories([entry.memory for entry in entries])
         repo = request.query_params.get("repo")
         entries = [entry for entry in entries if not repo or entry.memory.repo == repo]
         page = page_of(entries, request.query_params, attrgetter("proposal_id"))
-        return self._show(request, "history", page=page, groups=groups, total=len(entries), repositories=repositories)
+        return self._render(request, "history", page=page, groups=groups, total=len(entries), repositories=repositories)
 
     def audits(self, request: Request) -> Response:
-        return self._show(request, "audits", page=page_of(audit_runs(self._home), request.query_params, _ID))
+        return self._render(request, "audits", page=page_of(audit_runs(self._home), request.query_params, _ID))
 
     def report(self, request: Request) -> Response:
         path = next((run.report for run in audit_runs(self._home) if run.id == request.path_params["run"]), None)
@@ -117,33 +151,38 @@ class _Site:
     def answer(self, view: str, request: Request) -> Response:
         form = request.state.form
         is_words_for_all = form.get("action") == Action.TEXT and "cause" in form and "replacement" not in form
-        if form.get("action") not in ANSWERS or is_words_for_all or form.get("extent", _WIDE[0]) not in _WIDE:
+        if (
+            form.get("action") not in ANSWERS
+            or is_words_for_all
+            or form.get("extent", _WIDE_EXTENTS[0]) not in _WIDE_EXTENTS
+        ):
             raise HTTPException(400, "That is not an answer.")
-        listed = in_order(_filtered((decided if view else questions)(self._home), request))
-        note, onward = decide(self._home, listed, form)
-        if "replacement" in form and note.typed is None:  # what it made of each memory has yet to be seen
-            return self._go(request, "decided", note)
-        return self._go(request, view, note, at=form.get("id") if view else onward)
+        proposals = decided(self._home) if view else questions(self._home)
+        listed = in_order(_filtered(proposals, request))
+        flash, onward = decide(self._home, listed, form)
+        if "replacement" in form and flash.typed is None:  # what it made of each memory has yet to be seen
+            return self._redirect(request, "decided", flash)
+        return self._redirect(request, view, flash, at=form.get("id") if view else onward)
 
     def withdraw(self, request: Request) -> Response:
         try:
             proposal = withdraw(self._home, request.state.form.get("id", ""))
             typed = proposal.decision.text if proposal.decision else None
-            note = Note(f"Withdrew the decision for {located(proposal).memory.full_place}.", typed=typed)
+            flash = Flash(f"Withdrew the decision for {located(proposal).memory.full_place}.", typed=typed)
         except MemtendError as error:
-            note = Note("Nothing was withdrawn.", (str(error),))
-        return self._go(request, "decided", note)
+            flash = Flash("Nothing was withdrawn.", (str(error),))
+        return self._redirect(request, "decided", flash)
 
     def reopen(self, request: Request) -> Response:
         try:
             proposal = located(reopen(self._home, request.state.form.get("id", "")))
-            note = Note(f"The next garden will look at {proposal.memory.full_place} again.")
+            flash = Flash(f"The next garden will look at {proposal.memory.full_place} again.")
         except MemtendError as error:
-            note = Note("Nothing was reopened.", (str(error),))
-        return self._go(request, "kept", note)
+            flash = Flash("Nothing was reopened.", (str(error),))
+        return self._redirect(request, "kept", flash)
 
     def carry_out(self, request: Request) -> Response:
-        """Only the decisions that the page knew of. A form from a script names none, and so means all."""
+        """Carry out the decisions that the page knew of. A form from a script names none, and so means all."""
         form = request.state.form
         seen = set(form.get("decisions", "").split())
 
@@ -155,43 +194,44 @@ class _Site:
         sentences += [f"{notice}." for notice in applied.notices]
         if left := [proposal for proposal in decided(self._home) if not was_seen(proposal)]:
             sentences.append(f"Left under Decided: {count(len(left), 'decision')} that this page had not shown.")
-        note = Note(" ".join(sentences), tuple(applied.problems))
-        return self._go(request, "history" if applied.writes else "decided", note)
+        flash = Flash(" ".join(sentences), tuple(applied.problems))
+        return self._redirect(request, "history" if applied.writes else "decided", flash)
 
     def undo(self, request: Request) -> Response:
         proposal_id = request.state.form.get("id", "")
         try:
-            is_group = request.state.form.get("action") == "undo-group"
-            entries, problems = (
-                undo_group(self._home, proposal_id) if is_group else ([undo(self._home, proposal_id)], [])
-            )
+            if request.state.form.get("action") == "undo-group":
+                entries, problems = undo_group(self._home, proposal_id)
+            else:
+                entries, problems = [undo(self._home, proposal_id)], []
         except MemtendError as error:
             entries, problems = [], [str(error)]
         what = entries[0].memory.full_place if len(entries) == 1 else count(len(entries), "memory", "memories")
         message = f"Restored {what}. That counts as keep; Reopen is under Kept." if entries else "Nothing was undone."
-        return self._go(request, "history", Note(message, tuple(problems)), at=proposal_id)
+        return self._redirect(request, "history", Flash(message, tuple(problems)), at=proposal_id)
 
     def fault(self, request: Request, error: Exception) -> Response:
         typed = getattr(request.state, "form", {}).get("text")
         return render(
-            "fault", 503, note=Note("That did not work.", (str(error),), typed), pending=[], at=None, repo=None
+            "fault", 503, note=Flash("That did not work.", (str(error),), typed), pending=[], at=None, repo=None
         )
 
-    def _list(self, request: Request, view: str, everything: list[Proposal], **values: object) -> Response:
+    def _render_list(self, request: Request, view: str, everything: list[Proposal], **values: object) -> Response:
         listed = _filtered(everything, request)
         page = page_of(listed, request.query_params, _ID)
         values["previews"] = previews_of(self._home, page.items)
         values["repositories"] = _repositories([proposal.memory for proposal in everything])
-        return self._show(request, view, page=page, total=len(listed), **values)
+        return self._render(request, view, page=page, total=len(listed), **values)
 
-    def _show(self, request: Request, view: str, **values: object) -> Response:
+    def _render(self, request: Request, view: str, **values: object) -> Response:
         query = request.query_params
-        values["note"], values["pending"] = self._notes.get(query.get("note")), _filtered(decided(self._home), request)
+        values["note"] = self._flashes.get(query.get("note"))
+        values["pending"] = _filtered(decided(self._home), request)
         return render(view, 200, key=self._keys.form, at=query.get("at"), repo=_repo(request), **values)
 
-    def _go(self, request: Request, view: str, note: Note, at: str | None = None) -> Response:
-        self._notes.add(note)
-        query = {"note": note.id, "at": at and at[:64], "repo": _repo(request)}
+    def _redirect(self, request: Request, view: str, flash: Flash, at: str | None = None) -> Response:
+        self._flashes.add(flash)
+        query = {"note": flash.id, "at": at and at[:64], "repo": _repo(request)}
         given = {name: value for name, value in query.items() if value}
         return RedirectResponse(f"{self._keys.folder}{view}?{urlencode(given)}", 303)
 
@@ -209,35 +249,6 @@ def _filtered(proposals: list[Proposal], request: Request) -> list[Proposal]:
 
 def _repositories(memories: Sequence[Memory]) -> dict[str, int]:
     return dict(sorted(Counter(memory.repo for memory in memories if memory.repo).items()))
-
-
-# WAS: Serves the page on loopback, from a thread of its own.
-
-
-@contextmanager
-def serve_page(home: Home, port: int) -> Iterator[str]:
-    """Gives the address, with its token. Port 0 takes any that is free."""
-    keys = Keys.of(home)
-    config = uvicorn.Config(
-        make_app(home, keys),
-        access_log=False,  # it would hold the token
-        log_config=None,
-        lifespan="off",
-        ws="none",
-        proxy_headers=False,
-        server_header=False,
-        timeout_graceful_shutdown=10,
-    )
-    server = uvicorn.Server(config)
-    with _listen(port) as listener:
-        address = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={keys.token}"
-        thread = threading.Thread(target=server.run, args=([listener],), name="review-page", daemon=True)
-        thread.start()
-        try:
-            yield address
-        finally:
-            server.should_exit = True
-            thread.join()
 
 
 def _listen(port: int) -> socket.socket:

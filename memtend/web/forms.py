@@ -1,4 +1,4 @@
-"""Records an answer, provided that the question is still as the person saw it, and keeps a note of what came of it."""
+"""Records an answer, provided that the question is still as the person saw it, and says what came of it."""
 
 import re
 import secrets
@@ -16,11 +16,15 @@ from memtend.stores.markdown.changes import Extent
 from memtend.stores.markdown.patches import previews
 from memtend.text import count
 
-# WAS: What came of a form, kept for the page that the browser is sent to next.
+ANSWERS = {"apply": "apply", "forget": "forget", "keep": "keep", "text": "your edit"}
+
+_GROUP_CHANGED = "The questions with that cause have changed since the page was shown. Here they are as they stand."
 
 
 @dataclass(frozen=True)
-class Note:
+class Flash:
+    """What came of a form, for the page that the browser is sent to next. Templates know it as `note`."""
+
     message: str
     problems: tuple[str, ...] = ()
     typed: str | None = None  # words that were refused, and must not be lost
@@ -28,98 +32,94 @@ class Note:
     id: str = field(default_factory=lambda: secrets.token_hex(6))
 
 
-class Notes:
-    """Only the id goes in the address, so no link can put words on the page."""
+class Flashes:
+    """The latest flashes. Only the id goes in the address, so no link can put words on the page."""
 
     def __init__(self) -> None:
-        self._latest: deque[Note] = deque(maxlen=200)
+        self._latest: deque[Flash] = deque(maxlen=200)
 
-    def add(self, note: Note) -> None:
-        self._latest.append(note)
+    def add(self, flash: Flash) -> None:
+        self._latest.append(flash)
 
-    def get(self, note_id: str | None) -> Note | None:
-        return next((note for note in self._latest.copy() if note.id == note_id), None)
-
-
-# WAS: Records an answer, provided that the question is still as the person saw it.
-
-
-ANSWERS = {"apply": "apply", "forget": "forget", "keep": "keep", "text": "your edit"}
-
-_GROUP_CHANGED = "The questions with that cause have changed since the page was shown. Here they are as they stand."
+    def get(self, flash_id: str | None) -> Flash | None:
+        return next((flash for flash in self._latest.copy() if flash.id == flash_id), None)
 
 
 def in_order(proposals: Iterable[Proposal]) -> list[Proposal]:
-    """By cause. A group's place does not depend on its members, so answering one does not move the rest."""
+    """Sort them by cause. A group's place does not depend on its members, so answering one does not move the rest."""
     return sorted(
         proposals, key=lambda p: (p.memory.repository or "", min(map(_topic, p.findings), default=""), p.cause)
     )
 
 
-def _topic(finding: Finding) -> str:
-    if finding.folders:
-        return finding.folders[0]
-    return finding.paths[0] if finding.kind == "path" and finding.paths else finding.claim
-
-
 def version(proposals: Iterable[Proposal]) -> str:
-    """A name for all that an answer to these rests on."""
-    return digest(
-        [
-            (p.id, p.state, p.decision, p.memory.text, p.replacement, [finding.fingerprint for finding in p.findings])
-            for p in proposals
-        ]
-    )
+    """Return a digest of all that an answer to these rests on."""
+    parts = []
+    for proposal in proposals:
+        fingerprints = [finding.fingerprint for finding in proposal.findings]
+        parts.append(
+            (decision_stamp(proposal), proposal.state.value, proposal.memory.text, proposal.replacement, fingerprints)
+        )
+    return digest(parts)
 
 
 def decision_stamp(proposal: Proposal) -> str:
-    """A name for its decision, which another answer to the same question does not share."""
+    """Return a digest of its decision, which another answer to the same question does not share."""
     return digest(proposal.id, proposal.decision)[:12]
 
 
-def decide(home: Home, listed: list[Proposal], form: Mapping[str, str]) -> tuple[Note, str | None]:
-    """What came of it, and the question to turn to."""
-    action, proposal_id, cause = Action(form["action"]), form.get("id", ""), form.get("cause")
-    typed = _with_plain_breaks(form.get("replacement" if cause else "text", "")) if action is Action.TEXT else None
-    given = Answer(action, typed, Extent(form["extent"]) if "extent" in form else None, form.get("shown", "").split())
-    chosen = [p for p in listed if (p.cause == cause if cause else p.id == proposal_id)]
+def decide(home: Home, listed: list[Proposal], form: Mapping[str, str]) -> tuple[Flash, str | None]:
+    """Record the form's answer. Return what came of it, and the id of the question to turn to."""
+    proposal_id, cause = form.get("id", ""), form.get("cause")
+    given = _read_answer(form)
+    if cause:
+        chosen = [proposal for proposal in listed if proposal.cause == cause]
+    else:
+        chosen = [proposal for proposal in listed if proposal.id == proposal_id]
     try:
         if not chosen or version(chosen) != form.get("seen"):
             raise ConflictError(_GROUP_CHANGED if cause else _what_changed(home, proposal_id, listed=bool(chosen)))
-        note, answered = _for_all(home, chosen, given) if cause else _for_one(home, chosen[0], given)
+        flash, answered = _answer_group(home, chosen, given) if cause else _answer_one(home, chosen[0], given)
     except MemtendError as error:
         here = chosen[0].id if chosen else None
-        return Note("Nothing was recorded.", (str(error),), typed, None if cause else here), here
+        return Flash("Nothing was recorded.", (str(error),), given.text, None if cause else here), here
     start = listed.index(chosen[0])
     onward = listed[start:] + listed[:start][::-1]
-    return note, next((proposal.id for proposal in onward if proposal.id not in answered), None)
+    return flash, next((proposal.id for proposal in onward if proposal.id not in answered), None)
 
 
-def _for_one(home: Home, proposal: Proposal, given: Answer) -> tuple[Note, set[str]]:
+def _read_answer(form: Mapping[str, str]) -> Answer:
+    action = Action(form["action"])
+    text = None
+    if action is Action.TEXT:
+        text = _with_plain_breaks(form.get("replacement" if form.get("cause") else "text", ""))
+    extent = Extent(form["extent"]) if "extent" in form else None
+    return Answer(action, text, extent, shown=form.get("shown", "").split())
+
+
+def _answer_one(home: Home, proposal: Proposal, given: Answer) -> tuple[Flash, set[str]]:
     if given.text == _with_plain_breaks(proposal.memory.text):
         given = Answer(given.action, proposal.memory.text)  # a browser cannot give back a record's own line breaks
     answered = answer_all(home, {proposal.id: given}, lambda latest: _require_unchanged(home, latest, proposal))
-    for error in answered.refusals.values():
-        raise error
-    decision = answered.proposals[0].decision
+    decision = answered.only().decision
     assert decision is not None
     whole = f" (the whole {decision.extent})" if decision.extent is not Extent.MEMORY else ""
-    return Note(f"Recorded {ANSWERS[decision.action]} for {proposal.memory.full_place}{whole}."), {proposal.id}
+    return Flash(f"Recorded {ANSWERS[decision.action]} for {proposal.memory.full_place}{whole}."), {proposal.id}
 
 
-def _for_all(home: Home, group: list[Proposal], given: Answer) -> tuple[Note, set[str]]:
-    by_id, answers = {proposal.id: proposal for proposal in group}, group_answers(group, given)
+def _answer_group(home: Home, group: list[Proposal], given: Answer) -> tuple[Flash, set[str]]:
+    by_id = {proposal.id: proposal for proposal in group}
+    answers = group_answers(group, given)
     answered = answer_all(home, answers, lambda latest: _require_unchanged(home, latest, by_id[latest.id]))
     problems = tuple(f"{by_id[key].memory.full_place}: {error}" for key, error in answered.refusals.items())
     message = f"Recorded {ANSWERS[given.action]} for {count(len(answered.proposals), 'question')}."
     if passed_over := len(group) - len(answers):
         message += f" Passed over {passed_over:,} with no replacement."
-    alone = [
-        p.memory for p in answered.proposals if given.action is Action.FORGET and p.decision and not p.decision.shown
-    ]
-    if emptied := sum(preview.is_last for preview in previews(alone).values()):
-        message += f" {count(emptied, 'file')} that this page had not shown will stay, empty; see Decided."
-    return Note(message, problems), {proposal.id for proposal in answered.proposals}
+    if given.action is Action.FORGET:
+        alone = [p.memory for p in answered.proposals if p.decision and not p.decision.shown]
+        if emptied := sum(preview.is_last for preview in previews(alone).values()):
+            message += f" {count(emptied, 'file')} that this page had not shown will stay, empty; see Decided."
+    return Flash(message, problems), {proposal.id for proposal in answered.proposals}
 
 
 def _require_unchanged(home: Home, latest: Proposal, seen: Proposal) -> None:
@@ -139,6 +139,12 @@ def _what_changed(home: Home, proposal_id: str, listed: bool) -> str:
     if listed:
         return "That question has changed since the page was shown. Look at it again."
     return "The memory or its findings have changed since the page was shown, so the question no longer stands."
+
+
+def _topic(finding: Finding) -> str:
+    if finding.folders:
+        return finding.folders[0]
+    return finding.paths[0] if finding.kind == "path" and finding.paths else finding.claim
 
 
 def _with_plain_breaks(text: str) -> str:

@@ -21,37 +21,35 @@ from memtend.stores.records import rewritten
 from memtend.text import HELD, age, count, plain, timestamp, word_diff
 from memtend.web.forms import ANSWERS, decision_stamp, version
 
-# WAS: A long list, a page at a time.
-
-
 PAGE_SIZE = 40
+
+# The report holds models' replies. It gets an origin of its own, and no script, form or request.
+REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
 
 Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
 class Page(Generic[Item]):
+    """One page of a long list."""
+
     items: Sequence[Item]
     number: int
     last: int
 
 
 def page_of(items: Sequence[Item], query: Mapping[str, str], name: Callable[[Item], str]) -> Page[Item]:
-    """The page with the item named by `at`, else the nearest to `page`."""
+    """Return the page with the item that the query's `at` names, or else the nearest to its `page`."""
     last = max((len(items) - 1) // PAGE_SIZE + 1, 1)
     try:
         number = min(max(int(query.get("page", 1)), 1), last)
     except ValueError:
         number = 1
-    number = next((index // PAGE_SIZE + 1 for index, item in enumerate(items) if name(item) == query.get("at")), number)
+    for index, item in enumerate(items):
+        if name(item) == query.get("at"):
+            number = index // PAGE_SIZE + 1
+            break
     return Page(items[(number - 1) * PAGE_SIZE : number * PAGE_SIZE], number, last)
-
-
-# WAS: The audit runs kept in our home.
-
-
-# The report holds models' replies. It gets an origin of its own, and no script, form or request.
-REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
 
 
 class _Row(BaseModel):
@@ -69,6 +67,8 @@ class _Index(BaseModel):
 
 @dataclass(frozen=True)
 class AuditRun:
+    """An audit's folder in our home."""
+
     folder: Path
 
     @property
@@ -77,28 +77,32 @@ class AuditRun:
 
     @property
     def report(self) -> Path | None:
-        """Never a link to somewhere else."""
+        """Its HTML report, if it has one that is no link to somewhere else."""
         path = self.folder / REPORT
         return path if path.is_file() and not path.is_symlink() else None
 
     @property
     def index(self) -> _Index | None:
+        """Its results in brief, or None if it is unfinished."""
         with suppress(OSError, ValidationError):
             return _Index.model_validate_json((self.folder / INDEX).read_bytes())
         return None
 
 
 def audit_runs(home: Home) -> list[AuditRun]:
-    """Newest first, since an id starts with its time."""
+    """Return the audit runs, newest first, since an id starts with its time."""
     folders = (path for path in home.audits.glob("*") if path.is_dir() and not path.is_symlink())
     return [AuditRun(folder) for folder in sorted(folders, reverse=True) if re.fullmatch(r"[\w-]+", folder.name)]
 
 
-# WAS: The templates. Whatever they print is escaped, and has its control characters spelt out.
+def render(template: str, status: int = 200, **values: object) -> HTMLResponse:
+    """Return the response that a template makes of the values."""
+    text = _TEMPLATES.get_template(f"{template}.html").render(view=template, **values)
+    return HTMLResponse(text.encode(errors="backslashreplace"), status)
 
 
 def _new_summary(memory: Memory, text: str | None) -> str | None:
-    """None if the text leaves the summary as it is."""
+    """Return the summary that the text would give a record, if that is a change."""
     if not (memory.record and text):
         return None
     summary = rewritten(memory.record, text).summary
@@ -127,8 +131,3 @@ _TEMPLATES.globals |= {
     "version": version,
     "word_diff": word_diff,
 }
-
-
-def render(template: str, status: int = 200, **values: object) -> HTMLResponse:
-    text = _TEMPLATES.get_template(f"{template}.html").render(view=template, **values)
-    return HTMLResponse(text.encode(errors="backslashreplace"), status)

@@ -17,19 +17,35 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from memtend.errors import UsageError
 from memtend.home import Home
 
-# WAS: The page's token, and the secrets made from it, none of which gives away another.
+_MAX_FORM_BYTES = 4 * 1024 * 1024
+_YEAR = 365 * 24 * 60 * 60
+_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:[0-9]{1,5})?")  # any port, since a tunnel may change it
+_LOCKED = "Open the whole address that `memtend serve` or `memtend review --web` printed, with its token."
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",  # under no-referrer, our own forms would send `Origin: null`
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
 
 
 @dataclass(frozen=True)
 class Keys:
+    """The page's token, and the secrets made from it, none of which gives away another."""
+
     token: str = field(repr=False)
 
     @classmethod
     def of(cls, home: Home) -> "Keys":
+        """Return the home's keys, making its token if it has none that is safe to use."""
         path = home.path / "page-token"
         try:
             with home.write_lock():
-                return cls(_kept_token(path) or _new_token(path))
+                return cls(_stored_token(path) or _new_token(path))
         except OSError as error:
             raise UsageError(f"cannot keep the review page's token in {path}: {error.strerror}") from error
 
@@ -55,50 +71,10 @@ class Keys:
         return hmac.new(self.token.encode(), purpose.encode(), "sha256").hexdigest()
 
 
-def matches(given: str | None, secret: str) -> bool:
-    return hmac.compare_digest((given or "").encode(errors="replace"), secret.encode())
-
-
-def _kept_token(path: Path) -> str | None:
-    """One that is damaged, or that others could have read, is not used."""
-    with suppress(FileNotFoundError):
-        token = path.read_text("ascii", "replace").strip()
-        exposed = os.name == "posix" and path.stat().st_mode & 0o077
-        if re.fullmatch(r"[\w-]{43}", token) and not exposed:
-            return token
-    return None
-
-
-def _new_token(path: Path) -> str:
-    token = secrets.token_urlsafe(32)
-    path.unlink(missing_ok=True)
-    path.touch(mode=0o600, exist_ok=False)
-    path.write_text(token, "ascii")
-    return token
-
-
-# WAS: Every request passes through here: who may ask, and what a browser may do with the reply.
-
-
-_MAX_FORM_BYTES = 4 * 1024 * 1024
-_YEAR = 365 * 24 * 60 * 60
-_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:[0-9]{1,5})?")  # any port, since a tunnel may change it
-_LOCKED = "Open the whole address that `memtend serve` or `memtend review --web` printed, with its token."
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
-    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "Cache-Control": "no-store",
-    "Cross-Origin-Opener-Policy": "same-origin",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "same-origin",  # under no-referrer, our own forms would send `Origin: null`
-    "X-Content-Type-Options": "nosniff",
-    "X-Frame-Options": "DENY",
-}
-
-
-async def guard(keys: Keys, request: Request, proceed: RequestResponseEndpoint) -> Response:
+async def guard(keys: Keys, request: Request, call_next: RequestResponseEndpoint) -> Response:
+    """Refuse a request that is not the signed-in person's, and give every reply its security headers."""
     try:
-        response = await _admit(keys, request, proceed)
+        response = await _admit(keys, request, call_next)
     except HTTPException as refusal:
         response = PlainTextResponse(refusal.detail, refusal.status_code)
     for name, value in _HEADERS.items():
@@ -106,23 +82,23 @@ async def guard(keys: Keys, request: Request, proceed: RequestResponseEndpoint) 
     return response
 
 
-async def _admit(keys: Keys, request: Request, proceed: RequestResponseEndpoint) -> Response:
+async def _admit(keys: Keys, request: Request, call_next: RequestResponseEndpoint) -> Response:
     if not _LOOPBACK.fullmatch(request.headers.get("host", "")):
         raise HTTPException(421, "This page answers only as 127.0.0.1 or localhost.")
-    if request.method == "GET" and matches(request.query_params.get("token"), keys.token):
-        return _exchange(keys, request)
-    if not matches(request.cookies.get(keys.cookie_name), keys.cookie):
+    if request.method == "GET" and _matches(request.query_params.get("token"), keys.token):
+        return _sign_in(keys, request)
+    if not _matches(request.cookies.get(keys.cookie_name), keys.cookie):
         raise HTTPException(403, _LOCKED)
     if request.method not in ("GET", "HEAD"):
         _require_own_origin(request)
         request.state.form = await _read_form(request)
-        if not matches(request.state.form.get("key"), keys.form):
+        if not _matches(request.state.form.get("key"), keys.form):
             raise HTTPException(403, "This form is not from the review page. Reload the page and try again.")
-    return await proceed(request)
+    return await call_next(request)
 
 
-def _exchange(keys: Keys, request: Request) -> Response:
-    """The token for a cookie, and on to an address without it."""
+def _sign_in(keys: Keys, request: Request) -> Response:
+    """Exchange the token for a cookie, and go on to an address without it."""
     response: Response = RedirectResponse(keys.folder, 303)
     if request.headers.get("sec-fetch-site") == "cross-site":
         # A redirect would still count as the other site's link, and go without the cookie.
@@ -152,3 +128,25 @@ async def _read_form(request: Request) -> dict[str, str]:
         return dict(parse_qsl(body.decode(), errors="strict", max_num_fields=20))
     except ValueError as error:
         raise HTTPException(400, "The form cannot be read.") from error
+
+
+def _matches(given: str | None, secret: str) -> bool:
+    return hmac.compare_digest((given or "").encode(errors="replace"), secret.encode())
+
+
+def _stored_token(path: Path) -> str | None:
+    """One that is damaged, or that others could have read, is not used."""
+    with suppress(FileNotFoundError):
+        token = path.read_text("ascii", "replace").strip()
+        exposed = os.name == "posix" and path.stat().st_mode & 0o077
+        if re.fullmatch(r"[\w-]{43}", token) and not exposed:
+            return token
+    return None
+
+
+def _new_token(path: Path) -> str:
+    token = secrets.token_urlsafe(32)
+    path.unlink(missing_ok=True)
+    path.touch(mode=0o600, exist_ok=False)
+    path.write_text(token, "ascii")
+    return token
