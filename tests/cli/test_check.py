@@ -109,7 +109,15 @@ def test_a_repositorys_git_settings_run_no_program(repo, memtend, stale, tmp_pat
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize("command", ["check", "--help", "review", "apply", "history", "undo abc123"])
+@pytest.mark.parametrize("command", ["check", "--help"])
+def test_check_and_help_load_none_of_the_slow_packages(stale, command):
+    imports = run_apart(command, python=("-X", "importtime", "-m", "memtend")).stderr
+
+    assert "| memtend.cli" in imports.replace("|  ", "|")
+    assert not re.search(r"\| +(prefect|pandas|pydantic|pydantic_core|httpx)\b", imports)
+
+
+@pytest.mark.parametrize("command", ["review", "apply", "history", "undo abc123"])
 def test_the_quick_commands_load_neither_prefect_nor_pandas(stale, command):
     imports = run_apart(*command.split(), python=("-X", "importtime", "-m", "memtend")).stderr
 

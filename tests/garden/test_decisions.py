@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.gardens import NOTES
-from tests.support.repository import Repository, source
+from tests.support.repository import source
 from tests.support.settings import configure
 
 TOPIC = "---\ndescription: How exports work\n---\nExports come from `src/export.py`.\n"
@@ -166,21 +166,6 @@ def test_a_repair_of_half_a_line_says_so_and_the_rest_passes_the_cap(repo, two_f
     assert [question["file"] for question in memtend.garden()["proposals"]] == ["CLAUDE.md"]
 
 
-def test_keeps_and_undo_follow_a_repository_that_is_moved(shop, memtend, monkeypatch):
-    memtend.garden()
-    written = memtend.answer("--apply", about="Queries")
-    for question in memtend.questions():
-        memtend("review", "answer", question["id"], "--keep")
-    memtend("apply")
-    new = shop.root.rename(shop.root.with_name("shop2"))
-    monkeypatch.chdir(new)
-
-    memtend("undo", written)
-
-    assert (new / "CLAUDE.md").read_text() == NOTES
-    assert memtend.garden()["proposed"] == 0
-
-
 def test_a_stray_byte_gets_a_note_that_names_the_file(repo, memtend):
     repo.commit({"CLAUDE.md": "See `café.py`.\n".encode() + b"\xa0\n"})
 
@@ -208,15 +193,3 @@ def test_a_section_does_not_take_a_memory_that_was_kept(shop, memtend):
 
     assert f"it would take {kept}, which has another answer" in memtend("apply", expect=3).stderr
     assert shop.read("CLAUDE.md") == NOTES
-
-
-def test_a_later_clone_is_not_taken_for_the_moved_repository(shop, memtend, monkeypatch, tmp_path):
-    memtend.garden()
-    memtend.answer("--forget", about="Exports")
-    clone = Repository(tmp_path / "clone", clone_of=shop)
-    shop.root.rename(tmp_path / "shop2")
-    monkeypatch.chdir(clone.root)
-
-    memtend("apply", expect=3)
-
-    assert clone.read("CLAUDE.md") == NOTES

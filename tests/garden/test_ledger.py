@@ -57,3 +57,17 @@ def test_what_is_known_of_a_memory_is_dropped_ninety_days_after_it_has_gone(shop
             ]
 
     assert [rows_after(days) for days in (0, 89, 2)] == [[1, 2, 1], [1, 2, 1], [0, 1, 0]]
+
+
+def test_a_ledger_that_is_damaged_or_too_new_is_named_and_left_alone(shop, memtend, tmp_path):
+    memtend("history")
+    path = tmp_path / "home/ledger.sqlite"
+    with closing(sqlite3.connect(path)) as ledger:
+        assert ledger.execute("PRAGMA user_version").fetchone() == (2,)
+        ledger.execute("PRAGMA user_version = 99")
+    assert "newer memtend" in memtend("history", expect=2).stderr
+
+    path.write_text("not a database" * 100)
+
+    assert "is damaged" in memtend("garden", expect=3).stderr
+    assert path.read_text() == "not a database" * 100

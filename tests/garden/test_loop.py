@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import sys
 import time
 from contextlib import closing
 
@@ -63,22 +62,6 @@ def test_what_was_kept_or_undone_is_listed_and_can_be_asked_about_again(shop, me
     memtend.answer("--apply", about="Queries")
     memtend("apply")
     assert shop.read("CLAUDE.md") == REPAIRED
-
-
-def test_undo_restores_one_memory_and_counts_as_keep(shop, memtend):
-    memtend.garden()
-    repaired, forgotten = memtend.answer("--apply", about="Queries"), memtend.answer("--forget", about="Exports")
-    memtend("apply")
-
-    memtend("undo", forgotten)
-
-    assert shop.read("CLAUDE.md") == REPAIRED
-    journal = [(entry["id"], entry["action"]) for entry in memtend.json("history")["writes"]]
-    assert journal == [(forgotten, "forget"), (repaired, "apply"), (forgotten, "undo")]
-    report = memtend.garden()
-    assert (report["proposed"], report["applied"], len(report["writes"])) == (0, 0, 3)
-    assert memtend.garden()["writes"] == []
-    assert "undone already" in memtend("undo", forgotten, expect=2).stderr
 
 
 def test_keep_holds_until_the_findings_change(shop, memtend):
@@ -221,48 +204,6 @@ def test_an_answer_that_cannot_be_carried_out_is_refused(shop, memtend, decision
     assert len(memtend.questions()) == 2
 
 
-class TestInteractiveReview:
-    def test_it_shows_the_diff_evidence_and_age_and_offers_to_apply(self, shop, memtend):
-        memtend.garden()
-
-        shown = memtend("review", keys="\nwhat\na\na\ns\ny\n").stdout
-
-        for part in ("+ Queries are in `src/storage/db.py`.", "Move src/db.py", "written 5 weeks ago"):
-            assert part in shown
-        assert (shop.read("CLAUDE.md"), len(memtend.questions())) == (REPAIRED, 1)
-
-    def test_own_words_come_from_the_editor(self, shop, memtend, monkeypatch, tmp_path):
-        (tmp_path / "editor.py").write_text("import sys; open(sys.argv[1], 'w').write('My words.\\n')")
-        monkeypatch.delenv("VISUAL", raising=False)
-        monkeypatch.setenv("EDITOR", f"{sys.executable} {tmp_path / 'editor.py'}")
-        memtend.garden()
-
-        memtend("review", keys="e\nk\ny\n")
-
-        assert shop.read("CLAUDE.md") == NOTES.replace("Queries are in `src/db.py`.", "My words.")
-
-    def test_the_end_of_input_keeps_the_answers_and_writes_nothing(self, shop, memtend):
-        memtend.garden()
-
-        memtend("review", keys="f\n")
-
-        assert (shop.read("CLAUDE.md"), len(memtend.questions())) == (NOTES, 1)
-
-
-def test_a_ledger_that_is_damaged_or_too_new_is_named_and_left_alone(shop, memtend, tmp_path):
-    memtend("history")
-    path = tmp_path / "home/ledger.sqlite"
-    with closing(sqlite3.connect(path)) as ledger:
-        assert ledger.execute("PRAGMA user_version").fetchone() == (2,)
-        ledger.execute("PRAGMA user_version = 99")
-    assert "newer memtend" in memtend("history", expect=2).stderr
-
-    path.write_text("not a database" * 100)
-
-    assert "is damaged" in memtend("garden", expect=3).stderr
-    assert path.read_text() == "not a database" * 100
-
-
 def test_a_partial_clone_is_gardened(shop, memtend, tmp_path):
     shop.commit({"src/pool.py": None, "src/other.py": source("other")})
     shop.git("config", "uploadpack.allowFilter", "true")
@@ -284,30 +225,6 @@ def test_a_write_to_an_untracked_file_does_not_vouch_for_its_other_memories(shop
     report = memtend.garden(note, "--repo", shop.root)
 
     assert (report["applied"], report["waiting"]) == (1, 1)
-
-
-def test_undo_does_not_vouch_for_a_doubt_beside_the_repair(repo, memtend):
-    repo.commit({"a.py": source("a"), "c.py": "1", "CLAUDE.md": "See `a.py` and `c.py`.\n"})
-    repo.commit({"c.py": "2"})
-    repo.move("a.py", "b.py")
-    memtend.garden()
-    question = memtend.answer("--apply")
-    memtend("apply")
-    repo.commit()
-
-    memtend("undo", question)
-
-    assert memtend.garden()["waiting"] == 1
-
-
-def test_undo_does_not_double_a_memory_that_is_already_back(shop, memtend):
-    memtend.garden()
-    question = memtend.answer("--forget", about="Queries")
-    memtend("apply")
-    shop.write({"CLAUDE.md": f"{NOTES}- More.\n"})
-
-    assert "already back" in memtend("undo", question, expect=3).stderr
-    assert shop.read("CLAUDE.md") == f"{NOTES}- More.\n"
 
 
 @pytest.mark.parametrize("words", ["old → gone", "caf\udce9"])

@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from memtend.clients.llm import estimate_tokens
+from tests.garden.verdicts import bound_the_verdict
 from tests.support import model_servers
 from tests.support.endpoint import MODERATED, Response, halving
 from tests.support.prefect import ask_prefect
@@ -189,7 +190,7 @@ def test_a_memory_that_always_fails_does_not_starve_those_behind_it(repo, memten
     monkeypatch.setenv("MEMTEND_MAX_JUDGEMENTS", "1")
     model.script = lambda request: "?" if "Note 0" in request["messages"][1]["content"] else verdict("still_true")
 
-    assert [memtend.garden(*model.flags, expect=None)["waiting"] for _ in range(3)] == [3, 2, 1]
+    assert [memtend.garden(*model.flags, expect=code)["waiting"] for code in (3, 0, 0)] == [3, 2, 1]
 
 
 def test_a_huge_diff_is_fitted_to_the_context_with_the_telling_hunk_kept(repo, memtend, model):
@@ -213,12 +214,12 @@ def test_a_real_server_is_asked_and_its_answer_is_understood(repo, memtend, serv
     repo.commit({"pool.py": "SIZE = 8\n", "CLAUDE.md": "`pool.py` sets 8 connections.\n"})
     repo.commit({"pool.py": "SIZE = 16\n"})
     monkeypatch.setenv("MEMTEND_CONTEXT_TOKENS", "2048")
+    bound_the_verdict(monkeypatch)
 
     with server() as endpoint:
-        report = memtend.garden("--base", endpoint.base, "--model", endpoint.model, expect=None)
+        report = memtend.garden("--base", endpoint.base, "--model", endpoint.model)
 
-    # The model is tiny: it may say anything, or ramble until it is cut off, but nothing else may go wrong.
-    assert report["judged"] == 1 or "cut off" in report["problems"][0]
+    assert (report["judged"], report["waiting"], report["problems"]) == (1, 0, [])
 
 
 def test_a_drafted_edit_is_not_written_once_its_evidence_has_changed(shop, memtend, model):

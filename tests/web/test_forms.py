@@ -44,7 +44,7 @@ def test_what_happened_meanwhile_is_said_and_never_overruled(shop, client, memte
         action = {"action": "text", "text": "My <words>"} if part == "article" else {"action": "forget"}
         reply = client.post("", data=form(page, about, part) | action).text
         assert "Nothing was recorded" in reply
-        assert part != "article" or "My &lt;words&gt;</textarea>" in reply
+        assert ("My &lt;words&gt;</textarea>" in reply) == (part == "article")
         return reply
 
     memtend.answer("--keep", about="Queries")

@@ -126,8 +126,8 @@ def test_a_start_is_resumed_after_an_upgrade_or_a_change_of_settings(desk, board
     assert len(board.waiting()) == len(board.tasks) == 1
 
 
-@pytest.mark.parametrize("trouble", ["silent", "wrong token", "no token"])
-def test_a_board_that_is_down_is_one_problem_however_many_tasks_there_are(desk, board, monkeypatch, trouble):
+@pytest.mark.parametrize(("trouble", "calls"), [("silent", 3), ("wrong token", 0), ("no token", 0)])
+def test_a_board_that_is_down_is_one_problem_however_many_tasks_there_are(desk, board, monkeypatch, trouble, calls):
     for number in range(5):
         board.answer(desk.ask(f"p{number}"), KEEP)
     board.calls.clear()
@@ -136,7 +136,7 @@ def test_a_board_that_is_down_is_one_problem_however_many_tasks_there_are(desk, 
         monkeypatch.setenv("TASKBOARD_TOKEN", "" if trouble == "no token" else "wrong")
 
     assert len(desk.collect().problems) == 1
-    assert len(board.calls) <= 3
+    assert len(board.calls) == calls
 
     board.clear_faults()
     monkeypatch.setenv("TASKBOARD_TOKEN", board.token)
