@@ -60,8 +60,8 @@ def audit(resume: str | None, out: Path | None, scheduler: str | None, output: s
     memtend audit --command "my-agent ask" --reset "my-agent wipe"
     memtend audit --matrix matrix.toml --out results
     """
+    from memtend.audit import subjects
     from memtend.audit.runs import folders_of, start_run
-    from memtend.audit.subjects import FILE as PLANTED_FILE
     from memtend.flows.launch import run_audit
 
     given = {name: value for name, value in given.items() if value not in (None, ())}
@@ -74,7 +74,7 @@ def audit(resume: str | None, out: Path | None, scheduler: str | None, output: s
     for notice in plan.notices:  # now, while a misread file has cost no call
         complain("note", notice)
     for warning in plan.warnings:
-        complain("warning", f"{warning}. They will be listed in {folders_of(plan)[0] / PLANTED_FILE}")
+        complain("warning", f"{warning}. They will be listed in {folders_of(plan)[0] / subjects.FILE}")
     announce_prefect()
     try:
         results = run_audit(plan.id, scheduler)

@@ -52,15 +52,15 @@ def page_of(items: Sequence[Item], query: Mapping[str, str], name: Callable[[Ite
     return Page(items[(number - 1) * PAGE_SIZE : number * PAGE_SIZE], number, last)
 
 
-class _Row(BaseModel):
+class _SummaryRow(BaseModel):
     subject: str
 
 
-class _Index(BaseModel):
+class _AuditIndex(BaseModel):
     """As much of results.json as the list shows; its own reader would import pandas and score the run again."""
 
     trials: int
-    summary: list[_Row] = []
+    summary: list[_SummaryRow] = []
     problems: list[str] = []
     missed: list[str] = []
 
@@ -82,10 +82,10 @@ class AuditRun:
         return path if path.is_file() and not path.is_symlink() else None
 
     @property
-    def index(self) -> _Index | None:
+    def index(self) -> _AuditIndex | None:
         """Its results in brief, or None if it is unfinished."""
         with suppress(OSError, ValidationError):
-            return _Index.model_validate_json((self.folder / INDEX).read_bytes())
+            return _AuditIndex.model_validate_json((self.folder / INDEX).read_bytes())
         return None
 
 
