@@ -19,21 +19,28 @@ _CLOCK = re.compile(r"(?:t|,?\s+(?:at )?)(\d\d?)(:\d\d(?::\d\d)?)(?:\.\d+)?\s?([
 
 
 class WrittenDate(NamedTuple):
+    """A date as it stands in a text."""
+
     start: int
     text: str
     days: list[date]  # what it may mean: two for 01/02/2026, and none for 30 February
 
 
 def verified_dates(text: str) -> Iterator[WrittenDate]:
+    """Yield each date that follows the word "verified"."""
     for match in _VERIFIED.finditer(text):
         yield WrittenDate(match.start(1), match[1], _days(match[1]))
 
 
 def timestamp(text: str) -> float | None:
-    """Of the date, with any time of day, that opens the text; None unless it means one thing. No zone means UTC."""
+    """Return the time of the date, and any time of day, that opens the text.
+
+    It is None unless the text means exactly one moment. No zone means UTC.
+    """
     match = _DATE.match(text)
     try:
-        if match and len(days := _days(match[0])) == 1:
+        days = _days(match[0]) if match else []
+        if match and len(days) == 1:
             moment = datetime.combine(days[0], _time_of_day(text[match.end() :]))
         else:
             moment = datetime.fromisoformat(text)
@@ -45,16 +52,21 @@ def timestamp(text: str) -> float | None:
 def _time_of_day(text: str) -> time:
     if not (clock := _CLOCK.match(text)):
         return time()
-    hour = int(clock[1]) % 12 + 12 * (clock[3].lower() == "pm") if clock[3] else int(clock[1])
-    return time.fromisoformat(f"{hour:02}{clock[2]}{clock[4] or ''}")
+    digits, minutes_and_seconds, am_or_pm, zone = clock.groups("")
+    hour = int(digits)
+    if am_or_pm:
+        hour = hour % 12 + (12 if am_or_pm.lower() == "pm" else 0)
+    return time.fromisoformat(f"{hour:02}{minutes_and_seconds}{zone}")
 
 
 def _days(text: str) -> list[date]:
+    """Return the real days that a written date may mean."""
     parts = re.findall(r"\d+", text)
     numbers = [int(part) for part in parts]
     if len(numbers) == 2:
         word = re.findall(r"[^\W\d]{3,}", text.lower())[0]
-        readings = [(numbers[1], n, numbers[0]) for n, name in enumerate(_MONTHS, 1) if name.startswith(word)]
+        day, year = numbers
+        readings = [(year, month, day) for month, name in enumerate(_MONTHS, 1) if name.startswith(word)]
     else:
         first, second, last = numbers
         readings = [(first, second, last)] if len(parts[0]) == 4 else [(last, first, second), (last, second, first)]

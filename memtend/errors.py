@@ -1,7 +1,23 @@
-"""The one exception tree. Foreign errors are translated where they enter."""
+"""The one exception tree. Errors from other libraries are translated where they enter.
 
+    MemtendError                      exit code 3
+    ├── UsageError                    exit code 2
+    ├── ConflictError
+    ├── UnwritableError
+    ├── TransientError                the only branch that is retried
+    │   ├── ModelDownError
+    │   │   └── ModelUnreachableError
+    │   ├── ServerUnreachableError
+    │   └── ReplyLostError
+    ├── ModelRefusedError
+    ├── BadReplyError
+    │   └── NoAnswerError
+    ├── ServerRefusedError
+    └── ToolError
 
-# WAS: The one exception tree. Foreign errors are translated where they enter.
+An error that belongs to one module, such as `files.FileError` or `git.repo.GitError`, is defined there as a subclass
+of one of these.
+"""
 
 
 class MemtendError(Exception):
@@ -36,10 +52,11 @@ class TransientError(MemtendError):
 
     @property
     def requested_wait(self) -> float:
+        """The seconds that the server asked us to wait, up to a limit."""
         return min(self.retry_after or 0, self.MAX_REQUESTED_WAIT)
 
 
-# WAS: How a model call fails, sorted by what the caller should do next.
+# How a call to a model fails, sorted by what the caller should do next.
 
 
 class ModelDownError(TransientError):
@@ -62,7 +79,7 @@ class NoAnswerError(BadReplyError):
     """The server did its part, and the model's reply was empty, declined or never ended."""
 
 
-# WAS: How a call can fail, told apart by what is known of its outcome.
+# How a call to an MCP server fails, sorted by what is known of its outcome.
 
 
 class ToolError(MemtendError):

@@ -20,16 +20,22 @@ import charset_normalizer
 from memtend.errors import MemtendError, UsageError
 from memtend.text import plain
 
-# WAS: Text files as people save them: read in any common encoding, written back the same way.
-
-
 MAX_FILE_BYTES = 8 * 1024 * 1024
 
 # Where several fit, the earliest is meant. The last takes the five bytes that Windows-1252 leaves undefined.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _GUESSES = {"cp1252": "Windows-1252", "latin-1": "Latin-1"}
-_MARKS = {"utf-8": codecs.BOM_UTF8, "utf-16-le": codecs.BOM_UTF16_LE, "utf-16-be": codecs.BOM_UTF16_BE}
+_BYTE_ORDER_MARKS = {"utf-8": codecs.BOM_UTF8, "utf-16-le": codecs.BOM_UTF16_LE, "utf-16-be": codecs.BOM_UTF16_BE}
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+
+_CURRENT_FOLDER = -100  # Linux's AT_FDCWD
+_EXCHANGE = 2  # its RENAME_EXCHANGE, and macOS's RENAME_SWAP
+
+_MAX_NESTING = 100
+
+_TOO_DEEP = f"it is nested more than {_MAX_NESTING} levels deep"
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:^[ \t]*+\[{{0,2}}|[{{,])(?:{_KEY_PART}\.){{{_MAX_NESTING + 1}}}", re.MULTILINE)
 
 
 class FileError(MemtendError):
@@ -46,6 +52,7 @@ class TextFile:
 
     @classmethod
     def read(cls, path: Path) -> "TextFile":
+        """Read a file, or raise `FileError` if it is missing, too large or not text."""
         try:
             if path.exists() and not path.is_file():
                 raise FileError(f"cannot read {path}: it is not a regular file")
@@ -59,11 +66,12 @@ class TextFile:
 
     @classmethod
     def from_bytes(cls, content: bytes, name: str) -> "TextFile":
+        """Decode a file's content. `name` is for error messages."""
         matches = charset_normalizer.from_bytes(
             content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False, enable_fallback=False
         )
         match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-        declared = next((encoding for encoding, mark in _MARKS.items() if content.startswith(mark)), None)
+        declared = next((encoding for encoding, mark in _BYTE_ORDER_MARKS.items() if content.startswith(mark)), None)
         if declared and not (match and match.bom):
             raise FileError(
                 f"cannot read {name}: it is not the {declared.upper()} that its byte order mark declares; "
@@ -74,31 +82,23 @@ class TextFile:
         return cls(str(match), declared or match.encoding.replace("_", "-"), marked=bool(declared))
 
     def note(self, name: object) -> str | None:
-        """What to tell the user if the encoding is a guess. One stray byte is enough to make it a wrong one."""
+        """Return a warning if the encoding is a guess. One stray byte is enough to make it a wrong one."""
         guess = _GUESSES.get(self.encoding)
-        return (
-            guess and f"{name} is not UTF-8, so it was read as {guess} and its accents may be wrong; save it as UTF-8"
-        )
+        if guess is None:
+            return None
+        return f"{name} is not UTF-8, so it was read as {guess} and its accents may be wrong; save it as UTF-8"
 
     def to_bytes(self) -> bytes:
+        """Encode the text as the file was encoded."""
         try:
-            return (_MARKS[self.encoding] if self.marked else b"") + self.text.encode(self.encoding)
+            return (_BYTE_ORDER_MARKS[self.encoding] if self.marked else b"") + self.text.encode(self.encoding)
         except UnicodeEncodeError as error:
             character = error.object[error.start]
             raise FileError(f"{character!r} cannot be written in the file's encoding, {self.encoding}") from error
 
 
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    """Names the file and the cause if the system refuses."""
-    try:
-        yield
-    except OSError as error:
-        raise FileError(f"cannot write {path}: {error.strerror}") from error
-
-
 def read_input(path: Path) -> str:
-    """The text of a file that the user named, without which the command cannot start."""
+    """Return the text of a file that the user named and the command needs, or raise `UsageError`."""
     try:
         return noted(TextFile.read(path), path)
     except FileError as error:
@@ -106,31 +106,43 @@ def read_input(path: Path) -> str:
 
 
 def noted(file: TextFile, name: object) -> str:
-    """The text of an input, for which there is no report to hold a note."""
+    """Return an input's text, and warn on standard error if its encoding is a guess."""
     if note := file.note(name):
         _say_once(note)
     return file.text
 
 
-@cache
-def _say_once(note: str) -> None:
-    print(f"note: {plain(note)}", file=sys.stderr)
-
-
 def split_lines(text: str) -> list[str]:
-    """Lines with their ends. Unlike `str.splitlines`, this breaks only where Markdown and git do."""
+    """Split text into lines with their ends. Unlike `str.splitlines`, this breaks only where Markdown and git do."""
     return _LINE.findall(text)
 
 
-# WAS: Replaces a file in one step, so that no reader and no crash finds it half written.
+def parse_json(text: str) -> Any:
+    """Parse JSON, or raise `ValueError` if it is malformed or nested too deeply."""
+    return _parse_within_limit(json.loads, text)
 
 
-_CURRENT_FOLDER = -100  # Linux's AT_FDCWD
-_EXCHANGE = 2  # its RENAME_EXCHANGE, and macOS's RENAME_SWAP
+def parse_toml(text: str) -> dict[str, Any]:
+    """Parse TOML, or raise `ValueError` if it is malformed or nested too deeply."""
+    if _DEEP_KEY.search(text):  # tomllib needs memory for the square of a dotted key's length
+        raise ValueError(_TOO_DEEP)
+    return dict(_parse_within_limit(tomllib.loads, text))
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn the system's refusal of a write into a `FileError` that names the file and the cause."""
+    try:
+        yield
+    except OSError as error:
+        raise FileError(f"cannot write {path}: {error.strerror}") from error
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Keeps the file's mode, owner, access list and extended attributes, and any link that leads to it."""
+    """Replace a file in one step, so that no reader and no crash finds it half written.
+
+    It keeps the file's mode, owner, access list and extended attributes, and any link that leads to it.
+    """
     target = path.resolve()
     with writing(path):
         try:
@@ -142,11 +154,12 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def draft_of(path: Path) -> Path:
-    """Where a file's new contents are put together. It has a fixed name, so one left by a crash can be found."""
+    """Return where a file's new contents are put together. The name is fixed, so one left by a crash can be found."""
     return path.with_name(f".{os.fsencode(path.name)[:200].decode(errors='ignore')}.memtend")
 
 
 def write_draft(path: Path, content: bytes) -> None:
+    """Write the file's draft to disk, with the file's own permissions."""
     draft = draft_of(path)
     draft.unlink(missing_ok=True)
     with open(draft, "xb", opener=partial(os.open, mode=0o600 if path.exists() else 0o666)) as stream:
@@ -158,7 +171,7 @@ def write_draft(path: Path, content: bytes) -> None:
 
 
 def exchange(first: Path, second: Path) -> bool:
-    """Gives each file the other's name, if the system and the file system can. Python has no call for it."""
+    """Give each file the other's name in one step, and return whether the system could. Python has no call for it."""
     import ctypes
 
     system = ctypes.CDLL(None) if os.name == "posix" else None
@@ -170,13 +183,21 @@ def exchange(first: Path, second: Path) -> bool:
 
 
 def sync_folder(folder: Path) -> None:
-    """A rename outlasts a power cut only once its folder is on disk. Windows and some file systems cannot do this."""
+    """Flush a folder to disk, so that a rename in it outlasts a power cut.
+
+    Windows and some file systems cannot do this.
+    """
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+@cache
+def _say_once(note: str) -> None:
+    print(f"note: {plain(note)}", file=sys.stderr)
 
 
 def _copy_access(original: Path, copy: Path) -> None:
@@ -191,35 +212,17 @@ def _copy_access(original: Path, copy: Path) -> None:
     os.utime(copy)
 
 
-# WAS: JSON and TOML, within a limit on nesting. A text that is malformed or beyond it raises `ValueError`.
-
-
-MAX_NESTING = 100
-
-_TOO_DEEP = f"it is nested more than {MAX_NESTING} levels deep"
-_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
-_DEEP_KEY = re.compile(rf"(?:^[ \t]*+\[{{0,2}}|[{{,])(?:{_KEY_PART}\.){{{MAX_NESTING + 1}}}", re.MULTILINE)
-
-
-def parse_json(text: str) -> Any:
-    return _shallow(json.loads, text)
-
-
-def parse_toml(text: str) -> dict[str, Any]:
-    if _DEEP_KEY.search(text):  # tomllib needs memory for the square of a dotted key's length
-        raise ValueError(_TOO_DEEP)
-    return dict(_shallow(tomllib.loads, text))
-
-
-def _shallow(parse: Callable[[str], Any], text: str) -> Any:
+def _parse_within_limit(parse: Callable[[str], Any], text: str) -> Any:
     try:
         document = parse(text)
     except RecursionError:
         raise ValueError(_TOO_DEEP) from None
     level = [document]
-    for _ in range(MAX_NESTING + 1):
-        holders = [value for value in level if isinstance(value, dict | list)]
-        if not holders:
+    for _ in range(_MAX_NESTING + 1):
+        containers = [value for value in level if isinstance(value, dict | list)]
+        if not containers:
             return document
-        level = [value for holder in holders for value in (holder.values() if isinstance(holder, dict) else holder)]
+        level = []
+        for container in containers:
+            level.extend(container.values() if isinstance(container, dict) else container)
     raise ValueError(_TOO_DEEP)

@@ -14,11 +14,13 @@ from memtend.errors import MemtendError, UsageError
 
 @dataclass(frozen=True)
 class Home:
+    """The state folder, with the place of each thing in it."""
+
     path: Path
 
     @classmethod
     def open(cls) -> "Home":
-        """The folder that MEMTEND_HOME names, else the user's data folder, made if need be."""
+        """Return the folder that MEMTEND_HOME names, else the user's data folder, and make it if need be."""
         path = Path(os.environ.get("MEMTEND_HOME") or platformdirs.user_data_dir("memtend"))
         path = path.expanduser().resolve()
         try:
@@ -27,10 +29,10 @@ class Home:
             raise UsageError(f"cannot keep state in {path}: {error.strerror}. Set MEMTEND_HOME.") from error
         home = cls(path)
         if path.stat().st_mode & 0o077:
-            home._close_folders()
+            home._make_folders_private()
         return home
 
-    def _close_folders(self) -> None:
+    def _make_folders_private(self) -> None:
         """The mode of a folder that the user made is theirs to choose, so each of ours in it is private instead."""
         for folder in (self.prefect, self.cache, self.mirrors, self.audits):
             with suppress(OSError):  # whatever goes on to write there says why it cannot
@@ -59,17 +61,22 @@ class Home:
         return self.path / "audits"
 
     def audit_lock(self, run_id: str) -> AbstractContextManager[None]:
+        """Lock one audit against a second process that would resume it."""
         return self._lock(f"audits/{run_id}/audit", 0, f"audit {run_id} is already running")
 
     def garden_lock(self) -> AbstractContextManager[None]:
-        """Held for a whole run, and never waited for."""
+        """Lock out other gardens. It is held for a whole run, and never waited for."""
         return self._lock("garden", 0, f"another garden is running in {self.path}")
 
     def serve_lock(self, seconds: float = 0) -> AbstractContextManager[None]:
+        """Lock out another `memtend serve`, waiting that many seconds for it to end."""
         return self._lock("serve", seconds, f"`memtend serve` is already running for {self.path}")
 
     def write_lock(self) -> AbstractContextManager[None]:
-        """Held briefly, to answer, ask, apply or undo, so those work during a long run."""
+        """Lock out other writers.
+
+        It is held briefly, to answer, ask, apply or undo, so those work during a long run.
+        """
         return self._lock("write", 120, f"another memtend is still writing in {self.path}")
 
     @contextmanager

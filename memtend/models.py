@@ -9,12 +9,7 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-# WAS: Memories, and edits to their text.
-
-
-def digest(*parts: object) -> str:
-    """A stable name for the given values."""
-    return hashlib.sha256(repr(parts).encode("utf-8", "backslashreplace")).hexdigest()[:32]
+CAUSE_LENGTH = 12  # hexadecimal digits
 
 
 class Form(StrEnum):
@@ -79,50 +74,56 @@ class Memory:
 
     @property
     def file(self) -> str:
+        """Its file, from the repository's root where possible. For a record, its `source`."""
         return str(self.path_in_repository or self.source)
 
     @property
     def repo(self) -> str | None:
+        """The name of its repository."""
         return self.repo_of(None)
 
     def repo_of(self, root: str | None) -> str | None:
-        """The name of one of its repositories; by default, of its own."""
+        """Return the name of one of its repositories; by default, of its own."""
         root = root or self.repository
-        return next((known.names[0] for known in self.known if known.root == root), root and os.path.basename(root))
+        for known in self.known:
+            if known.root == root:
+                return known.names[0]
+        return root and os.path.basename(root)
 
     @property
     def repo_names(self) -> tuple[str, ...]:
         """All that its repository is called."""
-        names = (known.names for known in self.known if known.root == self.repository)
-        return next(names, (self.repo,) if self.repo else ())
+        for known in self.known:
+            if known.root == self.repository:
+                return known.names
+        return (self.repo,) if self.repo else ()
 
     @property
     def place(self) -> str:
+        """Where it is, as `file:line` or `store:key`."""
         return self.source if self.record else f"{self.file}:{self.line}"
 
     @property
     def full_place(self) -> str:
-        """For a message that is read where several repositories are."""
+        """Its place and its repository, for a message that covers several repositories."""
         return f"{self.place} in {self.repo}" if self.repo else self.place
 
     def to_json(self) -> dict[str, object]:
-        """Where it is."""
+        """Return the keys that say where it is."""
         where: dict[str, object] = {"store": self.store, "repo": self.repo, "file": self.file, "line": self.line}
-        return where | ({"key": self.record.key, "scope": self.record.scope} if self.record else {})
+        if self.record:
+            where |= {"key": self.record.key, "scope": self.record.scope}
+        return where
 
     def line_at(self, offset: int) -> int:
+        """Return the file's line that holds an offset in the text."""
         return self.line + self.text.count("\n", 0, offset)
 
     def span_of_line(self, line: int) -> tuple[int, int]:
-        """Where one of the file's lines starts and ends in the text."""
-        *above, own = self.text.split("\n")[: max(line - self.line, 0) + 1]
-        start = sum(len(text) + 1 for text in above)
-        return start, start + len(own)
-
-
-@lru_cache(maxsize=1024)
-def _path_in(root: str, file: str) -> PurePosixPath | None:
-    return PurePosixPath(Path(file).relative_to(root).as_posix()) if Path(file).is_relative_to(root) else None
+        """Return the offsets in the text at which one of the file's lines starts and ends."""
+        lines = self.text.split("\n")[: max(line - self.line, 0) + 1]
+        start = sum(len(above) + 1 for above in lines[:-1])
+        return start, start + len(lines[-1])
 
 
 @dataclass(frozen=True)
@@ -138,23 +139,9 @@ class Edit:
         return self.start + len(self.find)
 
 
-def edited(text: str, edits: Iterable[Edit]) -> str:
-    """The text after the edits. Of two that overlap, the earlier is made."""
-    pieces, position = [], 0
-    for edit in sorted(edits, key=lambda edit: edit.start):
-        if edit.start >= position:
-            pieces += [text[position : edit.start], edit.replace]
-            position = edit.end
-    return "".join([*pieces, text[position:]])
-
-
-# WAS: Claims, and what checking them found.
-
-
-CAUSE_LENGTH = 12
-
-
 class Status(StrEnum):
+    """How sure a finding is."""
+
     STALE = "stale"  # proven false
     DOUBTFUL = "doubtful"  # what it rests on has changed
     UNVERIFIED = "unverified"  # neither found nor disproved
@@ -170,6 +157,8 @@ class Anchor:
 
 @dataclass(frozen=True)
 class Finding:
+    """What a check found out about one claim in a memory, with the evidence and any repair."""
+
     memory_id: str
     kind: str
     status: Status
@@ -198,7 +187,7 @@ class Finding:
         return f"{self.subject} {self.commit}" if self.status is Status.DOUBTFUL else self.subject
 
     def cause(self, memory: Memory) -> str:
-        """A name shared by the findings that one change in a repository explains, however each is spelt."""
+        """Return a name shared by the findings that one change in a repository explains, however each is spelt."""
         if self.folders:
             change = self.folders, self.commit
             return digest(self.repository or memory.repository, self.status.value, change)[:CAUSE_LENGTH]
@@ -206,11 +195,12 @@ class Finding:
         return digest(self.repository or memory.repository, self.kind, self.status.value, origin)[:CAUSE_LENGTH]
 
     def wording(self, memory: Memory) -> str:
-        """A digest of the words on its line, which tells it from the same claim elsewhere as lines move."""
+        """Return a digest of the words on its line, which tells it from the same claim elsewhere as lines move."""
         start, end = memory.span_of_line(self.line)
         return digest(memory.text[start:end].split())[:12]
 
     def to_json(self, memory: Memory) -> dict[str, object]:
+        """Return the finding as reports show it."""
         edits = dict.fromkeys((edit.find, edit.replace) for edit in self.edits)
         return {
             "repo": memory.repo_of(self.repository),
@@ -237,3 +227,27 @@ class CheckResult:
     def __add__(self, other: "CheckResult") -> "CheckResult":
         problems = tuple(dict.fromkeys(self.problems + other.problems))
         return CheckResult(self.findings + other.findings, problems, self.unchecked + other.unchecked)
+
+
+def edited(text: str, edits: Iterable[Edit]) -> str:
+    """Return the text after the edits. Of two that overlap, the earlier is made."""
+    pieces, position = [], 0
+    for edit in sorted(edits, key=lambda edit: edit.start):
+        if edit.start >= position:
+            pieces += [text[position : edit.start], edit.replace]
+            position = edit.end
+    return "".join([*pieces, text[position:]])
+
+
+def digest(*parts: object) -> str:
+    """Return a stable name for the given values.
+
+    It hashes their `repr`. So for a name that is stored, pass only strings, numbers, None, and tuples or lists of them:
+    the `repr` of a dataclass or an enum changes when it or one of its fields is renamed.
+    """
+    return hashlib.sha256(repr(parts).encode("utf-8", "backslashreplace")).hexdigest()[:32]
+
+
+@lru_cache(maxsize=1024)
+def _path_in(root: str, file: str) -> PurePosixPath | None:
+    return PurePosixPath(Path(file).relative_to(root).as_posix()) if Path(file).is_relative_to(root) else None

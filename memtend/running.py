@@ -1,4 +1,9 @@
-"""What is running from this home: its Prefect server, and each flow run, which tells a live run from a killed one."""
+"""What is running from this home: its Prefect server, and its flow runs.
+
+The server is that of a running `memtend serve`, or a temporary one. Each flow run has a record and holds that record's
+lock. The system frees a lock however its process ends, so a live run can be told from a killed one, which Prefect
+cannot do.
+"""
 
 import time
 from collections.abc import Iterator
@@ -14,17 +19,17 @@ from memtend.errors import MemtendError
 from memtend.files import write_atomically
 from memtend.home import Home
 
-# WAS: Which Prefect server is ours: that of a running `memtend serve`, or a temporary one.
+LONG_RUN_HOURS = 12
 
-
-_ADDRESS = "served-api"
+_ADDRESS_FILE = "served-api"
 _temporary = ContextVar("on_temporary_server", default=False)
 
 
 @contextmanager
 def announced(home: Home, api: str) -> Iterator[None]:
-    (home.path / _ADDRESS).touch(mode=0o600)  # the address may hold a password
-    write_atomically(home.path / _ADDRESS, api.encode())
+    """Publish the address of the server that `memtend serve` runs, for the length of the block."""
+    (home.path / _ADDRESS_FILE).touch(mode=0o600)  # the address may hold a password
+    write_atomically(home.path / _ADDRESS_FILE, api.encode())
     try:
         yield
     finally:
@@ -32,13 +37,17 @@ def announced(home: Home, api: str) -> Iterator[None]:
 
 
 def withdraw(home: Home) -> None:
-    (home.path / _ADDRESS).unlink(missing_ok=True)
+    """Remove the published address."""
+    (home.path / _ADDRESS_FILE).unlink(missing_ok=True)
 
 
 def served_api(home: Home) -> str | None:
-    """An address that a killed server left behind may be another program's by now, so the lock decides."""
+    """Return the address of the running `memtend serve`, or None.
+
+    An address that a killed server left behind may be another program's by now, so the lock decides.
+    """
     with suppress(FileNotFoundError):
-        api = (home.path / _ADDRESS).read_text()
+        api = (home.path / _ADDRESS_FILE).read_text()
         try:
             with home.serve_lock():
                 return None
@@ -48,17 +57,18 @@ def served_api(home: Home) -> str | None:
 
 
 def was_killed(home: Home) -> bool:
-    """A `serve` that stops in order takes its address away."""
-    return (home.path / _ADDRESS).exists() and not served_api(home)
+    """Whether the last `memtend serve` was killed. One that stops in order takes its address away."""
+    return (home.path / _ADDRESS_FILE).exists() and not served_api(home)
 
 
 def child_lock(home: Home, name: str) -> BaseFileLock:
-    """Held by a child of `serve` for as long as it lives."""
+    """Return the lock that a child of `serve` holds for as long as it lives."""
     return FileLock(home.path / f"serve-{name}.lock", mode=0o600)
 
 
 @contextmanager
 def on_temporary_server() -> Iterator[None]:
+    """Mark the block as running on a Prefect server that ends with it."""
     token = _temporary.set(True)
     try:
         yield
@@ -70,18 +80,13 @@ def is_on_temporary_server() -> bool:
     return _temporary.get()
 
 
-# WAS: A record of each flow run that this home has started, which tells a live run from a killed one. A run holds its
-# record's lock, and the system frees a lock however its process ends. Prefect cannot know as much.
-
-
-LONG_RUN_HOURS = 12
-
-
 class RunRecord(BaseModel):
+    """One flow run that this home has started."""
+
     id: str
     flow: str
     started: float
-    is_quiet: bool = False  # the webhook need not hear of it
+    is_quiet: bool = False  # the webhook need not be told of it
     is_elsewhere: bool = False  # it was reported as crashed, but ran on a server that has not been seen since
     ended: float | None = None  # a killed run never says
     was_stopped: bool = False  # by a signal that it could catch
@@ -97,6 +102,8 @@ class RunRecord(BaseModel):
 
 @dataclass(frozen=True)
 class RunRecords:
+    """The folder of run records, with their locks."""
+
     folder: Path
 
     @classmethod
@@ -104,6 +111,7 @@ class RunRecords:
         return cls(home.path / "running")
 
     def all(self) -> list[RunRecord]:
+        """Return the records that can be read, oldest first."""
         found = (self._read(file.stem) for file in self.folder.glob("*.json"))
         return sorted(filter(None, found), key=lambda record: record.started)
 
@@ -118,7 +126,10 @@ class RunRecords:
 
     @contextmanager
     def held(self, record: RunRecord) -> Iterator[None]:
-        """For the run itself. A full disk is for the flow to report, so it is passed over here."""
+        """Save and lock the record while its run lasts, and note how the run ended.
+
+        A full disk is for the flow to report, so it is passed over here.
+        """
         with ExitStack() as stack:
             with suppress(OSError):
                 self.folder.mkdir(mode=0o700, exist_ok=True)
@@ -142,7 +153,7 @@ class RunRecords:
 
     @contextmanager
     def claimed(self, run_id: str) -> Iterator[RunRecord | None]:
-        """The record as it now is, unless its run is alive or another process is dealing with it."""
+        """Lock a record and give it as it now is; None if its run is alive or another process has it."""
         lock = self._lock(run_id)
         try:
             lock.acquire(timeout=0)
@@ -155,7 +166,7 @@ class RunRecords:
             lock.release()
 
     def note_failure(self, flow: str, news: str) -> None:
-        """For `doctor`, until a run of the flow gets to its end."""
+        """Keep the news of a failure for `doctor`, until a run of the flow gets to its end."""
         self.folder.mkdir(mode=0o700, exist_ok=True)
         write_atomically(self._failure(flow), news.encode())
 

@@ -1,11 +1,18 @@
-"""Finds what looks like a secret, and masks it in text that is about to leave the repository."""
+"""Finds what looks like a secret, and masks it in text that is about to leave the repository.
+
+Scanners such as detect-secrets and gitleaks look for generated keys in code, and miss a short password in a note. This
+module also goes by what a value is called. Every repeat in its patterns is bounded or cannot be entered twice, so the
+cost is in line with the text's length.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 
-# WAS: Tells a secret from the other things that stand where one might: a variable, a path, a type or a word of prose.
+MASK = "[masked]"
 
+_Span = tuple[int, int]
 
+# What may stand where a secret would, and is none: a word of prose, a variable, a call, a path or a technical term.
 _ORDINARY = frozenset(
     """
     a about above after again all also always an and any are arg args argument as ask async at auth authentication
@@ -38,59 +45,7 @@ _TERM = re.compile(
     r"|1password|2fa|\d{1,4}[-+]?(?:[a-z]|ms|min|(?:byte|bit|char|digit|hour|day)s?)?|\d{4}-\d\d-\d\d|\d+(?:\.\d+)+"
 )
 
-
-def is_stand_in(value: str) -> bool:
-    """Whether it only says where the secret is, or shows where one would go."""
-    if _STAND_IN.match(value) or _VARIABLE.fullmatch(value):
-        return True
-    if _BRACKETED.match(value):  # `<key>` or `[masked]`, unless it is a generated password that happens to start so
-        return not re.search(r"\d[A-Za-z]", value)
-    return not is_random(value) and bool(_PATH.fullmatch(value))
-
-
-def is_call(value: str) -> bool:
-    return bool(_CALL.match(value))
-
-
-def is_code(value: str) -> bool:
-    return is_call(value) or bool(_ATTRIBUTE.fullmatch(value) or _NAME_IN_CODE.fullmatch(value))
-
-
-def is_ordinary(word: str) -> bool:
-    return word.lower() in _ORDINARY
-
-
-def is_keyword(word: str) -> bool:
-    """An ordinary word, other than the two that people do choose as passwords."""
-    return is_ordinary(word) and word not in ("secret", "password")
-
-
-def is_prose(word: str) -> bool:
-    """A word that describes a secret: "required", "auto-generated", "SHA-256"."""
-    is_inflected = re.fullmatch(r"[A-Za-z][a-z-]+(?:ed|ing|ly|able|ive|tion|n't)", word)
-    is_term = _TERM.fullmatch(word) and not word.isdigit()
-    is_other_script = word.isalpha() and not word.isascii()
-    return is_ordinary(word) or bool(is_inflected or is_term or is_other_script)
-
-
-def is_odd(value: str) -> bool:
-    """Whether it is spelt as no word is, with a digit or a symbol in it."""
-    return len(value) >= 5 and bool(re.search(r"[\d@#$%^&*+]|!.", value)) and not _TERM.fullmatch(value)
-
-
-def is_random(value: str) -> bool:
-    """Whether it has a long run of mixed letters and digits, as a generated key has."""
-    runs = re.findall(r"[A-Za-z\d+/=]{16,}", value)
-    return any(len(re.findall(r"\d[A-Za-z]", run)) >= 2 for run in runs)
-
-
-# WAS: Finds the secrets in notes, commands and diffs, by their format or by what they are called. Scanners such as
-# detect-secrets and gitleaks look for generated keys in code, and miss a short password in a note. Here every repeat
-# is bounded or cannot be entered twice, so the cost is in line with the text's length.
-
-
-Span = tuple[int, int]
-
+# Secrets that are known by their format. Where a pattern has a named group, only that is the secret.
 _FORMAT = re.compile(
     "|".join(
         (
@@ -109,6 +64,7 @@ _FORMAT = re.compile(
     )
 )
 
+# Secrets that are known by what they are called.
 # After a `strong` name even a plain word is a secret. The others also name harmless things: a parser's token.
 _NAME = re.compile(
     r"(?i)(?:(?P<strong>pass(?:word|wd|phrase|code|wort)|pwd|(?:[_-]|pg|ssh|store|key|require)pass|_pw|masterauth"
@@ -127,7 +83,9 @@ _LABELLED = re.compile(
     rf"{_CLOSERS}{_ASIDE}{_CLOSERS}{_TYPE}{_GAP}(?P<sign>=>|[:?=]=|:-(?=[^\s-])|[:=：](?!:))"
     rf"(?:[*_]{{1,2}}(?=\s))?{_GAP}(?:\*\*)?{_VALUE}"
 )
-_TOLD = re.compile(rf"{_CLOSERS}{_ASIDE}(?P<verb> (?:is|was|to|[-–—])(?: now| still| set to)?:?)? (?:\*\*)?{_VALUE}")
+_IN_SENTENCE = re.compile(
+    rf"{_CLOSERS}{_ASIDE}(?P<verb> (?:is|was|to|[-–—])(?: now| still| set to)?:?)? (?:\*\*)?{_VALUE}"
+)
 _SPACED = re.compile(rf"""(?:["'],)?[ \t]{{1,8}}(?:\\\n[+-]?{_GAP})?(?!["']?-){_VALUE}""")
 _ENCLOSED = re.compile(
     rf"{_CLOSERS}(?: \([^()\n]{{1,30}}\))?{_GAP}\|{_GAP}(?P<cell>[^\s|]{{1,200}}+){_GAP}(?:\||$)"
@@ -141,6 +99,7 @@ _FLAG = re.compile(r"""(?<![^\s"'`\[+])--?(?!-?(?:no|ask|with|show|prompt)-)(?:\
 _IN_PATH = re.compile(r"(?<!<)/[\w-]*$")
 _CLAUSE_ENDS = re.compile(r"[ \t]*(?:$|[\r\n(|#\"'`]|//|[-–—] )| (?:for|on|in|at|and)\b")
 
+# Secrets that are known by their place in a command, a login or a table.
 _ARGUMENTS = r"\b(?:\\\n|[^\n|;]){0,300}?[ \t]"
 _BEFORE_VALUE = "|".join(
     (
@@ -165,43 +124,95 @@ _LOGIN = re.compile(
 _COLUMN = re.compile(r"(?i)[\s*`]*(?:\w+[ _]){0,2}(?:pass(?:word|phrase)?|pwd|secret|token|api[ _-]?key)[\s*`]*")
 _WORD = re.compile(r"""[^\s"'`]*""")
 
+_SECRET_SETTING = re.compile(r"(?i)(?:passw\w{0,3}|pwd|secret|credentials?|token|_key|salt|dsn|\bpin)[\"']? ?[:=,]")
 
-def find_secrets(text: str) -> Iterator[Span]:
-    """In no order, and some may overlap."""
+
+def masked(text: str, above: Sequence[str] = ()) -> str:
+    """Return the text with each secret replaced by `MASK`.
+
+    `above` is what introduces the text, such as the header of a table with a column of passwords.
+    """
+    lead = "".join(f"{line}\n" for line in above)
+    whole, position = lead + text, len(lead)
+    parts: list[str] = []
+    for start, end in sorted(_find_secrets(whole)):
+        if end <= position:
+            continue
+        if start >= position or not parts:  # otherwise it overlaps the last one
+            parts += [whole[position:start], MASK]
+        position = end
+    return "".join([*parts, whole[position:]])
+
+
+def names_a_secret(line: str) -> bool:
+    """Whether a line of code gives a value to something that is called a secret, however harmless the value looks."""
+    return bool(_SECRET_SETTING.search(line)) or masked(line) != line
+
+
+def without_credentials(url: str) -> str:
+    """Return a repository's address without its user, password or query, any of which may be a token."""
+    scheme = re.match(r"[\w+.:-]+://", url)
+    if not scheme:
+        return url.rpartition("@")[2] if re.match(r"[^/@]*@.*:|[^/:]*:.*@", url) else url
+    user, _, place = url[scheme.end() :].rpartition("@")
+    if re.search(r"[?#]", user):  # a password that holds a `?`, or a query that holds an `@`
+        return scheme[0] + MASK
+    return scheme[0] + re.split(r"[?#]", place)[0]
+
+
+def _is_stand_in(value: str) -> bool:
+    """Whether a value only says where the secret is, or shows where one would go."""
+    if _STAND_IN.match(value) or _VARIABLE.fullmatch(value):
+        return True
+    if _BRACKETED.match(value):  # `<key>` or `[masked]`, unless it is a generated password that happens to start so
+        return not re.search(r"\d[A-Za-z]", value)
+    return not _is_random(value) and bool(_PATH.fullmatch(value))
+
+
+def _find_secrets(text: str) -> Iterator[_Span]:
+    """Yield the span of each secret, in no order. Some may overlap."""
     for match in _FORMAT.finditer(text):
         yield match.span(match.lastgroup or 0)
     for match in _IN_COMMAND.finditer(text):
         value, span = _value(match)
-        if not (is_stand_in(value) or is_keyword(value)):
+        if not (_is_stand_in(value) or _is_keyword(value)):
             yield _whole(text, span)
     for match in _LOGIN.finditer(text):
         value, span = _value(match)
-        if is_odd(value) and not is_stand_in(value):
+        if _has_digit_or_symbol(value) and not _is_stand_in(value):
             yield span
     covered = 0
     for name in _NAME.finditer(text):
-        if name.start() >= covered and (found := _after_name(text, name)):
+        found = _after_name(text, name) if name.start() >= covered else None
+        if found:
             covered = found[1]
             yield found
     yield from _in_columns(text)
 
 
-def _after_name(text: str, name: re.Match[str]) -> Span | None:
-    if (match := _LABELLED.match(text, name.end())) and _is_labelled_secret(text, name, match):
-        span = _value(match)[1]
-        if match["bare"] and name[0].lower() == "passphrase":
-            return span[0], span[0] + len(re.split(r"[\n(,;|]|\. ", text[span[0] : span[0] + 200])[0].rstrip())
-        return _whole(text, span) if match["bare"] else span
+def _after_name(text: str, name: re.Match[str]) -> _Span | None:
+    """Return the span of the secret that follows a word such as "password", if one does."""
+    labelled = _LABELLED.match(text, name.end())
+    if labelled and _is_labelled_secret(text, name, labelled):
+        _, (start, end) = _value(labelled)
+        if not labelled["bare"]:
+            return start, end
+        if name[0].lower() == "passphrase":  # several words, to the end of the clause
+            clause = re.split(r"[\n(,;|]|\. ", text[start : start + 200])[0]
+            return start, start + len(clause.rstrip())
+        return _whole(text, (start, end))
     if name["key"]:
         return None
-    if _takes_next_word(text, name) and (match := _SPACED.match(text, name.end())) and _is_argument(match):
-        return _whole(text, _value(match)[1])
-    if (match := _TOLD.match(text, name.end())) and _is_told_secret(name, match):
-        return _value(match)[1]
+    argument = _SPACED.match(text, name.end()) if _takes_next_word(text, name) else None
+    if argument and _is_argument(argument):
+        return _whole(text, _value(argument)[1])
+    sentence = _IN_SENTENCE.match(text, name.end())
+    if sentence and _is_secret_in_sentence(name, sentence):
+        return _value(sentence)[1]
     return _enclosed(text, name)
 
 
-def _enclosed(text: str, name: re.Match[str]) -> Span | None:
+def _enclosed(text: str, name: re.Match[str]) -> _Span | None:
     """The value in the next cell, element or line."""
     match = _ENCLOSED.match(text, name.end())
     if not match or _IN_PATH.search(text, max(name.start() - 40, 0), name.start()):
@@ -209,34 +220,34 @@ def _enclosed(text: str, name: re.Match[str]) -> Span | None:
     kind = match.lastgroup or 0
     value, span = _trimmed(match[kind], match.start(kind))
     may_be_a_word = kind == "below" or (kind == "cell" and name["weak"])
-    return span if _is_literal(value) and (is_odd(value) or not may_be_a_word) else None
+    return span if _is_literal(value) and (_has_digit_or_symbol(value) or not may_be_a_word) else None
 
 
 def _is_argument(match: re.Match[str]) -> bool:
     """Not "the --password flag", nor `--password PASSWORD`."""
     value, _ = _value(match)
-    if is_stand_in(value) or (value.isalpha() and value.isupper()):
+    if _is_stand_in(value) or (value.isalpha() and value.isupper()):
         return False
-    return bool(match["quoted"]) or value in ("secret", "password") or not is_prose(value)
+    return bool(match["quoted"]) or value in ("secret", "password") or not _is_prose(value)
 
 
 def _takes_next_word(text: str, name: re.Match[str]) -> bool:
     """`--password x`, `ENV DB_PASSWORD x`, `requirepass x`."""
-    start = name.start() + name[0].startswith(("-", "_"))
+    start = name.start() + 1 if name[0].startswith(("-", "_")) else name.start()
     return name[0] in ("requirepass", "masterauth") or _FLAG.search(text, max(start - 40, 0), start) is not None
 
 
 def _is_labelled_secret(text: str, name: re.Match[str], match: re.Match[str]) -> bool:
     """`Password: x`, `PGPASSWORD=x`, `"token": "x"`."""
     value, _ = _value(match)
-    if is_stand_in(value):
+    if _is_stand_in(value):
         return False
     if name["key"]:
-        return is_random(value) and not is_code(value)
+        return _is_random(value) and not _is_code(value)
     if match["quoted"] and " " in value:  # a label, a message or a command, unless its words are all unusual
-        return bool(name["strong"]) and not any(is_prose(word.strip(".:")) for word in value.split())
+        return bool(name["strong"]) and not any(_is_prose(word.strip(".:")) for word in value.split())
     if match["quoted"] and not match["quote"].endswith("`"):
-        return len(value) >= 6 or (bool(name["strong"]) and not is_ordinary(value))
+        return len(value) >= 6 or (bool(name["strong"]) and not _is_ordinary(value))
     if value.isdigit():  # a short number is likelier a size or a count
         return len(value) >= (4 if name["strong"] or name[0].lower() == "pin" else 8)
     return _is_unquoted_secret(text, name, match)
@@ -247,23 +258,23 @@ def _is_unquoted_secret(text: str, name: re.Match[str], match: re.Match[str]) ->
     is_variable = name[0].isupper() and name[0] != "PASS"  # which is a test's result
     is_tight = match.start("sign") == name.end() and match["sign"] == "=" and not text[match.end("sign")].isspace()
     if is_tight and is_variable:  # a shell's assignment, where nothing is code
-        return not (is_keyword(value) or is_call(value))
+        return not (_is_keyword(value) or _is_call(value))
     is_in_a_note = name[0] == "Password" and match["sign"] == ":" and "." not in value
-    if is_call(value) or (is_code(value) and not is_in_a_note):
+    if _is_call(value) or (_is_code(value) and not is_in_a_note):
         return False
-    if is_odd(value):
+    if _has_digit_or_symbol(value):
         return True
     if is_tight and name["strong"]:
-        return not is_ordinary(value)
+        return not _is_ordinary(value)
     if not (name["strong"] or is_variable or re.fullmatch(r"[a-z-]{16,}", value)):
         return False
     is_last = bool(match["quoted"]) or end < match.end() or _CLAUSE_ENDS.match(text, end) is not None
     if value in ("secret", "password"):
         return is_last and match["sign"] == ":"
-    return not is_prose(value) and (is_last or name[0].lower() == "passphrase")
+    return not _is_prose(value) and (is_last or name[0].lower() == "passphrase")
 
 
-def _is_told_secret(name: re.Match[str], match: re.Match[str]) -> bool:
+def _is_secret_in_sentence(name: re.Match[str], match: re.Match[str]) -> bool:
     """`The password is hunter2`, but not `The password is read from the environment`."""
     value, _ = _value(match)
     if name[0].lower() in ("pass", "pin") and not match["verb"]:  # these are verbs too
@@ -272,13 +283,13 @@ def _is_told_secret(name: re.Match[str], match: re.Match[str]) -> bool:
         return False
     if match["quoted"]:
         is_plainly_a_value = match["verb"] or name[0] == "PASSWORD"  # the second is SQL
-        return " " not in value and (is_odd(value) or bool(name["strong"] and is_plainly_a_value))
+        return " " not in value and (_has_digit_or_symbol(value) or bool(name["strong"] and is_plainly_a_value))
     if name["weak"]:
-        return is_random(value) or (bool(match["verb"]) and is_odd(value) and len(value) >= 8)
-    return is_odd(value)
+        return _is_random(value) or (bool(match["verb"]) and _has_digit_or_symbol(value) and len(value) >= 8)
+    return _has_digit_or_symbol(value)
 
 
-def _in_columns(text: str) -> Iterator[Span]:
+def _in_columns(text: str) -> Iterator[_Span]:
     """The cells under a table's heading such as "Password"."""
     columns: set[int] | None = None
     line_start = 0
@@ -299,18 +310,14 @@ def _in_columns(text: str) -> Iterator[Span]:
         line_start += len(line) + 1
 
 
-def _is_literal(value: str) -> bool:
-    return not (is_stand_in(value) or is_code(value) or is_prose(value))
-
-
-def _value(match: re.Match[str]) -> tuple[str, Span]:
+def _value(match: re.Match[str]) -> tuple[str, _Span]:
     if match["quoted"]:
         return match["quoted"], match.span("quoted")
     # The next setting of a query or a connection string is no part of it.
     return _trimmed(re.split(r"[&;,](?=[\w ]+=)", match["bare"])[0], match.start("bare"))
 
 
-def _trimmed(value: str, start: int) -> tuple[str, Span]:
+def _trimmed(value: str, start: int) -> tuple[str, _Span]:
     """Without the quotes and the punctuation around it."""
     opened = value.lstrip(" \t\"'`*")
     start += len(value) - len(opened)
@@ -318,46 +325,48 @@ def _trimmed(value: str, start: int) -> tuple[str, Span]:
     return bare, (start, start + len(bare))
 
 
-def _whole(text: str, span: Span) -> Span:
+def _whole(text: str, span: _Span) -> _Span:
     """A value is judged by its first 200 characters, and hidden to its end."""
     start, end = span
     rest = _WORD.match(text, end) if end - start >= 195 else None
     return start, rest.end() if rest else end
 
 
-# WAS: Hides what looks like a secret from text that is about to leave the repository.
+def _is_literal(value: str) -> bool:
+    return not (_is_stand_in(value) or _is_code(value) or _is_prose(value))
 
 
-MASK = "[masked]"
-
-_SECRET_SETTING = re.compile(r"(?i)(?:passw\w{0,3}|pwd|secret|credentials?|token|_key|salt|dsn|\bpin)[\"']? ?[:=,]")
-
-
-def masked(text: str, above: Sequence[str] = ()) -> str:
-    """`above` is what introduces the text, such as the header of a table with a column of passwords."""
-    lead = "".join(f"{line}\n" for line in above)
-    whole, position = lead + text, len(lead)
-    parts: list[str] = []
-    for start, end in sorted(find_secrets(whole)):
-        if end <= position:
-            continue
-        if start >= position or not parts:  # otherwise it overlaps the last one
-            parts += [whole[position:start], MASK]
-        position = end
-    return "".join([*parts, whole[position:]])
+def _is_call(value: str) -> bool:
+    return bool(_CALL.match(value))
 
 
-def names_a_secret(line: str) -> bool:
-    """Whether a line of code gives a value to something that is called a secret, however harmless the value looks."""
-    return bool(_SECRET_SETTING.search(line)) or masked(line) != line
+def _is_code(value: str) -> bool:
+    return _is_call(value) or bool(_ATTRIBUTE.fullmatch(value) or _NAME_IN_CODE.fullmatch(value))
 
 
-def without_credentials(url: str) -> str:
-    """A repository's address without its user, password or query, any of which may be a token."""
-    scheme = re.match(r"[\w+.:-]+://", url)
-    if not scheme:
-        return url.rpartition("@")[2] if re.match(r"[^/@]*@.*:|[^/:]*:.*@", url) else url
-    user, _, place = url[scheme.end() :].rpartition("@")
-    if re.search(r"[?#]", user):  # a password that holds a `?`, or a query that holds an `@`
-        return scheme[0] + MASK
-    return scheme[0] + re.split(r"[?#]", place)[0]
+def _is_ordinary(word: str) -> bool:
+    return word.lower() in _ORDINARY
+
+
+def _is_keyword(word: str) -> bool:
+    """An ordinary word, other than the two that people do choose as passwords."""
+    return _is_ordinary(word) and word not in ("secret", "password")
+
+
+def _is_prose(word: str) -> bool:
+    """A word that describes a secret: "required", "auto-generated", "SHA-256"."""
+    is_inflected = re.fullmatch(r"[A-Za-z][a-z-]+(?:ed|ing|ly|able|ive|tion|n't)", word)
+    is_term = _TERM.fullmatch(word) and not word.isdigit()
+    is_other_script = word.isalpha() and not word.isascii()
+    return _is_ordinary(word) or bool(is_inflected or is_term or is_other_script)
+
+
+def _has_digit_or_symbol(value: str) -> bool:
+    """Whether it is spelt as no word is, with a digit or a symbol in it."""
+    return len(value) >= 5 and bool(re.search(r"[\d@#$%^&*+]|!.", value)) and not _TERM.fullmatch(value)
+
+
+def _is_random(value: str) -> bool:
+    """Whether it has a long run of mixed letters and digits, as a generated key has."""
+    runs = re.findall(r"[A-Za-z\d+/=]{16,}", value)
+    return any(len(re.findall(r"\d[A-Za-z]", run)) >= 2 for run in runs)

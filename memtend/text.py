@@ -4,29 +4,33 @@ import re
 from datetime import UTC, datetime
 from difflib import SequenceMatcher
 
-# WAS: Small pieces of the sentences that people read.
-
-
 DAY = 24 * 60 * 60
 HELD = "Held: the memory or its findings changed. This is carried out if they return, unless you withdraw it."
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
+Pieces = list[tuple[str, bool]]  # each with whether the other text lacks it
+
 
 def plain(text: object) -> str:
-    """The text, with anything that would steer a terminal spelt out."""
+    """Return the text with anything that would steer a terminal spelt out."""
     return _CONTROL.sub(lambda match: ascii(match[0]).strip("'"), str(text))
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
+    """Return a number with its noun: "1 file", "1,200 files"."""
+    if number != 1:
+        noun = plural or f"{noun}s"
+    return f"{number:,} {noun}"
 
 
 def day(time: float) -> str:
+    """Return the date in UTC, as 2026-03-01."""
     return datetime.fromtimestamp(time, UTC).date().isoformat()
 
 
 def age(seconds: float) -> str:
+    """Return a length of time as "today", "9 days ago" or "3 weeks ago"."""
     days = int(seconds // DAY)
     for unit, length in (("year", 365), ("month", 30), ("week", 7)):
         if days >= 2 * length:
@@ -35,16 +39,12 @@ def age(seconds: float) -> str:
 
 
 def timestamp(time: float) -> str:
+    """Return the time in UTC, in ISO 8601."""
     return datetime.fromtimestamp(time, UTC).isoformat(timespec="seconds")
 
 
-# WAS: The words in which two texts differ.
-
-
-Pieces = list[tuple[str, bool]]  # each with whether the other text lacks it
-
-
 def word_diff(old: str, new: str) -> tuple[Pieces, Pieces]:
+    """Split both texts into pieces, and mark the words in which they differ."""
     old_words, new_words = (re.findall(r"\w+|\W", text) for text in (old, new))
     steps = SequenceMatcher(None, old_words, new_words).get_opcodes()
     removed = [("".join(old_words[start:end]), tag != "equal") for tag, start, end, _, _ in steps]

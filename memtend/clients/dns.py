@@ -34,13 +34,15 @@ _ADVICE = "connect to its network or VPN, or pick another resolver with --namese
 
 @dataclass(frozen=True)
 class Lookup:
+    """What DNS says of one host. A resolver that fails or times out gives "unknown", never an exception."""
+
     outcome: Literal["resolves", "gone", "unknown"]
     detail: str
     addresses: tuple[str, ...] = field(default=(), compare=False)  # from DNS, in one family
 
 
 @dataclass(frozen=True)
-class _Answer:
+class _DnsAnswer:
     """What one question brought back."""
 
     status: Literal["exists", "denied", "failed", "silent"]
@@ -62,11 +64,11 @@ class _Answer:
         return self.soa is not None and str(self.soa[0].rname) in ("nobody.invalid.", ".")
 
 
-_SILENCE = _Answer("silent", error="did not answer in time")
+_SILENCE = _DnsAnswer("silent", error="did not answer in time")
 
 
 class Resolver:
-    """Safe to share between threads. Answers are remembered, so make one for each run."""
+    """Looks up hosts, from any thread. Answers are remembered, so make one for each run."""
 
     def __init__(
         self, nameserver: str | None = None, timeout_seconds: float = 2.0, hosts_file: Path = _HOSTS_FILE
@@ -75,13 +77,16 @@ class Resolver:
         self._label = f"the resolver {nameserver}" if nameserver else "the system's resolver"
         self._hosts_file = hosts_file
         self._local_names = _names_in(hosts_file)
-        self._answers: dict[tuple[Name, RdataType], _Answer] = {}
+        self._answers: dict[tuple[Name, RdataType], _DnsAnswer] = {}
         self._silent_suffixes: set[Name] = set()
         # One look-up at a time, so that threads do not each wait out a dead resolver.
         self._lock = threading.Lock()
 
     def look_up(self, host: str, suffix: str, siblings: Sequence[str] = ()) -> Lookup:
-        """`siblings` are the other cited hosts. One that resolves shows that the resolver knows `suffix`."""
+        """Return whether a host under `suffix` resolves, is gone, or cannot be judged.
+
+        `siblings` are the other cited hosts. One that resolves shows that the resolver knows `suffix`.
+        """
         if host.lower().rstrip(".") in self._local_names:
             return Lookup("resolves", f"listed in {self._hosts_file}")
         name, domain = _dns_name(host), _dns_name(suffix.lstrip("*."))
@@ -97,7 +102,7 @@ class Resolver:
             return Lookup("unknown", "the name exists but leads to no address; check its DNS records")
         return Lookup("unknown", f"{self._label} {answer.error} for {suffix}; {_ADVICE}")
 
-    def _weigh_denial(self, denial: _Answer, suffix: Name, siblings: Sequence[str]) -> Lookup:
+    def _weigh_denial(self, denial: _DnsAnswer, suffix: Name, siblings: Sequence[str]) -> Lookup:
         denied, domain = f"{self._label} denies the name (NXDOMAIN)", suffix.to_text(omit_final_dot=True)
         if sibling := self._resolving_sibling(siblings, suffix):
             return Lookup("gone", f"{denied}, while {sibling} resolves")
@@ -126,13 +131,13 @@ class Resolver:
             return True
         return bool(self._ask(suffix, NS, suffix).records or self._addresses(suffix, suffix).records)
 
-    def _is_public(self, denial: _Answer, suffix: Name) -> bool:
+    def _is_public(self, denial: _DnsAnswer, suffix: Name) -> bool:
         """Whether the zone's primary server is on the internet, as in the outer view of a split horizon."""
         primary = denial.primary_server or self._ask(suffix, SOA, suffix).primary_server
         addresses = self._addresses(primary, suffix).records if primary else ()
         return any(ipaddress.ip_address(address).is_global for address in addresses)
 
-    def _addresses(self, name: Name, suffix: Name) -> _Answer:
+    def _addresses(self, name: Name, suffix: Name) -> _DnsAnswer:
         ipv4 = self._ask(name, A, suffix)
         if ipv4.records or ipv4.status == "silent":
             return ipv4
@@ -140,12 +145,12 @@ class Resolver:
         ipv6 = self._ask(name, AAAA, suffix)
         return ipv6 if ipv6.records or ipv4.status == "denied" else ipv4
 
-    def _ask(self, name: Name, kind: RdataType, suffix: Name) -> _Answer:
+    def _ask(self, name: Name, kind: RdataType, suffix: Name) -> _DnsAnswer:
         if (name, kind) not in self._answers:
             self._answers[name, kind] = self._ask_unless_silent(name, kind, suffix)
         return self._answers[name, kind]
 
-    def _ask_unless_silent(self, name: Name, kind: RdataType, suffix: Name) -> _Answer:
+    def _ask_unless_silent(self, name: Name, kind: RdataType, suffix: Name) -> _DnsAnswer:
         if suffix in self._silent_suffixes:
             return _SILENCE
         answer = _query(self._stub, name, kind)
@@ -158,20 +163,20 @@ class Resolver:
         return _query(self._stub, name, kind)
 
 
-def _query(stub: dns.resolver.Resolver, name: Name, kind: RdataType) -> _Answer:
+def _query(stub: dns.resolver.Resolver, name: Name, kind: RdataType) -> _DnsAnswer:
     try:
         answer = stub.resolve(name, kind, search=False, raise_on_no_answer=False)
     except dns.resolver.NXDOMAIN as denial:
         response = denial.kwargs["responses"][name]
         # After an alias it is the target that is denied, not the name.
         is_alias = any(records.rdtype == CNAME for records in response.answer)
-        return _Answer("exists" if is_alias else "denied", soa=_soa_in(response))
+        return _DnsAnswer("exists" if is_alias else "denied", soa=_soa_in(response))
     except dns.exception.Timeout:
         return _SILENCE
     except dns.exception.DNSException as failure:
         reasons = {str(attempt[3]) for attempt in failure.kwargs.get("errors", ())}
-        return _Answer("failed", error=f"failed ({', '.join(sorted(reasons)) or 'no server is set up'})")
-    return _Answer("exists", tuple(map(str, answer)), _soa_in(answer.response))
+        return _DnsAnswer("failed", error=f"failed ({', '.join(sorted(reasons)) or 'no server is set up'})")
+    return _DnsAnswer("exists", tuple(map(str, answer)), _soa_in(answer.response))
 
 
 def _soa_in(response: dns.message.Message) -> RRset | None:

@@ -1,19 +1,20 @@
-"""What every client needs: telling this machine from others, posting to a named address, and retrying."""
+"""What the clients share: telling this machine from others, posting, retrying, and keeping to a rate limit."""
 
 import ipaddress
+import threading
 import time
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from memtend.errors import MemtendError, TransientError
 
-# WAS: Tells this machine from others, and posts to an address that the user named.
-
-
 _POST_SECONDS = 15
+
+_Result = TypeVar("_Result")
 
 
 def is_loopback(host: str | None) -> bool:
+    """Whether a host name or address means this machine."""
     host = (host or "").rstrip(".")
     try:
         address = ipaddress.ip_address(host)
@@ -23,7 +24,10 @@ def is_loopback(host: str | None) -> bool:
 
 
 def post(url: str, body: object, headers: Mapping[str, str] | None = None) -> None:
-    """As JSON, following no redirect. A fault's words leave out the address and headers, which may be secrets."""
+    """Post a body as JSON, following no redirect.
+
+    An error's message leaves out the address and headers, which may be secrets.
+    """
     import httpx
 
     try:
@@ -39,20 +43,55 @@ def post(url: str, body: object, headers: Mapping[str, str] | None = None) -> No
             "could not be posted to; check its address, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
         ) from None
     if not reply.is_success:
-        fault = TransientError if reply.is_server_error or status == httpx.codes.TOO_MANY_REQUESTS else MemtendError
-        raise fault(f"answered HTTP {status}" + (", a redirect, which is not followed" if reply.is_redirect else ""))
+        message = f"answered HTTP {status}"
+        if reply.is_redirect:
+            message += ", a redirect, which is not followed"
+        is_transient = reply.is_server_error or status == httpx.codes.TOO_MANY_REQUESTS
+        raise TransientError(message) if is_transient else MemtendError(message)
 
 
-# WAS: Retries for a call that is no Prefect task of its own.
+def retried(call: Callable[[], _Result], on: type[TransientError] = TransientError) -> _Result:
+    """Make a call, and repeat it after each transient fault of the type `on`, a few times at most.
 
-
-Result = TypeVar("Result")
-
-
-def retried(call: Callable[[], Result], on: type[TransientError] = TransientError) -> Result:
+    This is for a call that is no Prefect task of its own.
+    """
     for delay in TransientError.RETRY_DELAYS:
         try:
             return call()
         except on as fault:
             time.sleep(delay + fault.requested_wait)
     return call()
+
+
+class TokenBucket:
+    """Keeps requests within a server's rate limit.
+
+    It is never fuller than the server's own bucket, if nobody else draws on that.
+    """
+
+    def __init__(self, per_minute: float, burst: int) -> None:
+        self._burst = burst
+        self._per_second = per_minute / 60
+        self._tokens = float(burst)
+        self._counted_at = time.monotonic()
+        self._lock = threading.Lock()
+
+    def take(self) -> float:
+        """Take a token, and return the seconds to wait before using it."""
+        with self._lock:
+            self._refill(self._burst)
+            self._tokens -= 1
+            return max(0, -self._tokens / self._per_second)
+
+    def answered(self) -> None:
+        """Note that a request has been answered.
+
+        The server may have taken its token only now, and gained none meanwhile if its bucket was full.
+        """
+        with self._lock:
+            self._refill(self._burst - 1)
+
+    def _refill(self, most: int) -> None:
+        now = time.monotonic()
+        self._tokens = min(most, self._tokens + (now - self._counted_at) * self._per_second)
+        self._counted_at = now

@@ -1,20 +1,21 @@
-"""A client for OpenAI-compatible chat servers. It tells faults apart and leaves retrying to its caller."""
+"""A client for OpenAI-compatible chat servers. It tells faults apart and leaves retrying to its caller.
+
+`chat` is the one call that most code needs. It finds a `Dialect` that the server accepts, turns any `Fault` into an
+error, makes sure that the whole prompt was read, and returns the `Reply`.
+"""
 
 import json
 import math
 import os
 import re
-import threading
 import time
-from collections.abc import Sequence
-from concurrent.futures import Future
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from email.utils import mktime_tz, parsedate_tz
-from functools import cache
+from functools import partial
 from typing import Any, Literal, Self
 from urllib.parse import SplitResult, quote, urlsplit
 
-import httpx
 from pydantic import BaseModel, Field, ValidationError
 
 from memtend.clients.http import is_loopback
@@ -23,16 +24,51 @@ from memtend.errors import (
     MemtendError,
     ModelDownError,
     ModelRefusedError,
-    ModelUnreachableError,
     NoAnswerError,
     UsageError,
 )
 
-# WAS: Where a model is served.
-
-
 _CHAT_PATH = "/chat/completions"
 _SECRET_PARAMETER = re.compile(r"(key|token|secret|password|sig)=", re.IGNORECASE)
+
+_THINK_BLOCK = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL | re.IGNORECASE)
+_THINK_END = re.compile(r"</think>", re.IGNORECASE)
+
+_TOKEN = re.compile(
+    r"""
+      (?<=\d)[A-Za-z]   # Hashes and base64 break into the smallest pieces.
+    | [A-Z]?[a-z]{1,4}  # A short word, or a slice of a long one.
+    | [A-Z]{1,2}
+    | [ ]{2,8}
+    | [ ](?![A-Za-z])   # One space before a word is part of that word's token.
+    | [^ ]
+    """,
+    re.VERBOSE,
+)
+
+_MAX_QUOTED = 300
+
+# How servers word their complaints.
+_OVERFLOW = r"context[ _](length|size|window|overflow)|overflows|prompt is too long|too many tokens"
+_NO_CREDIT = r"insufficient_quota"
+_WRONG_KEY = r"(invalid|incorrect|valid)[ _]api[ _]key"
+_WRONG_MODEL = r"model\b.{0,200}(not found|not exist)|model_not_found|(invalid|unknown|not a valid) model"
+_WRONG_PATH = r"unexpected endpoint"
+_OUTPUT_LIMIT = r"output limit was reached|could not finish the message"
+_MODERATED = (
+    r"requires moderation|(input|prompt|content|message) (was|has been|is) (flagged|blocked|filtered)|flagged_input"
+    r"|content[ _](filter|policy|management|moderation)|guardrail|request blocked:|prompt injection"
+)
+_BUSY = r"overloaded|rate[ _]limit|server_error|unavailable|timed out"
+_JSON_PARAMETERS = r"response.format|json.(schema|object|mode)|schema|grammar|structured.output"
+
+# For telling that a prompt was cut; the sizes are in tokens.
+_SMALLEST_CONTEXT = 2048
+_SMALLEST_DEFAULT_CONTEXT = 4096
+_USUAL_CONTEXTS = frozenset(_SMALLEST_CONTEXT << doublings for doublings in range(10))
+_SMALLEST_CUT = 128
+_MAX_KEPT_START = 32  # Ollama's `num_keep`, which is added to the context before it is halved
+_PADDING = "\n\n" + "and so on, " * 4
 
 
 @dataclass(frozen=True)
@@ -66,7 +102,7 @@ class Endpoint:
         return is_loopback(_parse_base(self.base).hostname)
 
     def read_key(self) -> str:
-        """The API key as the environment has it now; empty when there is none."""
+        """Return the API key as the environment has it now; empty when there is none."""
         key = os.environ.get(self.api_key_env, "").strip(" ")
         if not (key.isascii() and key.isprintable()):
             raise ModelRefusedError(
@@ -74,6 +110,278 @@ class Endpoint:
                 "ASCII. Set it again, to the key alone."
             )
         return key
+
+
+@dataclass(frozen=True)
+class Message:
+    """One turn of a conversation."""
+
+    role: str
+    content: str
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A model's complete answer."""
+
+    text: str
+    """The answer without the reasoning. Never empty."""
+    model: str
+    """As the server reported it: some answer with whatever model is loaded."""
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    notes: tuple[str, ...] = ()
+    """Where the call had to differ from what was asked for."""
+
+
+def chat(
+    endpoint: Endpoint,
+    messages: Sequence[Message],
+    *,
+    max_tokens: int,
+    temperature: float = 0,
+    schema: dict[str, Any] | None = None,
+    schema_name: str = "reply",
+) -> Reply:
+    """Ask the model once, from any thread, and return its reply.
+
+    Raises `ModelDownError`, `ModelRefusedError` or `BadReplyError`. Some servers ignore `schema` without a word, so say
+    what you want in the prompt too and validate the text.
+    """
+    prompt = Prompt(messages, max_tokens, temperature, schema, schema_name)
+    key = endpoint.read_key()
+    dialect, response = _negotiate(endpoint, key, prompt)
+    _require_whole_prompt(response, prompt, dialect, endpoint, key)
+    return replace(_read_reply(response, prompt, endpoint, key), notes=dialect.notes(prompt))
+
+
+def strip_reasoning(text: str) -> str:
+    """Drop `<think>` blocks, all that follows an unclosed one, and all that precedes a lone `</think>`."""
+    # A lone closing tag is left when the chat template opened the block in the prompt.
+    return _THINK_END.split(_THINK_BLOCK.sub("", text))[-1].strip()
+
+
+def estimate_tokens(text: str) -> int:
+    """Return a count of tokens that errs on the high side, for fitting text into a context."""
+    # Small vocabularies spell other scripts out almost byte by byte.
+    extra_bytes = len(text.encode(errors="replace")) - len(text)
+    return len(_TOKEN.findall(text)) + extra_bytes
+
+
+def quotable(text: str, key: str) -> str:
+    """Return a server's words as one short printable line, without the API key in any of its usual spellings."""
+    if key:
+        escaped = json.dumps(key)[1:-1]
+        for spelling in (escaped.replace("/", r"\/"), escaped, quote(key, safe=""), quote(key), key):
+            text = text.replace(spelling, "***")
+    line = "".join(filter(str.isprintable, " ".join(text.split())))
+    return line if len(line) <= _MAX_QUOTED else f"{line[:_MAX_QUOTED]}..."
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """What the caller asked for, whatever form it is sent in."""
+
+    messages: Sequence[Message]
+    max_tokens: int
+    temperature: float
+    schema: dict[str, Any] | None
+    schema_name: str
+
+
+@dataclass(frozen=True)
+class Response:
+    """What the server sent back, before it is understood."""
+
+    status: int
+    headers: Mapping[str, str]
+    text: str
+
+    def json(self) -> Any:
+        """Return the decoded body, or None if it is not JSON."""
+        try:
+            return json.loads(self.text)
+        except (ValueError, RecursionError):
+            return None
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A server's complaint, however it is worded, and what kind of failure it is."""
+
+    status: int
+    message: str
+    """The server's own words. They may echo the key."""
+    labels: str
+    """The error's type, code and parameter, and the names in its metadata."""
+    retry_after: float | None
+
+    def mentions(self, pattern: str) -> bool:
+        return re.search(pattern, f"{self.message} {self.labels}", re.IGNORECASE) is not None
+
+    @property
+    def is_overflow(self) -> bool:
+        """The prompt is too long for the model."""
+        return self.status == 413 or (self.status != 429 and self.mentions(_OVERFLOW))
+
+    @property
+    def is_output_limit(self) -> bool:
+        """The request was accepted, and the model spent the whole reply on reasoning."""
+        return self.status in (200, 400) and self.mentions(_OUTPUT_LIMIT)
+
+    @property
+    def is_moderated(self) -> bool:
+        """A filter refused this one prompt."""
+        return self.status in (200, 400, 403, 422, 451) and self.mentions(_MODERATED)
+
+    @property
+    def is_transient(self) -> bool:
+        """The same request may work later."""
+        if self.status == 200:
+            return self.mentions(_BUSY)
+        is_wait_for_credit = self.status == 402 and self.retry_after is not None
+        return self.status in (408, 429) or self.status >= 500 or is_wait_for_credit
+
+    @property
+    def may_be_about_form(self) -> bool:
+        """Whether the same prompt might be accepted with other parameters."""
+        return self.status in (200, 400, 422, 500, 501) and not (
+            self.is_overflow
+            or self.is_output_limit
+            or self.is_moderated
+            or self.mentions(f"{_WRONG_KEY}|{_WRONG_MODEL}|{_WRONG_PATH}")
+        )
+
+    def as_error(self, endpoint: Endpoint, key: str) -> MemtendError:
+        """Return the error that tells the caller what to do next."""
+        said = f"{endpoint.chat_url} answered {self.status}: {quotable(self.message, key) or 'no detail'}"
+        if self.is_moderated:
+            return BadReplyError(f"The provider's content filter refused this prompt. ({said})")
+        if self.is_output_limit:
+            return NoAnswerError(
+                f"The reply was cut off by the limit on its tokens, which reasoning counts against. ({said})"
+            )
+        if fix := self._fix(endpoint):
+            return ModelRefusedError(f"{fix} ({said})")
+        if self.is_overflow:
+            return BadReplyError(f"The prompt is too long for the model's context. ({said})")
+        return ModelDownError(said, self.retry_after) if self.is_transient else BadReplyError(said)
+
+    def _fix(self, endpoint: Endpoint) -> str | None:
+        """What the user must change, if no call can work until they do."""
+        if (self.status == 402 and not self.is_transient) or self.mentions(_NO_CREDIT):
+            return "The account has no credit left. Add some, or use another endpoint."
+        if self.is_transient:
+            return None
+        if 300 <= self.status < 400:
+            return "The server redirects, and prompts go only where you said. Give the final address."
+        if self.status in (401, 403) or self.mentions(_WRONG_KEY):
+            variable = endpoint.api_key_env or "a variable, and name that in the endpoint's api_key_env"
+            return f"The API key is missing or not accepted. Put a valid one in {variable}."
+        if self.mentions(_WRONG_MODEL):
+            return f"The server has no model named {endpoint.model!r}. Check the name, or install the model."
+        if self.status in (404, 405, 410) or self.mentions(_WRONG_PATH):
+            return "There is no chat API at this address. Check it: most bases end in /v1."
+        return None
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """One form of request. Servers differ in the parameters that they accept."""
+
+    json_mode: Literal["json_schema", "json_object"] | None = "json_schema"
+    limit_name: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    takes_temperature: bool = True
+
+    def body(self, model: str, prompt: Prompt) -> dict[str, Any]:
+        """Return the JSON body of the request."""
+        messages = prompt.messages
+        body: dict[str, Any] = {"model": model, self.limit_name: prompt.max_tokens}
+        if self.takes_temperature:
+            body["temperature"] = prompt.temperature
+        if prompt.schema is not None and self.json_mode == "json_schema":
+            schema = {"name": prompt.schema_name, "strict": True, "schema": _strict_schema(prompt.schema)}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        elif prompt.schema is not None:
+            messages = _with_schema_in_prompt(messages, prompt.schema)
+            if self.json_mode:
+                body["response_format"] = {"type": self.json_mode}
+        return body | {"messages": [{"role": each.role, "content": each.content} for each in messages]}
+
+    def after(self, fault: Fault, prompt: Prompt) -> Self | None:
+        """Return the dialect to try after a fault, or None if another form would not help."""
+        if not fault.may_be_about_form:
+            return None
+        rejected = fault.status in (400, 422)
+        if rejected and self.limit_name == "max_tokens" and fault.mentions("max_tokens"):
+            return replace(self, limit_name="max_completion_tokens")
+        if rejected and self.takes_temperature and fault.mentions("temperature"):
+            return replace(self, takes_temperature=False)
+        if fault.mentions("max_(completion_)?tokens") and not fault.mentions(_JSON_PARAMETERS):
+            return None
+        # Not every server says that the JSON mode is what it rejects.
+        if prompt.schema is not None and self.json_mode and (rejected or fault.mentions(_JSON_PARAMETERS)):
+            return replace(self, json_mode="json_object" if self.json_mode == "json_schema" else None)
+        return None
+
+    def notes(self, prompt: Prompt) -> tuple[str, ...]:
+        """Return a sentence for each way in which the request differs from what was asked for."""
+        notes = []
+        if not self.takes_temperature:
+            notes.append(f"The server refused temperature {prompt.temperature:g} and used its own.")
+        if prompt.schema is not None and self.json_mode != "json_schema":
+            notes.append("The server refused the JSON schema, so it was only described in the prompt.")
+        return tuple(notes)
+
+
+def post(endpoint: Endpoint, key: str, body: dict[str, Any]) -> Response:
+    """Send one request to the chat URL, and return the response whatever its status."""
+    from memtend.clients import llm_http  # httpx is slow to import, and most commands call no model
+
+    status, headers, text = llm_http.post(
+        endpoint.chat_url, key, body, endpoint.timeout_seconds, quote=partial(quotable, key=key)
+    )
+    return Response(status, headers, text)
+
+
+def find_fault(response: Response) -> Fault | None:
+    """Return the complaint in a response, or None. Some servers put one inside a 200."""
+    error = _error_in(response.json())
+    succeeded = 200 <= response.status < 300
+    if succeeded and not error:
+        return None
+    fields = error if isinstance(error, dict) else {}
+    message = fields.get("message") or error or response.headers.get("Location") or response.text
+    labels = [str(fields.get(name, "")) for name in ("type", "code", "param")]
+    if isinstance(metadata := fields.get("metadata"), dict):  # OpenRouter's; the other values may quote the prompt
+        labels += [*metadata, str(metadata.get("error_type", ""))]
+    return Fault(
+        status=_status_in(fields) if succeeded else response.status,
+        message=message if isinstance(message, str) else json.dumps(message),
+        labels=" ".join(labels),
+        retry_after=_seconds_to_wait(response.headers.get("Retry-After", "")),
+    )
+
+
+# Threads that race here each store a dialect that worked, so it needs no lock.
+_accepted_dialects: dict[Endpoint, Dialect] = {}
+
+
+def _negotiate(endpoint: Endpoint, key: str, prompt: Prompt) -> tuple[Dialect, Response]:
+    """Send the prompt in ever plainer forms until one is accepted."""
+    dialect = known = _accepted_dialects.get(endpoint, Dialect())
+    while True:
+        response = post(endpoint, key, dialect.body(endpoint.model, prompt))
+        fault = find_fault(response)
+        if fault is None:
+            break
+        plainer = dialect.after(fault, prompt)
+        if plainer is None:
+            raise fault.as_error(endpoint, key)
+        dialect = plainer
+    if dialect != known:
+        _accepted_dialects[endpoint] = dialect
+    return dialect, response
 
 
 def _parse_base(base: str) -> SplitResult:
@@ -93,301 +401,6 @@ def _with_scheme(url: SplitResult) -> SplitResult:
     """A port or this machine suggests a server of the user's own; anything else gets TLS."""
     own_server = url.port != 443 and (url.port is not None or is_loopback(url.hostname))
     return url._replace(scheme="http" if own_server else "https")
-
-
-# WAS: What is said to a model, and what it says back.
-
-
-@dataclass(frozen=True)
-class Message:
-    role: str
-    content: str
-
-
-@dataclass(frozen=True)
-class Reply:
-    text: str
-    """The answer without the reasoning. Never empty."""
-    model: str
-    """As the server reported it: some answer with whatever model is loaded."""
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    notes: tuple[str, ...] = ()
-    """Where the call had to differ from what was asked for."""
-
-
-# WAS: Separates a model's answer from its thinking aloud.
-
-
-_BLOCK = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL | re.IGNORECASE)
-_CLOSING_TAG = re.compile(r"</think>", re.IGNORECASE)
-
-
-def strip_reasoning(text: str) -> str:
-    """Drop `<think>` blocks, all that follows an unclosed one, and all that precedes a lone `</think>`."""
-    # A lone closing tag is left when the chat template opened the block in the prompt.
-    return _CLOSING_TAG.split(_BLOCK.sub("", text))[-1].strip()
-
-
-# WAS: Token counts without a tokenizer.
-
-
-_TOKEN = re.compile(
-    r"""
-      (?<=\d)[A-Za-z]   # Hashes and base64 break into the smallest pieces.
-    | [A-Z]?[a-z]{1,4}  # A short word, or a slice of a long one.
-    | [A-Z]{1,2}
-    | [ ]{2,8}
-    | [ ](?![A-Za-z])   # One space before a word is part of that word's token.
-    | [^ ]
-    """,
-    re.VERBOSE,
-)
-
-
-def estimate_tokens(text: str) -> int:
-    """A count that errs on the high side, for fitting text into a context."""
-    # Small vocabularies spell other scripts out almost byte by byte.
-    extra_bytes = len(text.encode(errors="replace")) - len(text)
-    return len(_TOKEN.findall(text)) + extra_bytes
-
-
-def fewest_tokens(text: str) -> int:
-    """A count that even the most frugal tokenizer exceeds, for telling that a prompt was cut."""
-    words = text.split()
-    return max(len(words) * 9 // 10, sum(map(len, words)) // 16)
-
-
-# WAS: Makes a server's words safe to put in an error message.
-
-
-_MAX_CHARACTERS = 300
-
-
-def quotable(text: str, key: str) -> str:
-    """One short printable line, without the API key in any of its usual spellings."""
-    if key:
-        escaped = json.dumps(key)[1:-1]
-        for spelling in (escaped.replace("/", r"\/"), escaped, quote(key, safe=""), quote(key), key):
-            text = text.replace(spelling, "***")
-    line = "".join(filter(str.isprintable, " ".join(text.split())))
-    return line if len(line) <= _MAX_CHARACTERS else f"{line[:_MAX_CHARACTERS]}..."
-
-
-# WAS: One bounded HTTP exchange, with httpx's errors translated.
-
-
-_MAX_REPLY_BYTES = 4 * 2**20
-_MAX_CONNECT_SECONDS = 10
-# The caller sets the concurrency. Idle connections are dropped before most servers would, at five seconds.
-_LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=3)
-_building_client = threading.Lock()
-
-
-@dataclass(frozen=True)
-class Response:
-    status: int
-    headers: httpx.Headers
-    text: str
-
-    def json(self) -> Any:
-        """The decoded body, or None if it is not JSON."""
-        try:
-            return json.loads(self.text)
-        except (ValueError, RecursionError):
-            return None
-
-
-def post(endpoint: Endpoint, key: str, body: dict[str, Any]) -> Response:
-    url = endpoint.chat_url
-    try:
-        return _send_in_time(_client(endpoint), _request(endpoint, key, body), endpoint.timeout_seconds)
-    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-        raise ModelUnreachableError(
-            f"Cannot connect to {url} ({quotable(str(error), key)}). Start the server, or check the address."
-        ) from None
-    except (httpx.TimeoutException, TimeoutError):
-        raise ModelDownError(f"{url} gave no complete reply within {endpoint.timeout_seconds:g} s.") from None
-    except httpx.TransportError as error:
-        raise ModelDownError(f"The connection to {url} was dropped ({quotable(str(error), key)}).") from None
-    except httpx.DecodingError:
-        raise BadReplyError(f"{url} sent a reply that cannot be decompressed.") from None
-    except (httpx.InvalidURL, UnicodeError):
-        raise ModelRefusedError(f"{url} has no valid host name. Check the address.") from None
-
-
-def _request(endpoint: Endpoint, key: str, body: dict[str, Any]) -> httpx.Request:
-    headers = {"Content-Type": "application/json", "Accept-Encoding": "identity", "User-Agent": "memtend"}
-    if key:
-        headers["Authorization"] = f"Bearer {key}"
-    seconds = endpoint.timeout_seconds
-    timeout = httpx.Timeout(seconds, connect=min(seconds / 2, _MAX_CONNECT_SECONDS))
-    # Text read from a file that is not UTF-8 may hold lone surrogates, which servers reject.
-    content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
-    return httpx.Request(
-        "POST", endpoint.chat_url, headers=headers, content=content, extensions={"timeout": timeout.as_dict()}
-    )
-
-
-def _client(endpoint: Endpoint) -> httpx.Client:
-    try:
-        with _building_client:
-            return _shared_client(direct=endpoint.is_loopback)
-    except (ImportError, OSError, ValueError, httpx.InvalidURL):
-        raise ModelRefusedError(
-            "The environment's proxy or certificate settings cannot be used. "
-            "Check HTTP_PROXY, HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
-        ) from None
-
-
-@cache
-def _shared_client(*, direct: bool) -> httpx.Client:
-    # Given a transport, httpx ignores the environment's proxies but still trusts its certificates.
-    transport = httpx.HTTPTransport(limits=_LIMITS) if direct else None
-    return httpx.Client(transport=transport, limits=_LIMITS, follow_redirects=False)
-
-
-def _send_in_time(client: httpx.Client, request: httpx.Request, seconds: float) -> Response:
-    """httpx times each read, so a trickle never times out. Waiting on a thread bounds the whole."""
-    deadline = time.monotonic() + seconds
-    outcome: Future[Response] = Future()
-
-    def send() -> None:
-        try:
-            outcome.set_result(_send(client, request, deadline))
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=send, name="memtend-llm", daemon=True).start()
-    return outcome.result(seconds)
-
-
-def _send(client: httpx.Client, request: httpx.Request, deadline: float) -> Response:
-    response = client.send(request, stream=True)
-    body = bytearray()
-    try:
-        for chunk in response.iter_bytes():
-            body += chunk
-            if len(body) > _MAX_REPLY_BYTES:
-                raise BadReplyError(f"{request.url} sent a reply of more than {_MAX_REPLY_BYTES >> 20} MiB.")
-            if time.monotonic() > deadline:
-                raise TimeoutError  # Hanging up tells the server to stop generating.
-    finally:
-        response.close()
-    return Response(response.status_code, response.headers, body.decode("utf-8-sig", errors="replace"))
-
-
-# WAS: Reads a server's complaint, however it is worded, and says what kind of failure it is.
-
-
-_OVERFLOW = r"context[ _](length|size|window|overflow)|overflows|prompt is too long|too many tokens"
-_NO_CREDIT = r"insufficient_quota"
-_WRONG_KEY = r"(invalid|incorrect|valid)[ _]api[ _]key"
-_WRONG_MODEL = r"model\b.{0,200}(not found|not exist)|model_not_found|(invalid|unknown|not a valid) model"
-_WRONG_PATH = r"unexpected endpoint"
-_OUTPUT_LIMIT = r"output limit was reached|could not finish the message"
-_MODERATED = (
-    r"requires moderation|(input|prompt|content|message) (was|has been|is) (flagged|blocked|filtered)|flagged_input"
-    r"|content[ _](filter|policy|management|moderation)|guardrail|request blocked:|prompt injection"
-)
-_BUSY = r"overloaded|rate[ _]limit|server_error|unavailable|timed out"
-
-
-@dataclass(frozen=True)
-class Fault:
-    status: int
-    message: str
-    """The server's own words. They may echo the key."""
-    labels: str
-    """The error's type, code and parameter, and the names in its metadata."""
-    retry_after: float | None
-
-    def mentions(self, pattern: str) -> bool:
-        return re.search(pattern, f"{self.message} {self.labels}", re.IGNORECASE) is not None
-
-    @property
-    def is_overflow(self) -> bool:
-        return self.status == 413 or (self.status != 429 and self.mentions(_OVERFLOW))
-
-    @property
-    def is_output_limit(self) -> bool:
-        """The request was accepted, and the model spent the whole reply on reasoning."""
-        return self.status in (200, 400) and self.mentions(_OUTPUT_LIMIT)
-
-    @property
-    def is_moderated(self) -> bool:
-        """A filter refused this one prompt."""
-        return self.status in (200, 400, 403, 422, 451) and self.mentions(_MODERATED)
-
-    @property
-    def is_passing(self) -> bool:
-        if self.status == 200:
-            return self.mentions(_BUSY)
-        return self.status in (408, 429) or self.status >= 500 or self._is_wait_for_credit
-
-    @property
-    def _is_wait_for_credit(self) -> bool:
-        return self.status == 402 and self.retry_after is not None
-
-    @property
-    def may_be_about_form(self) -> bool:
-        """Whether the same prompt might be accepted with other parameters."""
-        return self.status in (200, 400, 422, 500, 501) and not (
-            self.is_overflow
-            or self.is_output_limit
-            or self.is_moderated
-            or self.mentions(f"{_WRONG_KEY}|{_WRONG_MODEL}|{_WRONG_PATH}")
-        )
-
-    def as_error(self, endpoint: Endpoint, key: str) -> MemtendError:
-        said = f"{endpoint.chat_url} answered {self.status}: {quotable(self.message, key) or 'no detail'}"
-        if self.is_moderated:
-            return BadReplyError(f"The provider's content filter refused this prompt. ({said})")
-        if self.is_output_limit:
-            return NoAnswerError(
-                f"The reply was cut off by the limit on its tokens, which reasoning counts against. ({said})"
-            )
-        if fix := self._fix(endpoint):
-            return ModelRefusedError(f"{fix} ({said})")
-        if self.is_overflow:
-            return BadReplyError(f"The prompt is too long for the model's context. ({said})")
-        return ModelDownError(said, self.retry_after) if self.is_passing else BadReplyError(said)
-
-    def _fix(self, endpoint: Endpoint) -> str | None:
-        """What the user must change, if no call can work until they do."""
-        if (self.status == 402 and not self.is_passing) or self.mentions(_NO_CREDIT):
-            return "The account has no credit left. Add some, or use another endpoint."
-        if self.is_passing:
-            return None
-        if 300 <= self.status < 400:
-            return "The server redirects, and prompts go only where you said. Give the final address."
-        if self.status in (401, 403) or self.mentions(_WRONG_KEY):
-            variable = endpoint.api_key_env or "a variable, and name that in the endpoint's api_key_env"
-            return f"The API key is missing or not accepted. Put a valid one in {variable}."
-        if self.mentions(_WRONG_MODEL):
-            return f"The server has no model named {endpoint.model!r}. Check the name, or install the model."
-        if self.status in (404, 405, 410) or self.mentions(_WRONG_PATH):
-            return "There is no chat API at this address. Check it: most bases end in /v1."
-        return None
-
-
-def find_fault(response: Response) -> Fault | None:
-    """The complaint in a response. Some servers put one inside a 200."""
-    error = _error_in(response.json())
-    succeeded = 200 <= response.status < 300
-    if succeeded and not error:
-        return None
-    fields = error if isinstance(error, dict) else {}
-    message = fields.get("message") or error or response.headers.get("Location") or response.text
-    labels = [str(fields.get(name, "")) for name in ("type", "code", "param")]
-    if isinstance(metadata := fields.get("metadata"), dict):  # OpenRouter's; the other values may quote the prompt
-        labels += [*metadata, str(metadata.get("error_type", ""))]
-    return Fault(
-        status=_status_in(fields) if succeeded else response.status,
-        message=message if isinstance(message, str) else json.dumps(message),
-        labels=" ".join(labels),
-        retry_after=_seconds_to_wait(response.headers.get("Retry-After", "")),
-    )
 
 
 def _error_in(document: Any) -> Any:
@@ -415,97 +428,32 @@ def _seconds_to_wait(retry_after: str) -> float | None:
     return max(seconds, 0.0) if math.isfinite(seconds) else None
 
 
-# WAS: The forms of request that servers accept, and how to get from a refused one to the next.
-
-
-_JSON_PARAMETERS = r"response.format|json.(schema|object|mode)|schema|grammar|structured.output"
-
-
-@dataclass(frozen=True)
-class Prompt:
-    """What the caller asked for, whatever form it is sent in."""
-
-    messages: Sequence[Message]
-    max_tokens: int
-    temperature: float
-    schema: dict[str, Any] | None
-    schema_name: str
-
-
-@dataclass(frozen=True)
-class Dialect:
-    json_mode: Literal["json_schema", "json_object"] | None = "json_schema"
-    limit_name: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
-    takes_temperature: bool = True
-
-    def body(self, model: str, prompt: Prompt) -> dict[str, Any]:
-        messages = prompt.messages
-        body: dict[str, Any] = {"model": model, self.limit_name: prompt.max_tokens}
-        if self.takes_temperature:
-            body["temperature"] = prompt.temperature
-        if prompt.schema is not None and self.json_mode == "json_schema":
-            schema = {"name": prompt.schema_name, "strict": True, "schema": _closed(prompt.schema)}
-            body["response_format"] = {"type": "json_schema", "json_schema": schema}
-        elif prompt.schema is not None:
-            messages = _with_shape(messages, prompt.schema)
-            if self.json_mode:
-                body["response_format"] = {"type": self.json_mode}
-        return body | {"messages": [{"role": each.role, "content": each.content} for each in messages]}
-
-    def after(self, fault: Fault, prompt: Prompt) -> Self | None:
-        """The dialect to try next, or None if another form would not help."""
-        if not fault.may_be_about_form:
-            return None
-        rejected = fault.status in (400, 422)
-        if rejected and self.limit_name == "max_tokens" and fault.mentions("max_tokens"):
-            return replace(self, limit_name="max_completion_tokens")
-        if rejected and self.takes_temperature and fault.mentions("temperature"):
-            return replace(self, takes_temperature=False)
-        if fault.mentions("max_(completion_)?tokens") and not fault.mentions(_JSON_PARAMETERS):
-            return None
-        # Not every server says that the JSON mode is what it rejects.
-        if prompt.schema is not None and self.json_mode and (rejected or fault.mentions(_JSON_PARAMETERS)):
-            return replace(self, json_mode="json_object" if self.json_mode == "json_schema" else None)
-        return None
-
-    def notes(self, prompt: Prompt) -> tuple[str, ...]:
-        notes = []
-        if not self.takes_temperature:
-            notes.append(f"The server refused temperature {prompt.temperature:g} and used its own.")
-        if prompt.schema is not None and self.json_mode != "json_schema":
-            notes.append("The server refused the JSON schema, so it was only described in the prompt.")
-        return tuple(notes)
-
-
-def _closed(schema: Any) -> Any:
+def _strict_schema(schema: Any) -> Any:
     """Strict mode wants every property required and no others allowed, at every depth."""
     if isinstance(schema, list):
-        return [_closed(each) for each in schema]
+        return [_strict_schema(each) for each in schema]
     if not isinstance(schema, dict):
         return schema
-    closed = {name: _closed(value) for name, value in schema.items()}
+    closed = {name: _strict_schema(value) for name, value in schema.items()}
     if schema.get("type") == "object" and "properties" in schema:
         closed |= {"required": list(schema["properties"]), "additionalProperties": False}
     return closed
 
 
-def _with_shape(messages: Sequence[Message], schema: dict[str, Any]) -> list[Message]:
+def _with_schema_in_prompt(messages: Sequence[Message], schema: dict[str, Any]) -> list[Message]:
     # Added to the first message, because many chat templates allow no second system message.
     first, *rest = messages
-    shape = f"Reply with one JSON object that fits this schema: {json.dumps(_closed(schema))}"
+    shape = f"Reply with one JSON object that fits this schema: {json.dumps(_strict_schema(schema))}"
     return [replace(first, content=f"{first.content}\n\n{shape}"), *rest]
 
 
-# WAS: Turns a chat completion into a reply, unless it only looks like one.
-
-
-class _Part(BaseModel):
+class _ContentPart(BaseModel):
     type: str = "text"
     text: str = ""
 
 
-class _Message(BaseModel):
-    content: str | list[_Part] | None = None
+class _CompletionMessage(BaseModel):
+    content: str | list[_ContentPart] | None = None
     reasoning: object = None
     reasoning_content: object = None
     refusal: str | None = None
@@ -518,7 +466,7 @@ class _Message(BaseModel):
 
 
 class _Choice(BaseModel):
-    message: _Message
+    message: _CompletionMessage
     finish_reason: str | None = None
 
 
@@ -533,7 +481,8 @@ class _Completion(BaseModel):
     usage: _Usage | None = None
 
 
-def read_reply(response: Response, prompt: Prompt, endpoint: Endpoint, key: str) -> Reply:
+def _read_reply(response: Response, prompt: Prompt, endpoint: Endpoint, key: str) -> Reply:
+    """Turn a chat completion into a reply, unless it is unfinished, empty or declined."""
     completion = _parse_completion(response, endpoint, key)
     choice, usage = completion.choices[0], completion.usage or _Usage()
     _require_finished(choice, prompt)
@@ -563,11 +512,12 @@ def _require_finished(choice: _Choice, prompt: Prompt) -> None:
         raise BadReplyError(f"The reply was cut off by the server ({choice.finish_reason}).")
 
 
-def _answer(message: _Message, *, wants_json: bool) -> str:
+def _answer(message: _CompletionMessage, *, wants_json: bool) -> str:
     text = message.text.strip()
     if wants_json:
         # Whole JSON is kept as it is, since it may quote a think tag. LM Studio files it under reasoning.
-        for candidate in [text] if text else [message.reasoning_content, message.reasoning]:
+        candidates: list[object] = [text] if text else [message.reasoning_content, message.reasoning]
+        for candidate in candidates:
             if isinstance(candidate, str) and _is_json_object(candidate):
                 return candidate.strip()
     return strip_reasoning(text)
@@ -580,29 +530,21 @@ def _is_json_object(text: str) -> bool:
         return False
 
 
-# WAS: Finds out that a server answered a prompt of which it had dropped a part. Ollama answers an over-long prompt
-# with a 200. It drops whole turns, and then keeps the end of what is left: a context's worth in older versions, and
-# half of one in newer. Only its count of the prompt's tokens shows this.
+def _require_whole_prompt(response: Response, prompt: Prompt, dialect: Dialect, endpoint: Endpoint, key: str) -> None:
+    """Raise `BadReplyError` if the server answered a prompt of which it had dropped a part.
 
-
-_SMALLEST_CONTEXT = 2048
-_SMALLEST_DEFAULT_CONTEXT = 4096
-_USUAL_CONTEXTS = frozenset(_SMALLEST_CONTEXT << doublings for doublings in range(10))
-_SMALLEST_CUT = 128
-_MAX_KEPT_START = 32  # Ollama's `num_keep`, which is added to the context before it is halved
-_PADDING = "\n\n" + "and so on, " * 4
-
-
-def require_whole_prompt(response: Response, prompt: Prompt, dialect: Dialect, endpoint: Endpoint, key: str) -> None:
+    Ollama answers an over-long prompt with a 200. It drops whole turns, and then keeps the end of what is left: a
+    context's worth in older versions, and half of one in newer. Only its count of the prompt's tokens shows this.
+    """
     read = _tokens_read(response)
     if not read:
         return
     text = "\n".join(message.content for message in prompt.messages)
     is_ollama = response.json().get("system_fingerprint") == "fp_ollama"
-    if _is_plainly_cut(text, read, endpoint.context_tokens) or (
-        _may_be_cut(text, read, endpoint.context_tokens, is_ollama=is_ollama)
-        and _tokens_read_of_longer(prompt, dialect, endpoint, key) == read
-    ):
+    was_cut = _is_plainly_cut(text, read, endpoint.context_tokens)
+    if not was_cut and _may_be_cut(text, read, endpoint.context_tokens, is_ollama=is_ollama):
+        was_cut = _tokens_read_of_longer(prompt, dialect, endpoint, key) == read
+    if was_cut:
         raise BadReplyError(
             f"The server cut the prompt down to {read} tokens. Shorten it (lower `context_tokens`), or give the "
             "model a larger context (for Ollama, OLLAMA_CONTEXT_LENGTH)."
@@ -624,7 +566,7 @@ def _is_plainly_cut(text: str, read: int, context_tokens: int) -> bool:
         return True
     # A low count for a prompt that fits is only a server that counts badly.
     might_not_fit = estimate > min(context_tokens, _SMALLEST_DEFAULT_CONTEXT)
-    return might_not_fit and read < fewest_tokens(text)
+    return might_not_fit and read < _fewest_tokens(text)
 
 
 def _may_be_cut(text: str, read: int, context_tokens: int, *, is_ollama: bool) -> bool:
@@ -644,50 +586,13 @@ def _tokens_read_of_longer(prompt: Prompt, dialect: Dialect, endpoint: Endpoint,
     *earlier, last = prompt.messages
     longer = replace(prompt, messages=[*earlier, replace(last, content=last.content + _PADDING)], max_tokens=1)
     response = post(endpoint, key, dialect.body(endpoint.model, longer))
-    if (fault := find_fault(response)) and fault.is_passing:
+    fault = find_fault(response)
+    if fault and fault.is_transient:
         raise fault.as_error(endpoint, key)
     return _tokens_read(response)
 
 
-# WAS: The one call.
-
-
-# Threads that race here each store a dialect that worked, so it needs no lock.
-_accepted_dialects: dict[Endpoint, Dialect] = {}
-
-
-def chat(
-    endpoint: Endpoint,
-    messages: Sequence[Message],
-    *,
-    max_tokens: int,
-    temperature: float = 0,
-    schema: dict[str, Any] | None = None,
-    schema_name: str = "reply",
-) -> Reply:
-    """Ask the model once, from any thread. Raises ModelDown, ModelRefused or BadReply.
-
-    Some servers ignore `schema` without a word, so say what you want in the prompt too and validate the text.
-    """
-    prompt = Prompt(messages, max_tokens, temperature, schema, schema_name)
-    key = endpoint.read_key()
-    dialect, response = _negotiate(endpoint, key, prompt)
-    require_whole_prompt(response, prompt, dialect, endpoint, key)
-    return replace(read_reply(response, prompt, endpoint, key), notes=dialect.notes(prompt))
-
-
-def _negotiate(endpoint: Endpoint, key: str, prompt: Prompt) -> tuple[Dialect, Response]:
-    """Send the prompt in ever plainer forms until one is accepted."""
-    dialect = known = _accepted_dialects.get(endpoint, Dialect())
-    while True:
-        response = post(endpoint, key, dialect.body(endpoint.model, prompt))
-        fault = find_fault(response)
-        if fault is None:
-            break
-        plainer = dialect.after(fault, prompt)
-        if plainer is None:
-            raise fault.as_error(endpoint, key)
-        dialect = plainer
-    if dialect != known:
-        _accepted_dialects[endpoint] = dialect
-    return dialect, response
+def _fewest_tokens(text: str) -> int:
+    """A count that even the most frugal tokenizer exceeds, for telling that a prompt was cut."""
+    words = text.split()
+    return max(len(words) * 9 // 10, sum(map(len, words)) // 16)

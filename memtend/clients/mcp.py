@@ -5,7 +5,6 @@ import os
 import re
 import tempfile
 import threading
-import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -14,6 +13,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from memtend.clients.http import TokenBucket
 from memtend.errors import (
     MemtendError,
     ReplyLostError,
@@ -30,61 +30,27 @@ if TYPE_CHECKING:
 
     from memtend.clients.mcp_session import Connection
 
+_TIMEOUT_SECONDS = 60
+_MAX_QUOTED = 500
 
-# WAS: Keeps requests within a server's rate limit.
+_SECRET_PARAMETER = re.compile(r"(?:key|token|secret|password|auth)[^&=]*=", re.IGNORECASE)
+
+_TAIL_BYTES = 4096
 
 
 @dataclass(frozen=True)
 class RateLimit:
+    """How many requests a server accepts."""
+
     per_minute: float
     burst: int
 
 
-class Bucket:
-    """A token bucket that is never fuller than the server's, if nobody else draws on that."""
-
-    def __init__(self, pace: RateLimit) -> None:
-        self._burst = pace.burst
-        self._per_second = pace.per_minute / 60
-        self._tokens = float(pace.burst)
-        self._counted_at = time.monotonic()
-        self._lock = threading.Lock()
-
-    def take(self) -> float:
-        """Take a token, and return the seconds to wait before using it."""
-        with self._lock:
-            self._refill(self._burst)
-            self._tokens -= 1
-            return max(0, -self._tokens / self._per_second)
-
-    def answered(self) -> None:
-        """The server may have taken its token only now, and gained none meanwhile if its bucket was full."""
-        with self._lock:
-            self._refill(self._burst - 1)
-
-    def _refill(self, most: int) -> None:
-        now = time.monotonic()
-        self._tokens = min(most, self._tokens + (now - self._counted_at) * self._per_second)
-        self._counted_at = now
-
-
-_buckets: dict[tuple[str, RateLimit], Bucket] = {}
-
-
-def shared_bucket(url: str, pace: RateLimit) -> Bucket:
-    """The server's count goes on while our connections come and go."""
-    return _buckets.setdefault((url, pace), Bucket(pace))
-
-
-# WAS: What is the same however a server is reached.
-
-
-TIMEOUT_SECONDS = 60
-_MAX_QUOTED = 500
+_buckets: dict[tuple[str, RateLimit], TokenBucket] = {}
 
 
 class McpServer(ABC):
-    """Connects at the first call, and again after `close` or a fault."""
+    """An MCP server, however it is reached. It connects at the first call, and again after `close` or a fault."""
 
     def __init__(self, name: str, tool_prefix: str, timeout: float) -> None:
         self.name = name
@@ -94,13 +60,18 @@ class McpServer(ABC):
         self._lock = threading.RLock()
 
     def call(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
+        """Call a tool and return its result. Arguments that are None are left out.
+
+        Raises `ToolError` if the tool reports an error, `ReplyLostError` if the call may have been served, and
+        `ServerUnreachableError` or `ServerRefusedError` if it was not.
+        """
         given = {key: value for key, value in arguments.items() if value is not None}
         with self._lock:
             result = self._exchange(self._tool_prefix + tool, given)
         text = "\n".join(block.text for block in result.content if block.type == "text")
         if result.is_error:
             raise ToolError(f"{self.name} answered `{tool}` with an error: {self._quoted(text)}", text)
-        return result.structured_content if isinstance(result.structured_content, dict) else _parsed(text)
+        return result.structured_content if isinstance(result.structured_content, dict) else _parse_result(text)
 
     def close(self) -> None:
         with self._lock:
@@ -117,7 +88,7 @@ class McpServer(ABC):
         sent = False
         try:
             if fresh:
-                connection.greet()
+                connection.initialize()
             sent = True
             return connection.call(tool, arguments)
         except BaseException as error:
@@ -141,25 +112,16 @@ class McpServer(ABC):
 
     def _quoted(self, text: str) -> str:
         """A server's words, made fit for a message."""
-        line = " ".join("".join(c if c.isprintable() else " " for c in masked(text)).split())
+        printable = "".join(character if character.isprintable() else " " for character in masked(text))
+        line = " ".join(printable.split())
         return line if len(line) <= _MAX_QUOTED else f"{line[: _MAX_QUOTED // 2]} … {line[-_MAX_QUOTED // 2 :]}"
 
 
-def _parsed(text: str) -> dict[str, Any]:
-    with suppress(ValueError, RecursionError):
-        if isinstance(value := json.loads(text), dict):
-            return value
-    return {"text": text}
-
-
-# WAS: A server that is reached by streamable HTTP.
-
-
-_SECRET_PARAMETER = re.compile(r"(?:key|token|secret|password|auth)[^&=]*=", re.IGNORECASE)
-
-
 class HttpServer(McpServer):
-    """The bearer token is read from the variable `token_env` on connecting. If that is "", none is sent."""
+    """A server that is reached by streamable HTTP.
+
+    The bearer token is read from the variable `token_env` on connecting. If that is "", none is sent.
+    """
 
     def __init__(
         self,
@@ -170,17 +132,17 @@ class HttpServer(McpServer):
         pace: RateLimit | None = None,
         *,
         tool_prefix: str = "",
-        timeout: float = TIMEOUT_SECONDS,
+        timeout: float = _TIMEOUT_SECONDS,
     ) -> None:
         super().__init__(name, tool_prefix, timeout)
         self._url = url
         self._token_env = token_env
         self._token = ""
         self._headers = dict(headers or {})
-        self._check()
-        self._bucket = shared_bucket(url, pace) if pace else None
+        self._validate()
+        self._bucket = _shared_bucket(url, pace) if pace else None
 
-    def _check(self) -> None:
+    def _validate(self) -> None:
         """No value is quoted, because a wrong one may hide a secret."""
         if not re.fullmatch(r"(?:[A-Za-z_][A-Za-z0-9_]*)?", self._token_env):
             raise UsageError(f"{self.name}: `token_env` must be the name of a variable, not the token itself.")
@@ -203,10 +165,10 @@ class HttpServer(McpServer):
     def _connect(self) -> "Connection":
         headers = self._headers | self._authorization()
 
-        from memtend.clients.mcp_session import Connection, Route, transport
+        from memtend.clients.mcp_session import Connection, Route, http_transport
 
         route = Route(self.name, self._url, self._token_env, headers, self._bucket, self._timeout, self._quoted)
-        return Connection(partial(transport, route), self._timeout)
+        return Connection(partial(http_transport, route), self._timeout)
 
     def _authorization(self) -> dict[str, str]:
         if not self._token_env:
@@ -224,14 +186,11 @@ class HttpServer(McpServer):
         return super()._quoted(text.replace(self._token, MASK) if self._token else text)
 
 
-# WAS: A server that runs as our child process.
-
-
-_TAIL_BYTES = 4096
-
-
 class StdioServer(McpServer):
-    """The child gets `env` and a few basic variables, such as PATH and HOME, but none of our others."""
+    """A server that runs as our child process.
+
+    The child gets `env` and a few basic variables, such as PATH and HOME, but none of our others.
+    """
 
     def __init__(
         self,
@@ -240,19 +199,19 @@ class StdioServer(McpServer):
         env: Mapping[str, str] | None = None,
         *,
         tool_prefix: str = "",
-        timeout: float = TIMEOUT_SECONDS,
+        timeout: float = _TIMEOUT_SECONDS,
     ) -> None:
         if not command:
             raise UsageError(f"{name} has an empty command. Give the program and its arguments.")
         super().__init__(name, tool_prefix, timeout)
         self._command = list(command)
         self._env = dict(env or {})
-        self._last_words = ""
+        self._last_output = ""
 
     def _connect(self) -> "Connection":
         from memtend.clients.mcp_session import Connection
 
-        self._last_words = ""
+        self._last_output = ""
         return Connection(self._transport, self._timeout)
 
     @asynccontextmanager
@@ -275,8 +234,20 @@ class StdioServer(McpServer):
                 raise
             finally:
                 os.lseek(log.fileno(), max(0, os.fstat(log.fileno()).st_size - _TAIL_BYTES), os.SEEK_SET)
-                self._last_words = os.read(log.fileno(), _TAIL_BYTES).decode(errors="replace")
+                self._last_output = os.read(log.fileno(), _TAIL_BYTES).decode(errors="replace")
 
     def _cause(self, error: Exception) -> str:
-        said = self._quoted(self._last_words)
+        said = self._quoted(self._last_output)
         return super()._cause(error) + (f" Its last output: {said}" if said else "")
+
+
+def _shared_bucket(url: str, pace: RateLimit) -> TokenBucket:
+    """Return the one bucket for a server, whose count goes on while our connections come and go."""
+    return _buckets.setdefault((url, pace), TokenBucket(pace.per_minute, pace.burst))
+
+
+def _parse_result(text: str) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(text), dict):
+            return value
+    return {"text": text}

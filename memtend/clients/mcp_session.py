@@ -17,18 +17,25 @@ from mcp import ClientSession, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
 
 from memtend import __version__
-from memtend.clients.http import is_loopback
-from memtend.clients.mcp import Bucket
+from memtend.clients.http import TokenBucket, is_loopback
 from memtend.errors import MemtendError, ReplyLostError, ServerRefusedError, ServerUnreachableError, TransientError
 
-# WAS: One session of the asynchronous SDK, on a thread of its own.
-
-
-Result = TypeVar("Result")
-Transport = Callable[["Connection"], AbstractAsyncContextManager[Any]]
+_Result = TypeVar("_Result")
+_Transport = Callable[["Connection"], AbstractAsyncContextManager[Any]]
 
 _CLOSING_SECONDS = 15  # the SDK gives a child process several seconds at each step of ending it
 _REJECTIONS = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+
+# A token bucket refills long before its Retry-After says, so the waits start short.
+_BACK_OFF_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 16, 32, 60)
+_NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
+_FIXES = {
+    401: "Set {token_env} to a token that it accepts.",
+    403: "Check that it allows the host name in the address, and what the token in {token_env} may do.",
+    404: "Check the address, which usually ends in /mcp.",
+    413: "The request is larger than it accepts.",
+    421: "Use a host name that it allows, or add this one to its allowed hosts.",
+}
 
 # The SDK logs, with tracebacks and whole messages, the faults that we raise.
 for _name in ("mcp", "client"):
@@ -37,7 +44,9 @@ for _name in ("mcp", "client"):
 
 
 class Connection:
-    def __init__(self, transport: Transport, timeout: float) -> None:
+    """One session with a server, whose event loop runs on a thread of its own."""
+
+    def __init__(self, transport: _Transport, timeout: float) -> None:
         self.fault: MemtendError | None = None  # set by a transport, whose own errors the SDK does not pass on
         self._timeout = timeout
         self._deadline = 0.0
@@ -48,10 +57,12 @@ class Connection:
         self._thread = threading.Thread(target=self._run, args=(transport,), name="memtend-mcp", daemon=True)
         self._thread.start()
 
-    def greet(self) -> None:
+    def initialize(self) -> None:
+        """Make the MCP handshake."""
         self._submit(self._result(self._session).initialize())
 
     def call(self, tool: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        """Call a tool. A rejected name or argument comes back as an error result."""
         try:
             return self._submit(self._session.result().call_tool(tool, arguments))
         except MCPError as error:
@@ -69,7 +80,7 @@ class Connection:
             self._loop.call_soon_threadsafe(self._closing.set)
         self._thread.join(_CLOSING_SECONDS)
 
-    def _submit(self, work: Coroutine[Any, Any, Result]) -> Result:
+    def _submit(self, work: Coroutine[Any, Any, _Result]) -> _Result:
         try:
             return self._result(asyncio.run_coroutine_threadsafe(work, self._loop))
         except RuntimeError:
@@ -77,7 +88,7 @@ class Connection:
                 work.close()
             raise
 
-    def _result(self, future: Future[Result]) -> Result:
+    def _result(self, future: Future[_Result]) -> _Result:
         self._deadline = time.monotonic() + self._timeout
         either: list[Future[Any]] = [future, self._ended]
         while not future.done():
@@ -88,56 +99,43 @@ class Connection:
             wait(either, left, FIRST_COMPLETED)
         return future.result()
 
-    def _run(self, transport: Transport) -> None:
+    def _run(self, transport: _Transport) -> None:
         # Whoever is waiting learns of a crash from `_ended`, and of its cause from `fault`.
         with suppress(Exception), asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(self._hold(transport))
+            runner.run(self._keep_open(transport))
         self._ended.set_result(None)
 
-    async def _hold(self, transport: Transport) -> None:
-        we = types.Implementation(name="memtend", version=__version__)
+    async def _keep_open(self, transport: _Transport) -> None:
+        identity = types.Implementation(name="memtend", version=__version__)
         with anyio.CancelScope() as scope:
             async with (
                 transport(self) as (read, write),
                 # Validating results would cost a `tools/list` on each connection. Callers check what they use.
-                ClientSession(read, write, client_info=we, validate_tool_results=False) as session,
+                ClientSession(read, write, client_info=identity, validate_tool_results=False) as session,
             ):
                 self._session.set_result(session)
                 await self._closing.wait()
                 scope.cancel()
 
 
-# WAS: The HTTP client under the SDK, which by itself would follow some redirects and blur every status into one
-# error.
-
-
-# A token bucket refills long before its Retry-After says, so the waits start short.
-BACK_OFF_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 16, 32, 60)
-_NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
-_FIXES = {
-    401: "Set {token_env} to a token that it accepts.",
-    403: "Check that it allows the host name in the address, and what the token in {token_env} may do.",
-    404: "Check the address, which usually ends in /mcp.",
-    413: "The request is larger than it accepts.",
-    421: "Use a host name that it allows, or add this one to its allowed hosts.",
-}
-
-
 @dataclass(frozen=True)
 class Route:
+    """How to reach a server over HTTP, and how to speak of it in errors."""
+
     name: str
     url: str
     token_env: str
     headers: dict[str, str] = field(repr=False)
-    bucket: Bucket | None
+    bucket: TokenBucket | None
     timeout: float
     quoted: Callable[[str], str]
 
 
 @asynccontextmanager
-async def transport(route: Route, connection: Connection) -> AsyncIterator[Any]:
+async def http_transport(route: Route, connection: Connection) -> AsyncIterator[Any]:
+    """Open the SDK's streams to a server, over our own HTTP client."""
     try:
-        client = _Client(route, connection)
+        client = _HttpClient(route, connection)
     except (ImportError, OSError, ValueError, httpx2.InvalidURL):
         connection.fault = ServerRefusedError(
             "The environment's proxy or certificate settings cannot be used. "
@@ -148,7 +146,9 @@ async def transport(route: Route, connection: Connection) -> AsyncIterator[Any]:
         yield streams
 
 
-class _Client(httpx2.AsyncClient):
+class _HttpClient(httpx2.AsyncClient):
+    """The SDK's own client would follow some redirects, and blur every status into one error."""
+
     def __init__(self, route: Route, connection: Connection) -> None:
         super().__init__(
             headers=route.headers,
@@ -161,19 +161,19 @@ class _Client(httpx2.AsyncClient):
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         try:
-            response = await self._send_patiently(request, options | {"follow_redirects": False})
+            response = await self._send_with_back_off(request, options | {"follow_redirects": False})
             if not response.is_success:
                 raise self._status_fault(request, response, (await response.aread()).decode(errors="replace"))
         except MemtendError as fault:
-            if request.method == "POST":  # a server need not offer the stream (GET) or the farewell (DELETE)
+            if request.method == "POST":  # a server need not offer the stream (GET) or the end of a session (DELETE)
                 self._connection.fault = self._connection.fault or fault
             raise
         return response
 
-    async def _send_patiently(self, request: httpx2.Request, options: dict[str, Any]) -> httpx2.Response:
+    async def _send_with_back_off(self, request: httpx2.Request, options: dict[str, Any]) -> httpx2.Response:
         """A 429 is given before the request is served, so even a write can be sent again."""
         response = await self._send_paced(request, options)
-        for seconds in BACK_OFF_SECONDS:
+        for seconds in _BACK_OFF_SECONDS:
             if response.status_code != 429:
                 break
             await response.aclose()
@@ -210,7 +210,8 @@ class _Client(httpx2.AsyncClient):
             )
         if status == 404 and "mcp-session-id" in request.headers:
             return ServerUnreachableError(f"{route.name} has ended the session. Try again.")
-        answered = f"answered HTTP {status}" + (f" ({said})" if (said := route.quoted(body)) else "")
+        said = route.quoted(body)
+        answered = f"answered HTTP {status} ({said})" if said else f"answered HTTP {status}"
         if status >= 500 or status == 408:
             return self._lost(request, answered)
         fix = _FIXES.get(status, "Check that the address is that of its MCP endpoint.")

@@ -12,10 +12,14 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from memtend.clients.mcp import HttpServer, RateLimit
 from memtend.errors import MemtendError, ReplyLostError, ToolError
 
-# WAS: The `[inbox]` table for a Taskboard. What the board would refuse on every task is refused here, once.
+_PAGE_SIZE = 200
+PACE = RateLimit(per_minute=190, burst=100)  # so no minute, wherever it starts, holds the board's limit of 300 requests
+PICKUPS, PICKUP_SECONDS = 30, 61.0  # starts and claims
+
+_Part = TypeVar("_Part")
 
 
-def _within(limit: int) -> AfterValidator:
+def _at_most_bytes(limit: int) -> AfterValidator:
     def check(text: str) -> str:
         if not 0 < len(text.strip().encode()) <= limit:
             raise ValueError(f"must be 1 to {limit} bytes long")
@@ -24,22 +28,24 @@ def _within(limit: int) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _person(name: str) -> str:
+def _check_person(name: str) -> str:
     if len(name.split()) > 1 or name.startswith(("agent:", "cloudflare_access:service_token:")):
         raise ValueError("must be a person's principal id, with no spaces")
     return name
 
 
 class TaskboardOptions(BaseModel):
+    """The `[inbox]` table for a Taskboard. What the board would refuse on every task is refused here, once."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     url: str
     token_env: str = "TASKBOARD_TOKEN"
-    project: Annotated[str, _within(120)] | None = None
-    section: Annotated[str, _within(80)] | None = None
+    project: Annotated[str, _at_most_bytes(120)] | None = None
+    section: Annotated[str, _at_most_bytes(80)] | None = None
     priority: Literal["low", "normal", "high", "urgent"] = "low"
-    answerers: list[Annotated[str, _within(200), AfterValidator(_person)]] = Field([], max_length=20)
-    session_key: Annotated[str, _within(200)] | None = None
+    answerers: list[Annotated[str, _at_most_bytes(200), AfterValidator(_check_person)]] = Field([], max_length=20)
+    session_key: Annotated[str, _at_most_bytes(200)] | None = None
 
     @field_validator("url")
     @classmethod
@@ -48,7 +54,7 @@ class TaskboardOptions(BaseModel):
         return parts._replace(path=parts.path.rstrip("/").removesuffix("/mcp") + "/mcp").geturl()
 
 
-# WAS: The parts of Taskboard's objects that are read. Other fields are ignored.
+# The parts of Taskboard's objects that are read. Other fields are ignored.
 
 
 class ChecklistItem(BaseModel):
@@ -80,6 +86,8 @@ class Task(BaseModel):
 
 
 class Escalation(BaseModel):
+    """A question that a task puts to people."""
+
     id: str
     status: str
     options: list[str] | None = None
@@ -97,6 +105,8 @@ class TaskMessage(BaseModel):
 
 
 class TaskReply(BaseModel):
+    """The reply of any tool. Each fills only some of the fields."""
+
     task: Task | None = None
     run: TaskRun | None = None
     escalation: Escalation | None = None
@@ -106,18 +116,8 @@ class TaskReply(BaseModel):
     messages: list[TaskMessage] | None = None
 
 
-# WAS: Calls Taskboard's tools, and sorts its error texts into what can be done about them.
-
-
-PAGE = 200
-PACE = RateLimit(per_minute=190, burst=100)  # so no minute, wherever it starts, holds the board's limit of 300 requests
-PICKUPS, PICKUP_SECONDS = 30, 61.0  # starts and claims
-
-Part = TypeVar("Part")
-
-
 class BoardDownError(MemtendError):
-    """No other task would fare better."""
+    """The board cannot be used, so no other task would fare better."""
 
 
 class DeclinedError(MemtendError):
@@ -137,7 +137,7 @@ class KeyUsedError(DeclinedError):
 
 
 class ForbiddenError(DeclinedError):
-    pass
+    """This principal may not do that to the task."""
 
 
 class RateLimitError(DeclinedError):
@@ -148,7 +148,7 @@ class UnsupportedError(DeclinedError):
     """An argument is newer than the server."""
 
 
-_BY_PREFIX = {
+_ERRORS_BY_PREFIX = {
     "task version conflict: idempotency key": KeyUsedError,
     "task version conflict": TaskOutdatedError,
     "task access forbidden": ForbiddenError,
@@ -158,19 +158,22 @@ _BY_PREFIX = {
 
 
 class TaskboardClient:
+    """Calls Taskboard's tools within its rate limits, and turns its error texts into exceptions."""
+
     def __init__(self, options: TaskboardOptions) -> None:
         self.options = options
         self._server = HttpServer("Taskboard", options.url, options.token_env, pace=PACE)
         self._pickups: deque[float] = deque(maxlen=PICKUPS)
 
     def call(self, tool: str, **arguments: Any) -> TaskReply:
+        """Call a tool. Raises `DeclinedError`, `ReplyLostError` or `BoardDownError`."""
         is_pickup = tool in ("task_start", "task_claim")
         if is_pickup and len(self._pickups) == PICKUPS:  # no run is held here, so no lease can lapse
             time.sleep(max(0, self._pickups[0] + PICKUP_SECONDS - time.monotonic()))
         try:
             return TaskReply(**self._server.call(tool, **arguments))
         except ToolError as error:
-            raise _sort(error.text)(str(error)) from error
+            raise _error_type(error.text)(str(error)) from error
         except ReplyLostError:
             raise
         except MemtendError as error:
@@ -185,24 +188,25 @@ class TaskboardClient:
         return given(self.call("task_get", task_id=task_id).task)
 
     def escalations(self, task_id: str) -> list[Escalation]:
-        """Oldest first."""
+        """Return a task's escalations, oldest first."""
         return (self.call("task_escalation_list", task_id=task_id).escalations or [])[::-1]
 
     def messages(self, task_id: str) -> list[TaskMessage]:
-        """All of them, oldest first."""
+        """Return all of a task's messages, oldest first."""
         found: dict[str, TaskMessage] = {}
         for pages in itertools.count(1):
-            page = self.call("task_message_list", task_id=task_id, limit=PAGE, before=next(reversed(found), None))
+            oldest = next(reversed(found), None)
+            page = self.call("task_message_list", task_id=task_id, limit=_PAGE_SIZE, before=oldest)
             found |= {message.id: message for message in page.messages or ()}
-            if len(found) < pages * PAGE:
+            if len(found) < pages * _PAGE_SIZE:
                 break
         return list(reversed(found.values()))
 
     def find(self, summary: str) -> Task | None:
-        """The board has no search, so this reads every page."""
+        """Return the task with this summary. The board has no search, so this reads every page."""
         cursors: list[str | None] = [None]
         while True:
-            page = self.call("task_list", visibility="team", limit=PAGE, cursor=cursors[-1])
+            page = self.call("task_list", visibility="team", limit=_PAGE_SIZE, cursor=cursors[-1])
             task = next((task for task in page.tasks or () if task.summary == summary), None)
             if task or (page.next_cursor or None) in cursors:
                 return task
@@ -212,13 +216,17 @@ class TaskboardClient:
         self._server.close()
 
 
-def given(part: Part | None) -> Part:
+def given(part: _Part | None) -> _Part:
+    """Return a part of a reply, or raise if the reply lacks it."""
     if part is None:
         raise MemtendError("Taskboard's reply lacks what was asked for; check `url` in [inbox]")
     return part
 
 
-def _sort(text: str) -> type[DeclinedError]:
+def _error_type(text: str) -> type[DeclinedError]:
     if text == "not found":  # never as a substring: `validation failed: run not found` is another matter
         return TaskMissingError
-    return next((kind for prefix, kind in _BY_PREFIX.items() if text.startswith(prefix)), DeclinedError)
+    for prefix, error_type in _ERRORS_BY_PREFIX.items():
+        if text.startswith(prefix):
+            return error_type
+    return DeclinedError

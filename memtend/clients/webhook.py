@@ -20,27 +20,32 @@ _MAX_MESSAGE_BYTES = 4000  # ntfy refuses a message of more than 4,096
 def tell_of_garden(
     home: Home, settings: Settings, counts: Mapping[str, int], places: Sequence[str], problems: Sequence[str]
 ) -> list[str]:
-    """Gives any problem. News of questions that did not get through is sent again by the next run."""
-    owed = home.path / "webhook-owed"
-    if not settings.webhook or not (places or problems or (owed.exists() and counts["open"])):
+    """Notify the webhook of a garden's new questions or problems, and return any problem in doing so.
+
+    News of questions that did not get through is sent again by the next run.
+    """
+    pending = home.path / "webhook-owed"
+    if not settings.webhook or not (places or problems or (pending.exists() and counts["open"])):
         return []
-    owed.touch(mode=0o600)
+    pending.touch(mode=0o600)
     news = f"{count(counts['open'], 'question')} waiting, {len(places)} new"
-    failures = _tell(settings, "garden", news, counts, len(problems), places)
+    failures = _notify(settings, "garden", news, counts, len(problems), places)
     if not failures:
-        owed.unlink()
+        pending.unlink()
     return failures
 
 
 def tell_of_audit(settings: Settings, run: str, problems: Sequence[str], missed: Sequence[str] = ()) -> list[str]:
+    """Notify the webhook if an audit had problems or missed a threshold, and return any problem in doing so."""
     if not missed:
-        return _tell(settings, "audit", f"run {run}", {}, len(problems)) if problems else []
+        return _notify(settings, "audit", f"run {run}", {}, len(problems)) if problems else []
     news = f"run {run} missed {count(len(missed), 'threshold')}: {masked('; '.join(missed[:_MAX_MISSES]))}"
-    return _tell(settings, "audit", news, {"missed": len(missed)}, len(problems))
+    return _notify(settings, "audit", news, {"missed": len(missed)}, len(problems))
 
 
 @contextmanager
 def told_of_failure(flow: str, *, quiet: bool = False) -> Iterator[None]:
+    """Notify the webhook if the block raises, unless `quiet`."""
     try:
         yield
     except Exception:
@@ -50,11 +55,12 @@ def told_of_failure(flow: str, *, quiet: bool = False) -> Iterator[None]:
 
 
 def tell_of_failure(flow: str, news: str) -> None:
+    """Notify the webhook that a run failed. A notification that cannot be sent is dropped."""
     with suppress(MemtendError):  # the settings may be the very fault
-        _tell(load_settings({}), flow, news, {}, problems=1)
+        _notify(load_settings({}), flow, news, {}, problems=1)
 
 
-def _tell(
+def _notify(
     settings: Settings, flow: str, news: str, counts: Mapping[str, int], problems: int, places: Sequence[str] = ()
 ) -> list[str]:
     if not settings.webhook:
@@ -64,12 +70,18 @@ def _tell(
     if settings.webhook_detail and places:
         message += f": {masked(', '.join(places[:_MAX_PLACES]))}"
     message = message.encode(errors="replace")[:_MAX_MESSAGE_BYTES].decode(errors="ignore")
+    if problems:
+        status = "incomplete"
+    elif counts.get("missed"):
+        status = "missed"
+    else:
+        status = "questions"
     body = {
         "text": html.escape(f"{title}: {message}", quote=False),  # Slack reads <...> as a link or a mention
         "title": title,
         "message": message,
         "flow": flow,
-        "status": "incomplete" if problems else "missed" if counts.get("missed") else "questions",
+        "status": status,
         "counts": {**counts, "problems": problems},
     }
     try:

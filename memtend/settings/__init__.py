@@ -14,12 +14,13 @@ __all__ = ["DEFAULT_BASELINE", "FILE_NAME", "Confidence", "RepositoryEntry", "Se
 
 
 def user_file() -> Path:
+    """Return the path of the user's own settings file, which need not exist."""
     named = os.environ.get("MEMTEND_CONFIG")
     return Path(named).expanduser() if named else platformdirs.user_config_path("memtend") / FILE_NAME
 
 
 def load_settings(flags: Mapping[str, object], repository: Path | None = None) -> Settings:
-    """The settings for a run, or for one repository in it. A flag that is None or empty was not given."""
+    """Return the settings for a run, or for one repository in it. A flag that is None or empty was not given."""
     given = {name: value for name, value in flags.items() if value not in (None, (), [])}
     ours = user_file() if user_file().exists() or os.environ.get("MEMTEND_CONFIG") else None
     theirs = repository / FILE_NAME if repository else None

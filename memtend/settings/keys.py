@@ -33,6 +33,8 @@ class RepositoryEntry:
 
 @dataclass(frozen=True)
 class Settings(RepositorySettings):
+    """Every setting. Those that are not inherited come only from the user, never from a repository."""
+
     not_yet_phrases: tuple[str, ...] | None = None
 
     host_suffixes: tuple[str, ...] = ()

@@ -9,49 +9,18 @@ from typing import Any, Protocol, TypeVar
 from memtend.errors import TransientError
 from memtend.models import Memory, Record
 
-# WAS: What a store of records must do. This is public: third parties implement it.
-
-
-class RecordStore(Protocol):
-    """Raise `MemtendError` when something cannot be done. A write that raises may still have been made."""
-
-    def __init__(self, name: str, options: Mapping[str, Any]) -> None:
-        """Take the store's table from memtend.toml. Raise `UsageError` if it is wrong. Connect only when needed."""
-
-    def records(self) -> Iterable[Record]:
-        """Every live record. If they may not be all, yield those that were found and then raise."""
-
-    def current(self, record: Record) -> Record | None:
-        """What stands in the record's place now: itself, a later version of it, or nothing."""
-
-    def objection(self, record: Record) -> str | None:
-        """Why the store would refuse to hold this, by rules that are known without asking it."""
-
-    def replace(self, old: Record, new: Record) -> Record:
-        """Give `old` the text and summary of `new`, and return the result."""
-
-    def forget(self, record: Record) -> None:
-        """Remove it."""
-
-    def restore(self, record: Record) -> Record:
-        """Bring back a forgotten record, and change no other. If it is back already, only return it."""
-
-    def close(self) -> None:
-        """Let go of connections, processes and locks."""
-
-
-# WAS: What the garden needs of any place where memories live.
-
-
 MARKDOWN = "markdown"  # the name of the one store that holds all files
 SCRATCH_PREFIX = "memtend-scratch-"  # of the scopes that an audit writes in, which are not the user's
-MAX_MEMORY_CHARACTERS = 32_000
+_MAX_MEMORY_CHARACTERS = 32_000
 
 Write = TypeVar("Write")
 
 
 class LoadResult:
-    """No dataclass, or Prefect would search every memory in it for futures each time it is passed."""
+    """The memories that a run loaded, where it looked, and what it could not read.
+
+    It is no dataclass, or Prefect would search every memory in it for futures each time it is passed.
+    """
 
     def __init__(self) -> None:
         self.memories: list[Memory] = []
@@ -65,6 +34,7 @@ class LoadResult:
 
     @classmethod
     def joined(cls, parts: Iterable["LoadResult"]) -> "LoadResult":
+        """Return one result that holds all of the parts."""
         whole = cls()
         for part in parts:
             whole.memories += part.memories
@@ -78,11 +48,12 @@ class LoadResult:
         return whole
 
     def add(self, memory: Memory) -> None:
-        if len(memory.text) <= MAX_MEMORY_CHARACTERS or memory.ignored:
+        """Add a memory, or a problem if it is too long to check."""
+        if len(memory.text) <= _MAX_MEMORY_CHARACTERS or memory.ignored:
             self.memories.append(memory)
         else:
             self.problems.append(
-                f"{memory.place} was not checked: it is one block of over {MAX_MEMORY_CHARACTERS:,} characters"
+                f"{memory.place} was not checked: it is one block of over {_MAX_MEMORY_CHARACTERS:,} characters"
             )
 
     def covers(self, memory: Memory) -> bool:
@@ -90,11 +61,13 @@ class LoadResult:
         return self.covers_place(memory.store, memory.repository, memory.source)
 
     def covers_place(self, store: str, repository: str | None, source: str) -> bool:
+        """Whether this run would have found a memory in that file or record."""
         if store == MARKDOWN:
             return self.covers_file(repository, Path(source))
         return store in self.stores or source in self.records
 
     def covers_file(self, repository: str | None, file: Path) -> bool:
+        """Whether this run read the file or, if it is gone, searched a folder that it was in."""
         if os.path.lexists(file):
             return (repository, file) in self.files
         return any((repository, folder) in self.folders for folder in file.parents)
@@ -106,30 +79,69 @@ class LoadResult:
 
 
 class Store(Protocol[Write]):
-    """A write is planned in full, then journalled, then made. It tells the `result`, and the memories `moved`."""
+    """What the garden needs of any place where memories live.
+
+    A write is planned in full, then journalled, then made. Each store has its own type of write, with the `result` (the
+    memory afterwards) and the other memories that it `moved`.
+    """
 
     def load(self, loaded: LoadResult) -> None:
         """Add every memory, and a problem for whatever could not be read."""
 
     def locate(self, memories: Iterable[Memory]) -> dict[str, Memory]:
-        """By id, those of them that are still there, with any neighbours that their findings may rest on."""
+        """Return, by id, those that are still there, with any neighbours that their findings may rest on."""
 
     def objection(self, memory: Memory, text: str | None) -> str | None:
-        """Why the memory could never be given this text, or be forgotten. It reaches no server."""
+        """Return why the memory could never be given this text, or be forgotten. It reaches no server."""
 
     def plan(self, memory: Memory, text: str | None) -> Write:
-        """The write that gives a memory this text, or forgets it. Raises `Conflict` if the memory has changed."""
+        """Return the write that gives a memory this text, or forgets it if the text is None.
+
+        Raises `ConflictError` if the memory has changed.
+        """
 
     def plan_undo(self, write: Write, memory: Memory) -> Write:
-        """The write that puts back `memory`, which `write` changed."""
+        """Return the write that puts back `memory`, which `write` changed."""
 
     def prepared(self, write: Write) -> AbstractContextManager[None]:
-        """Held from before the write is journalled until its outcome is."""
+        """Return a context that is held from before the write is journalled until its outcome is."""
 
     def make(self, write: Write) -> Write:
-        """Gives the write as it was made."""
+        """Make the write, and return it as it was made."""
 
     def resume(self, write: Write) -> Write | None:
-        """After an interruption: finish the write and give it, if it was begun."""
+        """Finish an interrupted write and return it; None if it was never begun."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Let go of connections, processes and locks."""
+
+
+class RecordStore(Protocol):
+    """A store whose memories are separate records. This is public: third parties implement it.
+
+    Raise `MemtendError` when something cannot be done. A write that raises may still have been made.
+    """
+
+    def __init__(self, name: str, options: Mapping[str, Any]) -> None:
+        """Take the store's table from memtend.toml. Raise `UsageError` if it is wrong. Connect only when needed."""
+
+    def records(self) -> Iterable[Record]:
+        """Yield every live record. If they may not be all, yield those that were found and then raise."""
+
+    def current(self, record: Record) -> Record | None:
+        """Return what stands in the record's place now: itself, a later version of it, or None."""
+
+    def objection(self, record: Record) -> str | None:
+        """Return why the store would refuse to hold this, by rules that are known without asking it."""
+
+    def replace(self, old: Record, new: Record) -> Record:
+        """Give `old` the text and summary of `new`, and return the result."""
+
+    def forget(self, record: Record) -> None:
+        """Remove it."""
+
+    def restore(self, record: Record) -> Record:
+        """Bring back a forgotten record, and change no other. If it is back already, only return it."""
+
+    def close(self) -> None:
+        """Let go of connections, processes and locks."""

@@ -16,6 +16,8 @@ _LINE_KEYS = {"entity": {"name", "entityType", "observations"}, "relation": {"fr
 
 
 class McpMemoryOptions(BaseModel):
+    """The store's table in memtend.toml."""
+
     model_config = ConfigDict(extra="forbid")
 
     command: list[str] = Field(min_length=1)
@@ -34,6 +36,8 @@ class _Graph(BaseModel):
 
 
 class McpMemoryStore:
+    """The memory server as a `RecordStore`."""
+
     def __init__(self, name: str, options: Mapping[str, Any]) -> None:
         chosen = validated(McpMemoryOptions, options, f"[stores.{name}]")
         file = chosen.file or chosen.env.get("MEMORY_FILE_PATH")
@@ -44,17 +48,21 @@ class McpMemoryStore:
         self.server = StdioServer(f"the memory server `{name}`", chosen.command, chosen.env | place)
 
     def records(self) -> Iterator[Record]:
-        return (_record(entity, text) for entity in self.entities("read_graph") for text in entity.observations)
+        for entity in self.entities("read_graph"):
+            for text in entity.observations:
+                yield _record(entity, text)
 
     def current(self, record: Record) -> Record | None:
-        holders = (entity for entity in self._named(record.key) if record.text in entity.observations)
-        return next((_record(entity, record.text) for entity in holders), None)
+        for entity in self._named(record.key):
+            if record.text in entity.observations:
+                return _record(entity, record.text)
+        return None
 
     def objection(self, record: Record) -> str | None:
         return None
 
     def replace(self, old: Record, new: Record) -> Record:
-        """The new text goes in first, so that a crash between the two loses nothing."""
+        """Add the new text and then delete the old, so that a crash between the two loses nothing."""
         self._require_writable(old)
         result = self._add(new)
         self._delete(old)
@@ -73,6 +81,15 @@ class McpMemoryStore:
 
     def close(self) -> None:
         self.server.close()
+
+    def entities(self, tool: str, **arguments: Any) -> list[_Entity]:
+        """Call a tool that answers with a graph, and return its entities."""
+        if self._file and not self._file.is_file():  # to the server, that is an empty graph
+            raise MemtendError(f"{self._file} does not exist; check `file` in [stores.{self._name}]")
+        try:
+            return _Graph.model_validate(self.server.call(tool, **arguments)).entities
+        except ValidationError:
+            raise MemtendError(f"{self._name} did not answer `{tool}` as the memory server does") from None
 
     def _add(self, record: Record) -> Record:
         self.server.call("add_observations", observations=[{"entityName": record.key, "contents": [record.text]}])
@@ -96,7 +113,7 @@ class McpMemoryStore:
             raise ConflictError(f"{self._name} no longer has that observation")
 
     def _require_plain_file(self) -> None:
-        """The server writes back only what it knows."""
+        """Refuse a file with keys that the server does not know, and would not write back."""
         for number, line in enumerate(self._content().split(b"\n"), 1):
             if line.strip() and not _is_plain(line):
                 raise MemtendError(
@@ -111,14 +128,6 @@ class McpMemoryStore:
 
     def _named(self, name: str) -> list[_Entity]:
         return self.entities("open_nodes", names=[name])
-
-    def entities(self, tool: str, **arguments: Any) -> list[_Entity]:
-        if self._file and not self._file.is_file():  # to the server, that is an empty graph
-            raise MemtendError(f"{self._file} does not exist; check `file` in [stores.{self._name}]")
-        try:
-            return _Graph.model_validate(self.server.call(tool, **arguments)).entities
-        except ValidationError:
-            raise MemtendError(f"{self._name} did not answer `{tool}` as the memory server does") from None
 
 
 def _is_plain(line: bytes) -> bool:

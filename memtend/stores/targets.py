@@ -10,6 +10,7 @@ from memtend.git import Git
 from memtend.settings import Settings, load_settings
 
 if TYPE_CHECKING:
+    # It loads pydantic, which `check` does without.
     from memtend.stores.repositories import Repositories
 
 
@@ -32,6 +33,7 @@ class Target:
 
 
 def resolve_targets(paths: Sequence[str | Path], repo: str | Path | None, flags: Mapping[str, object]) -> list[Target]:
+    """Return a target for each path; with none, for `repo` or the current folder."""
     named = _named_repository(Path(repo)) if repo else None
     targets = []
     for path in dict.fromkeys(_existing(Path(path)) for path in paths or [repo or "."]):
@@ -46,14 +48,19 @@ def resolve_targets(paths: Sequence[str | Path], repo: str | Path | None, flags:
     return targets
 
 
-def resolve_store(name: str, settings: Settings, catalogue: "Repositories", flags: Mapping[str, object]) -> Target:
-    """A Markdown store from the settings."""
+def resolve_store(name: str, settings: Settings, repositories: "Repositories", flags: Mapping[str, object]) -> Target:
+    """Return the target of a Markdown store in the settings."""
     path, repository = settings.stores[name]["path"], settings.stores[name].get("repository")
-    catalogue.require(repository, f"stores.{name}")
-    root = catalogue.known[repository].root if repository else None
-    if root in catalogue.urls:
+    repositories.require(repository, f"stores.{name}")
+    root = repositories.known[repository].root if repository else None
+    if root in repositories.urls:
         return Target(_existing(Path(path)), Path(root), settings)
     return resolve_targets([path], root, flags)[0]
+
+
+def settings_by_repository(targets: Sequence[Target]) -> dict[str | None, Settings]:
+    """Return the targets' settings, by repository as a memory names it."""
+    return {target.repository_key: target.settings for target in targets}
 
 
 def _named_repository(path: Path) -> Git:
@@ -69,7 +76,3 @@ def _existing(path: Path) -> Path:
     except (OSError, RuntimeError) as error:
         reason = "it does not exist" if isinstance(error, FileNotFoundError) else error
         raise MissingPathError(f"cannot read {path}: {reason}") from error
-
-
-def settings_by_repository(targets: Sequence[Target]) -> dict[str | None, Settings]:
-    return {target.repository_key: target.settings for target in targets}

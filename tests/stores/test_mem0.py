@@ -46,7 +46,7 @@ def opened(agent, **options):
 
 
 def test_every_scope_is_listed_past_any_limit_and_expired_memories_are_left_out(agent, monkeypatch):
-    monkeypatch.setattr(mem0, "FIRST_ASK", 5)
+    monkeypatch.setattr(mem0, "_FIRST_LIMIT", 5)
     with agent.memory() as memory:
         for number in range(30):
             memory.add(f"Fact {number}.", user_id="owner", infer=False)

@@ -43,7 +43,7 @@ class FileChange:
 
 @dataclass(frozen=True)
 class Patch:
-    """The lines of a file from `first` to before `end` become `lines`."""
+    """A change to one file: its lines from `first` to before `end` become `lines`."""
 
     path: str
     before: TextFile
@@ -59,6 +59,7 @@ class Patch:
 
     @classmethod
     def between(cls, path: str, before: TextFile, after: str) -> "Patch":
+        """Return the patch that turns one text into another, without the lines common to their ends."""
         old, new = split_lines(before.text), split_lines(after)
         first = _common_start(old, new)
         last = _common_start(old[first:][::-1], new[first:][::-1])
@@ -66,11 +67,14 @@ class Patch:
 
     @property
     def keys(self) -> set[str]:
+        """The keys of the answers that it carries out."""
         return {self.key} if self.key else {change.key for change in self.changes}
 
     @property
     def shown(self) -> FileChange:
-        before, after = ("\n".join(_bare(lines)).strip("\n") for lines in (self.old_lines, self.lines))
+        """The change as a person is shown it."""
+        before = "\n".join(_bare(self.old_lines)).strip("\n")
+        after = "\n".join(_bare(self.lines)).strip("\n")
         return FileChange(self.path, before, after, self.deletes)
 
     @property
@@ -103,19 +107,20 @@ class Patch:
         # The draft is gone, as after a write. Someone may have tidied it away, so the text must agree.
         if len(self.changes) > 1:
             return any(self._shows(change, current) for change in self.changes)
-        sign = self.old_lines if self._growth(self.old_lines, self.after) < 0 else self.lines
-        return self._growth(sign, current) * self._growth(sign, self.after) > 0
+        marker = self.old_lines if self._growth(self.old_lines, self.after) < 0 else self.lines
+        return _same_sign(self._growth(marker, current), self._growth(marker, self.after))
 
     def _shows(self, change: BlockChange, file: TextFile) -> bool:
         """Whether the file has lost the change's old words, or gained its new ones, as the patch would have it."""
         for words in filter(None, (change.old, change.new)):
             line = words.partition("\n")[0]
-            expected, found = (each.text.count(line) - self.before.text.count(line) for each in (self.after, file))
-            if expected * found > 0:
+            before = self.before.text.count(line)
+            if _same_sign(self.after.text.count(line) - before, file.text.count(line) - before):
                 return True
         return False
 
     def check_writable(self) -> None:
+        """Raise if the file is read-only, has become a link, or cannot hold the new text."""
         path = Path(self.path)
         if path.resolve() != path:
             raise ConflictError(f"{path} has become a link to another file")
@@ -127,24 +132,27 @@ class Patch:
         self.check_encodable()
 
     def check_encodable(self) -> None:
+        """Raise `UnwritableError` if the file's encoding cannot hold the new text."""
         try:
             self.after.to_bytes()
         except FileError as error:
             raise UnwritableError(f"cannot write {self.path}: {error}") from error
 
     def make(self) -> None:
+        """Write the change to disk."""
         self.swap.make()
 
     def refitted(self) -> "Patch":
-        """The same change, for the file as it is now."""
+        """Return the same change, for the file as it is now."""
         if self.is_due():
             return self
         if self.creates or self.deletes:
             raise ConcurrentWriteError(self.path)
-        return Patch(self.path, self.after, self.first, self.first + len(self.lines), self.old_lines).reversed()
+        inverse = Patch(self.path, self.after, self.first, self.first + len(self.lines), self.old_lines)
+        return inverse.reversed()
 
     def reversed(self) -> "Patch":
-        """The patch that undoes this one in the file as it is now, keeping all later changes."""
+        """Return the patch that undoes this one in the file as it is now, keeping all later changes."""
         current = self._current()
         if self.deletes:
             if current is not None:
@@ -152,35 +160,40 @@ class Patch:
             return Patch(self.path, replace(self.before, text=""), 0, 0, self.old_lines, creates=True, mode=self.mode)
         if current is None:
             raise ConflictError(f"{self.path} is gone")
-        now = split_lines(current.text)
-        if current != self.after and self._is_undone_in(now):
-            raise ConflictError(f"the earlier text is already back in {self.path}")
-        first = self.first if current == self.after else self._find_in(now)
-        end = first + len(self.lines)
         if current == self.after:
-            return Patch(self.path, current, first, end, self.old_lines)
-        return Patch(self.path, current, *_fitted(split_lines(self.before.text), now, first, end, self.old_lines))
+            return Patch(self.path, current, self.first, self.first + len(self.lines), self.old_lines)
+        now = split_lines(current.text)
+        if self._is_undone_in(now):
+            raise ConflictError(f"the earlier text is already back in {self.path}")
+        first = self._find_in(now)
+        end = first + len(self.lines)
+        first, lines = _fitted(split_lines(self.before.text), now, first, end, self.old_lines)
+        return Patch(self.path, current, first, end, lines)
 
     def _is_undone_in(self, now: list[str]) -> bool:
-        """The same words under another heading are another memory."""
+        """Whether the old lines are back already. The same words under another heading are another memory."""
         if not self.old_lines or ("".join(self.lines).strip() and _places(self.lines, now)):
             return False
-        then, sign = split_lines(self.before.text), _without_blank_ends(self.old_lines)
+        then, removed = split_lines(self.before.text), _without_blank_ends(self.old_lines)
         heading = _heading_above(self.first, then)
-        at_first, at_last = (
-            sum(_heading_above(place, lines) == heading for place in _places(sign, lines)) for lines in (then, now)
-        )
-        return at_last >= max(at_first, 1)
+
+        def copies_in(lines: list[str]) -> int:
+            return sum(_heading_above(place, lines) == heading for place in _places(removed, lines))
+
+        return copies_in(now) >= max(copies_in(then), 1)
 
     def _growth(self, lines: tuple[str, ...], file: TextFile) -> int:
         """How many more times the lines stand in that file than they did before the patch."""
-        sign = _without_blank_ends(lines)
-        return len(_places(sign, split_lines(file.text))) - len(_places(sign, split_lines(self.before.text)))
+        wanted = _without_blank_ends(lines)
+        return len(_places(wanted, split_lines(file.text))) - len(_places(wanted, split_lines(self.before.text)))
 
     def _find_in(self, now: list[str]) -> int:
+        """Return where the patch's new lines start in a file that has changed since."""
         then = split_lines(self.after.text)
         matches = SequenceMatcher(None, _bare(then), _bare(now), autojunk=False).get_matching_blocks()
-        moved = {old + step: new + step for old, new, size in matches for step in range(size)}
+        moved: dict[int, int] = {}  # where each unchanged line is now
+        for old, new, size in matches:
+            moved.update({old + step: new + step for step in range(size)})
         if not self.lines:
             return _gap_at(self.first, moved, len(then), len(now))
         places = _places(self.lines, now)
@@ -202,6 +215,14 @@ class Patch:
         return next((known for known in (self.before, self.after) if known.to_bytes() == file.to_bytes()), file)
 
 
+def line_end(lines: list[str], near: int) -> str:
+    """Return the line end in use at that line of a file."""
+    for line in lines[near : near + 1] + lines[:1]:
+        if ending := _end_of(line):
+            return ending
+    return "\n"
+
+
 @lru_cache(maxsize=2)  # each of many changes to one file looks at its own few lines
 def _lines_of(text: str) -> tuple[str, ...]:
     return tuple(split_lines(text))
@@ -210,6 +231,10 @@ def _lines_of(text: str) -> tuple[str, ...]:
 def _common_start(old: list[str], new: list[str]) -> int:
     differing = (number for number, (ours, theirs) in enumerate(zip(old, new, strict=False)) if ours != theirs)
     return next(differing, min(len(old), len(new)))
+
+
+def _same_sign(first: int, second: int) -> bool:
+    return first * second > 0
 
 
 def _is_writable(path: Path) -> bool:
@@ -230,27 +255,25 @@ def _gap_at(first: int, moved: dict[int, int], old_length: int, new_length: int)
     return min(start + first - above - 1, end)  # among rewritten lines, it keeps its rank
 
 
-def line_end(lines: list[str], near: int) -> str:
-    """The line end in use at that line of a file."""
-    return next(filter(None, map(_end_of, [*lines[near : near + 1], *lines[:1]])), "\n")
-
-
 def _end_of(line: str) -> str:
     return line[len(line.rstrip("\r\n")) :]
 
 
 def _fitted(
     then: list[str], now: list[str], first: int, end: int, lines: tuple[str, ...]
-) -> tuple[int, int, tuple[str, ...]]:
-    """Lines going back into a file never join a neighbour, and take its line ends if it has been given others."""
+) -> tuple[int, tuple[str, ...]]:
+    """Return where lines go back into a file, and in what form.
+
+    They never join a neighbour, and they take the file's line ends if it has been given others.
+    """
     ending = line_end(now, first)
     if first == len(now) > 0 and not _end_of(now[-1]):
         first, lines = first - 1, (now[-1] + ending, *lines)
     if ending not in map(_end_of, then):
-        lines = tuple(line.rstrip("\r\n") + ending * bool(_end_of(line)) for line in lines)
+        lines = tuple(line.rstrip("\r\n") + ending if _end_of(line) else line for line in lines)
     if lines and end < len(now) and not _end_of(lines[-1]):
         lines = (*lines[:-1], lines[-1] + ending)
-    return first, end, lines
+    return first, lines
 
 
 def _without_blank_ends(lines: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,4 +1,7 @@
-"""The patches that rewrite or remove some memories of a file, or a whole section, and leave the rest as it was."""
+"""The patches that rewrite or remove some memories of a file, or a whole section, and leave the rest as it was.
+
+A `Preview` tells a person beforehand what each way of forgetting a memory would take with it.
+"""
 
 import json
 import os
@@ -17,36 +20,43 @@ from memtend.models import Form, Memory, digest
 from memtend.stores.markdown.changes import BlockChange, Extent, FileChange, Patch, line_end
 from memtend.stores.markdown.document import Block, Document, TooLargeError
 
-# WAS: The patches that rewrite or remove some memories of a file and leave every other as it was.
-
-
 _MARKER = re.compile(r"(?:[-*+]|\d{1,9}[.)])\s+")
 _LAST_MARKER = re.compile(r"(?:[-*+]|\d{1,9}[.)])\s+$")
 
+_INDEX_NAME = "MEMORY.md"
+
+_LABELS = (Form.DESCRIPTION, Form.SCOPE, Form.HEADING)
+_LINK = re.compile(r"\]\(<?([^)#>]+)")
+_SHORT_NOTE = 12  # memories: few enough to show what would be left
+
 
 def rewrite(document: Document, block: Block, text: str) -> Patch:
-    return _first_harmless(document, block, iter([_rewriting(document, block, text)]))
+    """Return the patch that gives a block this text. Raises `UnwritableError` if it would disturb other memories."""
+    return _first_safe(document, block, [_rewrite_patch(document, block, text)])
 
 
 def remove(document: Document, block: Block) -> Patch:
-    patch = _first_harmless(document, block, _removals(document, block))
+    """Return the tidiest patch that removes a block and disturbs no other memory, or raise `UnwritableError`."""
+    patch = _first_safe(document, block, _removals(document, block))
     others = [other for other in document.blocks if other is not block]
-    for old, new in zip(reversed(others), reversed(document.with_text(patch.after.text).blocks), strict=False):
-        if block.text in _titles(old) and (strangers := _titles(new) - _titles(old)):
+    after = document.with_text(patch.after.text)
+    for old, new in zip(reversed(others), reversed(after.blocks), strict=False):
+        if block.text in _titles(old) and (new_titles := _titles(new) - _titles(old)):
             raise UnwritableError(
                 f"forgetting {document.path}:{block.first + 1} would put the lines below it under "
-                f"“{min(strangers)[:80]}”; reword it, or forget its section"
+                f"“{min(new_titles)[:80]}”; reword it, or forget its section"
             )
     return patch
 
 
 def remove_lines(document: Document, first: int, end: int) -> Patch:
-    """Takes a section out, with the blank line that would be left over."""
+    """Return the patch that takes a section out, with the blank line that would be left over."""
     lines = document.lines
     if first == 0 or _is_blank(lines[first - 1]):
         while end < len(lines) and _is_blank(lines[end]):
             end += 1
-        first -= first > 0 and end == len(lines)
+        if first > 0 and end == len(lines):
+            first -= 1
     else:
         while _is_blank(lines[end - 1]):
             end -= 1
@@ -54,19 +64,26 @@ def remove_lines(document: Document, first: int, end: int) -> Patch:
 
 
 def tidiest(document: Document, block: Block, text: str | None) -> Patch:
-    """The patch that is tried first. Nothing has checked it against its neighbours."""
-    return next(_removals(document, block)) if text is None else _rewriting(document, block, text)
+    """Return the patch that is tried first for a change. Nothing has checked it against its neighbours."""
+    return next(_removals(document, block)) if text is None else _rewrite_patch(document, block, text)
 
 
 def side_by_side(document: Document, changes: Sequence[BlockChange]) -> tuple[Document, list[Patch]] | None:
-    """The file after all the changes, and the patch for each, if none bears on another. They come lowest first."""
+    """Return the file after all the changes and the patch for each, or None if any bears on another.
+
+    The changes come lowest in the file first.
+    """
     targets = [document.blocks_by_line[change.line] for change in changes]
     gone = {change.line for change in changes if change.new is None}
     staying = [block for block in document.blocks if block.first not in gone]
-    titles = {title for block in document.blocks for title in _titles(block)}
-    containers = {None, *(block.container for block in staying)}
-    if any(b.first in gone and (b.text in titles or b.container not in containers) for b in targets):
-        return None
+    titles: set[str] = set()
+    for block in document.blocks:
+        titles |= _titles(block)
+    containers = {block.container for block in staying}
+    for block in targets:
+        empties_container = block.container is not None and block.container not in containers
+        if block.first in gone and (block.text in titles or empties_container):
+            return None
     patches = [tidiest(document, block, change.new) for block, change in zip(targets, changes, strict=True)]
     if any(upper.end > lower.first for lower, upper in pairwise(patches)):
         return None
@@ -80,14 +97,107 @@ def side_by_side(document: Document, changes: Sequence[BlockChange]) -> tuple[Do
     except TooLargeError:
         return None
     changed = {change.line for change in changes}
-    pairs = zip(staying, after.blocks, strict=True)
-    return (after, patches) if all(old.first in changed or _reads_the_same(old, new) for old, new in pairs) else None
+    for old, new in zip(staying, after.blocks, strict=True):
+        if old.first not in changed and not _reads_the_same(old, new):
+            return None
+    return after, patches
 
 
-def _rewriting(document: Document, block: Block, text: str) -> Patch:
+def section_of(document: Document, block: Block) -> tuple[int, int] | None:
+    """Return the lines of a block's list or table with the line that introduces it, or else those of its heading."""
+    return _introduced(document, block) or block.section
+
+
+@dataclass(frozen=True)
+class Removal:
+    """The patches that forget a memory with its section, or with its whole note."""
+
+    extent: Extent
+    patches: tuple[Patch, ...]
+
+    @classmethod
+    def of(cls, document: Document, change: BlockChange) -> "Removal | None":
+        """Return the removal for a change's extent; None if that is a section and the memory is in none."""
+        if change.extent is Extent.NOTE:
+            mode = stat.S_IMODE(document.path.stat().st_mode)
+            whole = Patch(str(document.path), document.file, 0, len(document.lines), (), deletes=True, mode=mode)
+            return cls(change.extent, (*_index_patches(document, change.key), replace(whole, changes=(change,))))
+        section = section_of(document, document.blocks_by_line[change.line])
+        if section is None:
+            return None
+        return cls(change.extent, (replace(remove_lines(document, *section), changes=(change,)),))
+
+    @property
+    def changes(self) -> tuple[FileChange, ...]:
+        """What a person is shown, the memory's own file first."""
+        return tuple(patch.shown for patch in reversed(self.patches))
+
+    @property
+    def digest(self) -> str:
+        """A digest of the words that go, which tells whether they are still those that the person saw."""
+        *index_patches, own = self.patches
+        # Of an index only the link counts, since whether its table goes too depends on the other notes.
+        links = []
+        for patch in index_patches:
+            links += [line for line in patch.shown.before.split("\n") if _LINK.search(line)]
+        return digest(own.shown.before, links)[:16]
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What each way of forgetting one memory would do."""
+
+    beyond: tuple[FileChange, ...]  # where forgetting it alone changes more than its own words
+    leaves_empty: str | None  # the line, heading or file that would then have nothing under it
+    rest: str  # what would be left of a short note, which may lean on it
+    section: Removal | None
+    note: Removal
+    is_topic: bool  # the file is one note on one subject, and not a project's instructions
+    is_last: bool  # an index lists the file, and nothing else is in it, so forgetting takes the note
+    memories: int  # in the file, not counting its titles
+
+    @property
+    def changes(self) -> tuple[FileChange, ...]:
+        """All that a plain forget does, where that is more than to take out the memory."""
+        return self.note.changes if self.is_last else self.beyond
+
+    def forgetting(self, extent: Extent) -> Removal | None:
+        """Return the removal of the section or the note, if that is the extent and there is one."""
+        return {Extent.SECTION: self.section, Extent.NOTE: self.note}.get(extent)
+
+
+def previews(memories: Iterable[Memory], going: Collection[str] = ()) -> dict[str, Preview]:
+    """Return a preview, by id, of each memory that is still in a file that can be read.
+
+    `going` has the ids of others that are to be forgotten.
+    """
+    by_file: dict[tuple[str, str | None], list[Memory]] = {}
+    for memory in memories:
+        if not memory.record:
+            by_file.setdefault((memory.source, memory.repository), []).append(memory)
+    found: dict[str, Preview] = {}
+    for (source, repository), wanted in by_file.items():
+        with suppress(MemtendError):
+            found |= _previews_in(Document.read(Path(source), repository), wanted, going)
+    return found
+
+
+def beyond(change: BlockChange, patch: Patch) -> tuple[FileChange, ...]:
+    """Return the whole change if a removal takes or moves more than the memory, and otherwise nothing.
+
+    That happens to a table's header, or an item's children.
+    """
+    if change.new is not None:
+        return ()
+    shown = patch.shown
+    return (shown,) if shown.after.strip() or shown.before.count("\n") > change.old.count("\n") else ()
+
+
+def _rewrite_patch(document: Document, block: Block, text: str) -> Patch:
     whole = "\n".join(document.lines[block.first : block.end])
     before, after = whole[: block.column], whole[block.column + len(block.text) :]
-    return _patch(document, block.first, block.end, (before + _fitted(text, block, before) + after).split("\n"))
+    rewritten = before + _fitted(text, block, before) + after
+    return _patch(document, block.first, block.end, rewritten.split("\n"))
 
 
 def _titles(block: Block) -> set[str]:
@@ -100,10 +210,10 @@ def _fitted(text: str, block: Block, prefix: str) -> str:
     first, *rest = re.split(r"\r\n|\r|\n", text)
     if block.form is Form.ITEM and not _MARKER.match(block.text) and (marker := _MARKER.match(first)):
         first = first[marker.end() :]
-    if block.form in (Form.ROW, Form.HEADING, Form.ENTRY) or (
-        block.form is Form.DESCRIPTION and "\n" not in block.text
-    ):
-        first, rest = " ".join([first, *filter(None, map(str.strip, rest))]), []
+    is_one_line_field = block.form is Form.DESCRIPTION and "\n" not in block.text
+    if is_one_line_field or block.form in (Form.ROW, Form.HEADING, Form.ENTRY):
+        first += "".join(f" {line.strip()}" for line in rest if line.strip())
+        rest = []
     if block.form is Form.DESCRIPTION and _needs_quotes(first) and not _needs_quotes(block.text):
         first = json.dumps(first, ensure_ascii=False)
     if block.form is Form.ROW and block.text.startswith("|") and "|" not in first:
@@ -150,6 +260,7 @@ def _removals(document: Document, block: Block) -> Iterator[Patch]:
 
 
 def _promoted(item: Block, lines: list[str], children: list[str]) -> list[str]:
+    """Return the lines of a list item's children, moved up to its own level."""
     marker = _LAST_MARKER.search(lines[item.first][: item.column])
     start = marker.start() if marker else 0
     while _is_blank(children[0]):
@@ -165,12 +276,14 @@ def _promoted_entries(document: Document, folder: Block) -> list[str]:
     prefix, name = document.lines[folder.first][: folder.column], folder.text.split()[0].rstrip("/")
     cut = len(prefix) - len(prefix.lstrip(" \t│┃|>")) if prefix.strip() else folder.column
     last = max(number for number, block in inside.items() if block.column == column)
-    return [
-        f"{prefix if number == last else prefix.replace('└', '├')}{name}/{inside[number].text}"
-        if number in inside and inside[number].column == column
-        else line[:cut] + line[cut + column - folder.column :]
-        for number, line in enumerate(document.lines[folder.end : folder.children_end], folder.end)
-    ]
+    promoted = []
+    for number, line in enumerate(document.lines[folder.end : folder.children_end], folder.end):
+        if number in inside and inside[number].column == column:
+            branch = prefix if number == last else prefix.replace("└", "├")
+            promoted.append(f"{branch}{name}/{inside[number].text}")
+        else:  # a deeper entry only moves left
+            promoted.append(line[:cut] + line[cut + column - folder.column :])
+    return promoted
 
 
 def _is_blank(line: str) -> bool:
@@ -185,9 +298,9 @@ def _patch(document: Document, first: int, end: int, lines: list[str]) -> Patch:
     return Patch(str(document.path), document.file, first, end, tuple(filter(None, ended)))
 
 
-def _first_harmless(document: Document, block: Block, patches: Iterator[Patch]) -> Patch:
+def _first_safe(document: Document, block: Block, patches: Iterable[Patch]) -> Patch:
     for patch in patches:
-        if _spares_the_rest(document, block, patch):
+        if _is_safe(document, block, patch):
             return patch
     raise UnwritableError(
         f"that change to {document.path}:{block.first + 1} would break the Markdown around it; "
@@ -195,7 +308,7 @@ def _first_harmless(document: Document, block: Block, patches: Iterator[Patch]) 
     )
 
 
-def _spares_the_rest(document: Document, target: Block, patch: Patch) -> bool:
+def _is_safe(document: Document, target: Block, patch: Patch) -> bool:
     """Whether every other memory reads the same when the patched file is split afresh."""
     others = [block for block in document.blocks if block is not target]
     above = sum(block.first < target.first for block in others)
@@ -215,96 +328,6 @@ def _reads_the_same(old: Block, new: Block) -> bool:
     return is_same_form and " ".join(new.text.split()).endswith(" ".join(old.text.split()))
 
 
-# WAS: What goes when a memory is forgotten with its section or its whole note, and what a person is told beforehand.
-
-
-INDEX_NAME = "MEMORY.md"
-
-_LABELS = (Form.DESCRIPTION, Form.SCOPE, Form.HEADING)
-_LINK = re.compile(r"\]\(<?([^)#>]+)")
-_SHORT_NOTE = 12  # memories: few enough to show what would be left
-
-
-@dataclass(frozen=True)
-class Removal:
-    """The removal of a section or a note."""
-
-    extent: Extent
-    patches: tuple[Patch, ...]
-
-    @classmethod
-    def of(cls, document: Document, change: BlockChange) -> "Removal | None":
-        """None for a section where the memory is in none."""
-        if change.extent is Extent.NOTE:
-            mode = stat.S_IMODE(document.path.stat().st_mode)
-            whole = Patch(str(document.path), document.file, 0, len(document.lines), (), deletes=True, mode=mode)
-            return cls(change.extent, (*_unlisting(document, change.key), replace(whole, changes=(change,))))
-        section = section_of(document, document.blocks_by_line[change.line])
-        if section is None:
-            return None
-        return cls(change.extent, (replace(remove_lines(document, *section), changes=(change,)),))
-
-    @property
-    def changes(self) -> tuple[FileChange, ...]:
-        return tuple(patch.shown for patch in reversed(self.patches))
-
-    @property
-    def digest(self) -> str:
-        """Of the words that go, so that it tells whether they are still those that the person saw."""
-        *unlisting, own = self.patches
-        # Of an index only the link counts, since whether its table goes too depends on the other notes.
-        links = [line for patch in unlisting for line in patch.shown.before.split("\n") if _LINK.search(line)]
-        return digest(own.shown.before, links)[:16]
-
-
-@dataclass(frozen=True)
-class Preview:
-    """What each way of forgetting one memory would do."""
-
-    beyond: tuple[FileChange, ...]  # where forgetting it alone changes more than its own words
-    leaves_empty: str | None  # the line, heading or file that would then have nothing under it
-    rest: str  # what would be left of a short note, which may lean on it
-    section: Removal | None
-    note: Removal
-    is_topic: bool  # the file is one note on one subject, and not a project's instructions
-    is_last: bool  # an index lists the file, and nothing else is in it, so forgetting takes the note
-    memories: int  # in the file, not counting its titles
-
-    @property
-    def changes(self) -> tuple[FileChange, ...]:
-        """All that a plain forget does, where that is more than to take out the memory."""
-        return self.note.changes if self.is_last else self.beyond
-
-    def forgetting(self, extent: Extent) -> Removal | None:
-        return {Extent.SECTION: self.section, Extent.NOTE: self.note}.get(extent)
-
-
-def previews(memories: Iterable[Memory], going: Collection[str] = ()) -> dict[str, Preview]:
-    """By id, for those that are still in a file that can be read. `going` has the ids of others to be forgotten."""
-    by_file: dict[tuple[str, str | None], list[Memory]] = {}
-    for memory in memories:
-        if not memory.record:
-            by_file.setdefault((memory.source, memory.repository), []).append(memory)
-    found: dict[str, Preview] = {}
-    for (source, repository), wanted in by_file.items():
-        with suppress(MemtendError):
-            found |= _previews_in(Document.read(Path(source), repository), wanted, going)
-    return found
-
-
-def section_of(document: Document, block: Block) -> tuple[int, int] | None:
-    """The lines of its list or table with the line that introduces that, or else of its heading."""
-    return _introduced(document, block) or block.section
-
-
-def beyond(change: BlockChange, patch: Patch) -> tuple[FileChange, ...]:
-    """The whole change, if a removal takes or moves more than the memory: a table's header, or an item's children."""
-    if change.new is not None:
-        return ()
-    shown = patch.shown
-    return (shown,) if shown.after.strip() or shown.before.count("\n") > change.old.count("\n") else ()
-
-
 def _previews_in(document: Document, memories: list[Memory], going: Collection[str]) -> dict[str, Preview]:
     facts = [block for block in document.blocks if block.form not in _LABELS]
     staying = [
@@ -312,7 +335,8 @@ def _previews_in(document: Document, memories: list[Memory], going: Collection[s
     ]
     found, note = {}, None
     for memory in memories:
-        if (block := document.block_of(memory)) is None:
+        block = document.block_of(memory)
+        if block is None:
             continue
         change = BlockChange(memory.id, block.first, block.text, None)
         note = note or Removal.of(document, replace(change, extent=Extent.NOTE))
@@ -360,7 +384,8 @@ def _index(blocks: list[Block], block: Block) -> int:
 
 def _has_others(staying: list[Block], block: Block, lines: tuple[int, int]) -> bool:
     """Whether any other block stays within the lines, not counting a title on the first."""
-    start = bisect_left(staying, lines[0] + (lines != block.container), key=lambda other: other.first)
+    first = lines[0] if lines == block.container else lines[0] + 1
+    start = bisect_left(staying, first, key=lambda other: other.first)
     return any(other is not block and other.first < lines[1] for other in staying[start : start + 2])
 
 
@@ -371,10 +396,10 @@ def _left_empty(document: Document, staying: list[Block], block: Block) -> str |
     return document.lines[section[0]].strip()
 
 
-def _unlisting(topic: Document, key: str) -> list[Patch]:
+def _index_patches(topic: Document, key: str) -> list[Patch]:
     """Takes a topic file's line out of its index. Empty if it has none, or one that lists other files too."""
     folders = (topic.path.parent, topic.path.parent.parent)
-    index_path = next((folder / INDEX_NAME for folder in folders if (folder / INDEX_NAME).is_file()), None)
+    index_path = next((folder / _INDEX_NAME for folder in folders if (folder / _INDEX_NAME).is_file()), None)
     if index_path is None or index_path == topic.path or index_path.is_symlink():
         return []
     index = Document.read(index_path, topic.repository)

@@ -12,6 +12,8 @@ from memtend.stores.targets import Target
 
 
 class MarkdownStore:
+    """All Markdown files as one `Store`, whose docstrings describe these methods."""
+
     def __init__(self, targets: Sequence[Target] = ()) -> None:
         """The targets are only for loading: a memory knows its own file."""
         self._targets = targets

@@ -22,13 +22,14 @@ class ConcurrentWriteError(ConflictError):
         super().__init__(f"{path} changed just as it was to be written")
 
 
-def rescued(path: Path, number: int = 1) -> Path:
+def rescue_path(path: Path, number: int = 1) -> Path:
+    """Return the name under which another program's version of a file is kept."""
     return path.with_name(f"{files.draft_of(path).name[1:]}-rescued-{number}")
 
 
 @dataclass(frozen=True)
 class Swap:
-    """The file's bytes before and after; None where there is no file."""
+    """One replacement of a file: its bytes before and after, which are None where there is no file."""
 
     path: Path
     before: bytes | None
@@ -36,6 +37,7 @@ class Swap:
     mode: int | None = None  # for a file that is created
 
     def prepare(self) -> None:
+        """Write the draft beside the file."""
         if self.after is not None:
             with writing(self.path):
                 files.write_draft(self.path, self.after)
@@ -43,6 +45,7 @@ class Swap:
                     self._draft.chmod(self.mode)
 
     def make(self) -> None:
+        """Put the draft in the file's place, or raise `ConcurrentWriteError` if the file is not as expected."""
         with writing(self.path):
             self._clear_aside()
             if self.after is not None and _read(self._draft) != self.after:
@@ -55,10 +58,14 @@ class Swap:
                 raise ConcurrentWriteError(self.path)
 
     def settle(self) -> bool:
-        """Deals with what was moved aside, after the change or a crash. False if the change is known not to stand."""
+        """Deal with what was moved aside, after the change or a crash.
+
+        Returns False if the change is known not to stand.
+        """
         with writing(self.path):
             aside = _read(self._aside)
             stands = not os.path.lexists(self._draft) and (aside is None or aside != self.after)
+            # Another program wrote to the old file after it was last read, so that version goes back.
             if aside not in (None, self.before, self.after) and _read(self.path) == self.after:
                 stands = False
                 if not files.exchange(self._aside, self.path):
@@ -68,6 +75,7 @@ class Swap:
             return stands
 
     def discard(self) -> None:
+        """Remove the draft."""
         with writing(self.path):
             self._draft.unlink(missing_ok=True)
 
@@ -105,7 +113,7 @@ class Swap:
         if aside is None or aside in (self.before, self.after) or aside == _read(self.path):
             self._aside.unlink(missing_ok=True)
         else:
-            names = (rescued(self.path, number) for number in count(1))
+            names = (rescue_path(self.path, number) for number in count(1))
             self._aside.replace(next(name for name in names if not os.path.lexists(name)))
 
     @property

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from memtend.clients.llm import Endpoint
@@ -44,3 +47,12 @@ def test_credentials_are_refused_unquoted(base):
 def test_the_time_out_must_be_a_positive_number(seconds):
     with pytest.raises(UsageError, match="time-out"):
         Endpoint("box", "m", timeout_seconds=seconds)
+
+
+def test_httpx_is_not_loaded_until_a_model_is_called():
+    """`review`, `apply` and `history` name an endpoint's type, and call no model."""
+    program = "import sys; from memtend.clients.llm import Endpoint; Endpoint('localhost:1', 'm'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+
+    assert "memtend.clients.llm" in loaded
+    assert not {"httpx", "prefect"} & set(loaded)

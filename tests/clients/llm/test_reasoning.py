@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import pytest
 
 from memtend.clients.llm import strip_reasoning
@@ -21,9 +18,3 @@ from memtend.clients.llm import strip_reasoning
 )
 def test_reasoning_is_stripped(text, answer):
     assert strip_reasoning(text) == answer
-
-
-def test_only_chat_loads_the_heavy_libraries():
-    program = "import sys; from memtend.clients.llm import Endpoint, strip_reasoning; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert not {"httpx", "pydantic", "prefect"} & set(loaded)

@@ -124,8 +124,8 @@ def test_three_hundred_answers_parse_the_file_no_more_often_than_thirty(file, mo
         assert file.read_text() == "".join(f"- New {n}.\n" for n in range(1, size, 2))
         return len(calls)
 
-    calls, split = [], document.split
-    monkeypatch.setattr(document, "split", lambda *arguments: calls.append(1) or split(*arguments))
+    calls, split = [], document._split
+    monkeypatch.setattr(document, "_split", lambda *arguments: calls.append(1) or split(*arguments))
 
     assert parses(300) == parses(30) == 2
 
