@@ -26,7 +26,8 @@ ENDPOINT = '[[endpoints]]\nbase = "localhost:1"\nmodels = ["a"]\n'
 
 def capped(*arguments, code=COMMAND):
     result = run_apart(*arguments, python=("-c", CAPPED + code))
-    assert "Traceback" not in result.stderr or code != COMMAND
+    if code == COMMAND:  # the other programs show their error as a traceback
+        assert "Traceback" not in result.stderr
     return result.returncode, " ".join((result.stdout + result.stderr).split())
 
 
@@ -109,7 +110,8 @@ def test_a_matrix_with_too_many_cells_or_items_is_refused_before_any_is_made():
     for number, keys in enumerate(complaints):
         Path(f"{number}.toml").write_text(f"{keys}\n{ENDPOINT}")
     plan_each = """
-from memtend.audit.plan import UsageError, make_plan
+from memtend.audit.plan import make_plan
+from memtend.errors import UsageError
 for file in sorted(Path().glob("*.toml")):
     try:
         make_plan(file, {})
@@ -132,7 +134,7 @@ def test_a_models_reply_that_is_too_large_is_refused():
 def test_a_command_that_never_stops_replying_is_stopped():
     ask = """
 from threading import Event
-from memtend.audit.process import Launch
+from memtend.audit.subjects import Launch
 Launch(".", {}, 60, 2**20).run("it", [sys.executable, "-c", "while True: print('a' * 80)"], "", Event())
 """
 

@@ -1,6 +1,6 @@
 import json
 import time
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext
 from dataclasses import asdict, replace
 
 import pytest
@@ -31,6 +31,11 @@ def server(monkeypatch):
     with Wayminder() as server:
         monkeypatch.setenv("WAYMINDER_TOKEN", server.token)
         yield server
+
+
+def outcome_of_write(fault):
+    """Only a 429 is known not to have been served, so only then is a write sent again."""
+    return nullcontext() if fault is FAULTS["429"] else pytest.raises(ReplyLostError)
 
 
 def opened(server, **options):
@@ -185,7 +190,7 @@ def test_whether_a_faulted_replacement_was_made_can_be_found_out(server, store, 
     old = added(server, store)
     wanted = replace(old, text="Fridays now.")
     server.inject(fault, "supersede")
-    with suppress(ReplyLostError):
+    with outcome_of_write(fault):
         store.replace(old, wanted)
     fill(server, SHOP, 120, days_ago=0)
 
@@ -198,7 +203,7 @@ def test_whether_a_faulted_forgetting_was_made_can_be_found_out(server, store, f
     record = added(server, store)
     twin = added(server, store, days_ago=1)
     server.inject(fault, "forget")
-    with suppress(ReplyLostError):
+    with outcome_of_write(fault):
         store.forget(record)
 
     assert store.current(record) == (None if fault in (FAULTS["lost"], FAULTS["429"]) else record)
@@ -317,7 +322,7 @@ def test_an_interrupted_restoring_shows_no_scratch_row_and_is_finished_by_the_ne
     before = essence(server)
     store.forget(record)
     server.inject(fault, tool)
-    with suppress(ReplyLostError):
+    with nullcontext() if tool == "list_memories" else outcome_of_write(fault):  # a read is simply repeated
         store.restore(record)
 
     assert not server.pending_faults

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from hypothesis import example, given
+from hypothesis import assume, example, given, reject
 from hypothesis import strategies as st
 
 from memtend.checks.runner import extract
@@ -45,7 +45,20 @@ FRAGMENTS = [
     *"make npm run python -m Node 20 port 8080 db.corp.example 3f9c2ab 3 March 2026 é ² ٣ İ".split(),
     *(" ", " ", " ", "\n", "\n\n", "\n- ", "\t", "\x0c", "\u0301", "\u2028", "\ufffc"),
 ]
+CLAIMS = [
+    "src/db.py",
+    "`src/db.py:12`",
+    "[the pool](src/pool.py)",
+    "`make test`",
+    "`npm run build`",
+    "`MAX_SIZE` is 8",
+    "`connect_pool()`",
+    "Node 20",
+    "commit 3f9c2ab",
+    "db.corp.example",
+]
 
+noise = st.lists(st.sampled_from(FRAGMENTS), max_size=20).map("".join)
 encodings, line_ends = st.sampled_from(list(ENCODINGS)), st.sampled_from(list(LINE_ENDS))
 
 
@@ -65,7 +78,7 @@ def words(text):
     return re.findall(r"w\d+w", text)
 
 
-@given(notes())
+@given(notes().filter(words))
 @example("  ```\n  w1w\nw2w\n```")  # a line with less margin than its fence
 @example("w1w\n\n<!-- never closed\n\n- w2w\n")
 def test_splitting_loses_nothing_repeats_nothing_and_says_where_each_memory_is(text):
@@ -91,7 +104,8 @@ def test_any_text_is_read_and_written_back_the_same(text, encoding):
     file = TextFile.from_bytes(content, "notes.md")
 
     assert file.to_bytes() == content
-    assert codec == "cp1252" or file.text == text
+    if codec != "cp1252":  # which drops the characters that it lacks
+        assert file.text == text
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +132,7 @@ def test_a_write_and_its_undo_leave_every_byte_as_it_was(file, text, encoding, l
     try:
         write = plan_write(memory, new)
     except UnwritableError:
-        return
+        reject()  # it does not count as an example
     write.make()
     assert file.read_bytes() != original
 
@@ -140,11 +154,14 @@ def test_undo_restores_the_one_line_that_made_a_file_windows_1252(file, rest):
     assert file.read_bytes() == b"- 5 \x80\n" + rest
 
 
-@given(st.lists(st.sampled_from(FRAGMENTS), max_size=40).map("".join))
-def test_every_claim_in_any_text_quotes_its_memory(text):
-    (claims,) = extract(memories_of(text), {"/shop": Settings(host_suffixes=("corp.example",))})
+@given(noise, st.sampled_from(CLAIMS), noise)
+def test_every_claim_in_any_text_quotes_its_memory(before, claim, after):
+    memories = memories_of(f"{before} {claim} {after}")
+    (claims,) = extract(memories, {"/shop": Settings(host_suffixes=("corp.example",))})
+    found = [*claims.for_git, *claims.for_dns]
+    assume(found)  # the noise may hide the claim, and then the text does not count as an example
 
-    assert all(claim.memory.text.startswith(claim.text, claim.start) for claim in [*claims.for_git, *claims.for_dns])
+    assert [each.memory.text[each.start :][: len(each.text)] for each in found] == [each.text for each in found]
 
 
 @given(

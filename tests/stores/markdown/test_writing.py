@@ -4,7 +4,7 @@ import codecs
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from memtend.errors import ConflictError, UnwritableError
@@ -266,10 +266,11 @@ PIECES = [
 
 
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=12), st.sampled_from(["\n", "\r\n"]), st.data())
-def test_any_memory_can_be_changed_and_undone_or_the_change_is_refused(tmp_path_factory, lines, end, data):
+def test_every_change_that_is_accepted_can_be_undone_to_the_byte(tmp_path_factory, lines, end, data):
     path = tmp_path_factory.getbasetemp() / "property.md"
     original = (end.join(lines) + data.draw(st.sampled_from(["", end]))).encode()
     path.write_bytes(original)
+    undone = 0
     for memory in Document.read(path, None).memories:
         assert memory.text in original.decode().replace("\r\n", "\n")
         try:
@@ -280,3 +281,6 @@ def test_any_memory_can_be_changed_and_undone_or_the_change_is_refused(tmp_path_
         assert path.read_bytes() != original
         MarkdownStore().plan_undo(write, memory).make()
         assert path.read_bytes() == original
+        undone += 1
+
+    assume(undone)  # a file in which nothing was changed does not count as an example
