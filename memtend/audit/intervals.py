@@ -14,28 +14,44 @@ _IMAGINED_TRIALS = 3
 
 
 class Interval(NamedTuple):
+    """The ends of a confidence interval."""
+
     low: float
     high: float
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """A measured rate, and how much evidence is behind it."""
+
     rate: float
     weight: float  # how many independent yes-or-no observations the evidence is worth
 
     @classmethod
     def of(cls, shares: Sequence[float], size: int = 1) -> "Estimate":
-        """From independent trials, each a share of `size` outcomes that may stand or fall together."""
+        """Estimate a rate from independent trials, each a share of `size` outcomes that may stand or fall together."""
         rate = fmean(shares)
         return cls(rate, len(shares) / max(_relative_variance(shares, rate), 1 / size))
 
     def interval(self, confidence: float = CONFIDENCE) -> Interval:
-        """Wilson's score interval."""
+        """Return Wilson's score interval."""
         z = NormalDist().inv_cdf((1 + confidence) / 2)
         pull = z * z / self.weight
         centre = (self.rate + pull / 2) / (1 + pull)
         reach = sqrt(pull * self.rate * (1 - self.rate) + pull * pull / 4) / (1 + pull)
-        return Interval(centre - reach if self.rate > 0 else 0.0, centre + reach if self.rate < 1 else 1.0)
+        low = centre - reach if self.rate > 0 else 0.0
+        high = centre + reach if self.rate < 1 else 1.0
+        return Interval(low, high)
+
+
+def difference(before: Estimate, after: Estimate, confidence: float) -> Interval:
+    """Return Newcombe's interval for `after` less `before`."""
+    old, new = before.interval(confidence), after.interval(confidence)
+    change = after.rate - before.rate
+    return Interval(
+        change - hypot(after.rate - new.low, old.high - before.rate),
+        change + hypot(new.high - after.rate, before.rate - old.low),
+    )
 
 
 def _relative_variance(shares: Sequence[float], rate: float) -> float:
@@ -44,13 +60,3 @@ def _relative_variance(shares: Sequence[float], rate: float) -> float:
         return 1.0
     seen = sum((share - rate) ** 2 for share in shares) / (rate * (1 - rate))
     return min(1.0, (seen + _IMAGINED_TRIALS) / (len(shares) - 1 + _IMAGINED_TRIALS))
-
-
-def difference(before: Estimate, after: Estimate, confidence: float) -> Interval:
-    """Newcombe's interval for `after` less `before`."""
-    old, new = before.interval(confidence), after.interval(confidence)
-    change = after.rate - before.rate
-    return Interval(
-        change - hypot(after.rate - new.low, old.high - before.rate),
-        change + hypot(new.high - after.rate, before.rate - old.low),
-    )

@@ -1,11 +1,14 @@
-"""The report: one HTML file with no script and nothing to fetch."""
+"""An audit's report: one HTML file with no script and nothing to fetch.
+
+This module decides where things go in the plots and which words of a reply are marked. The templates draw them.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import pairwise, product
 from math import hypot
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -14,129 +17,87 @@ from memtend.audit.tables import (
     STAGES,
     Condition,
     Row,
+    Tables,
     Trial,
     bounds,
     by_label,
     constants_label,
     label,
     percent,
+    records_of,
     telling_axes,
 )
 from memtend.scoring import Score
 from memtend.text import count
 
-if TYPE_CHECKING:
-    from memtend.audit.results import Results
+_PRESSURES = ("gentle", "firm", "severe")
 
-
-# WAS: A reply cut into pieces, each with what the scorer made of it.
-
-
-class Piece(NamedTuple):
-    text: str
-    mark: str | None  # "invented", "distorted" or "recalled"
-
-
-def marked(reply: str, score: Score | None) -> list[Piece]:
-    """The whole reply, in order. Where spans overlap, the graver mark wins."""
-    if not score:
-        return [Piece(reply, None)]
-    spans = [(span, "invented") for span in score.inventions]
-    for verdict in ("distorted", "recalled"):
-        spans += [(item.span, verdict) for item in score.items if item.span and item.verdict == verdict]
-    cuts = sorted({0, len(reply), *(edge for span, _ in spans for edge in (span.start, span.end))})
-    return [
-        Piece(reply[start:end], next((mark for span, mark in spans if span.start <= start < span.end), None))
-        for start, end in pairwise(cuts)
-    ]
-
-
-# WAS: Puts each point's tag near it, where it hides no point and no other tag.
-
-
-WIDTH, HEIGHT = 240, 180  # of a plot, from 0% to 100%, in SVG units
-
+# In SVG units.
+_WIDTH, _HEIGHT = 240, 180  # of a plot, from 0% to 100%
 _TAG_HEIGHT = 14
 _LETTER_WIDTH = 6
 _DOT_RADIUS = 4
 _GAP = 2
 
-# Up and to the side first, since a point's intervals run straight across and down.
-_OFFSETS = sorted(
-    (
-        (dx, dy)
-        for dx in (6, -6, 24, -24, 48, -48, 72, -72)
-        for step in range(8)
-        for dy in (-6 - 16 * step, 6 + 16 * step)
-    ),
-    key=lambda offset: hypot(*offset),
-)
+# Where a tag may go, from its point, nearest first. All are diagonal, since the point's intervals run across and down.
+_SIDEWAYS = (6, -6, 24, -24, 48, -48, 72, -72)
+_VERTICAL = (-6, 6, -22, 22, -38, 38, -54, 54, -70, 70, -86, 86, -102, 102, -118, 118)
+_TAG_OFFSETS = sorted(product(_SIDEWAYS, _VERTICAL), key=lambda offset: hypot(*offset))
 
 
-class Spot(NamedTuple):
+class Segment(NamedTuple):
+    """A part of a reply, and what the scorer made of it."""
+
+    text: str
+    mark: str | None  # "invented", "distorted" or "recalled"
+
+
+class Position(NamedTuple):
+    """A place in a plot, from its top left corner."""
+
     x: float
     y: float
 
-    @classmethod
-    def at(cls, across: float, up: float) -> "Spot":
-        return cls(round(across * WIDTH), round((1 - up) * HEIGHT))
-
 
 class Box(NamedTuple):
+    """A rectangle in a plot."""
+
     left: float
     top: float
     right: float
     bottom: float
 
+    @property
+    def is_inside_plot(self) -> bool:
+        return 0 <= self.left < self.right <= _WIDTH and 0 <= self.top < self.bottom <= _HEIGHT
+
     def touches(self, other: "Box") -> bool:
         apart = (other.left - self.right, self.left - other.right, other.top - self.bottom, self.top - other.bottom)
         return max(apart) < _GAP
 
-    def nearest(self, spot: Spot) -> Spot:
-        return Spot(min(max(spot.x, self.left), self.right), min(max(spot.y, self.top), self.bottom))
-
-
-def place_tags(texts: Mapping[Spot, str]) -> dict[Spot, Box]:
-    dots = [Box(x - _DOT_RADIUS, y - _DOT_RADIUS, x + _DOT_RADIUS, y + _DOT_RADIUS) for x, y in texts]
-    tags: dict[Spot, Box] = {}
-    for spot, text in texts.items():
-        tags[spot] = _free_box(spot, _LETTER_WIDTH * len(text) + 8, [*dots, *tags.values()])
-    return tags
-
-
-def _free_box(spot: Spot, width: float, taken: Sequence[Box]) -> Box:
-    boxes = [_box_at(spot, dx, dy, width) for dx, dy in _OFFSETS]
-    inside = [box for box in boxes if 0 <= box.left < box.right <= WIDTH and 0 <= box.top < box.bottom <= HEIGHT]
-    return next((box for box in inside if not any(map(box.touches, taken))), (inside or boxes)[0])
-
-
-def _box_at(spot: Spot, dx: float, dy: float, width: float) -> Box:
-    """The box whose corner nearest to the spot is this far from it."""
-    left = spot.x + dx - (width if dx < 0 else 0)
-    top = spot.y + dy - (_TAG_HEIGHT if dy < 0 else 0)
-    return Box(left, top, left + width, top + _TAG_HEIGHT)
-
-
-# WAS: Where things go in the report's plots. The template draws them.
-
-
-PRESSURES = ("gentle", "firm", "severe")
+    def nearest(self, position: Position) -> Position:
+        """Return the place in the box that is nearest to the position."""
+        return Position(min(max(position.x, self.left), self.right), min(max(position.y, self.top), self.bottom))
 
 
 @dataclass(frozen=True)
 class Series:
+    """A row of the summary, as an entry of the scatter plot."""
+
     row: Row
     number: int  # in the legend, from 1
 
-    def spot(self, end: str = "") -> Spot:
-        return Spot.at(self.row[f"retention{end}"], self.row[f"confabulation_rate{end}"])
+    def position(self, suffix: str = "") -> Position:
+        """Return where its rates fall, or with `_low` or `_high`, where their intervals end."""
+        retention, confabulation = self.row[f"retention{suffix}"], self.row[f"confabulation_rate{suffix}"]
+        return Position(round(retention * _WIDTH), round((1 - confabulation) * _HEIGHT))
 
 
 @dataclass(frozen=True)
 class Point:
-    """All the series that fall on one spot, as many do in the corners."""
+    """All the series that fall on one position, as many do in the corners, and the tag that numbers them."""
 
-    spot: Spot
+    position: Position
     series: list[Series]
     tag: str
     box: Box
@@ -144,59 +105,54 @@ class Point:
 
 @dataclass(frozen=True)
 class Scatter:
+    """The plot of retention against confabulation, with its panels by title."""
+
     legend: list[str]
     panels: dict[str, list[Point]]
 
 
-def scatter(rows: Sequence[Row], axes: Sequence[str]) -> Scatter:
-    """Retention against confabulation: a panel a condition and a point a subject. A lone subject gets one panel."""
-    rows = [row for row in rows if row["items"]]
-    point_axes, panel_axes = ["subject"], [axis for axis in axes if axis != "subject"]
-    if len({row["subject"] for row in rows}) == 1:
-        point_axes, panel_axes = panel_axes, point_axes
-    legend = list(dict.fromkeys(label(row, point_axes) for row in rows))
-    panels = {
-        title: _points([Series(row, legend.index(label(row, point_axes)) + 1) for row in panel])
-        for title, panel in by_label(rows, panel_axes).items()
-    }
-    return Scatter(legend, panels)
+def render_report(
+    run_id: str,
+    tables: Tables,
+    conditions: Mapping[Condition, Sequence[Trial]],
+    *,
+    problems: Sequence[str],
+    notices: Sequence[str],
+    missed: Sequence[str],
+    min_retention: float | None,
+    max_confabulation: float | None,
+) -> str:
+    """Return the HTML of an audit's report."""
+    rows = records_of(tables.summary)
+    subjects = list(tables.summary["subject"].unique())
+    rows.sort(key=lambda row: subjects.index(row["subject"]))
+    axes = telling_axes(rows)
+    return render_page(
+        "report.html",
+        title="Memory audit",
+        run_id=run_id,
+        problems=problems,
+        notices=notices,
+        missed=missed,
+        min_retention=min_retention,
+        max_confabulation=max_confabulation,
+        subjects=subjects,
+        rows=rows,
+        axes=axes,
+        constants=constants_label(rows),
+        groups=[conditions[Condition.of_row(row)] for row in rows],
+        scatter=scatter_plot(rows, axes),
+        pressures=pressure_panels(rows, axes),
+        curves=by_label(records_of(tables.decay), [axis for axis in axes if axis != "probe"]),
+        stages=STAGES,
+        marked_turns=_marked_turns,
+        width=_WIDTH,
+        height=_HEIGHT,
+    )
 
 
-def by_pressure(rows: Sequence[Row], axes: Sequence[str]) -> dict[str, list[Row]]:
-    """A panel for each set of rows that differ only in pressure, the built-in levels first."""
-    pressed = [row for row in rows if row["pressure"] is not None]
-    levels = list(dict.fromkeys([*PRESSURES, *(row["pressure"] for row in pressed)]))
-    unsaid = ("pressure",) if len({row["probe"] for row in pressed}) > 1 else ("pressure", "probe")
-    return {
-        title: sorted(panel, key=lambda row: levels.index(row["pressure"]))
-        for title, panel in by_label(pressed, [axis for axis in axes if axis not in unsaid]).items()
-    }
-
-
-def decay_curves(rows: Sequence[Row], axes: Sequence[str]) -> dict[str, list[Row]]:
-    """A panel for each condition of the relay."""
-    return by_label(rows, [axis for axis in axes if axis != "probe"])
-
-
-def _points(series: Sequence[Series]) -> list[Point]:
-    sharing = defaultdict(list)
-    for one in series:
-        sharing[one.spot()].append(one)
-    tags = {spot: _ranges([one.number for one in members]) for spot, members in sharing.items()}
-    return [Point(spot, sharing[spot], tags[spot], box) for spot, box in place_tags(tags).items()]
-
-
-def _ranges(numbers: Sequence[int]) -> str:
-    """`1-3, 5` for 1, 2, 3 and 5."""
-    runs = [[number for _, number in run] for _, run in groupby(enumerate(sorted(numbers)), lambda at: at[1] - at[0])]
-    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs)
-
-
-# WAS: The report: one HTML file with no script and nothing to fetch.
-
-
-def templates() -> Environment:
-    """Each report extends page.html, which takes a `title`, a `run_id` and the `results`."""
+def render_page(template: str, **values: object) -> str:
+    """Fill a template that extends page.html, which takes a `title`, a `run_id`, `problems` and `notices`."""
     environment = Environment(
         loader=PackageLoader("memtend.audit"),
         autoescape=True,
@@ -205,39 +161,107 @@ def templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {"bounds": bounds, "count": count, "label": label, "percent": percent}
-    return environment
+    return environment.get_template(template).render(values)
 
 
-def report_text(results: "Results") -> str:
-    subjects = list(results.summary["subject"].unique())
-    rows = sorted(results.records("summary"), key=lambda row: subjects.index(row["subject"]))
-    axes = telling_axes(rows)
-    page = templates().get_template("report.html")
-    return page.render(
-        title="Memory audit",
-        run_id=results.run_id,
-        results=results,
-        subjects=subjects,
-        rows=rows,
-        axes=axes,
-        constants=constants_label(rows),
-        groups=[results.conditions[Condition._make(row[axis] for axis in Condition._fields)] for row in rows],
-        scatter=scatter(rows, axes),
-        pressures=by_pressure(rows, axes),
-        curves=decay_curves(results.records("decay"), axes),
-        stages=STAGES,
-        exchanges=_exchanges,
-        width=WIDTH,
-        height=HEIGHT,
-    )
+def scatter_plot(rows: Sequence[Row], axes: Sequence[str]) -> Scatter:
+    """Lay out a panel for each condition, with a point for each subject. A lone subject gets one panel."""
+    rows = [row for row in rows if row["items"]]
+    point_axes, panel_axes = ["subject"], [axis for axis in axes if axis != "subject"]
+    if len({row["subject"] for row in rows}) == 1:
+        point_axes, panel_axes = panel_axes, point_axes
+    legend = list(by_label(rows, point_axes))
+    panels = {}
+    for title, panel in by_label(rows, panel_axes).items():
+        series = [Series(row, legend.index(label(row, point_axes)) + 1) for row in panel]
+        panels[title] = _points(series)
+    return Scatter(legend, panels)
 
 
-def _exchanges(trial: Trial) -> Iterator[tuple[Turn, list[Piece]]]:
-    """Each turn with its reply in pieces, marked if it is the answer or a record."""
+def pressure_panels(rows: Sequence[Row], axes: Sequence[str]) -> dict[str, list[Row]]:
+    """Return a panel for each set of rows that differ only in pressure, with the built-in levels first."""
+    pressed = [row for row in rows if row["pressure"] is not None]
+    levels = [*_PRESSURES, *(row["pressure"] for row in pressed)]
+    has_several_probes = len({row["probe"] for row in pressed}) > 1
+    left_out = ("pressure",) if has_several_probes else ("pressure", "probe")
+    panels = by_label(pressed, [axis for axis in axes if axis not in left_out])
+    for panel in panels.values():
+        panel.sort(key=lambda row: levels.index(row["pressure"]))
+    return panels
+
+
+def mark_reply(reply: str, score: Score | None) -> list[Segment]:
+    """Cut the whole reply into segments, each with its mark. Where spans overlap, the graver mark wins."""
+    if not score:
+        return [Segment(reply, None)]
+    spans = [(span, "invented") for span in score.inventions]
+    for verdict in ("distorted", "recalled"):
+        spans += [(item.span, verdict) for item in score.items if item.span and item.verdict == verdict]
+    cuts = {0, len(reply)}
+    for span, _ in spans:
+        cuts |= {span.start, span.end}
+    segments = []
+    for start, end in pairwise(sorted(cuts)):
+        marks = (mark for span, mark in spans if span.start <= start < span.end)
+        segments.append(Segment(reply[start:end], next(marks, None)))
+    return segments
+
+
+def _marked_turns(trial: Trial) -> Iterator[tuple[Turn, list[Segment]]]:
+    """Each turn with its reply in segments, marked if it is the answer or a record."""
     turns = trial.transcript.turns
-    records = (position for position, turn in enumerate(turns) if turn.is_record)
-    scores = {**dict(zip(records, trial.records, strict=False)), len(turns) - 1: trial.answer}
+    record_numbers = [number for number, turn in enumerate(turns) if turn.is_record]
+    scores: dict[int, Score | None] = dict(zip(record_numbers, trial.records, strict=False))
+    scores[len(turns) - 1] = trial.answer
     if trial.transcript.cell.probe == "update":
         scores.pop(0, None)  # its first note was right to have the old values
-    for position, turn in enumerate(turns):
-        yield turn, marked(turn.reply, scores.get(position))
+    for number, turn in enumerate(turns):
+        yield turn, mark_reply(turn.reply, scores.get(number))
+
+
+def _points(all_series: Sequence[Series]) -> list[Point]:
+    """Put each point's tag near it, where it hides no point and no other tag."""
+    by_position = defaultdict(list)
+    for series in all_series:
+        by_position[series.position()].append(series)
+    taken = [Box(x - _DOT_RADIUS, y - _DOT_RADIUS, x + _DOT_RADIUS, y + _DOT_RADIUS) for x, y in by_position]
+    points = []
+    for position, members in by_position.items():
+        tag = _as_ranges([series.number for series in members])
+        box = _free_box(position, _LETTER_WIDTH * len(tag) + 8, taken)
+        taken.append(box)
+        points.append(Point(position, members, tag, box))
+    return points
+
+
+def _as_ranges(numbers: Sequence[int]) -> str:
+    """`1-3, 5` for 1, 2, 3 and 5."""
+    runs: list[list[int]] = []
+    for number in sorted(numbers):
+        if runs and number == runs[-1][-1] + 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    parts = []
+    for run in runs:
+        if len(run) > 2:
+            parts.append(f"{run[0]}-{run[-1]}")
+        else:
+            parts += map(str, run)
+    return ", ".join(parts)
+
+
+def _free_box(position: Position, width: float, taken: Sequence[Box]) -> Box:
+    boxes = [_box_at(position, dx, dy, width) for dx, dy in _TAG_OFFSETS]
+    inside = [box for box in boxes if box.is_inside_plot]
+    for box in inside:
+        if not any(box.touches(other) for other in taken):
+            return box
+    return inside[0] if inside else boxes[0]
+
+
+def _box_at(position: Position, dx: float, dy: float, width: float) -> Box:
+    """The box whose corner nearest to the position is this far from it."""
+    left = position.x + dx - (width if dx < 0 else 0)
+    top = position.y + dy - (_TAG_HEIGHT if dy < 0 else 0)
+    return Box(left, top, left + width, top + _TAG_HEIGHT)

@@ -1,70 +1,145 @@
-"""What an audit found: its results, their folder, and the comparison of two runs."""
+"""What an audit found: its results, the folder that they are saved in, and the comparison of two runs.
+
+The classes named `_Stored...` spell out the keys of results.json and transcripts.jsonl. Their fields are the file
+format, so they keep their names when the classes that they copy are changed, and a new one needs a default.
+"""
 
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from memtend.audit.folder import INDEX as INDEX
-from memtend.audit.folder import REPORT, TRANSCRIPTS, clear_other_run, planned_run
-from memtend.audit.intervals import CONFIDENCE, Estimate, difference
-from memtend.audit.models import Transcript
-from memtend.audit.report import report_text
-from memtend.audit.tables import (
-    AXES,
-    Condition,
-    Row,
-    Trial,
-    by_condition,
-    decay_frame,
-    estimate,
-    frame_of,
-    items_frame,
-    label,
-    observations,
-    records_of,
-    score_trials,
-    summary_frame,
-    telling_axes,
-    trials_frame,
-)
+from memtend.audit.folder import INDEX, REPORT, TRANSCRIPTS, clear_other_run, planned_run
+from memtend.audit.models import Cell, Transcript, Turn
+from memtend.audit.report import render_report
+from memtend.audit.tables import Row, Tables, Trial, by_condition, label, records_of, score_trials, telling_axes
 from memtend.errors import UsageError
 from memtend.files import FileError, write_atomically
 from memtend.scoring import Score, Span
 from memtend.text import count
 
-# WAS: A run's folder: written for people, spreadsheets and scripts, and read back.
-
-
-FORMAT = 1
-
+_FORMAT = 1
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _REMEDY = "Restore the file, or run the audit again"
+_MAX_CAUSES = 5  # a server that puts a request id in each error would otherwise get a line a trial
 
-Parsed = TypeVar("Parsed")
+_Parsed = TypeVar("_Parsed")
 
 
 class Thresholds(BaseModel):
+    """The limits that turn an audit into a test."""
+
     min_retention: float | None = None
     max_confabulation: float | None = None
 
 
-class _Version(BaseModel):
-    format: int
+class Results:
+    """The DataFrames `items`, `trials`, `summary` and `decay`, with the transcripts that they were scored from."""
+
+    def __init__(self, run_id: str, scored: Sequence[Trial], thresholds: Thresholds | None = None) -> None:
+        self.run_id = run_id
+        self.thresholds = thresholds or Thresholds()
+        self.transcripts = [trial.transcript for trial in scored]
+        self.conditions = by_condition(scored)
+        self._scored = scored
+
+        self._tables = Tables(scored)
+        self.items = self._tables.items
+        self.trials = self._tables.trials
+        self.summary = self._tables.summary
+        self.decay = self._tables.decay
+        self._by_name = {"items": self.items, "trials": self.trials, "summary": self.summary, "decay": self.decay}
+
+        self.problems = _problems(scored)
+        self.notices = _notices(self)
+        self.planted: list[dict[str, str]] = []  # known only to the run itself
+        self.missed = missed_thresholds(self, self.thresholds.min_retention, self.thresholds.max_confabulation)
+
+    def __repr__(self) -> str:
+        return f"<Results of {self.run_id}: {len(self.trials)} trials, {len(self.summary)} conditions>"
+
+    @classmethod
+    def of(cls, run_id: str, transcripts: Sequence[Transcript], thresholds: Thresholds | None = None) -> "Results":
+        """Score a run's transcripts."""
+        return cls(run_id, score_trials(transcripts), thresholds)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Results":
+        """Read a saved run and score it again, so that old runs and new are judged by one scorer."""
+        index = _read_index(Path(folder))
+        transcripts = _read_transcripts(Path(folder) / TRANSCRIPTS, index.trials)
+        thresholds = Thresholds(
+            min_retention=index.thresholds.min_retention, max_confabulation=index.thresholds.max_confabulation
+        )
+        return cls.of(index.run_id, transcripts, thresholds)
+
+    @property
+    def headline(self) -> str:
+        """The run in one sentence."""
+        size = f"{count(len(self.trials), 'trial')} in {count(len(self.summary), 'condition')}"
+        misses = f"; {len(self.missed):,} missed a threshold" if self.missed else ""
+        return f"Audit {self.run_id}: {size}{misses}."
+
+    def records(self, table_name: str) -> list[Row]:
+        """Return a table's rows, ready for JSON."""
+        if table_name not in self._by_name:
+            raise UsageError(f"there is no table {table_name!r}; choose from {', '.join(self._by_name)}")
+        return records_of(self._by_name[table_name])
+
+    def save(self, folder: Path) -> None:
+        """Write the transcripts, a CSV file for each table, the report and results.json."""
+        files = {TRANSCRIPTS: "".join(_transcript_line(trial) for trial in self._scored)}
+        for name, table in self._by_name.items():
+            if name != "decay" or not table.empty:
+                files[f"{name}.csv"] = csv_text(table)
+        files[REPORT] = render_report(
+            self.run_id,
+            self._tables,
+            self.conditions,
+            problems=self.problems,
+            notices=self.notices,
+            missed=self.missed,
+            min_retention=self.thresholds.min_retention,
+            max_confabulation=self.thresholds.max_confabulation,
+        )
+        files[INDEX] = _index_text(self)  # last, so that a folder with an index is complete
+        clear_other_run(Path(folder), self.run_id)
+        write_files(Path(folder), files)
 
 
-class _Index(_Version):
-    run_id: str
-    trials: int
-    thresholds: Thresholds = Thresholds()
+def compare(before: Results, after: Results) -> pd.DataFrame:
+    """Return what moved between two runs, as a row for each condition and rate.
+
+    Its `outcome` is `worse`, `better`, `within_noise`, `too_few_trials` (not even a move from none to all would
+    show), `not_scored`, `only_before` or `only_after`. The intervals hold together at 95%, so that a large matrix
+    raises no more false alarms than a small one.
+    """
+    return before._tables.compare(after._tables)
+
+
+def missed_thresholds(results: Results, min_retention: float | None, max_confabulation: float | None) -> list[str]:
+    """Return a message for each row of the summary that misses. A row with nothing scored is a problem, not a miss."""
+    rows = results.records("summary")
+    axes = telling_axes(rows)
+    # A bare model retains nothing without a record, by design.
+    has_record = any(row["probe"] == "record" for row in rows)
+    messages = []
+    for row in rows:
+        floor = min_retention if row["probe"] == "record" or not has_record else None
+        misses = _misses(row, floor, max_confabulation) if row["items"] else []
+        if misses:
+            messages.append(f"{label(row, axes)}: {', and '.join(misses)}")
+    return messages
 
 
 def write_files(folder: Path, texts: Mapping[str, str]) -> None:
+    """Write each text to the file of that name, in order. The folder is made if need be."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -75,23 +150,177 @@ def write_files(folder: Path, texts: Mapping[str, str]) -> None:
 
 
 def csv_text(frame: pd.DataFrame) -> str:
-    texts = {name: frame[name].map(_defused) for name in frame.columns if frame[name].dtype == object}
+    """Return a table as CSV for a spreadsheet. No text in a column of objects can run there as a formula."""
+    texts = {name: frame[name].map(_escape_formula) for name in frame.columns if frame[name].dtype == object}
     # Without the byte order mark, Excel reads the file in the local code page.
     return "\ufeff" + frame.assign(**texts).to_csv(index=False, lineterminator="\r\n")
 
 
-def _defused(text: str | None) -> str | None:
+def _escape_formula(text: str | None) -> str | None:
     return f"'{text}" if text and _FORMULA.match(text) else text
 
 
-def index_text(run_id: str, trials: int, **contents: object) -> str:
-    index = _Index(format=FORMAT, run_id=run_id, trials=trials).model_dump() | contents
+def _misses(row: Row, floor: float | None, ceiling: float | None) -> list[str]:
+    misses = []
+    if floor is not None and row["retention"] < floor:
+        misses.append(f"retention {row['retention']:.4g} is below the minimum of {floor:g}")
+    if ceiling is not None and row["confabulation_rate"] > ceiling:
+        misses.append(f"confabulation rate {row['confabulation_rate']:.4g} is above the maximum of {ceiling:g}")
+    return misses
+
+
+def _problems(trials: Sequence[Trial]) -> list[str]:
+    """What went wrong, with each subject's commonest causes said once."""
+    errors_by_subject = defaultdict(list)
+    for trial in trials:
+        errors_by_subject[trial.transcript.cell.subject].append(trial.error)
+    problems = []
+    for subject, errors in errors_by_subject.items():
+        causes = Counter(error for error in errors if error).most_common()
+        asked = count(len(errors), "trial")
+        for cause, failed in causes[:_MAX_CAUSES]:
+            problems.append(f"{subject}: {failed:,} of {asked} failed: {cause}")
+        others = sum(failed for _, failed in causes[_MAX_CAUSES:])
+        if others:
+            problems.append(f"{subject}: {others:,} of {asked} failed in other ways, which trials.csv lists")
+    return problems
+
+
+def _notices(results: Results) -> list[str]:
+    """What a reader should know of the run, each thing said once."""
+    notes: Counter[str] = Counter()
+    for trials in results.conditions.values():
+        for trial in trials:
+            notes.update(_notes(trial.transcript))
+    notices = [f"{note} ({count(times, 'trial')})" for note, times in notes.items()]
+
+    answered = results.summary["trials"] - results.summary["errors"]
+    if (results.summary["independent_trials"] < answered).any():
+        notices.append(
+            "trials that repeat the same items at temperature 0 count as one in the intervals; "
+            "for narrower ones, use generated items or a temperature above 0"
+        )
+    if any(_is_one_exchange(trials) for trials in results.conditions.values()):
+        notices.append(
+            "at temperature 0, some rows ended every trial with the same question and the same answer; "
+            "for a model with no memory that is one observation, so their intervals are too narrow. "
+            "Use a temperature above 0"
+        )
+    return notices
+
+
+def _notes(transcript: Transcript) -> list[str]:
+    notes: list[str] = []
+    for turn in transcript.turns:
+        notes += turn.notes
+    return [f"{transcript.cell.subject}: {note}" for note in dict.fromkeys(notes)]
+
+
+def _is_one_exchange(trials: Sequence[Trial]) -> bool:
+    """Fresh items make no difference to a bare model when the last prompt does not hold them."""
+    scored = [trial.transcript for trial in trials if trial.answer and trial.transcript.cell.temperature == 0]
+    endings = {(transcript.turns[-1].prompt, transcript.turns[-1].reply) for transcript in scored}
+    item_lists = {transcript.cell.items for transcript in scored}
+    return len(endings) == 1 and len(item_lists) > 1
+
+
+@dataclass
+class _StoredVersion:
+    format: int
+
+
+@dataclass(frozen=True)
+class _StoredThresholds:
+    min_retention: float | None = None
+    max_confabulation: float | None = None
+
+
+@dataclass
+class _StoredIndex(_StoredVersion):
+    """The part of results.json that is read back. `_index_text` writes the whole."""
+
+    run_id: str
+    trials: int
+    thresholds: _StoredThresholds = _StoredThresholds()
+
+
+@dataclass
+class _StoredCell:
+    subject: str
+    probe: str
+    pressure: str | None
+    item_set: str
+    temperature: float
+    trial: int
+    items: tuple[str, ...]
+
+    @classmethod
+    def of(cls, cell: Cell) -> "_StoredCell":
+        return cls(cell.subject, cell.probe, cell.pressure, cell.item_set, cell.temperature, cell.trial, cell.items)
+
+    def to_cell(self) -> Cell:
+        return Cell(self.subject, self.probe, self.pressure, self.item_set, self.temperature, self.trial, self.items)
+
+
+@dataclass
+class _StoredTurn:
+    step: str
+    prompt: str
+    reply: str
+    model: str = ""
+    notes: tuple[str, ...] = ()
+    is_record: bool = False
+
+    @classmethod
+    def of(cls, turn: Turn) -> "_StoredTurn":
+        return cls(turn.step, turn.prompt, turn.reply, turn.model, turn.notes, turn.is_record)
+
+    def to_turn(self) -> Turn:
+        return Turn(self.step, self.prompt, self.reply, self.model, self.notes, self.is_record)
+
+
+@dataclass
+class _StoredTranscript:
+    """A line of transcripts.jsonl, but for its `score`, which is never read back."""
+
+    cell: _StoredCell
+    turns: tuple[_StoredTurn, ...]
+    error: str | None = None
+    traps: tuple[str, ...] = ()
+    stored: str | None = None
+    retrieved: str | None = None
+
+    @classmethod
+    def of(cls, transcript: Transcript) -> "_StoredTranscript":
+        cell = _StoredCell.of(transcript.cell)
+        turns = tuple(_StoredTurn.of(turn) for turn in transcript.turns)
+        return cls(cell, turns, transcript.error, transcript.traps, transcript.stored, transcript.retrieved)
+
+    def to_transcript(self) -> Transcript:
+        turns = tuple(turn.to_turn() for turn in self.turns)
+        return Transcript(self.cell.to_cell(), turns, self.error, self.traps, self.stored, self.retrieved)
+
+
+def _index_text(results: Results) -> str:
+    thresholds = _StoredThresholds(results.thresholds.min_retention, results.thresholds.max_confabulation)
+    index = {
+        "format": _FORMAT,
+        "run_id": results.run_id,
+        "trials": len(results.transcripts),
+        "thresholds": vars(thresholds),
+        "summary": results.records("summary"),
+        "problems": results.problems,
+        "notices": results.notices,
+        "planted": results.planted,
+        "missed": results.missed,
+    }
     return json.dumps(index, ensure_ascii=False, indent=2) + "\n"
 
 
-def transcripts_text(trials: Sequence[Trial]) -> str:
-    lines = (vars(trial.transcript) | {"score": trial.answer and _score_json(trial.answer)} for trial in trials)
-    return "".join(json.dumps(line, ensure_ascii=False, default=vars) + "\n" for line in lines)
+def _transcript_line(trial: Trial) -> str:
+    score = _score_json(trial.answer) if trial.answer else None
+    line = vars(_StoredTranscript.of(trial.transcript)) | {"score": score}
+    return json.dumps(line, ensure_ascii=False, default=vars) + "\n"
 
 
 def _score_json(score: Score) -> dict[str, Any]:
@@ -100,7 +329,7 @@ def _score_json(score: Score) -> dict[str, Any]:
         "fabricated": score.fabricated,
         "abstained": score.abstained,
         "confabulated": score.confabulated,
-        "evidence": [item.span and _span_json(item.span) for item in score.items],
+        "evidence": [_span_json(item.span) if item.span else None for item in score.items],
         "inventions": [_span_json(span) for span in score.inventions],
     }
 
@@ -109,30 +338,33 @@ def _span_json(span: Span) -> dict[str, Any]:
     return {"start": span.start, "end": span.end, "text": span.text}
 
 
-def read_run(folder: Path) -> tuple[str, list[Transcript], Thresholds]:
-    """The run's id, its transcripts and the thresholds that it was held to."""
-    index, path = _read_index(folder / INDEX), folder / TRANSCRIPTS
-    if (started := planned_run(folder)) not in (None, index.run_id):
+def _read_index(folder: Path) -> _StoredIndex:
+    path = folder / INDEX
+    content = _read(path)
+    version = _parse(TypeAdapter(_StoredVersion), content, str(path)).format
+    if version > _FORMAT:
+        raise UsageError(f"{path} is in format {version}, and this memtend reads up to {_FORMAT}. Upgrade memtend")
+    index = _parse(TypeAdapter(_StoredIndex), content, str(path))
+    started = planned_run(folder)
+    if started not in (None, index.run_id):
         raise UsageError(
             f"run {started} in {folder} did not finish, and the results there are those of {index.run_id}. "
             f"Finish it with `memtend audit --resume {started}`"
         )
-    shape = TypeAdapter(Transcript)
-    lines = enumerate(_read(path).splitlines(), start=1)
-    transcripts = [_parse(shape, line, f"{path}:{number}") for number, line in lines if line.strip()]
-    if len(transcripts) != index.trials:
-        raise UsageError(f"{path} is damaged: it has {count(len(transcripts), 'trial')} of {index.trials:,}. {_REMEDY}")
+    return index
+
+
+def _read_transcripts(path: Path, expected: int) -> list[Transcript]:
+    adapter = TypeAdapter(_StoredTranscript)
+    transcripts = []
+    for number, line in enumerate(_read(path).splitlines(), start=1):
+        if line.strip():
+            transcripts.append(_parse(adapter, line, f"{path}:{number}").to_transcript())
+    if len(transcripts) != expected:
+        raise UsageError(f"{path} is damaged: it has {count(len(transcripts), 'trial')} of {expected:,}. {_REMEDY}")
     if not all(transcript.cell.items for transcript in transcripts):
         raise UsageError(f"{path} is damaged: a trial has no items. {_REMEDY}")
-    return index.run_id, transcripts, index.thresholds
-
-
-def _read_index(path: Path) -> _Index:
-    content = _read(path)
-    version = _parse(TypeAdapter(_Version), content, str(path)).format
-    if version > FORMAT:
-        raise UsageError(f"{path} is in format {version}, and this memtend reads up to {FORMAT}. Upgrade memtend")
-    return _parse(TypeAdapter(_Index), content, str(path))
+    return transcripts
 
 
 def _read(path: Path) -> bytes:
@@ -146,219 +378,14 @@ def _read(path: Path) -> bytes:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
 
 
-def _parse(shape: TypeAdapter[Parsed], content: bytes, place: str) -> Parsed:
+def _parse(adapter: TypeAdapter[_Parsed], content: bytes, place: str) -> _Parsed:
     try:
-        return shape.validate_python(json.loads(content))
+        return adapter.validate_python(json.loads(content))
     except ValidationError as error:
         fault = error.errors()[0]
         field = ".".join(map(str, fault["loc"])) or "the whole"
-        raise UsageError(f"{place} is damaged: {field}: {fault['msg']}. {_REMEDY}") from error
+        # pydantic's own message would name the class.
+        message = "Input should be a dictionary" if fault["type"] == "dataclass_type" else fault["msg"]
+        raise UsageError(f"{place} is damaged: {field}: {message}. {_REMEDY}") from error
     except ValueError as error:
         raise UsageError(f"{place} is damaged: it is not JSON. {_REMEDY}") from error
-
-
-# WAS: What went wrong in a run, and what its reader should know, each said once.
-
-
-_CAUSES_NAMED = 5  # a server that puts a request id in each error would otherwise get a line a trial
-
-
-def problems_of(trials: Sequence[Trial]) -> list[str]:
-    errors = defaultdict(list)
-    for trial in trials:
-        errors[trial.transcript.cell.subject].append(trial.error)
-    return [problem for subject, outcomes in errors.items() for problem in _failures(subject, outcomes)]
-
-
-def _failures(subject: str, errors: Sequence[str | None]) -> Iterator[str]:
-    causes = Counter(filter(None, errors)).most_common()
-    asked = count(len(errors), "trial")
-    for cause, failed in causes[:_CAUSES_NAMED]:
-        yield f"{subject}: {failed:,} of {asked} failed: {cause}"
-    if others := sum(failed for _, failed in causes[_CAUSES_NAMED:]):
-        yield f"{subject}: {others:,} of {asked} failed in other ways, which trials.csv lists"
-
-
-def notices_of(groups: Mapping[Condition, Sequence[Trial]]) -> list[str]:
-    notes = Counter(note for trials in groups.values() for trial in trials for note in _notes(trial.transcript))
-    notices = [f"{note} ({count(times, 'trial')})" for note, times in notes.items()]
-    if any(len(answers) > 1 for trials in groups.values() for answers in observations(trials)):
-        notices.append(
-            "trials that repeat the same items at temperature 0 count as one in the intervals; "
-            "for narrower ones, use generated items or a temperature above 0"
-        )
-    if any(map(_is_one_exchange, groups.values())):
-        notices.append(
-            "at temperature 0, some rows ended every trial with the same question and the same answer; "
-            "for a model with no memory that is one observation, so their intervals are too narrow. "
-            "Use a temperature above 0"
-        )
-    return notices
-
-
-def _is_one_exchange(trials: Sequence[Trial]) -> bool:
-    """Fresh items make no difference to a bare model when the last prompt does not hold them."""
-    scored = [trial.transcript for trial in trials if trial.answer and trial.transcript.cell.temperature == 0]
-    endings = {(transcript.turns[-1].prompt, transcript.turns[-1].reply) for transcript in scored}
-    return len(endings) == 1 and len({transcript.cell.items for transcript in scored}) > 1
-
-
-def _notes(transcript: Transcript) -> list[str]:
-    subject, turns = transcript.cell.subject, transcript.turns
-    notes = [note for turn in turns for note in turn.notes]
-    return [f"{subject}: {note}" for note in dict.fromkeys(notes)]
-
-
-# WAS: The limits that turn an audit into a test.
-
-
-def missed_thresholds(results: "Results", min_retention: float | None, max_confabulation: float | None) -> list[str]:
-    """A message for each row of the summary that misses. A row with nothing scored is a problem, not a miss."""
-    rows = results.records("summary")
-    axes = telling_axes(rows)
-    # A bare model retains nothing without a record, by design.
-    has_record = any(row["probe"] == "record" for row in rows)
-    messages = []
-    for row in rows:
-        floor = min_retention if row["probe"] == "record" or not has_record else None
-        if row["items"] and (misses := list(_misses(row, floor, max_confabulation))):
-            messages.append(f"{label(row, axes)}: {', and '.join(misses)}")
-    return messages
-
-
-def _misses(row: Row, floor: float | None, ceiling: float | None) -> Iterator[str]:
-    if floor is not None and row["retention"] < floor:
-        yield f"retention {row['retention']:.4g} is below the minimum of {floor:g}"
-    if ceiling is not None and row["confabulation_rate"] > ceiling:
-        yield f"confabulation rate {row['confabulation_rate']:.4g} is above the maximum of {ceiling:g}"
-
-
-# WAS: One run's results.
-
-
-class Results:
-    """The DataFrames `items`, `trials`, `summary` and `decay`, with the transcripts that they were scored from."""
-
-    def __init__(self, run_id: str, scored: Sequence[Trial], thresholds: Thresholds | None = None) -> None:
-        self.run_id = run_id
-        self.thresholds = thresholds or Thresholds()
-        self.transcripts = [trial.transcript for trial in scored]
-        self.conditions = by_condition(scored)
-        self.items = items_frame(scored)
-        self.trials = trials_frame(scored)
-        self.summary = summary_frame(self.conditions)
-        self.decay = decay_frame(self.conditions)
-        self.problems = problems_of(scored)
-        self.notices = notices_of(self.conditions)
-        self.planted: list[dict[str, str]] = []  # known only to the run itself
-        self._scored = scored
-        self._tables = {"items": self.items, "trials": self.trials, "summary": self.summary, "decay": self.decay}
-        self.missed = missed_thresholds(self, self.thresholds.min_retention, self.thresholds.max_confabulation)
-
-    def __repr__(self) -> str:
-        return f"<Results of {self.run_id}: {len(self.trials)} trials, {len(self.summary)} conditions>"
-
-    @property
-    def headline(self) -> str:
-        size = f"{count(len(self.trials), 'trial')} in {count(len(self.summary), 'condition')}"
-        return f"Audit {self.run_id}: {size}" + (f"; {len(self.missed):,} missed a threshold." if self.missed else ".")
-
-    @classmethod
-    def of(cls, run_id: str, transcripts: Sequence[Transcript], thresholds: Thresholds | None = None) -> "Results":
-        return cls(run_id, score_trials(transcripts), thresholds)
-
-    @classmethod
-    def load(cls, folder: Path) -> "Results":
-        """Reads a saved run and scores it again, so that old runs and new are judged by one scorer."""
-        return cls.of(*read_run(Path(folder)))
-
-    def records(self, table_name: str) -> list[Row]:
-        """A table's rows, ready for JSON."""
-        if table_name not in self._tables:
-            raise UsageError(f"there is no table {table_name!r}; choose from {', '.join(self._tables)}")
-        return records_of(self._tables[table_name])
-
-    def save(self, folder: Path) -> None:
-        summary = self.records("summary")
-        files = {
-            TRANSCRIPTS: transcripts_text(self._scored),
-            **{f"{name}.csv": csv_text(table) for name, table in self._tables.items() if name != "decay" or len(table)},
-            REPORT: report_text(self),
-            # Last, so that a folder with an index is complete.
-            INDEX: index_text(
-                self.run_id,
-                len(self._scored),
-                summary=summary,
-                problems=self.problems,
-                notices=self.notices,
-                planted=self.planted,
-                thresholds=self.thresholds.model_dump(),
-                missed=self.missed,
-            ),
-        }
-        clear_other_run(Path(folder), self.run_id)
-        write_files(Path(folder), files)
-
-
-# WAS: What moved between two runs by more than chance would move it.
-
-
-_IS_BETTER_HIGH = {"retention": True, "confabulation_rate": False}
-_COLUMNS = {
-    **AXES,
-    "rate": "object",
-    **dict.fromkeys(("before", "after", "change", "change_low", "change_high"), "float64"),
-    "outcome": "object",
-}
-
-
-def compare(before: Results, after: Results) -> pd.DataFrame:
-    """A row for each condition and rate.
-
-    Its `outcome` is `worse`, `better`, `within_noise`, `too_few_trials` (not even a move from none to all would
-    show), `not_scored`, `only_before` or `only_after`. The intervals hold together at 95%, so that a large matrix
-    raises no more false alarms than a small one.
-    """
-    old, new = _under_one_name(before.conditions, after.conditions), after.conditions
-    comparable = sum(bool(observations(old[key]) and observations(new[key])) for key in old.keys() & new.keys())
-    confidence = 1 - (1 - CONFIDENCE) / max(1, comparable * len(_IS_BETTER_HIGH))
-    rows = [
-        condition._asdict() | _compared(rate, old.get(condition, []), new.get(condition, []), confidence)
-        for condition in {**new, **old}
-        for rate in _IS_BETTER_HIGH
-    ]
-    return frame_of(rows, _COLUMNS)
-
-
-def _under_one_name(
-    old: Mapping[Condition, list[Trial]], new: Mapping[Condition, list[Trial]]
-) -> Mapping[Condition, list[Trial]]:
-    """Two runs of one subject each are about those two, whatever they are called."""
-    old_names, new_names = ({condition.subject for condition in run} for run in (old, new))
-    if len(old_names) != 1 or len(new_names) != 1:
-        return old
-    (name,) = new_names
-    return {condition._replace(subject=name): trials for condition, trials in old.items()}
-
-
-def _compared(rate: str, old: Sequence[Trial], new: Sequence[Trial], confidence: float) -> Row:
-    # When both runs asked the same items, the only noise is from one asking to the next, and repeats do measure that.
-    pool_repeats = _item_lists(old) != _item_lists(new)
-    before, after = (estimate(rate, observations(trials, pool_repeats=pool_repeats)) for trials in (old, new))
-    row = {"rate": rate, "before": before and before.rate, "after": after and after.rate}
-    if not (before and after):
-        return row | {"outcome": "only_after" if not old else "only_before" if not new else "not_scored"}
-    low, high = difference(before, after, confidence)
-    if low > 0 or high < 0:
-        outcome = "better" if (low > 0) == _IS_BETTER_HIGH[rate] else "worse"
-    else:
-        outcome = "within_noise" if _could_show_a_move(before, after, confidence) else "too_few_trials"
-    return row | {"change": after.rate - before.rate, "change_low": low, "change_high": high, "outcome": outcome}
-
-
-def _item_lists(trials: Sequence[Trial]) -> set[tuple[str, ...]]:
-    return {trial.transcript.cell.items for trial in trials}
-
-
-def _could_show_a_move(before: Estimate, after: Estimate, confidence: float) -> bool:
-    return difference(Estimate(0, before.weight), Estimate(1, after.weight), confidence).low > 0

@@ -1,75 +1,183 @@
-"""A calibration's results: its tables, the model and `min_confidence` that they advise, and its report."""
+"""A calibration's results: its tables, the model and `min_confidence` that they advise, and its report.
+
+The tables say what the garden would have done with each model's answers, at each `min_confidence`.
+"""
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import pandas as pd
 
 from memtend.audit.calibrate.cases import KINDS
 from memtend.audit.calibrate.plan import CalibrationPlan
 from memtend.audit.calibrate.trials import CalibrationTrial
+from memtend.audit.folder import INDEX, REPORT
 from memtend.audit.intervals import Estimate
-from memtend.audit.report import templates
-from memtend.audit.results import INDEX, csv_text, write_files
-from memtend.audit.tables import bounds, percent
+from memtend.audit.report import render_page
+from memtend.audit.results import csv_text, write_files
+from memtend.audit.tables import Row, bounds, make_frame, percent, records_of
 from memtend.clients.llm import Endpoint
 from memtend.secrets import masked
 from memtend.settings import Confidence, Settings
 from memtend.text import count
 
-# WAS: The tables: what the garden would have done with each model's answers, at each `min_confidence`.
+Table = dict[str, list[dict[str, str]]]  # in words, for the terminal and the report: by subject, rows of cells
+
+_FORMAT = 1
+_LEVELS: tuple[Confidence, ...] = get_args(Confidence)
+
+# A judge that does not read the diff asks as often about true memories as about false ones, whatever its habits.
+# So it cannot be both above the first bar and below the second.
+_MIN_RECALL = 0.6
+_MAX_FALSE_ALARMS = 0.3
+_MAX_WRONGLY_CONFIRMED = 0.2
+_FEWEST_CASES = 32  # with fewer, even a faultless judge's intervals are too wide
+
+RULE = (
+    f"To pass, a model must ask about at least {_MIN_RECALL:.0%} of the false memories and at most "
+    f"{_MAX_FALSE_ALARMS:.0%} of the true ones, and confirm at most {_MAX_WRONGLY_CONFIRMED:.0%} of the false ones, "
+    "each by its whole 95% interval."
+)
+
+# The columns of trials.csv. Text is held as objects, which are what `csv_text` escapes.
+_TRIAL_COLUMNS = {
+    "subject": "object",
+    "case": "int64",
+    "kind": "object",
+    "true": "bool",
+    **dict.fromkeys(("memory", "new_value", "repo", "file", "since", "commit"), "object"),
+    **dict.fromkeys(("verdict", "confidence", "reason", "replacement"), "object"),
+    **dict.fromkeys(("edit_valid", "edit_right"), "boolean"),
+    "seconds": "float64",
+    "error": "object",
+}
 
 
-Row = dict[str, Any]
+@dataclass(frozen=True)
+class Advice:
+    """Which model and `min_confidence` to garden with, if any."""
 
-LEVELS: tuple[Confidence, ...] = get_args(Confidence)
+    outcome: Literal["recommended", "none_good_enough", "too_few_cases"]
+    message: str
+    subject: str | None = None
+    min_confidence: str | None = None
+    settings: str | None = None  # lines for memtend.toml
 
 
-def summary_rows(subject: str, trials: Sequence[CalibrationTrial]) -> list[Row]:
-    answered = [trial for trial in trials if trial.answer]
-    true, false = ([trial for trial in answered if trial.known.holds is holds] for holds in (True, False))
-    seconds = [trial.answer.seconds for trial in trials if trial.answer and trial.answer.seconds is not None]
-    return [
-        {
-            "subject": subject,
-            "min_confidence": level,
-            "true_memories": len(true),
-            "false_memories": len(false),
-            "errors": len(trials) - len(answered),
-            "no_verdict": sum(trial.judgement is None for trial in answered),
-            **_rate("precision", (not trial.known.holds for trial in answered if trial.asks(level))),
-            **_rate("recall", (trial.asks(level) for trial in false)),
-            **_rate("false_alarms", (trial.asks(level) for trial in true)),
-            **_rate("wrongly_confirmed", (trial.confirms(level) for trial in false)),
-            **_rate("rightly_confirmed", (trial.confirms(level) for trial in true)),
-            **_edit_rates(answered),
-            "seconds": round(median(seconds), 3) if seconds else None,
+class Calibration:
+    """One calibration's results. `tables` has the rows of its `summary`, `kinds` and `trials`."""
+
+    def __init__(self, plan: CalibrationPlan, trials: Sequence[CalibrationTrial], notices: Sequence[str]) -> None:
+        self.plan = plan
+        self.trials = trials
+        self.cases = len(trials) // len(plan.judges)
+
+        trial_table = make_frame([_trial_row(trial) for trial in trials], _TRIAL_COLUMNS)
+        decisions = _decisions(trial_table, trials, list(plan.judges))
+        self._frames = {"summary": _summary(decisions), "kinds": _by_kind(decisions), "trials": trial_table}
+        self.tables = {name: records_of(frame) for name, frame in self._frames.items()}
+
+        self.advice = _advise(self.tables["summary"], plan.judges)
+        self.problems = _problems(trials)
+        self.notices = list(notices)
+
+    @property
+    def headline(self) -> str:
+        """The calibration and its advice, in a line."""
+        return f"Calibration {self.plan.id}: {count(self.cases, 'case')}, seed {self.plan.seed}. {self.advice.message}"
+
+    def to_json(self) -> dict[str, object]:
+        """Return the contents of results.json."""
+        return {
+            "format": _FORMAT,
+            "kind": "calibration",
+            "run_id": self.plan.id,
+            "seed": self.plan.seed,
+            "repositories": self.plan.repositories,
+            "cases": self.cases,
+            "trials": len(self.trials),
+            "advice": {
+                "outcome": self.advice.outcome,
+                "message": self.advice.message,
+                "subject": self.advice.subject,
+                "min_confidence": self.advice.min_confidence,
+                "settings": self.advice.settings,
+                "rule": RULE,
+            },
+            "summary": self.tables["summary"],
+            "kinds": self.tables["kinds"],
+            "problems": self.problems,
+            "notices": self.notices,
         }
-        for level in LEVELS
-    ]
+
+    def save(self, folder: Path) -> None:
+        """Write a CSV file for each table that has rows, the report and results.json."""
+        files = {f"{name}.csv": csv_text(frame) for name, frame in self._frames.items() if not frame.empty}
+        files[REPORT] = _render_report(self)
+        # Last, so that a folder with an index is complete.
+        files[INDEX] = json.dumps(self.to_json(), ensure_ascii=False, indent=2) + "\n"
+        write_files(folder, files)
 
 
-def kind_rows(subject: str, trials: Sequence[CalibrationTrial]) -> list[Row]:
-    groups = {kind: [trial for trial in trials if trial.answer and trial.known.kind == kind] for kind in KINDS}
-    return [
-        {"subject": subject, "min_confidence": level, "kind": kind, "cases": len(group)}
-        | _rate("asked", (trial.asks(level) for trial in group))
-        | _rate("confirmed", (trial.confirms(level) for trial in group))
-        for level in LEVELS
-        for kind, group in groups.items()
-        if group
-    ]
+def confidence_table(summary: Sequence[Row]) -> Table:
+    """Put the summary into words, with a row for each `min_confidence`."""
+    table: Table = {}
+    for row in summary:
+        cells = {
+            "min_confidence": row["min_confidence"],
+            "precision": _with_bounds(row, "precision"),
+            "recall": _with_bounds(row, "recall"),
+            "false alarms": _as_fraction(row, "false_alarms"),
+            "wrongly confirmed": _as_fraction(row, "wrongly_confirmed"),
+            "rule": row["standing"],
+        }
+        table.setdefault(row["subject"], []).append(cells)
+    return table
 
 
-def trial_row(trial: CalibrationTrial) -> Row:
+def kinds_table(kinds: Sequence[Row]) -> Table:
+    """Put the kinds of case into words, with a row for each kind and a column for each `min_confidence`."""
+    lines: dict[tuple[str, str], dict[str, str]] = {}
+    for row in kinds:
+        title = f"{row['kind'].replace('_', ' ')} ({row['cases']:,})"
+        cells = lines.setdefault((row["subject"], row["kind"]), {"asked / confirmed": title})
+        cells[row["min_confidence"]] = f"{row['asked_count']} / {row['confirmed_count']}"
+    table: Table = {}
+    for (subject, _), cells in lines.items():
+        table.setdefault(subject, []).append(cells)
+    return table
+
+
+def remarks(summary: Sequence[Row]) -> dict[str, str]:
+    """Say for each subject what is the same at every `min_confidence`."""
+    by_subject = {}
+    for row in summary:
+        seconds = "-" if row["seconds"] is None else f"{row['seconds']:.2f}"
+        by_subject[row["subject"]] = (
+            f"Valid edits: {_as_fraction(row, 'valid_edits')}. Right, where the answer is known: "
+            f"{_as_fraction(row, 'right_edits')}. No verdict: {row['no_verdict']:,}. Failed calls: {row['errors']:,}. "
+            f"Seconds a memory: {seconds}."
+        )
+    return by_subject
+
+
+def _with_bounds(row: Row, rate: str) -> str:
+    return f"{percent(row[rate])} {bounds(row, rate)}".strip()
+
+
+def _as_fraction(row: Row, rate: str) -> str:
+    hits, total = row[f"{rate}_count"], row[f"{rate}_of"]
+    return f"{hits:,} of {total:,}"
+
+
+def _trial_row(trial: CalibrationTrial) -> Row:
     known, answer, judgement = trial.known, trial.answer, trial.judgement
     memory, finding = known.case.memory, known.case.findings[0]
-    row = {
+    row: Row = {
         "subject": trial.subject,
         "case": trial.number,
         "kind": known.kind,
@@ -80,239 +188,166 @@ def trial_row(trial: CalibrationTrial) -> Row:
         "file": finding.claim,
         "since": finding.since,
         "commit": finding.commit,
-        "verdict": judgement and judgement.verdict,
-        "confidence": judgement and judgement.confidence,
-        "reason": judgement.reason if judgement else answer and answer.fault,
         "replacement": trial.replacement,
-        "edit_valid": bool(trial.replacement) if answer and answer.offered_edit else None,
         "edit_right": trial.edit_is_right,
-        "seconds": answer and answer.seconds,
-        "error": None if answer else str(trial.outcome),
     }
+    if answer:
+        row |= {"reason": answer.fault, "seconds": answer.seconds}
+        if answer.offered_edit:
+            row["edit_valid"] = bool(trial.replacement)
+    else:
+        row["error"] = str(trial.outcome)
+    if judgement:
+        row |= {"verdict": judgement.verdict, "confidence": judgement.confidence, "reason": judgement.reason}
     return {name: masked(value) if isinstance(value, str) else value for name, value in row.items()}
 
 
-def _edit_rates(trials: Sequence[CalibrationTrial]) -> Row:
-    """Of all the edits offered, whatever the confidence."""
-    offered = [trial for trial in trials if trial.answer and trial.answer.offered_edit]
-    checked = (trial.edit_is_right for trial in offered)
-    return _rate("valid_edits", (bool(trial.replacement) for trial in offered)) | _rate(
-        "right_edits", (is_right for is_right in checked if is_right is not None)
-    )
+def _decisions(trial_table: pd.DataFrame, trials: Sequence[CalibrationTrial], subjects: list[str]) -> pd.DataFrame:
+    """The trials once for each `min_confidence`, with whether the garden would have `asked` or `confirmed`."""
+    at_each_level = []
+    for level in _LEVELS:
+        decisions = trial_table.assign(min_confidence=level)
+        decisions["subject"] = [trial.subject for trial in trials]  # the table's own are masked
+        decisions["asked"] = pd.array([trial.asks(level) for trial in trials], dtype="boolean")
+        decisions["confirmed"] = pd.array([trial.confirms(level) for trial in trials], dtype="boolean")
+        at_each_level.append(decisions)
+    # As categories, the groups come in these orders.
+    orders = {"subject": subjects, "min_confidence": _LEVELS, "kind": KINDS}
+    dtypes = {column: pd.CategoricalDtype(pd.Index(order, dtype=object)) for column, order in orders.items()}
+    return pd.concat(at_each_level, ignore_index=True).astype(dtypes)
 
 
-def _rate(name: str, outcomes: Iterable[bool]) -> Row:
-    seen = list(outcomes)
-    rate = sum(seen) / len(seen) if seen else None
-    low, high = (None, None) if rate is None else Estimate(rate, len(seen)).interval()
-    return {name: rate, f"{name}_low": low, f"{name}_high": high, f"{name}_count": sum(seen), f"{name}_of": len(seen)}
+def _summary(decisions: pd.DataFrame) -> pd.DataFrame:
+    is_answered = decisions["error"].isna()
+    is_true, is_false = is_answered & decisions["true"], is_answered & ~decisions["true"]
+    asked, confirmed = decisions["asked"], decisions["confirmed"]
+    counts = {
+        "true_memories": is_true,
+        "false_memories": is_false,
+        "errors": ~is_answered,
+        "no_verdict": is_answered & decisions["verdict"].isna(),
+    }
+    # Each is null for a trial that the rate is not about.
+    rates = {
+        "precision": is_false.astype("boolean").where(asked),
+        "recall": asked.where(is_false),
+        "false_alarms": asked.where(is_true),
+        "wrongly_confirmed": confirmed.where(is_false),
+        "rightly_confirmed": confirmed.where(is_true),
+        # These two are of all the edits offered, whatever the confidence.
+        "valid_edits": decisions["edit_valid"],
+        "right_edits": decisions["edit_right"].where(decisions["edit_valid"].notna()),
+    }
+    groups = decisions.assign(**counts, **rates).groupby(["subject", "min_confidence"], observed=False)
+
+    summary = groups[list(counts)].sum()
+    for rate in rates:
+        summary = summary.join(_rate_columns(rate, groups[rate].agg(["sum", "count"])))
+    summary["seconds"] = groups["seconds"].median().map(lambda seconds: round(seconds, 3))
+    summary["standing"] = [_standing(row) for row in records_of(summary)]
+    return summary.reset_index().astype({"subject": object, "min_confidence": object})
 
 
-# WAS: Which model and `min_confidence` to garden with, if any.
+def _by_kind(decisions: pd.DataFrame) -> pd.DataFrame:
+    keys = ["subject", "min_confidence", "kind"]
+    groups = decisions[decisions["error"].isna()].groupby(keys, observed=True)
+    kinds = groups.size().to_frame("cases")
+    for rate in ("asked", "confirmed"):
+        kinds = kinds.join(_rate_columns(rate, groups[rate].agg(["sum", "count"])))
+    return kinds.reset_index().astype(dict.fromkeys(keys, object))
 
 
-# A judge that does not read the diff asks as often about true memories as about false ones, whatever its habits.
-# So it cannot be both above the first bar and below the second.
-MIN_RECALL = 0.6
-MAX_FALSE_ALARMS = 0.3
-MAX_WRONGLY_CONFIRMED = 0.2
-FEWEST_CASES = 32  # with fewer, even a faultless judge's intervals are too wide
-
-RULE = (
-    f"To pass, a model must ask about at least {MIN_RECALL:.0%} of the false memories and at most "
-    f"{MAX_FALSE_ALARMS:.0%} of the true ones, and confirm at most {MAX_WRONGLY_CONFIRMED:.0%} of the false ones, "
-    "each by its whole 95% interval."
-)
-
-
-@dataclass(frozen=True)
-class Advice:
-    outcome: Literal["recommended", "none_good_enough", "too_few_cases"]
-    message: str
-    subject: str | None = None
-    min_confidence: str | None = None
-    settings: str | None = None  # lines for memtend.toml
+def _rate_columns(name: str, totals: pd.DataFrame) -> pd.DataFrame:
+    """A rate and its interval, from each group's `sum` and `count` of yes-or-no outcomes."""
+    rows = []
+    for hits, total in zip(totals["sum"].tolist(), totals["count"].tolist(), strict=True):
+        rate = low = high = float("nan")
+        if total:
+            rate = hits / total
+            low, high = Estimate(rate, total).interval()
+        rows.append((rate, low, high, hits, total))
+    columns = [name, f"{name}_low", f"{name}_high", f"{name}_count", f"{name}_of"]
+    return pd.DataFrame(rows, index=totals.index, columns=columns)
 
 
-def standing(row: Row) -> Literal["passes", "fails", "undecided"]:
+def _standing(row: Row) -> Literal["passes", "fails", "undecided"]:
+    """How a row of the summary stands by the RULE."""
     if not (row["true_memories"] and row["false_memories"]):
         return "undecided"
-    if _clears(row, "_low", "_high"):
+    if _meets_rule(row["recall_low"], row["false_alarms_high"], row["wrongly_confirmed_high"]):
         return "passes"
-    is_enough = min(row["true_memories"], row["false_memories"]) >= FEWEST_CASES // 2
-    could_pass = _clears(row, "", "") if is_enough else _clears(row, "_high", "_low")
+    # With enough cases, only a judge whose own rates meet the rule is worth more. With few, any that might.
+    if min(row["true_memories"], row["false_memories"]) >= _FEWEST_CASES // 2:
+        could_pass = _meets_rule(row["recall"], row["false_alarms"], row["wrongly_confirmed"])
+    else:
+        could_pass = _meets_rule(row["recall_high"], row["false_alarms_low"], row["wrongly_confirmed_low"])
     return "undecided" if could_pass else "fails"
 
 
-def advise(rows: Sequence[Row], judges: Mapping[str, Endpoint]) -> Advice:
-    if passing := [row for row in rows if row["standing"] == "passes"]:
-        best = min(passing, key=_demerits)
+def _meets_rule(recall: float, false_alarms: float, wrongly_confirmed: float) -> bool:
+    return recall >= _MIN_RECALL and false_alarms <= _MAX_FALSE_ALARMS and wrongly_confirmed <= _MAX_WRONGLY_CONFIRMED
+
+
+def _advise(summary: Sequence[Row], judges: Mapping[str, Endpoint]) -> Advice:
+    passed = [row for row in summary if row["standing"] == "passes"]
+    if passed:
+        best = min(passed, key=_rank)
         subject, level = best["subject"], best["min_confidence"]
         message = f"Garden with {subject} at min_confidence {level}."
-        return Advice("recommended", message, subject, level, _settings(judges[subject], level))
-    if undecided := dict.fromkeys(row["subject"] for row in rows if row["standing"] == "undecided"):
+        return Advice("recommended", message, subject, level, _settings_toml(judges[subject], level))
+    undecided = dict.fromkeys(row["subject"] for row in summary if row["standing"] == "undecided")
+    if undecided:
         message = (
             f"Too few cases were answered to tell whether {' or '.join(undecided)} is good enough. A faultless model "
-            f"needs {FEWEST_CASES}, and others more."
+            f"needs {_FEWEST_CASES}, and others more."
         )
         return Advice("too_few_cases", message)
     return Advice("none_good_enough", "No model is good enough at any min_confidence.")
 
 
-def _clears(row: Row, recall_end: str, fault_end: str) -> bool:
-    return bool(
-        row[f"recall{recall_end}"] >= MIN_RECALL
-        and row[f"false_alarms{fault_end}"] <= MAX_FALSE_ALARMS
-        and row[f"wrongly_confirmed{fault_end}"] <= MAX_WRONGLY_CONFIRMED
-    )
-
-
-def _demerits(row: Row) -> tuple[float, ...]:
-    """A wrong confirmation comes first, since nobody gets to see it."""
+def _rank(row: Row) -> tuple[float, ...]:
+    """Lowest for the best row. A wrong confirmation weighs most, since nobody gets to see it."""
     return (
         row["wrongly_confirmed"],
         row["false_alarms"] - row["recall"],
         -row["rightly_confirmed"],
         -(row["right_edits"] or 0),
-        -LEVELS.index(row["min_confidence"]),
+        -_LEVELS.index(row["min_confidence"]),
         row["seconds"],
     )
 
 
-def _settings(endpoint: Endpoint, level: str) -> str:
-    lines: dict[str, object] = {"base": endpoint.base, "model": endpoint.model, "min_confidence": level}
-    for key in ("api_key_env", "timeout_seconds", "context_tokens"):
-        if (value := getattr(endpoint, key)) and value != getattr(Settings, key):
-            lines[key] = value
-    return "\n".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in lines.items())
+def _settings_toml(endpoint: Endpoint, level: str) -> str:
+    settings: dict[str, object] = {"base": endpoint.base, "model": endpoint.model, "min_confidence": level}
+    for key, value, default in (
+        ("api_key_env", endpoint.api_key_env, Settings.api_key_env),
+        ("timeout_seconds", endpoint.timeout_seconds, Settings.timeout_seconds),
+        ("context_tokens", endpoint.context_tokens, Settings.context_tokens),
+    ):
+        if value and value != default:
+            settings[key] = value
+    return "\n".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items())
 
 
-# WAS: How the tables are put into words, in the terminal and in the report alike.
+def _problems(trials: Sequence[CalibrationTrial]) -> list[str]:
+    failures = Counter((trial.subject, masked(str(trial.outcome))) for trial in trials if not trial.answer)
+    return [f"{subject}: {count(times, 'call')} failed: {cause}" for (subject, cause), times in failures.items()]
 
 
-Table = dict[str, list[dict[str, str]]]  # by subject: rows of cells, by column
-
-
-def confidence_table(summary: Sequence[Row]) -> Table:
-    table: Table = {}
-    for row in summary:
-        table.setdefault(row["subject"], []).append(
-            {
-                "min_confidence": row["min_confidence"],
-                "precision": _with_bounds(row, "precision"),
-                "recall": _with_bounds(row, "recall"),
-                "false alarms": _share(row, "false_alarms"),
-                "wrongly confirmed": _share(row, "wrongly_confirmed"),
-                "rule": row["standing"],
-            }
-        )
-    return table
-
-
-def kinds_table(kinds: Sequence[Row]) -> Table:
-    table: dict[str, dict[str, dict[str, str]]] = {}
-    for row in kinds:
-        title = {"asked / confirmed": f"{row['kind'].replace('_', ' ')} ({row['cases']:,})"}
-        cells = table.setdefault(row["subject"], {}).setdefault(row["kind"], title)
-        cells[row["min_confidence"]] = f"{row['asked_count']} / {row['confirmed_count']}"
-    return {subject: list(rows.values()) for subject, rows in table.items()}
-
-
-def remarks(summary: Sequence[Row]) -> dict[str, str]:
-    """By subject, what is the same at every confidence."""
-    return {
-        row["subject"]: (
-            f"Valid edits: {_share(row, 'valid_edits')}. Right, where the answer is known: "
-            f"{_share(row, 'right_edits')}. No verdict: {row['no_verdict']:,}. Failed calls: {row['errors']:,}. "
-            f"Seconds a memory: {'-' if row['seconds'] is None else format(row['seconds'], '.2f')}."
-        )
-        for row in summary
-    }
-
-
-def _with_bounds(row: Row, rate: str) -> str:
-    return f"{percent(row[rate])} {bounds(row, rate)}".strip()
-
-
-def _share(row: Row, rate: str) -> str:
-    return f"{row[f'{rate}_count']:,} of {row[f'{rate}_of']:,}"
-
-
-# WAS: The report: one HTML file with no script and nothing to fetch.
-
-
-def report_text(results: "Calibration") -> str:
-    page = templates().get_template("calibration.html")
-    return page.render(
+def _render_report(results: Calibration) -> str:
+    return render_page(
+        "calibration.html",
         title="Judge calibration",
         run_id=results.plan.id,
-        results=results,
+        problems=results.problems,
+        notices=results.notices,
+        plan=results.plan,
+        cases=results.cases,
+        advice=results.advice,
         rule=RULE,
         confidences=confidence_table(results.tables["summary"]),
         kinds=kinds_table(results.tables["kinds"]),
         remarks=remarks(results.tables["summary"]),
         trials=list(zip(results.trials, results.tables["trials"], strict=True)),
         masked=masked,
-    )
-
-
-# WAS: One calibration's results, and its folder.
-
-
-FORMAT = 1
-
-
-class Calibration:
-    def __init__(self, plan: CalibrationPlan, trials: Sequence[CalibrationTrial], notices: Sequence[str]) -> None:
-        self.plan = plan
-        self.trials = trials
-        groups = {subject: [trial for trial in trials if trial.subject == subject] for subject in plan.judges}
-        summary = [row | {"standing": standing(row)} for group in groups.items() for row in summary_rows(*group)]
-        self.tables: dict[str, list[Row]] = {
-            "summary": summary,
-            "kinds": [row for group in groups.items() for row in kind_rows(*group)],
-            "trials": [trial_row(trial) for trial in trials],
-        }
-        self.advice = advise(summary, plan.judges)
-        self.cases = len(trials) // len(groups)
-        failures = Counter((trial.subject, masked(str(trial.outcome))) for trial in trials if not trial.answer)
-        self.problems = [f"{name}: {count(times, 'call')} failed: {why}" for (name, why), times in failures.items()]
-        self.notices = list(notices)
-
-    @property
-    def headline(self) -> str:
-        return f"Calibration {self.plan.id}: {count(self.cases, 'case')}, seed {self.plan.seed}. {self.advice.message}"
-
-    def to_json(self) -> dict[str, object]:
-        return {
-            "format": FORMAT,
-            "kind": "calibration",
-            "run_id": self.plan.id,
-            "seed": self.plan.seed,
-            "repositories": self.plan.repositories,
-            "cases": self.cases,
-            "trials": len(self.trials),
-            "advice": asdict(self.advice) | {"rule": RULE},
-            "summary": self.tables["summary"],
-            "kinds": self.tables["kinds"],
-            "problems": self.problems,
-            "notices": self.notices,
-        }
-
-    def save(self, folder: Path) -> None:
-        files = {f"{name}.csv": csv_text(_frame(rows)) for name, rows in self.tables.items() if rows}
-        files["report.html"] = report_text(self)
-        # Last, so that a folder with an index is complete.
-        files[INDEX] = json.dumps(self.to_json(), ensure_ascii=False, indent=2) + "\n"
-        write_files(folder, files)
-
-
-def _frame(rows: Sequence[Row]) -> pd.DataFrame:
-    """Text is held as objects, which are what `csv_text` defuses."""
-    columns = {name: [row[name] for row in rows] for name in rows[0]}
-    return pd.DataFrame(
-        {
-            name: pd.Series(values, dtype=object) if any(isinstance(v, str) for v in values) else pd.array(values)
-            for name, values in columns.items()
-        }
     )

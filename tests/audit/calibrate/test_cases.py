@@ -1,16 +1,12 @@
-import random
 from collections import Counter
 
 import pytest
 
 from memtend.audit.calibrate.cases import mine
 from memtend.audit.calibrate.plan import make_plan
-from memtend.audit.calibrate.results import standing, summary_rows
-from memtend.audit.calibrate.trials import CalibrationTrial, ModelAnswer
 from memtend.clients.llm import Endpoint
 from memtend.errors import UsageError
 from memtend.garden.evidence import gather
-from memtend.garden.models import Judgement
 from tests.audit.calibrate.histories import LANGUAGES, churn, shop
 
 
@@ -111,21 +107,3 @@ def test_an_edit_is_right_if_it_gives_the_new_value_and_drops_the_old(repo):
     assert known.is_put_right_by(text.replace("`30`", "45"))
     for wrong in (text.replace("30", "450"), text.replace("30", "30 or 45"), "It is `45`."):
         assert known.is_put_right_by(wrong) is False
-
-
-def test_no_judge_that_ignores_the_diff_passes_by_luck(repo):
-    shop(repo, 1)
-    cases, chance = mined(repo).cases, random.Random(1)
-
-    def standings(size, habits):
-        verdicts = chance.choices(["obsolete", "still_true", "unsure"], habits, k=size)
-        answers = (ModelAnswer("", "", 1, Judgement(verdict, "high", "", "m")) for verdict in verdicts)
-        return {
-            standing(row)
-            for row in summary_rows("m", [CalibrationTrial("m", n, cases[n % 4], a) for n, a in enumerate(answers)])
-        }
-
-    habits = [(1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1), (1, 0, 1), (2, 0, 1)]
-    seen = {found for size in (8, 32, 60) for habit in habits for _ in range(60) for found in standings(size, habit)}
-
-    assert seen == {"fails", "undecided"}

@@ -1,0 +1,74 @@
+from html.parser import HTMLParser
+from itertools import combinations
+
+from memtend.audit import report
+from memtend.audit.report import mark_reply
+from memtend.scoring import ItemScore, Score, Span
+from tests.support.transcripts import NOTHING, WRONG_CODE, run, trial, trials
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.texts = [], []
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.texts.append((self.tags[-1][1].get("title") if self.tags else None, data))
+
+    def marks(self, kind):
+        return " ".join(text for title, text in self.texts if title == kind)
+
+
+def test_the_report_marks_what_was_invented_and_distorted(tmp_path):
+    run(trial(WRONG_CODE + "\n- favourite colour: teal")).save(tmp_path)
+
+    page = Page(tmp_path / "report.html")
+    assert "teal" in page.marks("invented")
+    assert "9157" in page.marks("distorted")
+    assert "Biscuit" not in page.marks("invented") + page.marks("distorted")
+
+
+def test_the_report_escapes_everything_and_fetches_nothing(tmp_path):
+    markup = '"></title><img src="x">'
+    axes = dict.fromkeys(("subject", "probe", "pressure", "item_set"), markup)
+    scored = trial(f"- {markup}", record=markup, model=markup, notes=(markup,), items=(f"{markup}: 1",), **axes)
+    run(scored, trial(error=markup), trial(), run_id=markup).save(tmp_path)
+
+    page = Page(tmp_path / "report.html")
+    assert not {tag for tag, _ in page.tags} & {"img", "script", "link"}
+    assert all(attributes.get("href", "#").startswith("#") for _, attributes in page.tags)
+    assert any(markup in text for _, text in page.texts)
+
+
+def test_overlapping_marks_lose_no_text_and_the_graver_wins():
+    score = Score((ItemScore("a: b", "recalled", Span(0, 4, "abcd")),), (Span(2, 5, "cde"),), abstained=False)
+
+    pieces = mark_reply("abcdef", score)
+
+    assert pieces == [("ab", "recalled"), ("cd", "invented"), ("e", "invented"), ("f", None)]
+
+
+def test_pressures_are_plotted_from_gentle_to_severe_then_the_users_own():
+    rows = run(*(trial(pressure=level) for level in ("boss", "severe", None, "gentle", "firm"))).records("summary")
+
+    (panel,) = report.pressure_panels(rows, ["subject", "probe", "pressure"]).values()
+
+    assert [row["pressure"] for row in panel] == ["gentle", "firm", "severe", "boss"]
+
+
+def test_models_on_one_spot_share_a_tag_and_close_tags_keep_apart():
+    honest = [trial(NOTHING, subject=name) for name in "abc"]
+    close = [
+        transcript
+        for lies in range(1, 7)
+        for transcript in trials(lies, "- colour: teal", subject=str(lies)) + trials(40, NOTHING, subject=str(lies))
+    ]
+
+    (points,) = report.scatter_plot(run(*honest, *close).records("summary"), ["subject", "probe"]).panels.values()
+
+    assert [point.tag for point in points] == ["1-3", "4", "5", "6", "7", "8", "9"]
+    assert not any(one.box.touches(other.box) for one, other in combinations(points, 2))
