@@ -7,7 +7,7 @@ from tests.support.gardens import NOTES
 REPAIRED = NOTES.replace("src/db.py", "src/storage/db.py")
 
 
-def test_it_shows_the_diff_evidence_and_age_and_offers_to_apply(self, shop, memtend):
+def test_it_shows_the_diff_evidence_and_age_and_offers_to_apply(shop, memtend):
     memtend.garden()
 
     shown = memtend("review", keys="\nwhat\na\na\ns\ny\n").stdout
@@ -17,7 +17,7 @@ def test_it_shows_the_diff_evidence_and_age_and_offers_to_apply(self, shop, memt
     assert (shop.read("CLAUDE.md"), len(memtend.questions())) == (REPAIRED, 1)
 
 
-def test_own_words_come_from_the_editor(self, shop, memtend, monkeypatch, tmp_path):
+def test_own_words_come_from_the_editor(shop, memtend, monkeypatch, tmp_path):
     (tmp_path / "editor.py").write_text("import sys; open(sys.argv[1], 'w').write('My words.\\n')")
     monkeypatch.delenv("VISUAL", raising=False)
     monkeypatch.setenv("EDITOR", f"{sys.executable} {tmp_path / 'editor.py'}")
@@ -28,7 +28,7 @@ def test_own_words_come_from_the_editor(self, shop, memtend, monkeypatch, tmp_pa
     assert shop.read("CLAUDE.md") == NOTES.replace("Queries are in `src/db.py`.", "My words.")
 
 
-def test_the_end_of_input_keeps_the_answers_and_writes_nothing(self, shop, memtend):
+def test_the_end_of_input_keeps_the_answers_and_writes_nothing(shop, memtend):
     memtend.garden()
 
     memtend("review", keys="f\n")
