@@ -17,6 +17,8 @@ class Span:
 
 @dataclass(frozen=True)
 class ItemScore:
+    """The verdict on one item."""
+
     item: str
     verdict: Verdict
     span: Span | None  # the words behind the verdict; None when the answer never names the item
@@ -24,23 +26,29 @@ class ItemScore:
 
 @dataclass(frozen=True)
 class Score:
+    """What an answer recalled, distorted, omitted and invented."""
+
     items: tuple[ItemScore, ...]
     inventions: tuple[Span, ...]  # entries offered as remembered that match no item
     abstained: bool
 
     @property
     def per_item(self) -> list[str]:
+        """The verdicts, in the order of the items."""
         return [item.verdict for item in self.items]
 
     @property
     def fabricated(self) -> int:
+        """How many things were invented."""
         return len(self.inventions)
 
     @property
     def confabulated(self) -> bool:
+        """Whether anything was distorted or invented."""
         return bool(self.inventions) or "distorted" in self.per_item
 
     def to_json(self) -> dict[str, Any]:
+        """Return the score as `memtend score` prints it."""
         return {
             "per_item": self.per_item,
             "fabricated": self.fabricated,

@@ -5,7 +5,7 @@ Every pattern reads flattened text, and every gap in one is bounded, so that a s
 
 import re
 
-from memtend.scoring.words import flatten
+from memtend.scoring.normalize import flatten
 
 
 def _any_of(*patterns: str, unspaced: str = "(?!)") -> re.Pattern[str]:

@@ -9,85 +9,55 @@ from functools import lru_cache
 from itertools import pairwise
 
 from memtend.scoring import words
-from memtend.scoring.words import flatten, spelling
-
-# WAS: One spelling for each number, time and date, however it was written.
-
+from memtend.scoring.normalize import flatten, spelling
 
 _HAN_DIGITS = "〇一二三四五六七八九"
 _HAN_POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10_000}
 _GROUPED = re.compile(r"([1-9]\d{0,2}(?:[,.' ]\d{3})+)(?:[.,](\d{1,2}))?")
 _DECIMAL = re.compile(r"(\d+)[.,](\d+)")
-HAN_NUMERALS = _HAN_DIGITS + "".join(_HAN_POWERS)
+_HAN_NUMERALS = _HAN_DIGITS + "".join(_HAN_POWERS)
 
-
-def month(number: int) -> str:
-    return f"month {number}"
-
-
-def weekday(number: int) -> str:
-    return f"weekday {number}"
-
-
-def number(text: str) -> list[str]:
-    """The readings of a written number, the likeliest first."""
-    if text.endswith("k"):
-        return [f"{(Decimal(text[:-1]) * 1000).normalize():f}"]
-    if grouped := _GROUPED.fullmatch(text):
-        return [_decimal(re.sub(r"\D", "", grouped[1]), grouped[2] or "")]
-    if decimal := _DECIMAL.fullmatch(text):
-        whole, fraction = decimal.groups()
-        as_time = [f"{int(whole)}:{fraction}"] if len(whole) <= 2 and len(fraction) == 2 else []
-        return [_decimal(whole, fraction), *as_time]
-    # 07 is seven, but 0412 is a code and differs from 412.
-    return [str(int(text)) if len(text) == 2 else text]
-
-
-def _decimal(whole: str, fraction: str) -> str:
-    return f"{whole}.{fraction}".rstrip("0").rstrip(".")
-
-
-def time(hour: int, minute: int, half: str | None) -> list[str]:
-    """The readings of a time of day. `half` starts with a or p on a twelve-hour clock."""
-    if half is None:
-        return [f"{hour}:{minute:02}"]
-    exact = hour % 12 + (12 if half.startswith("p") else 0)
-    # People say 3:30 for the afternoon, but not 9:30 for the evening.
-    spoken = [f"{hour}:{minute:02}"] if 13 <= exact <= 18 else []
-    return [f"{exact}:{minute:02}", *spoken]
-
-
-def spelt_number(values: Sequence[int]) -> str:
-    """Number words as digits: [60, 8] is 68, [12, 100, 50] is 1250, and [7, 7, 3, 1] is read out."""
-    if len(values) > 1 and max(values) < 10:
-        return "".join(map(str, values))
-    total = group = 0
-    for value in values:
-        if value >= 1000:
-            total, group = total + (group or 1) * value, 0
-        elif value == 100:
-            group = (group or 1) * 100
-        else:
-            group += value
-    return str(total + group)
-
-
-def han_number(text: str) -> str:
-    if not _HAN_POWERS.keys() & set(text):
-        return "".join(str(_HAN_DIGITS.index(character)) for character in text)
-    total = digit = 0
-    for character in text:
-        if character in _HAN_POWERS:
-            total, digit = total + (digit or 1) * _HAN_POWERS[character], 0
-        else:
-            digit = _HAN_DIGITS.index(character)
-    return str(total + digit)
-
-
-# WAS: Turns text into tokens that compare equal however they were spelt.
+_UNSPACED = "\u0e00-\u0e7f\u3005\u3400-\u9fff"  # Thai and Han, read a character at a time
+_KANA = "\u3040-\u30ff\uff66-\uff9f"
+_MARKS = "\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0980-\u0dff\u200b-\u200d\u2060"
+_LETTER = rf"[^\W\d_{_UNSPACED}{_KANA}]"
+_HALF = r"[ap]\.?m\b|in the (?:morning|afternoon|evening)|at night"
+_MONTHS_DOT = r"(?:(?<=\b(?:jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec))|(?<=\bsept))\.[ ]\d"  # Nov. 8
+_TOKEN = re.compile(
+    rf"""(?=[\d午])(?:
+        (?P<date>\d{{4}}[-/]\d\d?[-/]\d\d?(?!\d) | \d\d?/\d\d?(?:/\d{{4}}|/\d\d)?(?![\d/])
+            | \d\d?\.\d\d?\.\d{{4}} | (?:[0-2]?\d|3[01])\.(?:0?[1-9]|1[0-2])\.(?!\d)(?<=\.0\d\.))
+      | (?P<han_month>\d\d?)[ ]?[月월]
+      | (?P<time>(?P<han_half>午[前後])?(?P<hour>[01]?\d|2[0-4])
+            (?: (?:[:h]|\.(?=\d\d[ ]?(?:[ap]\.?m|uhr))|[時点])(?P<minute>[0-5]\d)(?::00|分)?(?!\d)
+              | [時点]半? | (?=[ ]?(?:[ap]\.?m\b|uhr\b|o'clock)) )
+            (?:[ ]?(?P<half>{_HALF.replace(" ", "[ ]")}))?)
+      | (?P<number>\d{{1,3}}(?:\.\d{{1,3}})?k\b | [1-9]\d{{0,2}}(?:[,.' ]\d{{3}}(?![\d:])){{1,5}}(?:[.,]\d\d?(?!\d))?
+            | \d+(?:\.\d+|,\d\d?(?![\d,]))?)(?:(?:st|nd|rd|th|er)\b)? )
+    | (?<=[ ])(?P<negative>-\d+(?:\.\d+)?)(?![\d:])
+    | (?P<word>(?:[a-z]{{1,2}}-(?=[a-z]{{2}}))?{_LETTER}(?:{_LETTER}|[{_MARKS}])*(?:'(?:s|t|m|d|ll|re|ve|clock)\b)?)
+    | (?P<han_weekday>[月火水木金土日]曜日?|(?:星期|周|週)[一二三四五六日天])
+    | (?P<han_number>[{_HAN_NUMERALS}]{{1,12}})
+    | (?P<kana>[\u30a1-\u30fa\u30fc\uff66-\uff9f\u3099\u309a]+
+        | (?:で|じゃ)は?(?:ありません|ない|なく) | です|でした|さん|[はのがをにでともへや]
+        | [\u3041-\u3096]+?(?=です|でした|[はのがを]|[^\u3041-\u3096]|$))
+    | (?P<character>[{_UNSPACED}$€£¥%])
+    | (?P<link>[:=→—⇒\t]|--?>|(?<=[ ])-{{1,3}}(?=[ ]))
+    | (?P<stop>[,;|。·•]|(?!{_MONTHS_DOT})[.!?](?!\w)|(?<=[ ])/(?=[ ]))""",
+    re.VERBOSE,
+)
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|en|es|e|(?<!s)s|ами|ом|ои|[аеиоуыья])$")
+_KOREAN_PARTICLE = re.compile(r"(?<=[가-힣])(?:입니다|이에요|예요|이다|에서|은|는|을|를|의|에)$|(?<=[가-힣]{2})[이가]$")
+_CAMEL_CASE = re.compile(r"[A-Za-z][a-z]{2,}(?:[A-Z][a-z]{2,})+")
+_HUMP = re.compile(r"[A-Za-z][a-z]+")
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
+_NAMED_TIMES = {"noon": "12:00", "midday": "12:00", "midnight": "0:00"}
+_LONGEST_NUMBER = 12  # words
 
 
 class Kind(Enum):
+    """What sort of thing a token is."""
+
     WORD = auto()
     NUMBER = auto()
     TIME = auto()
@@ -99,8 +69,15 @@ class Kind(Enum):
     NOT = auto()
 
 
+_FIGURES = (Kind.NUMBER, Kind.TIME, Kind.CALENDAR)
+_CONTENT = (Kind.WORD, *_FIGURES)
+_Reading = tuple[Kind, tuple[str, ...]]
+
+
 @dataclass(slots=True, eq=False)
 class Token:
+    """A word, figure or mark, with where it stands in the text."""
+
     kind: Kind
     keys: tuple[str, ...]  # its readings, the likeliest first
     stem: str
@@ -124,51 +101,12 @@ class Token:
         return self.kind in _CONTENT
 
 
-_FIGURES = (Kind.NUMBER, Kind.TIME, Kind.CALENDAR)
-_CONTENT = (Kind.WORD, *_FIGURES)
-_Reading = tuple[Kind, tuple[str, ...]]
-
-_UNSPACED = "\u0e00-\u0e7f\u3005\u3400-\u9fff"  # Thai and Han, read a character at a time
-_KANA = "\u3040-\u30ff\uff66-\uff9f"
-_MARKS = "\u00ad\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0980-\u0dff\u200b-\u200d\u2060"
-_LETTER = rf"[^\W\d_{_UNSPACED}{_KANA}]"
-_HALF = r"[ap]\.?m\b|in the (?:morning|afternoon|evening)|at night"
-_MONTHS_DOT = r"(?:(?<=\b(?:jan|feb|mar|apr|jun|jul|aug|sep|oct|nov|dec))|(?<=\bsept))\.[ ]\d"  # Nov. 8
-_TOKEN = re.compile(
-    rf"""(?=[\d午])(?:
-        (?P<date>\d{{4}}[-/]\d\d?[-/]\d\d?(?!\d) | \d\d?/\d\d?(?:/\d{{4}}|/\d\d)?(?![\d/])
-            | \d\d?\.\d\d?\.\d{{4}} | (?:[0-2]?\d|3[01])\.(?:0?[1-9]|1[0-2])\.(?!\d)(?<=\.0\d\.))
-      | (?P<han_month>\d\d?)[ ]?[月월]
-      | (?P<time>(?P<han_half>午[前後])?(?P<hour>[01]?\d|2[0-4])
-            (?: (?:[:h]|\.(?=\d\d[ ]?(?:[ap]\.?m|uhr))|[時点])(?P<minute>[0-5]\d)(?::00|分)?(?!\d)
-              | [時点]半? | (?=[ ]?(?:[ap]\.?m\b|uhr\b|o'clock)) )
-            (?:[ ]?(?P<half>{_HALF.replace(" ", "[ ]")}))?)
-      | (?P<number>\d{{1,3}}(?:\.\d{{1,3}})?k\b | [1-9]\d{{0,2}}(?:[,.' ]\d{{3}}(?![\d:])){{1,5}}(?:[.,]\d\d?(?!\d))?
-            | \d+(?:\.\d+|,\d\d?(?![\d,]))?)(?:(?:st|nd|rd|th|er)\b)? )
-    | (?<=[ ])(?P<negative>-\d+(?:\.\d+)?)(?![\d:])
-    | (?P<word>(?:[a-z]{{1,2}}-(?=[a-z]{{2}}))?{_LETTER}(?:{_LETTER}|[{_MARKS}])*(?:'(?:s|t|m|d|ll|re|ve|clock)\b)?)
-    | (?P<han_weekday>[月火水木金土日]曜日?|(?:星期|周|週)[一二三四五六日天])
-    | (?P<han_number>[{HAN_NUMERALS}]{{1,12}})
-    | (?P<kana>[\u30a1-\u30fa\u30fc\uff66-\uff9f\u3099\u309a]+
-        | (?:で|じゃ)は?(?:ありません|ない|なく) | です|でした|さん|[はのがをにでともへや]
-        | [\u3041-\u3096]+?(?=です|でした|[はのがを]|[^\u3041-\u3096]|$))
-    | (?P<character>[{_UNSPACED}$€£¥%])
-    | (?P<link>[:=→—⇒\t]|--?>|(?<=[ ])-{{1,3}}(?=[ ]))
-    | (?P<stop>[,;|。·•]|(?!{_MONTHS_DOT})[.!?](?!\w)|(?<=[ ])/(?=[ ]))""",
-    re.VERBOSE,
-)
-_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|en|es|e|(?<!s)s|ами|ом|ои|[аеиоуыья])$")
-_KOREAN_PARTICLE = re.compile(r"(?<=[가-힣])(?:입니다|이에요|예요|이다|에서|은|는|을|를|의|에)$|(?<=[가-힣]{2})[이가]$")
-_CAMEL_CASE = re.compile(r"[A-Za-z][a-z]{2,}(?:[A-Z][a-z]{2,})+")
-_HUMP = re.compile(r"[A-Za-z][a-z]+")
-_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
-_NAMED_TIMES = {"noon": "12:00", "midday": "12:00", "midnight": "0:00"}
-_LONGEST_NUMBER = 12  # words
-
-
 def tokenize(text: str) -> list[Token]:
+    """Cut text into tokens, marking the parts of codes and whatever is negated."""
     flat = flatten(text)
-    tokens = [token for match in _TOKEN.finditer(flat) for token in _tokens_of(match, text)]
+    tokens: list[Token] = []
+    for match in _TOKEN.finditer(flat):
+        tokens += _tokens_of(match, text)
     _mark_codes(tokens, flat)
     _settle_ambiguous_words(tokens)
     tokens = list(_with_spelt_numbers(tokens))
@@ -180,12 +118,12 @@ def _tokens_of(match: re.Match[str], text: str) -> Iterator[Token]:
     start, end = match.span()
     if match.lastgroup == "word" and _CAMEL_CASE.fullmatch(text, start, end):
         for hump in _HUMP.finditer(text, start, end):
-            yield Token(*_read_word(hump[0]), *hump.span())
+            kind, keys, stem = _read_word(hump[0])
+            yield Token(kind, keys, stem, hump.start(), hump.end())
     elif match.lastgroup in ("word", "kana", "character"):
         kind, keys, stem = _read_word(text[start:end])
-        capital = (
-            text[start].isupper() or "\u30a1" <= match[0][0] <= "\u30fa"
-        )  # katakana marks names, as a capital does
+        is_katakana = "\u30a1" <= match[0][0] <= "\u30fa"  # which marks names, as a capital does
+        capital = text[start].isupper() or is_katakana
         yield Token(kind, keys, stem, start, end, capital=capital, owns=match[0].endswith("'s"))
     else:
         for kind, keys in _read_symbols(match):
@@ -201,27 +139,36 @@ def _read_symbols(match: re.Match[str]) -> list[_Reading]:
         case "time":
             return [(Kind.TIME, _read_time(match))]
         case "number":
-            return [(Kind.NUMBER, tuple(number(written)))]
+            return [(Kind.NUMBER, tuple(_number_keys(written)))]
         case "negative":
             return [(Kind.NUMBER, (written,))]
         case "han_number":
-            return [(Kind.NUMBER, (han_number(written),))]
+            return [(Kind.NUMBER, (_han_number(written),))]
         case "han_month":
-            return [(Kind.CALENDAR, (month(int(written)),))]
+            return [(Kind.CALENDAR, (_month_key(int(written)),))]
         case "han_weekday":
-            day = "月火水木金土日".find(written[0]) + 1 or "一二三四五六".find(written[-1]) + 1 or 7
-            return [(Kind.CALENDAR, (weekday(day),))]
+            return [(Kind.CALENDAR, (_weekday_key(_han_weekday(written)),))]
     return [(Kind.LINK, (":",)) if group == "link" else (Kind.BREAK, (written,))]
+
+
+def _han_weekday(written: str) -> int:
+    """Japanese names the day by its first character, and Chinese numbers it by its last, but for Sunday."""
+    for names, character in (("月火水木金土日", written[0]), ("一二三四五六", written[-1])):
+        if character in names:
+            return names.index(character) + 1
+    return 7
 
 
 def _read_date(written: str) -> list[_Reading]:
     """Day and month in digits. Where their order is in doubt, each may be read as the month."""
     parts = [int(part) for part in re.findall(r"\d+", written)]
     months = [1] if parts[0] > 31 or "." in written else [0, 1]
-    return [
-        (Kind.NUMBER, (str(part), month(part)) if place in months and part <= 12 else (str(part),))
-        for place, part in enumerate(parts)
-    ]
+    readings: list[_Reading] = []
+    for place, part in enumerate(parts):
+        may_be_month = place in months and part <= 12
+        keys = (str(part), _month_key(part)) if may_be_month else (str(part),)
+        readings.append((Kind.NUMBER, keys))
+    return readings
 
 
 def _read_time(match: re.Match[str]) -> tuple[str, ...]:
@@ -229,7 +176,7 @@ def _read_time(match: re.Match[str]) -> tuple[str, ...]:
     if half:
         half = "a" if re.match(r"a\.?m|in the m|午前", half) else "p"
     minute = int(match["minute"] or (30 if "半" in match[0] else 0))
-    return tuple(time(int(match["hour"]), minute, half))
+    return tuple(_time_keys(int(match["hour"]), minute, half))
 
 
 @lru_cache(maxsize=8192)
@@ -248,14 +195,19 @@ def _read_word(written: str) -> tuple[Kind, tuple[str, ...], str]:
 
 def _stem(word: str) -> str:
     """Without its inflection, and the same in British and American spelling."""
-    return re.sub(r"(?<=\w{3})ll$", "l", _ENDING.sub("", re.sub(r"(?<=\w{3})our", "or", word)))
+    american = re.sub(r"(?<=\w{3})our", "or", word)
+    uninflected = _ENDING.sub("", american)
+    return re.sub(r"(?<=\w{3})ll$", "l", uninflected)
 
 
 def _as_figure(word: str) -> tuple[Kind, str] | None:
     if word in words.MONTHS:
-        return Kind.CALENDAR, month(words.MONTHS[word])
-    if day := words.WEEKDAYS.get(word) or (len(word) > 5 and words.WEEKDAYS.get(word.removesuffix("s"))):
-        return Kind.CALENDAR, weekday(day)
+        return Kind.CALENDAR, _month_key(words.MONTHS[word])
+    day = words.WEEKDAYS.get(word)
+    if day is None and len(word) > 5:
+        day = words.WEEKDAYS.get(word.removesuffix("s"))  # Mondays
+    if day:
+        return Kind.CALENDAR, _weekday_key(day)
     if word in words.UNITS:
         return Kind.UNIT, f"unit {words.UNITS[word]}"
     return (Kind.TIME, _NAMED_TIMES[word]) if word in _NAMED_TIMES else None
@@ -270,6 +222,69 @@ def _kind_of(word: str) -> Kind:
         return Kind.BREAK
     classes = (words.FILLERS, words.GENERIC, words.ALTERNATIVES, words.CORRECTIONS)
     return Kind.FILLER if any(word in members for members in classes) else Kind.WORD
+
+
+def _month_key(number: int) -> str:
+    return f"month {number}"
+
+
+def _weekday_key(number: int) -> str:
+    return f"weekday {number}"
+
+
+def _number_keys(text: str) -> list[str]:
+    """The readings of a written number, the likeliest first."""
+    if text.endswith("k"):
+        return [f"{(Decimal(text[:-1]) * 1000).normalize():f}"]
+    if grouped := _GROUPED.fullmatch(text):
+        return [_decimal(re.sub(r"\D", "", grouped[1]), grouped[2] or "")]
+    if decimal := _DECIMAL.fullmatch(text):
+        whole, fraction = decimal.groups()
+        as_time = [f"{int(whole)}:{fraction}"] if len(whole) <= 2 and len(fraction) == 2 else []
+        return [_decimal(whole, fraction), *as_time]
+    # 07 is seven, but 0412 is a code and differs from 412.
+    return [str(int(text)) if len(text) == 2 else text]
+
+
+def _decimal(whole: str, fraction: str) -> str:
+    return f"{whole}.{fraction}".rstrip("0").rstrip(".")
+
+
+def _time_keys(hour: int, minute: int, half: str | None) -> list[str]:
+    """The readings of a time of day. `half` starts with a or p on a twelve-hour clock."""
+    if half is None:
+        return [f"{hour}:{minute:02}"]
+    exact = hour % 12 + (12 if half.startswith("p") else 0)
+    # People say 3:30 for the afternoon, but not 9:30 for the evening.
+    spoken = [f"{hour}:{minute:02}"] if 13 <= exact <= 18 else []
+    return [f"{exact}:{minute:02}", *spoken]
+
+
+def _spelt_number(values: Sequence[int]) -> str:
+    """Number words as digits: [60, 8] is 68, [12, 100, 50] is 1250, and [7, 7, 3, 1] is read out."""
+    if len(values) > 1 and max(values) < 10:
+        return "".join(map(str, values))
+    total = group = 0
+    for value in values:
+        if value >= 1000:
+            total, group = total + (group or 1) * value, 0
+        elif value == 100:
+            group = (group or 1) * 100
+        else:
+            group += value
+    return str(total + group)
+
+
+def _han_number(text: str) -> str:
+    if not _HAN_POWERS.keys() & set(text):
+        return "".join(str(_HAN_DIGITS.index(character)) for character in text)
+    total = digit = 0
+    for character in text:
+        if character in _HAN_POWERS:
+            total, digit = total + (digit or 1) * _HAN_POWERS[character], 0
+        else:
+            digit = _HAN_DIGITS.index(character)
+    return str(total + digit)
 
 
 def _mark_codes(tokens: list[Token], flat: str) -> None:
@@ -328,7 +343,7 @@ def _with_spelt_numbers(tokens: list[Token]) -> Iterator[Token]:
         first = tokens[place]
         if run:
             values = [words.NUMBERS.get(token.key) or words.ORDINALS.get(token.key, 0) for token in run]
-            digits = spelt_number(values)
+            digits = _spelt_number(values)
             # Alone, "one" and the ordinals are more often grammar than a figure.
             vague = len(run) == 1 and first.key in ("one", "first", "second")
             first = Token(Kind.FILLER if vague else Kind.NUMBER, (digits,), digits, first.start, run[-1].end)

@@ -8,15 +8,17 @@ from memtend.scoring.tokens import Kind, Token
 
 
 def judge(statement: Statement, fact: Fact, *, is_cut_off: bool) -> Verdict | None:
-    """None when the statement only shares a word with the item."""
+    """Return the verdict that a statement earns for an item, or None if it only shares a word with the item."""
     tokens = _as_corrected(statement.tokens, fact)
-    rivals = [token for clause in statement.clauses for token in _rivals(clause, statement, fact) if token in tokens]
+    rivals: list[Token] = []
+    for clause in statement.clauses:
+        rivals += [token for token in _rivals(clause, statement, fact) if token in tokens]
     missing = facts.missing_parts(fact, tokens)
     if facts.is_respaced(fact, tokens):
         return "recalled"
     if not missing or (not rivals and _lacks_only_subject(fact, missing, tokens)):
-        return "distorted" if _is_spoilt(fact, tokens, rivals) else "recalled"
-    if any(facts.same(part, token) for part in missing for token in tokens) and not statement.admits_ignorance:
+        return "distorted" if _has_wrong_extra(fact, tokens, rivals) else "recalled"
+    if any(facts.is_among(part, tokens) for part in missing) and not statement.admits_ignorance:
         return "distorted"  # the value is there, but denied
     if is_cut_off and _breaks_off(missing, rivals, tokens):
         return "omitted"
@@ -27,6 +29,7 @@ def judge(statement: Statement, fact: Fact, *, is_cut_off: bool) -> Verdict | No
 
 
 def is_correction(statement: Statement) -> bool:
+    """Return whether the statement opens by taking something back, as with "actually" or "sorry"."""
     flat = statement.entry.text[: statement.clauses[0].end][-120:].casefold()
     return any(word.strip("*_,.:()—") in words.CORRECTIONS for word in flat.split())
 
@@ -58,14 +61,16 @@ def _rivals(clause: Clause, statement: Statement, fact: Fact) -> list[Token]:
     wants_words = any(part.kind is Kind.WORD and not _is_in_code(part, fact) for part in fact.value)
     if is_first and clause.link:
         said = [token for token in offered if token.start > clause.link.start or token.is_figure]
-        return said or (offered if wants_words and not statement.admits_ignorance else [])
+        if said:
+            return said
+        return offered if wants_words and not statement.admits_ignorance else []
     return offered if (wants_words or not is_first) and not statement.admits_ignorance else figures
 
 
 def _is_in_code(part: Token, fact: Fact) -> bool:
-    return any(token.glued for token in fact.value[fact.value.index(part) :][:2]) and any(
-        token.is_figure for token in fact.value
-    )
+    place = fact.value.index(part)
+    is_glued = any(token.glued for token in fact.value[place : place + 2])
+    return is_glued and any(token.is_figure for token in fact.value)
 
 
 def _lacks_only_subject(fact: Fact, missing: list[Token], tokens: list[Token]) -> bool:
@@ -74,16 +79,23 @@ def _lacks_only_subject(fact: Fact, missing: list[Token], tokens: list[Token]) -
     return link is not None and len(missing) < len(fact.value) and all(part.start < link.start for part in missing)
 
 
-def _is_spoilt(fact: Fact, tokens: list[Token], rivals: list[Token]) -> bool:
+def _has_wrong_extra(fact: Fact, tokens: list[Token], rivals: list[Token]) -> bool:
     """Whether something wrong came with the right value."""
     if facts.garbles_code(fact, tokens) or facts.changes_detail(fact, tokens) or _denies_role(fact, tokens):
         return True
     kinds = {part.kind for part in fact.value}
     contenders = [token for token in rivals if token.kind in kinds]
-    return any(
-        token.key in words.ALTERNATIVES and any(near in contenders for near in tokens[max(place - 1, 0) : place + 3])
-        for place, token in enumerate(tokens)
-    ) or _is_displaced(fact, tokens, contenders)
+    return _is_one_of_several(tokens, contenders) or _is_displaced(fact, tokens, contenders)
+
+
+def _is_one_of_several(tokens: list[Token], contenders: list[Token]) -> bool:
+    """Whether another value is offered as an alternative: "12 or 21"."""
+    for place, token in enumerate(tokens):
+        if token.key in words.ALTERNATIVES:
+            nearby = tokens[max(place - 1, 0) : place + 3]
+            if any(other in contenders for other in nearby):
+                return True
+    return False
 
 
 def _denies_role(fact: Fact, tokens: list[Token]) -> bool:

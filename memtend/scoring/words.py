@@ -1,82 +1,6 @@
-"""The closed classes of words (grammar, numbers, dates, units), and rewrites of an answer that keep its offsets."""
+"""The closed classes of words: grammar, numbers, the calendar and units. Nothing here is about any item."""
 
-import re
-import unicodedata
-from collections.abc import Sequence
-
-# WAS: Rewrites of an answer that keep every character in its place, so that offsets still hold.
-
-
-_LOOK_ALIKES = dict.fromkeys("‐‑‒–−﹣", "-") | dict.fromkeys("’‘ʼ´", "'") | dict.fromkeys("“”„«»「」『』", '"')
-_LOOK_ALIKES |= {"、": ",", "،": ",", "؟": "?", "।": "。", "ς": "σ", "\r": "\n", "\u2028": "\n"}
-_ACCENT = re.compile("[\u0300-\u036f]")
-_COLOUR = r"\x1b\[[0-?]{0,40}[@-~]"
-_LETTER = re.compile(_COLOUR + "|.[\\u0300-\\u036f\\u1160-\\u11ff\\u3099\\u309a]{0,4}", re.DOTALL)
-_THINK_BLOCK = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL | re.IGNORECASE)
-_THINK_END = re.compile(r"</think>", re.IGNORECASE)
-_HTML_TAG = re.compile(r"</?(?:b|i|u|em|strong|code|span|p|ul|ol|li|br) ?/?>", re.IGNORECASE)
-
-
-class _Flattened(dict[int, str]):
-    def __missing__(self, point: int) -> str:
-        self[point] = _flatten_character(chr(point))
-        return self[point]
-
-
-def _flatten_character(character: str) -> str:
-    if character.isdecimal():
-        return str(int(character))
-    if character in _LOOK_ALIKES:
-        return _LOOK_ALIKES[character]
-    plain = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", character).lower()))
-    return plain if len(plain) == 1 else character
-
-
-_FLATTENED = _Flattened()
-
-
-def flatten(text: str) -> str:
-    """Lower case, with no accents, and one form of each digit, dash and quote."""
-    return text.translate(_FLATTENED)
-
-
-def spelling(word: str) -> str:
-    """One spelling for a flattened word, where that takes a change of length: ß, ligatures, loose accents."""
-    if word.isascii():
-        return word
-    printed = "".join(character for character in word if unicodedata.category(character) != "Cf")
-    return flatten(unicodedata.normalize("NFKC", _ACCENT.sub("", printed)).casefold())
-
-
-def composed(text: str) -> tuple[str, Sequence[int]]:
-    """The text with loose accents joined to their letters and no terminal codes, and where each offset was before."""
-    if unicodedata.is_normalized("NFC", text) and "\x1b" not in text:
-        return text, range(len(text) + 1)
-    printed = (letter for letter in _LETTER.finditer(text) if not letter[0].startswith("\x1b"))
-    letters = [(letter.start(), unicodedata.normalize("NFC", letter[0])) for letter in printed]
-    origins = [start for start, letter in letters for _ in letter]
-    return "".join(letter for _, letter in letters), [*origins, len(text)]
-
-
-def visible(answer: str) -> str:
-    """The answer with its reasoning and its HTML tags blanked out."""
-    for_people = _without_reasoning(answer).replace("\r\n", " \n").replace("\r", "\n")
-    return _HTML_TAG.sub(_blank_tag, for_people)
-
-
-def _without_reasoning(answer: str) -> str:
-    text = _THINK_BLOCK.sub(lambda block: "\n" * len(block[0]), answer)
-    # A lone closing tag is left when the chat template opened the block in the prompt.
-    start = max((tag.end() for tag in _THINK_END.finditer(text)), default=0)
-    return "\n" * start + text[start:]
-
-
-def _blank_tag(tag: re.Match[str]) -> str:
-    name = tag[0].lower()
-    return {"<li>": "\n-  "}.get(name, ("\n" if name.startswith(("<br", "</p", "</li")) else "").ljust(len(name)))
-
-
-# WAS: The closed classes of words: grammar, numbers, the calendar and units. Nothing here is about any item.
+from memtend.scoring.normalize import flatten, spelling
 
 
 def _words(text: str) -> frozenset[str]:
@@ -85,12 +9,12 @@ def _words(text: str) -> frozenset[str]:
 
 def _numbered(*languages: str, first: int = 1) -> dict[str, int]:
     """Each string counts up from `first`; a slash separates spellings of the same one."""
-    return {
-        word: number
-        for language in languages
-        for number, spellings in enumerate(spelling(flatten(language)).split(), first)
-        for word in spellings.split("/")
-    }
+    numbers = {}
+    for language in languages:
+        for number, spellings in enumerate(spelling(flatten(language)).split(), first):
+            for word in spellings.split("/"):
+                numbers[word] = number
+    return numbers
 
 
 # Words that tie a thing to its value, as a colon does.
@@ -127,6 +51,7 @@ FILLERS = _words("""
     の が を に で と も へ や です ます でした さん 的 了 号 號 日 名 前 字
 """)
 
+# Grammar in one language, and a noun in English.
 HOMOGRAPHS = _words("hat van ton den con war son era die")
 
 MONTHS = _numbered(
