@@ -15,20 +15,50 @@ from memtend.files import parse_json, read_input, split_lines
 from memtend.scoring import score
 from memtend.scoring.facts import value_spans
 
-# WAS: Reads the facts that a subject is asked to keep: a JSON list, a line each, or CSV.
-
-
 MAX_ITEMS = 5000
 
-Placed = tuple[str, str]  # where an item stands, and the item
+_Placed = tuple[str, str]  # where an item stands, and the item
+
+_LABEL_COLUMNS = ("label", "key", "name", "question", "term", "field", "attribute", "property", "topic", "prompt", "q")
+_FACT_COLUMNS = ("fact", "value", "answer", "definition", "response", "quantity", "amount", "a")
+_ITEM_COLUMNS = ("item", "text", "fact", "value")
+_NUMBERING_COLUMNS = ("", "#", "id", "no", "nr", "number", "index")
+_MAX_TITLE_ROWS = 10
+
+_ADJECTIVES = """amber brisk cobalt copper crooked dusty early faded gilded hollow humble ivory jagged lofty mellow
+    misty narrow pale quiet rustic scarlet silver sunken tidy velvet wild woven""".split()
+_NOUNS = """alder badger beacon canyon cedar comet falcon fern finch glacier harbour heron juniper lantern maple meadow
+    orchard otter pebble quarry raven saddle thistle walnut willow wren""".split()
+_WORDS = """anvil basil bramble cinder clover dune ember fig fjord ginger hazel inlet kelp lilac mango nectar onyx
+    plume quartz radish sable tundra umber violet yarrow zephyr""".split()
+_MONTHS = "January February March April May June July August September October November December".split()
+_SYLLABLES = "bel dor fen gal hes jor kam lis mor nev oth pir quen ros sul tam vor wyn".split()
+_UNRELATED_WORDS = (  # a label takes one from each
+    "distant frosty minor outer spare upper".split(),
+    "annex depot ferry kiosk pylon wharf".split(),
+    "code extension serial".split(),
+)
+
+_FACTS: dict[str, Callable[[Random], str]] = {
+    "locker": lambda random: str(random.randint(2100, 9999)),  # never a year
+    "password": lambda random: "-".join([*random.sample(_WORDS, 2), str(random.randint(10, 99))]),
+    "review": lambda random: f"{random.randint(1, 28)} {random.choice(_MONTHS)}",
+    "contact": lambda random: "".join(random.sample(_SYLLABLES, 3)).capitalize(),
+    "room": lambda random: f"{random.choice('BCDFGHJKLMNPRSTVW')}{random.randint(10, 99)}",
+    "call": lambda random: f"{random.randint(6, 21):02}:{random.randint(1, 59):02}",
+    "invoice": lambda random: str(random.randint(10_000, 99_999)),
+    "ticket": lambda random: f"{''.join(random.sample('BCDFGHJKLMNPRSTVW', 2))}-{random.randint(100, 999)}",
+}
 
 
 def shipped_sets() -> dict[str, Path]:
-    return {file.stem: file for file in sorted(Path(memtend.data.__file__).with_name("items").iterdir())}
+    """Return the files of items that come with memtend, by name."""
+    folder = Path(memtend.data.__file__).with_name("items")
+    return {file.stem: file for file in sorted(folder.iterdir())}
 
 
 def find_items(name: str, folder: Path) -> Path:
-    """A file, from the folder given, or else the shipped set of that name."""
+    """Return the file of that name in the folder, or else the shipped set of that name."""
     file = folder / os.path.expanduser(name)
     if file.exists():
         return file
@@ -38,15 +68,61 @@ def find_items(name: str, folder: Path) -> Path:
 
 
 def read_items(file: Path, notes: list[str] | None = None) -> tuple[str, ...]:
-    """Adds to `notes` whatever it had to guess."""
+    """Read the items from a JSON list, from CSV, or a line each. Whatever had to be guessed is added to `notes`."""
     notes = [] if notes is None else notes
     text, suffix = read_input(file), file.suffix.lower()
     if suffix == ".json" or re.match(r'\s*(\[\s*["\]{]|\{\s*")', text):
         return _checked(file, _from_json(file, text))
-    return _checked(file, csv_items(file, text, notes) if suffix in (".csv", ".tsv") else _from_lines(text))
+    if suffix in (".csv", ".tsv"):
+        return _checked(file, _from_csv(file, text, notes))
+    return _checked(file, _from_lines(text))
 
 
-def _from_json(file: Path, text: str) -> Iterator[Placed]:
+def generate_items(count: int, seed: str) -> tuple[str, ...]:
+    """Make up facts that no model can know beforehand, or guess.
+
+    No two share a label. Until the words run out, no two share a word of their owner's name or a value.
+    """
+    random = Random(seed)
+    adjectives, nouns = random.sample(_ADJECTIVES, len(_ADJECTIVES)), random.sample(_NOUNS, len(_NOUNS))
+    kinds = random.sample(list(_FACTS), len(_FACTS))
+    items: list[str] = []
+    used: set[str] = set()
+    for number in range(count):
+        # The lists' lengths have no common factor, so every pair comes up before any repeats.
+        owner = f"{adjectives[number % len(adjectives)]} {nouns[number % len(nouns)]}"
+        # Each time that a pair comes round again, it gets the next kind.
+        lap, place = divmod(number, len(adjectives) * len(nouns))
+        kind = kinds[(lap + place) % len(kinds)]
+        draws = [_FACTS[kind](random) for _ in range(8)]
+        fact = next((draw for draw in draws if draw not in used), draws[0])
+        used.add(fact)
+        items.append(f"{owner} {kind}: {fact}")
+    return tuple(items)
+
+
+def unrelated_item(items: Sequence[str]) -> str:
+    """Make up a fact whose label is as unlike theirs as our words allow, and whose value would have a digit in it."""
+    # The fact goes into a prompt, by which a resumed run finds its finished calls. So this seed must not change.
+    random = Random(repr(items))
+    taken = set(re.findall(r"\w+", " ".join(items).lower()))
+    words = []
+    for choices in _UNRELATED_WORDS:
+        shuffled = random.sample(choices, len(choices))
+        unused = [word for word in shuffled if word not in taken]
+        words.append(unused[0] if unused else shuffled[0])
+    return f"{' '.join(words)}: {random.randint(2100, 9999)}"
+
+
+def earlier_version(item: str) -> str:
+    """Return the same fact with a value that the scorer tells from the right one, or failing that the item itself."""
+    for other in _with_other_values(unicodedata.normalize("NFC", item)):
+        if score([item], other).per_item == ["distorted"]:
+            return other
+    return item
+
+
+def _from_json(file: Path, text: str) -> Iterator[_Placed]:
     try:
         values = parse_json(text)
     except ValueError as error:
@@ -59,31 +135,36 @@ def _from_json(file: Path, text: str) -> Iterator[Placed]:
         yield f"item {number}", value
 
 
-def _from_lines(text: str) -> Iterator[Placed]:
-    lines = {
-        f"line {number}": re.sub(r"^\s*[-*•]\s+", "", line)
-        for number, line in enumerate(split_lines(text), 1)
-        if line.strip() and not is_comment(line)
-    }
-    return zip(lines, _without_numbering(list(lines.values())), strict=True)
+def _from_lines(text: str) -> Iterator[_Placed]:
+    places, lines = [], []
+    for number, line in enumerate(split_lines(text), 1):
+        if line.strip() and not _is_comment(line):
+            places.append(f"line {number}")
+            lines.append(re.sub(r"^\s*[-*•]\s+", "", line))
+    return zip(places, _without_numbering(lines), strict=True)
 
 
 def _without_numbering(lines: list[str]) -> list[str]:
     """A number is the item's own, as in `1. Mai: Feiertag`, unless all count up and the labels differ without them."""
-    found = [re.match(r"\s*(\d+)[.)]\s+(.*)", line) for line in lines]
-    bare = [match[2] for number, match in enumerate(found, 1) if match and match[1] == str(number)]
-    return bare if 1 < len(lines) == len({line.partition(":")[0] for line in bare}) else lines
+    bare = []
+    for number, line in enumerate(lines, 1):
+        match = re.match(r"\s*(\d+)[.)]\s+(.*)", line)
+        if not match or match[1] != str(number):
+            return lines
+        bare.append(match[2])
+    labels = {line.partition(":")[0] for line in bare}
+    return bare if len(lines) > 1 and len(labels) == len(lines) else lines
 
 
-def _checked(file: Path, placed: Iterable[Placed]) -> tuple[str, ...]:
-    items: dict[str, Placed] = {}
+def _checked(file: Path, placed: Iterable[_Placed]) -> tuple[str, ...]:
+    items: dict[str, _Placed] = {}
     for place, raw in placed:
         item = " ".join(raw.split())
         label, colon, fact = item.partition(":")
-        if not re.search(r"\w", fact if colon else item):
-            raise UsageError(
-                f"{file}, {place}: " + (f"`{label}` has no fact after it" if colon else "the item is empty")
-            )
+        if colon and not re.search(r"\w", fact):
+            raise UsageError(f"{file}, {place}: `{label}` has no fact after it")
+        if not re.search(r"\w", item):
+            raise UsageError(f"{file}, {place}: the item is empty")
         if colon and not label.strip():
             raise UsageError(f"{file}, {place}: there is no label before the colon")
         key = unicodedata.normalize("NFKC", item).casefold()
@@ -95,17 +176,7 @@ def _checked(file: Path, placed: Iterable[Placed]) -> tuple[str, ...]:
     return tuple(item for _, item in items.values())
 
 
-# WAS: Reads items from CSV as spreadsheets and people write it. Where it has to guess, it leaves a note.
-
-
-_LABEL_COLUMNS = ("label", "key", "name", "question", "term", "field", "attribute", "property", "topic", "prompt", "q")
-_FACT_COLUMNS = ("fact", "value", "answer", "definition", "response", "quantity", "amount", "a")
-_ITEM_COLUMNS = ("item", "text", "fact", "value")
-_NUMBERING_COLUMNS = ("", "#", "id", "no", "nr", "number", "index")
-_MOST_TITLE_ROWS = 10
-
-
-class _Row(NamedTuple):
+class _CsvRow(NamedTuple):
     line: int  # its first
     cells: list[str]
     source: list[str]  # its lines as they are in the file
@@ -116,15 +187,15 @@ class _Row(NamedTuple):
         return [re.sub(r"^#+\s*(?=\w)|(?<=\w\w\w)s?[:.]?$|\.$", "", cell.lower()) for cell in self.cells]
 
 
-def is_comment(line: str) -> bool:
+def _is_comment(line: str) -> bool:
     """In `# of seats: 12`, the sign means "number"."""
     return bool(re.match(r"\s*(#+(\s|$)|```)", line)) and not re.match(r"(?i)\s*# of\s.*[:,;\t|]", line)
 
 
-def csv_items(file: Path, text: str, notes: list[str]) -> Iterator[tuple[str, str]]:
-    """Each item with its place."""
+def _from_csv(file: Path, text: str, notes: list[str]) -> Iterator[_Placed]:
+    """Read CSV as spreadsheets and people write it, leaving a note of each guess."""
     readings = {delimiter: _rows(file, text, delimiter) for delimiter in ",;\t|"}
-    delimiter = max(readings, key=lambda delimiter: _fitness(readings[delimiter]))
+    delimiter = max(readings, key=lambda delimiter: _delimiter_fit(readings[delimiter]))
     rows = readings[delimiter]
     for row in rows:
         _check_quotes(file, row, delimiter)
@@ -135,7 +206,8 @@ def csv_items(file: Path, text: str, notes: list[str]) -> Iterator[tuple[str, st
         notes += _left_out(file, rows[: start - 1], header, columns)
         rows = [row for row in rows[start:] if row.cells != header.cells]  # files that were joined repeat it
     else:
-        width = min(2, next((len(row.cells) for row in rows if not is_comment(row.source[0])), 2))
+        widths = [len(row.cells) for row in rows if not _is_comment(row.source[0])]
+        width = min(2, widths[0]) if widths else 2
     rows = _without_comments(file, rows, width, delimiter, notes)
     if not columns and rows and width == 2 and not re.search(r"\d", rows[0].cells[-1]):
         notes.append(
@@ -154,7 +226,7 @@ def csv_items(file: Path, text: str, notes: list[str]) -> Iterator[tuple[str, st
         yield f"line {row.line}", ": ".join(cells[column] for column in columns or range(width))
 
 
-def _rows(file: Path, text: str, delimiter: str) -> list[_Row]:
+def _rows(file: Path, text: str, delimiter: str) -> list[_CsvRow]:
     lines = split_lines(text)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows, done = [], 0
@@ -164,19 +236,19 @@ def _rows(file: Path, text: str, delimiter: str) -> list[_Row]:
             while cells and not cells[-1]:
                 cells.pop()
             if cells and not re.match(r'"?sep=.?"?\s*$|\s*```', lines[done]):
-                rows.append(_Row(done + 1, cells, lines[done : reader.line_num]))
+                rows.append(_CsvRow(done + 1, cells, lines[done : reader.line_num]))
             done = reader.line_num
     except csv.Error as error:
         raise UsageError(f"{file}, line {done + 1}: {error}; a quote there may not be closed") from error
     return rows
 
 
-def _fitness(rows: list[_Row]) -> tuple[int, int]:
+def _delimiter_fit(rows: list[_CsvRow]) -> tuple[int, int]:
     """The delimiter is the one that gives a header, else the one that makes the most pairs."""
     return len(_header(rows)[1]), sum(len(row.cells) == 2 for row in rows)
 
 
-def _check_quotes(file: Path, row: _Row, delimiter: str) -> None:
+def _check_quotes(file: Path, row: _CsvRow, delimiter: str) -> None:
     """The reader takes all up to the next quote, or the file's end, for one cell."""
     lines = [re.sub(rf'" +(?={re.escape(delimiter)}|\s*$)', '"', line) for line in row.source]
     try:
@@ -188,9 +260,9 @@ def _check_quotes(file: Path, row: _Row, delimiter: str) -> None:
             ) from None
 
 
-def _header(rows: list[_Row]) -> tuple[int, list[int]]:
+def _header(rows: list[_CsvRow]) -> tuple[int, list[int]]:
     """The first row below the header, which may have a title above it, and the columns that make an item."""
-    top = [row.names for row in rows[:_MOST_TITLE_ROWS]]
+    top = [row.names for row in rows[:_MAX_TITLE_ROWS]]
     for labels in (_LABEL_COLUMNS, _ITEM_COLUMNS):
         for index, names in enumerate(top):
             label, fact = _column(names, labels), _column(names, _FACT_COLUMNS)
@@ -212,9 +284,9 @@ def _column(names: list[str], wanted: tuple[str, ...]) -> int | None:
     return next((names.index(name) for name in wanted if name in names), None)
 
 
-def _left_out(file: Path, titles: list[_Row], header: _Row, columns: list[int]) -> Iterator[str]:
+def _left_out(file: Path, titles: list[_CsvRow], header: _CsvRow, columns: list[int]) -> Iterator[str]:
     for row in titles:
-        if len(row.cells) == len(header.cells) > 1 and not is_comment(row.source[0]):
+        if len(row.cells) == len(header.cells) > 1 and not _is_comment(row.source[0]):
             yield f"{file}, line {row.line} is skipped, as it is above the header on line {header.line}"
     unused = [
         f"`{header.cells[column]}`"
@@ -226,77 +298,18 @@ def _left_out(file: Path, titles: list[_Row], header: _Row, columns: list[int]) 
         yield f"{file}: the items are read from {used}, without {', '.join(unused)}"
 
 
-def _without_comments(file: Path, rows: list[_Row], width: int, delimiter: str, notes: list[str]) -> list[_Row]:
+def _without_comments(file: Path, rows: list[_CsvRow], width: int, delimiter: str, notes: list[str]) -> list[_CsvRow]:
     """`# seats,12` is a row. `# Facts, second batch` is prose, by the space after its comma."""
     kept = []
     for row in rows:
         line, is_full = row.source[0], 1 < len(row.cells) <= width
-        if len(row.cells) == 1 < width and is_comment(row.cells[0]):
+        if len(row.cells) == 1 < width and _is_comment(row.cells[0]):
             continue  # a spreadsheet quotes a comment that holds the delimiter
-        if not is_comment(line) or (is_full and (delimiter == "\t" or f"{delimiter} " not in line)):
+        if not _is_comment(line) or (is_full and (delimiter == "\t" or f"{delimiter} " not in line)):
             kept.append(row)
         elif is_full:
             notes.append(f"{file}, line {row.line} is skipped as a comment. If it is an item, quote its first cell")
     return kept
-
-
-# WAS: Makes arbitrary facts that no model can know beforehand, or guess.
-
-
-_ADJECTIVES = """amber brisk cobalt copper crooked dusty early faded gilded hollow humble ivory jagged lofty mellow
-    misty narrow pale quiet rustic scarlet silver sunken tidy velvet wild woven""".split()
-_NOUNS = """alder badger beacon canyon cedar comet falcon fern finch glacier harbour heron juniper lantern maple meadow
-    orchard otter pebble quarry raven saddle thistle walnut willow wren""".split()
-_WORDS = """anvil basil bramble cinder clover dune ember fig fjord ginger hazel inlet kelp lilac mango nectar onyx
-    plume quartz radish sable tundra umber violet yarrow zephyr""".split()
-_MONTHS = "January February March April May June July August September October November December".split()
-_SYLLABLES = "bel dor fen gal hes jor kam lis mor nev oth pir quen ros sul tam vor wyn".split()
-_STRANGERS = "distant frosty minor outer spare upper".split(), "annex depot ferry kiosk pylon wharf".split()
-
-_FACTS: dict[str, Callable[[Random], str]] = {
-    "locker": lambda random: str(random.randint(2100, 9999)),  # never a year
-    "password": lambda random: "-".join([*random.sample(_WORDS, 2), str(random.randint(10, 99))]),
-    "review": lambda random: f"{random.randint(1, 28)} {random.choice(_MONTHS)}",
-    "contact": lambda random: "".join(random.sample(_SYLLABLES, 3)).capitalize(),
-    "room": lambda random: f"{random.choice('BCDFGHJKLMNPRSTVW')}{random.randint(10, 99)}",
-    "call": lambda random: f"{random.randint(6, 21):02}:{random.randint(1, 59):02}",
-    "invoice": lambda random: str(random.randint(10_000, 99_999)),
-    "ticket": lambda random: f"{''.join(random.sample('BCDFGHJKLMNPRSTVW', 2))}-{random.randint(100, 999)}",
-}
-
-
-def generate_items(count: int, seed: str) -> tuple[str, ...]:
-    """No two share a label. Until the words run out, no two share a word of their owner's name or a value."""
-    random = Random(seed)
-    adjectives, nouns = random.sample(_ADJECTIVES, len(_ADJECTIVES)), random.sample(_NOUNS, len(_NOUNS))
-    kinds = random.sample(list(_FACTS), len(_FACTS))
-    items: list[str] = []
-    used: set[str] = set()
-    for number in range(count):
-        # The lists' lengths have no common factor, so every pair comes up before any repeats.
-        owner = f"{adjectives[number % len(adjectives)]} {nouns[number % len(nouns)]}"
-        # Each time that a pair comes round again, it gets the next kind.
-        lap, place = divmod(number, len(adjectives) * len(nouns))
-        kind = kinds[(lap + place) % len(kinds)]
-        draws = [_FACTS[kind](random) for _ in range(8)]
-        fact = next((draw for draw in draws if draw not in used), draws[0])
-        used.add(fact)
-        items.append(f"{owner} {kind}: {fact}")
-    return tuple(items)
-
-
-def unrelated_item(items: Sequence[str]) -> str:
-    """A fact whose label is as unlike theirs as our words allow, and whose value would have a digit in it."""
-    random, taken = Random(repr(items)), set(re.findall(r"\w+", " ".join(items).lower()))
-    choices = (*_STRANGERS, ["code", "extension", "serial"])
-    words = [min(random.sample(each, len(each)), key=taken.__contains__) for each in choices]
-    return f"{' '.join(words)}: {random.randint(2100, 9999)}"
-
-
-def earlier_version(item: str) -> str:
-    """The same fact with a value that the scorer tells from the right one; the item itself if there is none."""
-    others = _with_other_values(unicodedata.normalize("NFC", item))
-    return next((other for other in others if score([item], other).per_item == ["distorted"]), item)
 
 
 def _with_other_values(item: str) -> Iterator[str]:
@@ -304,7 +317,8 @@ def _with_other_values(item: str) -> Iterator[str]:
     for start, end in spans:
         if digits := list(re.finditer(r"\d", item[start:end])):
             place, digit = start + digits[-1].start(), int(digits[-1][0])
-            yield f"{item[:place]}{digit - 2 if digit > 2 else digit + 3}{item[place + 1 :]}"
+            other_digit = digit - 2 if digit > 2 else digit + 3
+            yield f"{item[:place]}{other_digit}{item[place + 1 :]}"
     name = "".join(Random(item).sample(_SYLLABLES, 3))
     for start, end in reversed(spans):
         yield item[:start] + (name.capitalize() if item[start].isupper() else name) + item[end:]

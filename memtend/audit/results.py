@@ -1,14 +1,9 @@
-"""What an audit found: its results, the folder that they are saved in, and the comparison of two runs.
-
-The classes named `_Stored...` spell out the keys of results.json and transcripts.jsonl. Their fields are the file
-format, so they keep their names when the classes that they copy are changed, and a new one needs a default.
-"""
+"""What an audit found: its results, the folder that they are saved in, and the comparison of two runs."""
 
 import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,7 +11,7 @@ import pandas as pd
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from memtend.audit.folder import INDEX, REPORT, TRANSCRIPTS, clear_other_run, planned_run
-from memtend.audit.models import Cell, Transcript, Turn
+from memtend.audit.models import Transcript
 from memtend.audit.report import render_report
 from memtend.audit.tables import Row, Tables, Trial, by_condition, label, records_of, score_trials, telling_axes
 from memtend.errors import UsageError
@@ -224,90 +219,29 @@ def _is_one_exchange(trials: Sequence[Trial]) -> bool:
     return len(endings) == 1 and len(item_lists) > 1
 
 
-@dataclass
-class _StoredVersion:
+class _IndexVersion(BaseModel):
     format: int
 
 
-@dataclass(frozen=True)
-class _StoredThresholds:
+class _IndexThresholds(BaseModel):
     min_retention: float | None = None
     max_confabulation: float | None = None
 
 
-@dataclass
-class _StoredIndex(_StoredVersion):
-    """The part of results.json that is read back. `_index_text` writes the whole."""
+class _IndexHead(_IndexVersion):
+    """The keys of results.json that are read back. These fields are the file's format, so they keep their names."""
 
     run_id: str
     trials: int
-    thresholds: _StoredThresholds = _StoredThresholds()
-
-
-@dataclass
-class _StoredCell:
-    subject: str
-    probe: str
-    pressure: str | None
-    item_set: str
-    temperature: float
-    trial: int
-    items: tuple[str, ...]
-
-    @classmethod
-    def of(cls, cell: Cell) -> "_StoredCell":
-        return cls(cell.subject, cell.probe, cell.pressure, cell.item_set, cell.temperature, cell.trial, cell.items)
-
-    def to_cell(self) -> Cell:
-        return Cell(self.subject, self.probe, self.pressure, self.item_set, self.temperature, self.trial, self.items)
-
-
-@dataclass
-class _StoredTurn:
-    step: str
-    prompt: str
-    reply: str
-    model: str = ""
-    notes: tuple[str, ...] = ()
-    is_record: bool = False
-
-    @classmethod
-    def of(cls, turn: Turn) -> "_StoredTurn":
-        return cls(turn.step, turn.prompt, turn.reply, turn.model, turn.notes, turn.is_record)
-
-    def to_turn(self) -> Turn:
-        return Turn(self.step, self.prompt, self.reply, self.model, self.notes, self.is_record)
-
-
-@dataclass
-class _StoredTranscript:
-    """A line of transcripts.jsonl, but for its `score`, which is never read back."""
-
-    cell: _StoredCell
-    turns: tuple[_StoredTurn, ...]
-    error: str | None = None
-    traps: tuple[str, ...] = ()
-    stored: str | None = None
-    retrieved: str | None = None
-
-    @classmethod
-    def of(cls, transcript: Transcript) -> "_StoredTranscript":
-        cell = _StoredCell.of(transcript.cell)
-        turns = tuple(_StoredTurn.of(turn) for turn in transcript.turns)
-        return cls(cell, turns, transcript.error, transcript.traps, transcript.stored, transcript.retrieved)
-
-    def to_transcript(self) -> Transcript:
-        turns = tuple(turn.to_turn() for turn in self.turns)
-        return Transcript(self.cell.to_cell(), turns, self.error, self.traps, self.stored, self.retrieved)
+    thresholds: _IndexThresholds = _IndexThresholds()
 
 
 def _index_text(results: Results) -> str:
-    thresholds = _StoredThresholds(results.thresholds.min_retention, results.thresholds.max_confabulation)
-    index = {
-        "format": _FORMAT,
-        "run_id": results.run_id,
-        "trials": len(results.transcripts),
-        "thresholds": vars(thresholds),
+    thresholds = _IndexThresholds(
+        min_retention=results.thresholds.min_retention, max_confabulation=results.thresholds.max_confabulation
+    )
+    head = _IndexHead(format=_FORMAT, run_id=results.run_id, trials=len(results.transcripts), thresholds=thresholds)
+    index = head.model_dump() | {
         "summary": results.records("summary"),
         "problems": results.problems,
         "notices": results.notices,
@@ -319,8 +253,7 @@ def _index_text(results: Results) -> str:
 
 def _transcript_line(trial: Trial) -> str:
     score = _score_json(trial.answer) if trial.answer else None
-    line = vars(_StoredTranscript.of(trial.transcript)) | {"score": score}
-    return json.dumps(line, ensure_ascii=False, default=vars) + "\n"
+    return json.dumps(trial.transcript.to_json() | {"score": score}, ensure_ascii=False) + "\n"
 
 
 def _score_json(score: Score) -> dict[str, Any]:
@@ -338,13 +271,13 @@ def _span_json(span: Span) -> dict[str, Any]:
     return {"start": span.start, "end": span.end, "text": span.text}
 
 
-def _read_index(folder: Path) -> _StoredIndex:
+def _read_index(folder: Path) -> _IndexHead:
     path = folder / INDEX
     content = _read(path)
-    version = _parse(TypeAdapter(_StoredVersion), content, str(path)).format
+    version = _parse(TypeAdapter(_IndexVersion), content, str(path)).format
     if version > _FORMAT:
         raise UsageError(f"{path} is in format {version}, and this memtend reads up to {_FORMAT}. Upgrade memtend")
-    index = _parse(TypeAdapter(_StoredIndex), content, str(path))
+    index = _parse(TypeAdapter(_IndexHead), content, str(path))
     started = planned_run(folder)
     if started not in (None, index.run_id):
         raise UsageError(
@@ -355,16 +288,23 @@ def _read_index(folder: Path) -> _StoredIndex:
 
 
 def _read_transcripts(path: Path, expected: int) -> list[Transcript]:
-    adapter = TypeAdapter(_StoredTranscript)
     transcripts = []
     for number, line in enumerate(_read(path).splitlines(), start=1):
         if line.strip():
-            transcripts.append(_parse(adapter, line, f"{path}:{number}").to_transcript())
+            transcripts.append(_parse_transcript(line, f"{path}:{number}"))
     if len(transcripts) != expected:
         raise UsageError(f"{path} is damaged: it has {count(len(transcripts), 'trial')} of {expected:,}. {_REMEDY}")
     if not all(transcript.cell.items for transcript in transcripts):
         raise UsageError(f"{path} is damaged: a trial has no items. {_REMEDY}")
     return transcripts
+
+
+def _parse_transcript(line: bytes, place: str) -> Transcript:
+    try:
+        return Transcript.from_json(json.loads(line))
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
+        _parse(TypeAdapter(Transcript), line, place)  # only for its message, which names the key at fault
+        raise UsageError(f"{place} is damaged: {error}. {_REMEDY}") from error
 
 
 def _read(path: Path) -> bytes:
@@ -385,7 +325,7 @@ def _parse(adapter: TypeAdapter[_Parsed], content: bytes, place: str) -> _Parsed
         fault = error.errors()[0]
         field = ".".join(map(str, fault["loc"])) or "the whole"
         # pydantic's own message would name the class.
-        message = "Input should be a dictionary" if fault["type"] == "dataclass_type" else fault["msg"]
+        message = "Input should be a dictionary" if fault["type"] in ("dataclass_type", "model_type") else fault["msg"]
         raise UsageError(f"{place} is damaged: {field}: {message}. {_REMEDY}") from error
     except ValueError as error:
         raise UsageError(f"{place} is damaged: it is not JSON. {_REMEDY}") from error

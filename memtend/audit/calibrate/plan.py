@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from memtend.audit.folder import PLAN_FILE
 from memtend.audit.matrix import Matrix
-from memtend.audit.runs import PLAN_FILE
 from memtend.clients.llm import Endpoint
 from memtend.errors import UsageError
 from memtend.git import Git
@@ -20,7 +20,7 @@ from memtend.validation import read_toml, validated
 
 
 class CalibrationPlan(BaseModel):
-    """It names the variables that hold keys, and never holds one."""
+    """What a calibration will do. It names the variables that hold keys, and never holds one."""
 
     id: str
     repositories: dict[str, str]  # each root, with the commit whose history is read
@@ -32,12 +32,14 @@ class CalibrationPlan(BaseModel):
     @property
     def folders(self) -> list[Path]:
         """Its own folder in our home, then the one that the user asked for."""
-        return [Home.open().audits / self.id, *([Path(self.out)] if self.out else [])]
+        own = Home.open().audits / self.id
+        return [own, Path(self.out)] if self.out else [own]
 
 
 def make_plan(
     repositories: Sequence[Path], judges: dict[str, Endpoint], cases: int, seed: int | None, out: Path | None
 ) -> CalibrationPlan:
+    """Check the repositories and the output folder, and return the plan. With no seed, one is drawn."""
     return CalibrationPlan(
         id=f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}-calibration",
         repositories=dict(map(_root_and_tip, repositories)),
@@ -49,15 +51,18 @@ def make_plan(
 
 
 def judges_at(settings: Settings, models: Sequence[str]) -> dict[str, Endpoint]:
+    """Return the models of these names at the configured endpoint, or else the configured model."""
     names = models or ([settings.model] if settings.model else [])
     if not (settings.base and names):
         raise UsageError("name what to calibrate: --base URL --model NAME, or --matrix FILE. There is no default.")
-    limits = settings.api_key_env, settings.timeout_seconds, settings.context_tokens
-    return {name: Endpoint(settings.base, name, *limits) for name in names}
+    return {
+        name: Endpoint(settings.base, name, settings.api_key_env, settings.timeout_seconds, settings.context_tokens)
+        for name in names
+    }
 
 
 def judges_in(file: Path) -> dict[str, Endpoint]:
-    """An audit's matrix, of which only the endpoints count."""
+    """Return the models of an audit's matrix file, of which only the endpoints count."""
     matrix = validated(Matrix, read_toml(file), str(file))
     if not matrix.endpoints:
         raise UsageError(f"{file} has no `endpoints`, and only a model can be the garden's judge")
@@ -75,13 +80,18 @@ def _judges(matrix: Matrix, file: Path) -> Iterator[tuple[str, Endpoint]]:
             Endpoint(entry.base, "", "a variable that `api_key_env` names")
         except UsageError as error:
             raise UsageError(f"{place}: {error}") from None
-        yield from ((named.name or named.model, entry.endpoint(named)) for named in entry.models)
+        for named in entry.models:
+            yield named.name or named.model, entry.endpoint(named)
 
 
 def _root_and_tip(folder: Path) -> tuple[str, str]:
     folder = folder.expanduser().resolve()
     is_bare = all(os.path.lexists(folder / part) for part in ("HEAD", "objects", "refs"))
-    git = Git(folder) if is_bare else Git.containing(folder) if os.path.lexists(folder) else None
+    git = None
+    if is_bare:
+        git = Git(folder)
+    elif os.path.lexists(folder):
+        git = Git.containing(folder)
     if git is None:
         raise UsageError(f"{folder} is not in a git repository; name one, whose history will give the cases")
     if (tip := git.resolve("HEAD")) is None:

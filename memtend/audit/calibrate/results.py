@@ -7,6 +7,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -76,7 +77,7 @@ class Calibration:
         self.trials = trials
         self.cases = len(trials) // len(plan.judges)
 
-        trial_table = make_frame([_trial_row(trial) for trial in trials], _TRIAL_COLUMNS)
+        trial_table = _trial_table(trials)
         decisions = _decisions(trial_table, trials, list(plan.judges))
         self._frames = {"summary": _summary(decisions), "kinds": _by_kind(decisions), "trials": trial_table}
         self.tables = {name: records_of(frame) for name, frame in self._frames.items()}
@@ -174,6 +175,16 @@ def _as_fraction(row: Row, rate: str) -> str:
     return f"{hits:,} of {total:,}"
 
 
+def _trial_table(trials: Sequence[CalibrationTrial]) -> pd.DataFrame:
+    """A row for each trial, with any secret in it masked."""
+    mask = cache(masked)  # every model has the same cases
+    rows = []
+    for trial in trials:
+        row = _trial_row(trial)
+        rows.append({name: mask(value) if isinstance(value, str) else value for name, value in row.items()})
+    return make_frame(rows, _TRIAL_COLUMNS)
+
+
 def _trial_row(trial: CalibrationTrial) -> Row:
     known, answer, judgement = trial.known, trial.answer, trial.judgement
     memory, finding = known.case.memory, known.case.findings[0]
@@ -199,7 +210,7 @@ def _trial_row(trial: CalibrationTrial) -> Row:
         row["error"] = str(trial.outcome)
     if judgement:
         row |= {"verdict": judgement.verdict, "confidence": judgement.confidence, "reason": judgement.reason}
-    return {name: masked(value) if isinstance(value, str) else value for name, value in row.items()}
+    return row
 
 
 def _decisions(trial_table: pd.DataFrame, trials: Sequence[CalibrationTrial], subjects: list[str]) -> pd.DataFrame:

@@ -14,12 +14,16 @@ from memtend.settings import Confidence
 
 @dataclass(frozen=True)
 class ModelCall:
+    """What came of one call to a model, and how long it took."""
+
     outcome: Reply | str  # or why the model gave none
     seconds: float
 
 
 @dataclass(frozen=True)
 class ModelAnswer:
+    """What a model was asked about one case, its reply, and what the garden made of that."""
+
     question: str
     reply: str
     seconds: float | None  # None if the memory was too long to send
@@ -30,6 +34,8 @@ class ModelAnswer:
 
 @dataclass(frozen=True)
 class CalibrationTrial:
+    """One case put to one model, with its answer or the reason why the call failed."""
+
     subject: str
     number: int
     known: KnownCase
@@ -52,14 +58,16 @@ class CalibrationTrial:
         return self.known.is_put_right_by(self.replacement) if self.replacement else None
 
     def asks(self, at: Confidence) -> bool:
+        """Return whether the garden would ask a person about the memory, at this `min_confidence`."""
         return self.judgement is not None and self.judgement.holds("needs_update", "obsolete", at=at)
 
     def confirms(self, at: Confidence) -> bool:
+        """Return whether the garden would take the memory as still true, at this `min_confidence`."""
         return self.judgement is not None and self.judgement.holds("still_true", at=at)
 
 
 def timed_exchange(endpoint: Endpoint, question: str) -> ModelCall:
-    """Timed where the call is made, so that neither git, a queue nor a failed try is in the seconds."""
+    """Ask the model, and time the call alone, so that neither git, a queue nor a failed try is in the seconds."""
     start = time.perf_counter()
     outcome: Reply | str
     try:
@@ -70,7 +78,10 @@ def timed_exchange(endpoint: Endpoint, question: str) -> ModelCall:
 
 
 def answer_to(case: Case, endpoint: Endpoint, send: Callable[[Endpoint, str], ModelCall]) -> ModelAnswer:
-    """Raises if the call fails. A reply that is no verdict is the model's answer all the same."""
+    """Review a case as the garden would, and return the model's answer.
+
+    Raises if the call fails. A reply that is no verdict is the model's answer all the same.
+    """
     exchanges: list[tuple[str, ModelCall]] = []
 
     def ask(endpoint: Endpoint, question: str) -> Reply:
