@@ -63,9 +63,19 @@ def remove_lines(document: Document, first: int, end: int) -> Patch:
     return _patch(document, first, end, [])
 
 
-def tidiest(document: Document, block: Block, text: str | None) -> Patch:
-    """Return the patch that is tried first for a change. Nothing has checked it against its neighbours."""
-    return next(_removals(document, block)) if text is None else _rewrite_patch(document, block, text)
+def forced(document: Document, block: Block, text: str | None) -> Patch:
+    """Return a patch for a change that no patch can make safely, as replaying a journal may have to.
+
+    A removal still avoids running the lines below it into the memory above, or a change to that would take them too.
+    """
+    if text is None:
+        above = [other.text for other in document.blocks if other.first < block.first]
+        for patch in _removals(document, block):
+            with suppress(TooLargeError):
+                after = document.with_text(patch.after.text).blocks
+                if [other.text for other in after[: len(above)]] == above:
+                    return patch
+    return _tidiest(document, block, text)
 
 
 def side_by_side(document: Document, changes: Sequence[BlockChange]) -> tuple[Document, list[Patch]] | None:
@@ -84,7 +94,7 @@ def side_by_side(document: Document, changes: Sequence[BlockChange]) -> tuple[Do
         empties_container = block.container is not None and block.container not in containers
         if block.first in gone and (block.text in titles or empties_container):
             return None
-    patches = [tidiest(document, block, change.new) for block, change in zip(targets, changes, strict=True)]
+    patches = [_tidiest(document, block, change.new) for block, change in zip(targets, changes, strict=True)]
     if any(upper.end > lower.first for lower, upper in pairwise(patches)):
         return None
     lines = list(document.raw_lines)
@@ -191,6 +201,11 @@ def beyond(change: BlockChange, patch: Patch) -> tuple[FileChange, ...]:
         return ()
     shown = patch.shown
     return (shown,) if shown.after.strip() or shown.before.count("\n") > change.old.count("\n") else ()
+
+
+def _tidiest(document: Document, block: Block, text: str | None) -> Patch:
+    """Return the patch that is tried first for a change. Nothing has checked it against its neighbours."""
+    return next(_removals(document, block)) if text is None else _rewrite_patch(document, block, text)
 
 
 def _rewrite_patch(document: Document, block: Block, text: str) -> Patch:
@@ -343,7 +358,7 @@ def _previews_in(document: Document, memories: list[Memory], going: Collection[s
         assert note is not None
         is_listed = len(note.patches) > 1
         is_topic = is_listed or any(other.form is Form.DESCRIPTION for other in document.blocks[:3])
-        removal = tidiest(document, block, None)
+        removal = _tidiest(document, block, None)
         if block.container and not _has_others(staying, block, block.container):
             removal = remove_lines(document, *block.container)
         is_emptied = is_topic and not any(other is not block and other.form not in _LABELS for other in staying)

@@ -23,12 +23,12 @@ from memtend.stores.markdown.document import Document
 from memtend.stores.markdown.patches import (
     Removal,
     beyond,
+    forced,
     remove,
     remove_lines,
     rewrite,
     section_of,
     side_by_side,
-    tidiest,
 )
 
 CHANGED = "it is no longer the text that was asked about"
@@ -184,6 +184,8 @@ def carry_out(
     all are tried at once, and only those that bear on one another are taken in turn.
     """
     changes = sorted(changes, key=lambda change: -change.line)  # from the foot up, so that none moves the next
+    if refused is None:
+        _require_separate(document, changes)
     if len(changes) == 1:
         patch = _patch_for(document, changes[0], refused)
         return (document.with_text(patch.after.text), {changes[0]: patch}) if patch else (document, {})
@@ -263,6 +265,14 @@ def _checked_write(patches: Sequence[Patch], result: Memory | None, repository: 
     return MarkdownWrite(tuple(patches), result, moved)
 
 
+def _require_separate(document: Document, changes: Sequence[BlockChange]) -> None:
+    """A change that was forced through may have joined two memories, and then neither can be changed alone."""
+    for change in changes:
+        block = document.blocks_by_line.get(change.line)
+        if block is None or block.text.count("\n") > change.old.count("\n"):
+            raise ConflictError(f"the memory in {document.path} cannot be put back alone; undo its neighbours first")
+
+
 def _patch_for(document: Document, change: BlockChange, refused: dict[str, MemtendError] | None) -> Patch | None:
     block, text = document.blocks_by_line[change.line], change.new
     if change.extent is Extent.SECTION and (section := section_of(document, block)):
@@ -272,7 +282,7 @@ def _patch_for(document: Document, change: BlockChange, refused: dict[str, Memte
         patch.check_encodable()
     except UnwritableError as error:
         if refused is None:
-            return tidiest(document, block, text)
+            return forced(document, block, text)
         refused[change.key] = error
         return None
     return patch

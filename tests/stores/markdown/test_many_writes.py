@@ -6,7 +6,7 @@ from dataclasses import replace
 from random import Random
 
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from memtend.errors import ConflictError
@@ -48,6 +48,7 @@ def test_any_order_of_undos_restores_the_bytes(file, text, line_end, is_one_writ
         writes, carried_out = write_together(file, batch)
         journal += writes
         made |= carried_out
+    assume(made)  # a file in which every answer was refused does not count as an example
 
     for key in random.sample(sorted(made), len(made)):
         journal.append(plan_undo(key, made[key], journal))
@@ -55,6 +56,37 @@ def test_any_order_of_undos_restores_the_bytes(file, text, line_end, is_one_writ
         assert set(words(key)) <= set(words(file.read_text()))
 
     assert file.read_bytes() == original
+
+
+@pytest.mark.parametrize("is_one_write", [True, False])
+def test_an_undone_line_does_not_run_into_a_memory_above_that_was_also_changed(file, is_one_write):
+    file.write_text("Above.\n-     code\n    - child\n")
+    answers = {"child": None, "code": None, "Above.": "Reworded."}
+    journal, made = [], {}
+    for batch in [answers] if is_one_write else [{text: new} for text, new in answers.items()]:
+        writes, carried_out = write_together(file, batch)
+        journal += writes
+        made |= carried_out
+    assert file.read_text() == "Reworded.\n"
+
+    plan_undo("child", made["child"], journal).make()
+
+    assert file.read_text() == "Reworded.\n\n    - child\n"
+
+
+def test_an_undo_that_would_join_two_memories_waits_for_its_neighbours(file):
+    original = "```\nfirst \\\nsecond\n|-- entry\n  last\n```\n"  # without its entry, it reads as commands
+    file.write_text(original)
+    journal, made = write_together(file, {"last": None, "entry": None, "second": "2nd", "first \\": None})
+
+    with pytest.raises(ConflictError, match="undo its neighbours first"):
+        plan_undo("first \\", made["first \\"], journal)
+    assert len(made) == 4
+
+    for key in ("entry", "first \\", "second", "last"):
+        journal.append(plan_undo(key, made[key], journal))
+        journal[-1].make()
+    assert file.read_text() == original
 
 
 @pytest.mark.parametrize(("first", "between"), [("| w1w |", "| w2w |\n"), ("| w2w |", "| w1w |\n")])
