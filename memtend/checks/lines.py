@@ -54,7 +54,7 @@ class LineChecker:
             for c, file, at in dated
             if snapshot.history.touching(file, at) or file in snapshot.uncommitted
         ]
-        snapshot.past.prepare_at((file, position) for _, file, position in dated)
+        snapshot.past.prefetch_at((file, position) for _, file, position in dated)
         for claim, file, position in dated:
             if broken := _drifted(claim, file, snapshot.past.at(file, position), snapshot):
                 yield context.weigh(claim, broken)

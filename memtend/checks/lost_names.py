@@ -67,7 +67,7 @@ def lost_names(
     witnesses: dict[str, Witness] = {}
     suspects = sorted(name for name in missing if changes[name])
     for batch in (suspects[start : start + 20] for start in range(0, len(suspects), 20)):
-        snapshot.past.prepare_around(change for name in batch for change in changes[name])
+        snapshot.past.prefetch_around(change for name in batch for change in changes[name])
         witnesses |= {name: witness for name in batch if (witness := _witness(name, changes[name], snapshot))}
     others = {name: _other_spellings(name) for name, found in witnesses.items() if found.role is not Role.DEFINITION}
     files |= snapshot.sources.mentioning({word for words in others.values() for word in words})

@@ -45,7 +45,7 @@ def changed_files(cited: Sequence[tuple[PathClaim, str]], context: Context) -> I
             position = anchors.position(anchor)
             if (commits := snapshot.history.touching(path, since=position)) and _is_asserted(claim, context):
                 changed.append((claim, path, anchor, position, commits, _names(claim.memory, path)))
-    snapshot.past.prepare_at((path, position) for _, path, _, position, _, names in changed if names)
+    snapshot.past.prefetch_at((path, position) for _, path, _, position, _, names in changed if names)
     for claim, path, anchor, position, commits, names in changed:
         weight = _weight(names, path, snapshot.past.at(path, position), snapshot.read(path)) if names else 1
         change = f"changed in {count(len(commits), 'commit')} since {day(anchor.time)}, last in {commits[0].short}"
@@ -122,7 +122,7 @@ class PathChecker:
         drawn = Counter(_branch(claim) for claim, _ in present)
         absent = _not_ignored(absent, snapshot)
         unreal = Counter(_branch(case.claim) for case in absent if not case.former)
-        snapshot.renames.prepare([place.path for case in absent for place in case.former])
+        snapshot.renames.prefetch([place.path for case in absent for place in case.former])
         context.anchors.prepare(case.claim.memory for case in absent if case.former)
         findings = []
         for case in absent:

@@ -13,7 +13,7 @@ from memtend.code.languages import is_config, is_foreign, is_test, without_prose
 from memtend.code.manifests import canonical, parse, requirements, table
 from memtend.code.runners import successor
 from memtend.code.shell import Word, Words
-from memtend.code.subcommands import ANYWHERE, LANGUAGES, ROOT, Declaration, Tree
+from memtend.code.subcommands import ANYWHERE, LANGUAGES, ROOT, CommandTree, Declaration
 from memtend.code.words import spellings
 from memtend.git import Snapshot
 from memtend.git.past import Loss
@@ -246,7 +246,7 @@ class Interface:
         changes = sorted({change for changes in found for change in changes}, key=lambda change: change.position)
         # One that moved to another parent is still spelt out in its file, so no word was dropped.
         present = [file for file in self._declaring if self._declares(file, self._code(file), _Missing(missing.name))]
-        past.prepare_around(changes[:_MAX_SOURCE_CHANGES_READ])
+        past.prefetch_around(changes[:_MAX_SOURCE_CHANGES_READ])
         for loss in map(past.around, changes[:_MAX_SOURCE_CHANGES_READ]):
             if self._declares(loss.path, loss.before, missing):
                 loss = past.through_rename(loss)
@@ -300,8 +300,8 @@ class Interface:
         return file.startswith(posixpath.join(self._program.root, "")) and self._is_source(file)
 
     @cached_property
-    def _tree(self) -> Tree:
-        return Tree(found for file in self._declaring for found in self._language.declarations(self._code(file)))
+    def _tree(self) -> CommandTree:
+        return CommandTree(found for file in self._declaring for found in self._language.declarations(self._code(file)))
 
     @cached_property
     def _sources(self) -> dict[str, bytes]:

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from memtend.checks.base import Context
 from memtend.checks.invocations import CommandClaim, working_folders
 from memtend.code.manifests import parse, table
-from memtend.code.runners import FORMATS, UNREADABLE, Format, Targets, near_miss, read_makefile, successor
+from memtend.code.runners import FORMATS, UNREADABLE, RunnerFormat, Targets, near_miss, read_makefile, successor
 from memtend.code.shell import TaskCall
 from memtend.git import Snapshot
 from memtend.git.past import Loss
@@ -22,7 +22,7 @@ _MAKEFILE_GENERATORS = ("CMakeLists.txt", "Makefile.am", "Makefile.in", "Makefil
 class _Manifests:
     """One runner's manifests in a repository, each read once."""
 
-    def __init__(self, format: Format, snapshot: Snapshot) -> None:
+    def __init__(self, format: RunnerFormat, snapshot: Snapshot) -> None:
         self.format = format
         self._snapshot = snapshot
         self._targets: dict[str, Targets] = {}

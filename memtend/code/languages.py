@@ -37,10 +37,12 @@ _SLASH_PROSE = re.compile(rf"{_STRING}|(?<![\w*/])/\*(?s:.*?)\*/|(?<![:\\])//.*"
 
 
 def extension(path: str) -> str:
+    """Return what follows the last dot, in lower case."""
     return path.rpartition(".")[2].lower()
 
 
 def is_known_extension(suffix: str) -> bool:
+    """Return whether files that end so are code or configuration."""
     return suffix in _CODE or suffix in _CONFIGURATION
 
 
@@ -58,12 +60,12 @@ def is_doc(path: str) -> bool:
 
 @lru_cache(maxsize=65536)
 def is_source(path: str) -> bool:
-    """The project's own code or configuration, tests included."""
+    """Return whether a file is the project's own code or configuration, tests included."""
     return (is_code(path) or (is_config(path) and not _BESIDE_PROSE.search(path))) and not is_foreign(path)
 
 
 def is_foreign(path: str) -> bool:
-    """Vendored, built or recorded: in the repository, but not its authors' word."""
+    """Return whether a file is vendored, built or recorded, and so not written by the project's authors."""
     return bool(_FOREIGN.search(path))
 
 
@@ -73,7 +75,7 @@ def is_test(path: str) -> bool:
 
 
 def is_sample(path: str) -> bool:
-    """Part of an example or a template, whose settings are not the project's own."""
+    """Return whether a file is part of an example or a template, whose settings are not the project's own."""
     return bool(_SAMPLE.search(path))
 
 
@@ -85,13 +87,19 @@ def without_prose(path: str, text: str) -> str:
 
 
 def without_sentences(code: str) -> str:
-    """Code without the strings that have spaces in them, which are messages and not names."""
+    """Return the code without the strings that have spaces in them, which are messages and not names."""
     return re.sub(_STRING, lambda match: '""' if " " in match[0] else match[0], code)
 
 
 def lines_with(word: str, text: str) -> list[str]:
-    lines, end = [], 0
-    while (found := text.find(word, end)) >= 0:
-        end = text.find("\n", found) % (len(text) + 1)  # the last line may have no break
-        lines.append(text[text.rfind("\n", 0, found) + 1 : end])
+    """Return the lines that contain `word`, without splitting the whole text."""
+    lines = []
+    found = text.find(word)
+    while found >= 0:
+        start = text.rfind("\n", 0, found) + 1
+        end = text.find("\n", found)
+        if end < 0:
+            end = len(text)
+        lines.append(text[start:end])
+        found = text.find(word, end)
     return lines

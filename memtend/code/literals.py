@@ -33,41 +33,34 @@ def values(line: str) -> list[str]:
     """The line's numbers, without separators and with `5 * 60` worked out; or else the word that it assigns."""
     line = _without_hashes(line)
     if "*" in line:
-        line = _PRODUCT.sub(lambda match: str(math.prod(int(n.replace("_", "")) for n in match[0].split("*"))), line)
+        line = _PRODUCT.sub(_multiplied, line)
     if numbers := NUMBER.findall(line):
         return [plain_number(number) for number in numbers]
     setting = _setting(line)
     return [setting[1] or setting[2].lower()] if setting else []
 
 
-def _setting(line: str) -> re.Match[str] | None:
-    may_be = line.rstrip(",;)} ").endswith(('"', "'", "rue", "alse"))  # much quicker than the pattern
-    return _SETTING.search(line, max(0, len(line) - 80)) if may_be else None
-
-
 def plain_number(text: str) -> str:
+    """Return a number without its separators of thousands."""
     return text.replace("_", "").replace(",", "")
 
 
 def as_number(text: str) -> float | None:
+    """Return the number that a text is, or None if it is anything else."""
     is_number = re.fullmatch(r"-?\d{1,15}(?:[_,]\d{3}){0,4}(?:\.\d{1,15})?", text)
     return float(plain_number(text)) if is_number else None
 
 
-def head(line: str) -> str:
-    """What stands before the line's first value."""
+def key(line: str) -> str:
+    """Return the letters before the line's first value, by which it is known again after that value has changed."""
     line = _without_hashes(line)
     first = NUMBER.search(line) or _setting(line)
-    return line[: first.start()].removesuffix("v") if first else line
-
-
-def key(line: str) -> str:
-    """The letters of its head, by which a line is known again after its value has changed."""
-    return _NOT_A_LETTER.sub("", head(line))
+    head = line[: first.start()].removesuffix("v") if first else line
+    return _NOT_A_LETTER.sub("", head)
 
 
 def changed_lines(path: str, removed: list[str], added: list[str]) -> Iterator[tuple[str, str, list[str]]]:
-    """Pairs the lines of a hunk that kept their key. Gives each old line, its new line and the values that it lost."""
+    """Pair the lines of a hunk that kept their key. Yield each old line, its new line and the values that it lost."""
     old = _by_key(removed)
     new = _by_key(added) if old else {}
     for shared in sorted(old.keys() & new.keys()):
@@ -75,6 +68,27 @@ def changed_lines(path: str, removed: list[str], added: list[str]) -> Iterator[t
             kept = values(after)
             if lost := sorted({value for value in values(before) if value not in kept}):
                 yield before, after, lost
+
+
+def scales(unit: str) -> set[float]:
+    """Return what a number in that unit may be multiplied by in code: 30 seconds may be 30, 30000 or 0.5."""
+    names = {unit.lower(), unit.lower().removesuffix("s")} - {""}
+    factors = {1.0}
+    for dimension in _DIMENSIONS:
+        for size, known in dimension.items():
+            if names.intersection(known.split()):
+                factors.update(size / other for other in dimension)
+    return factors
+
+
+def _multiplied(product: re.Match[str]) -> str:
+    factors = [int(factor.replace("_", "")) for factor in product[0].split("*")]
+    return str(math.prod(factors))
+
+
+def _setting(line: str) -> re.Match[str] | None:
+    may_be = line.rstrip(",;)} ").endswith(('"', "'", "rue", "alse"))  # much quicker than the pattern
+    return _SETTING.search(line, max(0, len(line) - 80)) if may_be else None
 
 
 def _by_key(lines: list[str]) -> dict[str, list[str]]:
@@ -86,10 +100,10 @@ def _by_key(lines: list[str]) -> dict[str, list[str]]:
 
 
 def _paired(old: list[str], new: list[str], *, loosely: bool) -> Iterator[tuple[str, str]]:
-    """`loosely`: a line that is alone with its key need not have kept the words after its value."""
+    """Pair old and new lines of one key. With `loosely`, a lone line need not have kept the words after its value."""
     if len(old) == len(new):
         for before, after in zip(old, new, strict=True):
-            if (loosely and len(old) == 1) or _letters(before) == _letters(after):
+            if (loosely and len(old) == 1) or _only_letters(before) == _only_letters(after):
                 yield before, after
 
 
@@ -98,16 +112,5 @@ def _without_hashes(line: str) -> str:
     return _HASH.sub("", line) if "@" in line else line
 
 
-def _letters(line: str) -> str:
+def _only_letters(line: str) -> str:
     return _NOT_A_LETTER.sub("", _without_hashes(line))
-
-
-def scales(unit: str) -> set[float]:
-    """What a number in that unit may be multiplied by in code, which can count in any unit of the dimension."""
-    names = {unit.lower(), unit.lower().removesuffix("s")} - {""}
-    factors = {1.0}
-    for dimension in _DIMENSIONS:
-        for size, known in dimension.items():
-            if names.intersection(known.split()):
-                factors.update(size / other for other in dimension)
-    return factors

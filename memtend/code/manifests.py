@@ -12,15 +12,16 @@ from memtend.files import parse_json, parse_toml
 
 Table = dict[str, Any]
 
+_REQUIREMENTS_FILE = re.compile(r"(^|/)([\w-]*requirements[\w.-]*|requirements/[\w-]+)\.(txt|in)$")
+_TOOL_NAMES = {"nodejs": "node", "golang": "go", "nvm": "node"}
+
 
 class Requirement(NamedTuple):
+    """A package, language or tool that a manifest asks for."""
+
     name: str  # as `canonical` gives it
     version: str = ""  # as written; a bare number stands for that version alone
     is_pin: bool = False  # the version that developers run, which says nothing of the oldest that works
-
-
-_REQUIREMENTS_FILE = re.compile(r"(^|/)([\w-]*requirements[\w.-]*|requirements/[\w-]+)\.(txt|in)$")
-_TOOL_NAMES = {"nodejs": "node", "golang": "go", "nvm": "node"}
 
 
 def parse(path: str, text: str) -> Table | None:
@@ -43,8 +44,31 @@ def table(value: object, *keys: str) -> Table:
 
 
 def strings(value: object) -> list[str]:
-    """A string, or the strings of a list."""
+    """Return the strings of a list, or a string as a list of one."""
     return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
+
+
+def canonical(package: str) -> str:
+    """Return a package's name in lower case, with hyphens for underscores."""
+    return package.lower().replace("_", "-")
+
+
+def manifests_among(files: Iterable[str]) -> list[str]:
+    """Return those of the files that are the project's own manifests, in a format that can be read."""
+    return sorted(file for file in files if _reader(file) and not is_foreign(file))
+
+
+@lru_cache(maxsize=512)
+def requirements(path: str, text: str) -> tuple[Requirement, ...] | None:
+    """Return what a manifest requires; None if it is malformed, and so proves nothing."""
+    reader = _reader(path)
+    if reader is None or "\n<<<<<<< " in f"\n{text}":
+        return None
+    try:
+        found = reader(text.removeprefix("\ufeff")) if text.strip() else ()
+        return tuple(Requirement(canonical(package), version.strip(), is_pin) for package, version, is_pin in found)
+    except (ValueError, SyntaxError, TypeError, AttributeError):  # bad syntax, or values of the wrong shape
+        return None
 
 
 def _parse_yaml(text: str) -> object:
@@ -54,27 +78,6 @@ def _parse_yaml(text: str) -> object:
     try:
         return yaml.load(text, yaml.BaseLoader)  # builds nothing but strings, lists and tables
     except yaml.YAMLError:
-        return None
-
-
-def canonical(package: str) -> str:
-    return package.lower().replace("_", "-")
-
-
-def manifests_among(files: Iterable[str]) -> list[str]:
-    return sorted(file for file in files if _reader(file) and not is_foreign(file))
-
-
-@lru_cache(maxsize=512)
-def requirements(path: str, text: str) -> tuple[Requirement, ...] | None:
-    """None if the manifest is malformed, and so proves nothing."""
-    reader = _reader(path)
-    if reader is None or "\n<<<<<<< " in f"\n{text}":
-        return None
-    try:
-        found = reader(text.removeprefix("\ufeff")) if text.strip() else ()
-        return tuple(Requirement(canonical(package), version.strip(), is_pin) for package, version, is_pin in found)
-    except (ValueError, SyntaxError, TypeError, AttributeError):  # bad syntax, or values of the wrong shape
         return None
 
 

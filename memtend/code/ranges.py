@@ -11,30 +11,37 @@ _LONGEST = 200
 
 
 class Range:
-    """What cannot be read, such as `latest`, admits every version and has no lowest one."""
+    """The versions that a requirement such as `>=3.11` or `^18.2` admits.
+
+    What cannot be read, such as `latest`, admits every version and has no lowest one.
+    """
 
     def __init__(self, requirement: str) -> None:
         self._contains = _reader(requirement)
         # A range begins at a version that it names, or just after one.
-        named = [parse_version(number) for number in _NUMBER.findall(requirement[:_LONGEST])]
-        self._edges = sorted({edge for version in named for edge in _edges(version)} | {(0, 0, 0)})
+        edges: set[Version] = {(0, 0, 0)}
+        for number in _NUMBER.findall(requirement[:_LONGEST]):
+            edges.update(_edges(parse_version(number)))
+        self._edges = sorted(edges)
 
     def admits(self, version: Version) -> bool:
         """Whether it has any release of `version`: 3.11 stands for every 3.11.x."""
-        releases = [_padded(version), *(edge for edge in self._edges if edge[: len(version)] == version)]
-        return any(map(self._contains, releases))
+        releases = [edge for edge in self._edges if edge[: len(version)] == version]
+        return self._contains(_padded(version)) or any(map(self._contains, releases))
 
     @property
     def lowest(self) -> Version:
-        """Empty if it has no lower limit."""
+        """The lowest version that it admits; empty if it has no lower limit."""
         first = next(filter(self._contains, self._edges), (0, 0, 0))
         return first if any(first) else ()
 
     def starts_after(self, version: Version) -> bool:
+        """Return whether every release of `version` is too old for it."""
         return self.lowest[: len(version)] > version
 
 
 def parse_version(text: str) -> Version:
+    """Return the first three numbers of a version such as 3.11.4."""
     return tuple(int(part) for part in text.split(".")[:3])
 
 
@@ -50,6 +57,7 @@ def _padded(version: Version) -> Version:
 
 @lru_cache(maxsize=512)
 def _reader(requirement: str) -> Callable[[Version], bool]:
+    """A function that tells whether a full version meets the requirement."""
     if len(requirement) > _LONGEST or not re.match(r"[\s<>=!~^v]*\d", requirement):
         return lambda _: True
     # Bundler's and Terraform's `~> 1.2` is Python's `~= 1.2`.

@@ -30,11 +30,14 @@ _JUST_IMPORT = re.compile(r"^import\?? +['\"](.+?)['\"]", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Targets:
+    """The tasks that one file defines. `a | b` gives those of both."""
+
     bodies: Mapping[str, str] = field(default_factory=dict)  # each name, and what it runs
     patterns: tuple[str, ...] = ()  # globs for the names that it may accept besides
     includes: tuple[str, ...] = ()
 
     def may_accept(self, name: str) -> bool:
+        """Return whether the runner might run a task of that name."""
         return name in self.bodies or any(fnmatchcase(name, pattern) for pattern in self.patterns)
 
     def __or__(self, other: "Targets") -> "Targets":
@@ -42,6 +45,15 @@ class Targets:
 
 
 UNREADABLE = Targets(patterns=("*",))
+
+
+@dataclass(frozen=True)
+class RunnerFormat:
+    """Where one runner keeps its tasks, what it calls them, and how they are read."""
+
+    noun: str
+    names: tuple[str, ...]  # from the folder that it governs
+    read: Callable[[str], Targets]
 
 
 def successor(name: str, before: Mapping[str, str], after: Mapping[str, str]) -> str | None:
@@ -60,11 +72,11 @@ def successor(name: str, before: Mapping[str, str], after: Mapping[str, str]) ->
 
 def near_miss(name: str, names: Collection[str]) -> str | None:
     """The only name that differs by punctuation, word order, or one letter added, dropped or transposed."""
-    near = [real for real in names if _is_slip(name.lower(), real.lower())]
+    near = [real for real in names if _is_typo(name.lower(), real.lower())]
     return near[0] if len(near) == 1 else None
 
 
-def _is_slip(written: str, real: str) -> bool:
+def _is_typo(written: str, real: str) -> bool:
     ours, theirs = re.split(r"[-_:]", written), re.split(r"[-_:]", real)
     if "".join(ours) == "".join(theirs) or sorted(ours) == sorted(theirs):
         return True
@@ -77,6 +89,7 @@ def _is_slip(written: str, real: str) -> bool:
 
 
 def read_makefile(text: str) -> Targets:
+    """Return a Makefile's targets, with its variables expanded as far as they can be without make."""
     text = re.sub(r"(?<!\\)#.*", "", re.sub(r"\\\r?\n", " ", text))
     variables: dict[str, str] = defaultdict(str)
     for name, value in _ASSIGNMENT.findall(text):
@@ -89,12 +102,14 @@ def read_makefile(text: str) -> Targets:
                 patterns.append(name)
             elif not name.startswith("."):
                 bodies[name] = bodies.get(name, "") + body
-    includes = [file for line in _INCLUDE.findall(text) for file in _expanded(line, variables).split()]
+    includes = []
+    for line in _INCLUDE.findall(text):
+        includes += _expanded(line, variables).split()
     return Targets(bodies, tuple(patterns), tuple(file for file in includes if not _SETTINGS.search(file)))
 
 
 def _expanded(text: str, variables: dict[str, str]) -> str:
-    """With a star for whatever only make could work out."""
+    """The text with its variables expanded, and a star for whatever only make could work out."""
     for _ in range(_MAX_NESTING):
         if "$" not in text:
             return text
@@ -105,7 +120,9 @@ def _expanded(text: str, variables: dict[str, str]) -> str:
 
 
 def _read_justfile(text: str) -> Targets:
-    patterns = [pattern for module in _JUST_MODULE.findall(text) for pattern in (module, f"{module}::*")]
+    patterns = []
+    for module in _JUST_MODULE.findall(text):
+        patterns += [module, f"{module}::*"]
     if re.search(r"^set +fallback", text, re.MULTILINE):
         patterns.append("*")
     bodies = dict(_RECIPE.findall(text) + _JUST_ALIAS.findall(text))
@@ -113,7 +130,8 @@ def _read_justfile(text: str) -> Targets:
 
 
 def _read_package(text: str) -> Targets:
-    if (package := parse("package.json", text)) is None or not isinstance(package.get("scripts", {}), dict):
+    package = parse("package.json", text)
+    if package is None or not isinstance(package.get("scripts", {}), dict):
         return UNREADABLE
     return Targets({name: " ".join(strings(body)) for name, body in table(package, "scripts").items()})
 
@@ -126,7 +144,10 @@ def _read_taskfile(text: str) -> Targets:
     patterns = [name for name in tasks if "*" in name]
     for namespace, include in table(document, "includes").items():
         prefixes = [namespace, *strings(table(include).get("aliases"))]
-        patterns += ["*"] if "flatten" in table(include) else [*prefixes, *(f"{prefix}:*" for prefix in prefixes)]
+        if "flatten" in table(include):
+            patterns.append("*")
+        else:
+            patterns += prefixes + [f"{prefix}:*" for prefix in prefixes]
     return Targets(_with_aliases(tasks, "aliases", ("cmds", "cmd")), tuple(patterns))
 
 
@@ -138,34 +159,32 @@ def _read_mise(text: str) -> Targets:
 
 
 def _with_aliases(tasks: dict[str, object], alias_key: str, body_keys: tuple[str, ...]) -> dict[str, str]:
-    bodies = {alias: name for name, task in tasks.items() for alias in strings(table(task).get(alias_key))}
+    """What each task runs. An alias runs the name of its task."""
+    bodies = {}
     for name, task in tasks.items():
-        bodies[name] = "\n".join(line for part in (task, *map(table(task).get, body_keys)) for line in strings(part))
+        for alias in strings(table(task).get(alias_key)):
+            bodies[alias] = name
+    for name, task in tasks.items():
+        lines = strings(task)
+        for key in body_keys:
+            lines += strings(table(task).get(key))
+        bodies[name] = "\n".join(lines)
     return bodies
 
 
-@dataclass(frozen=True)
-class Format:
-    noun: str
-    names: tuple[str, ...]  # from the folder that it governs
-    read: Callable[[str], Targets]
-
-
 FORMATS = {
-    "make": Format("target", ("GNUmakefile", "makefile", "Makefile"), read_makefile),
-    "just": Format("recipe", ("justfile", "Justfile", ".justfile", "JUSTFILE"), _read_justfile),
-    "npm": Format("script", ("package.json",), _read_package),
-    "task": Format(
+    "make": RunnerFormat("target", ("GNUmakefile", "makefile", "Makefile"), read_makefile),
+    "just": RunnerFormat("recipe", ("justfile", "Justfile", ".justfile", "JUSTFILE"), _read_justfile),
+    "npm": RunnerFormat("script", ("package.json",), _read_package),
+    "task": RunnerFormat(
         "task",
         tuple(
-            f"{stem}{dist}.{end}"
-            for dist in ("", ".dist")
-            for stem in ("Taskfile", "taskfile")
-            for end in ("yml", "yaml")
+            """Taskfile.yml Taskfile.yaml taskfile.yml taskfile.yaml
+            Taskfile.dist.yml Taskfile.dist.yaml taskfile.dist.yml taskfile.dist.yaml""".split()
         ),
         _read_taskfile,
     ),
-    "mise": Format(
+    "mise": RunnerFormat(
         "task",
         (
             "mise.toml",

@@ -5,90 +5,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-# WAS: Splits a line of shell into its commands, keeping each word's place.
-
-
 _TOKEN = re.compile(
     r"""(?P<comment>(?<!\S)\#.*)|\\\r?\n|(?P<redirect>\d?>>?&?\s*[^\s;&|]+)|(?P<end>&&|\|\|?|[;&\n])"""
     r"""|(?P<word>(?:"[^"]*"|'[^']*'|<[^<>\n]*>|\[[^\[\]\n]*\]|\$\([^()]*\)|\w\|\w|[^\s;&|])+)"""
 )
 _PREAMBLE = re.compile(r"[$%❯]|[A-Za-z_]\w*=.*|sudo|time|env|exec", re.DOTALL)
-
-
-class Word(NamedTuple):
-    start: int
-    text: str
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.text)
-
-
-Words = tuple[Word, ...]
-
-
-class Command(NamedTuple):
-    words: Words
-    folders: tuple[str, ...]  # where each `cd` earlier on the line went
-
-
-def commands(line: str, start: int) -> Iterator[Command]:
-    folders: tuple[str, ...] = ()
-    for words in _split(line, start):
-        while words and _PREAMBLE.fullmatch(words[0].text):
-            words = words[1:]
-        if words and words[0].text in ("cd", "pushd"):
-            folders += (words[1].text.strip("\"'") if words[1:] else "~",)
-        elif words:
-            yield Command(words, folders)
-
-
-def _split(line: str, start: int) -> Iterator[Words]:
-    if line.startswith("(") and line.endswith(")"):
-        line, start = line[1:-1], start + 1
-    words: list[Word] = []
-    for token in _TOKEN.finditer(line, len("> ") if line.startswith("> ") else 0):
-        if token["word"]:
-            words.append(Word(start + token.start(), token["word"]))
-        elif token["end"]:
-            yield tuple(words)
-            words = []
-    yield tuple(words)
-
-
-# WAS: What a command asks for: a task from a manifest, or a program. Each tool's own syntax ends here.
-
-
-@dataclass(frozen=True)
-class TaskCall:
-    """`make test`, `npm run build`."""
-
-    runner: str  # a key of `runners.FORMATS`
-    name: Word
-    folder: str | None = None
-    file: str | None = None
-    package: str | None = None  # a workspace member
-    has_fallback: bool = False  # the name may be something other than a task, so mere absence proves nothing
-
-
-@dataclass(frozen=True)
-class ProgramCall:
-    """`shop sync --all`, `./bin/shop`, `uv run shop`."""
-
-    name: Word
-    arguments: Words
-    launcher: str = ""  # the tool that runs it, or `path` for a built file
-
-
-@dataclass(frozen=True)
-class ToolCall:
-    """Any command, as a tool and its arguments: `rake seed`, `./scripts/dev.sh start`, `pnpm install`."""
-
-    name: Word
-    arguments: Words
-
-
-Call = TaskCall | ProgramCall | ToolCall
 
 _NAME = re.compile(r"[A-Za-z][\w-]*(:+[\w-]+)*")
 _PLACEHOLDER = re.compile(
@@ -113,6 +34,103 @@ _EVERYDAY_TOOLS = frozenset(
 )
 
 
+class Word(NamedTuple):
+    """One word of a command, and where it starts in the text that holds the command."""
+
+    start: int
+    text: str
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+Words = tuple[Word, ...]
+
+
+class Command(NamedTuple):
+    """One command of a line, without its prompt, variables or `sudo`."""
+
+    words: Words
+    folders: tuple[str, ...]  # where each `cd` earlier on the line went
+
+
+@dataclass(frozen=True)
+class TaskCall:
+    """A request for a task in a manifest: `make test`, `npm run build`."""
+
+    runner: str  # a key of `runners.FORMATS`
+    name: Word
+    folder: str | None = None
+    file: str | None = None
+    package: str | None = None  # a workspace member
+    has_fallback: bool = False  # the name may be something other than a task, so mere absence proves nothing
+
+
+@dataclass(frozen=True)
+class ProgramCall:
+    """A run of a program that may be the project's own: `shop sync --all`, `./bin/shop`, `uv run shop`."""
+
+    name: Word
+    arguments: Words
+    launcher: str = ""  # the tool that runs it, or `path` for a built file
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """Any command, as a tool and its arguments: `rake seed`, `./scripts/dev.sh start`, `pnpm install`."""
+
+    name: Word
+    arguments: Words
+
+
+Call = TaskCall | ProgramCall | ToolCall
+
+
+def commands(line: str, start: int) -> Iterator[Command]:
+    """Split a line of shell into its commands. `start` is the line's offset, from which each word's is counted."""
+    folders: tuple[str, ...] = ()
+    for words in _split(line, start):
+        while words and _PREAMBLE.fullmatch(words[0].text):
+            words = words[1:]
+        if words and words[0].text in ("cd", "pushd"):
+            folders += (words[1].text.strip("\"'") if words[1:] else "~",)
+        elif words:
+            yield Command(words, folders)
+
+
+def calls(words: Words) -> Iterator[Call]:
+    """Yield each way to read a command. The repository decides which of them, if any, it knows."""
+    tool = words[0].text
+    if tool not in _EVERYDAY_TOOLS and re.fullmatch(r"[\w./-]+", tool):
+        yield ToolCall(words[0], words[1:])
+    if tool in _READERS:
+        yield from _READERS[tool](words)
+    elif built := _BUILT.fullmatch(tool):
+        name = built[1] or built[2]
+        yield ProgramCall(Word(words[0].end - len(name), name), words[1:], "path")
+    elif tool not in _EVERYDAY_TOOLS:
+        yield from _program(words, "")
+
+
+def has_reader(tool: str) -> bool:
+    """Return whether `calls` knows this tool's own syntax."""
+    return tool in _READERS
+
+
+def _split(line: str, start: int) -> Iterator[Words]:
+    if line.startswith("(") and line.endswith(")"):
+        line, start = line[1:-1], start + 1
+    words: list[Word] = []
+    for token in _TOKEN.finditer(line, len("> ") if line.startswith("> ") else 0):
+        if token["word"]:
+            words.append(Word(start + token.start(), token["word"]))
+        elif token["end"]:
+            yield tuple(words)
+            words = []
+    yield tuple(words)
+
+
 @dataclass(frozen=True)
 class _Syntax:
     """A tool's options. Any other may swallow the next word or change its meaning, so nothing is read past it."""
@@ -130,14 +148,19 @@ class _Syntax:
             if option in self.valued:
                 values[self.valued[option]] = (value if equals else next(rest, word).text).strip("\"'")
             elif not option.startswith("-"):
-                operands += [] if equals else [word]
+                if not equals:  # `NAME=value` sets a variable
+                    operands.append(word)
             elif not re.fullmatch(self.switches, option):
                 break
         return values, operands
 
 
 def _meaning(**options: str) -> dict[str, str]:
-    return {option: meaning for meaning, names in options.items() for option in names.split()}
+    """Turn `folder="-C --cd"` into `{"-C": "folder", "--cd": "folder"}`."""
+    meanings: dict[str, str] = {}
+    for meaning, names in options.items():
+        meanings |= dict.fromkeys(names.split(), meaning)
+    return meanings
 
 
 _MAKE = _Syntax(r"-[Bkns]+|-j.*|--silent", _meaning(folder="-C --directory", file="-f --file"))
@@ -149,20 +172,6 @@ _NODE = _Syntax(r"-s|--(silent|bun|watch|hot)", _meaning(folder="-C --dir --cwd"
 _PYTHON = _Syntax(
     r"-[qy]|--(frozen|locked|no-sync|all-extras|dev|yes)", _meaning(other="--with --extra --group --python --package")
 )
-
-
-def calls(words: Words) -> Iterator[Call]:
-    """Each reading of the command. The repository decides which of them, if any, it knows."""
-    tool = words[0].text
-    if tool not in _EVERYDAY_TOOLS and re.fullmatch(r"[\w./-]+", tool):
-        yield ToolCall(words[0], words[1:])
-    if tool in _READERS:
-        yield from _READERS[tool](words)
-    elif built := _BUILT.fullmatch(tool):
-        name = built[1] or built[2]
-        yield ProgramCall(Word(words[0].end - len(name), name), words[1:], "path")
-    elif tool not in _EVERYDAY_TOOLS:
-        yield from _program(words, "")
 
 
 def _program(words: Words, launcher: str) -> Iterator[Call]:
@@ -226,7 +235,8 @@ def _node(words: Words) -> Iterator[Call]:
     if operands[0].text in ("exec", "dlx", "x"):
         yield from _program(words[words.index(operands[0]) + 1 :], tool)
     elif is_run or operands[0].text not in _BUILT_INS[tool]:
-        for name in operands[1:2] if is_run else operands[:1]:
+        names = operands[1:2] if is_run else operands[:1]
+        for name in names:
             is_script = ":" in name.text or (is_run and tool == "pnpm")  # no binary has a colon in its name
             yield from _task("npm", [name], values, has_fallback=not is_script)
 
@@ -238,13 +248,17 @@ def _environment(words: Words) -> Iterator[Call]:
 
 
 def _launched(words: Words, launcher: str = "") -> Iterator[Call]:
-    for name in _PYTHON.read(words[1:])[1][:1]:
-        command = words[words.index(name) :]
-        if name.text in _READERS:
-            yield from calls(command)
-        else:
-            yield ToolCall(name, command[1:])
-            yield from _program(command, launcher or words[0].text)
+    """`uvx shop`, `npx shop`: the first operand is a command of its own."""
+    _, operands = _PYTHON.read(words[1:])
+    if not operands:
+        return
+    name = operands[0]
+    command = words[words.index(name) :]
+    if name.text in _READERS:
+        yield from calls(command)
+    else:
+        yield ToolCall(name, command[1:])
+        yield from _program(command, launcher or words[0].text)
 
 
 def _python(words: Words) -> Iterator[Call]:
@@ -258,17 +272,16 @@ def _cargo(words: Words) -> Iterator[Call]:
     if "--bin" in texts[: end - 1] and texts[1] in ("run", "build", "test", "check"):
         name = words[texts.index("--bin") + 1]
         if not _PLACEHOLDER.search(name.text):
-            yield from _program((name, *(words[end + 1 :] if texts[1] == "run" else ())), "cargo")
+            arguments = words[end + 1 :] if texts[1] == "run" else ()
+            yield from _program((name, *arguments), "cargo")
     elif texts[1:end] in (["run"], ["run", "--release"], ["run", "-q"], ["run", "--quiet"]) and words[end + 1 :]:
         yield ProgramCall(Word(words[0].start, ""), words[end + 1 :], "cargo")
 
 
 def _go(words: Words) -> Iterator[Call]:
-    if (
-        words[2:]
-        and words[1].text == "run"
-        and (found := re.fullmatch(r"\./cmd/([\w-]+)(/|/main\.go)?", words[2].text))
-    ):
+    if len(words) < 3 or words[1].text != "run":
+        return
+    if found := re.fullmatch(r"\./cmd/([\w-]+)(/|/main\.go)?", words[2].text):
         yield ProgramCall(Word(words[2].start + found.start(1), found[1]), words[3:], "module")
 
 
@@ -285,7 +298,3 @@ _READERS: dict[str, Callable[[Words], Iterator[Call]]] = {
     **dict.fromkeys(("uvx", "npx", "bunx"), _launched),
     **dict.fromkeys(("python", "python3"), _python),
 }
-
-
-def has_reader(tool: str) -> bool:
-    return tool in _READERS

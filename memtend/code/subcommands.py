@@ -12,6 +12,32 @@ from memtend.code.words import kebab
 ROOT = "<root>"
 ANYWHERE = "<anywhere>"
 
+# Python
+_DECORATOR = re.compile(r"@(?:\w+\.)*(\w+)\.(command|group)\b(?=([^@]{0,1500}?)(?:@.{0,4000}?)?\bdef (\w+))", re.DOTALL)
+_MOUNT = re.compile(r"\b(\w+)\.(?:add_typer|add_command)\(\s*(?:\w+\.)*(\w*)([^)]*)")
+_UNFOLLOWED = re.compile(
+    r"^[ \t]*(?:\w+ = )?(\w+)\.(?:command|group)\(|^(\w+) = [\w.]*Typer\([^)]*\bcls=", re.MULTILINE
+)
+_TYPER = re.compile(r"\b(\w+)(?:: [\w.]+)? = [\w.]*Typer\([^)]*?\bname=[\"']([\w-]+)")
+_SUBPARSERS = re.compile(r"\b(\w+) = (\w+)\.add_subparsers\(")
+_PARSER = re.compile(r"(?:\b(\w+) = )?\b(\w+)\.add_parser\(\s*(?:[\"']([\w:-]+)[\"'])?")
+_GIVEN_NAME = re.compile(r"""(?:^[(,]\s*|\bname=)["']([\w:-]+)["']""")
+_TYPER_OPTION = re.compile(
+    r"^[ \t]*(\w+): (?:[^\n]*|Annotated\[\s+[^\n]*\s+)(?:typer\.)Option\((?![^)]*[\"']--)", re.MULTILINE
+)
+# Go
+_COBRA = re.compile(r"(?:(\w+)\s*(:?=)\s*)?&?cobra\.Command\{[^{}]*?\bUse:\s*[\"`]([\w:-]+)")
+_ADD_COMMAND = re.compile(r"(\w+)\.AddCommand\(((?:[^()]|\([^()]*\))*+)")
+# Rust
+_CLAP_ITEM = re.compile(
+    r"derive\([^)]*\b(?:Parser|Subcommand|Args|StructOpt)\b.*?\b(enum|struct) \w+[^{;]*\{(.*?)^\}", re.S | re.M
+)
+_CLAP_VARIANT = re.compile(r"^ {4}([A-Z]\w*)(?=\s*[{(,])", re.MULTILINE)
+_CLAP_FIELD = re.compile(r"\blong\s*[,)](?:(?!\n\s*(?:pub\S* )?\w+:).){0,600}\n\s*(?:pub\S* )?(\w+):", re.DOTALL)
+# Several languages
+_ALIASES = r"[aA]lias(?:es)?\s*[=:(]\s*(?:\[\]string)?([\[{(][^\]})]*|[\"'][\w-]+[\"'])"
+_DASHED = r"""\(\s*(?:["']-\w["'],\s*)?["'](?:-\w,? )?--([a-z][\w-]+)"""
+
 
 class Declaration(NamedTuple):
     """A subcommand or a `--flag`. One without a name attaches `handle`, or something unknown, to `parent`."""
@@ -28,6 +54,8 @@ class Declaration(NamedTuple):
 
 @dataclass(frozen=True)
 class Language:
+    """How the command-line libraries of one language declare subcommands and flags."""
+
     extensions: tuple[str, ...]
     marker: re.Pattern[bytes]  # found in every file that declares anything
     commands: tuple[str, ...]  # patterns whose group is a name
@@ -35,14 +63,11 @@ class Language:
     structured: Callable[[str], Iterator[Declaration]]
 
     def declarations(self, code: str) -> list[Declaration]:
-        found = list(self.structured(code))
-        for prefix, patterns in (("", self.commands), ("--", self.flags)):
-            for match in (match for pattern in patterns for match in re.finditer(pattern, code)):
-                found += [Declaration(prefix + name, body=_body(match)) for name in _names(match[1])]
-        return found
+        """Return the subcommands and flags that a file's code declares."""
+        return [*self.structured(code), *_matches(self.commands, code, ""), *_matches(self.flags, code, "--")]
 
 
-class Tree:
+class CommandTree:
     """Which subcommand belongs to which. A place in it is ROOT, a command's handle, or ANYWHERE if that is unknown."""
 
     def __init__(self, declarations: Iterable[Declaration]) -> None:
@@ -51,7 +76,8 @@ class Tree:
         for command in commands:
             if command.name and command.handle:
                 self._names[command.handle].add(command.name)
-        mounts = Counter(handle for _, handle in {(c.parent, c.handle) for c in commands if c.parent and c.handle})
+        edges = {(command.parent, command.handle) for command in commands if command.parent and command.handle}
+        mounts = Counter(handle for _, handle in edges)
         self._mounted = mounts.keys()
         # A handle that several commands share, such as `app` or `cmd`, places nothing.
         self._shared = {handle for handle, count in mounts.items() if count > 1}
@@ -65,16 +91,18 @@ class Tree:
 
     def step(self, place: str, word: str) -> str | None:
         """Where a word leads; None if no command of that name can be there."""
-        for searched in self._children if place == ANYWHERE else (place, ANYWHERE):
+        places = self._children if place == ANYWHERE else (place, ANYWHERE)
+        for searched in places:
             if found := self._children.get(searched, {}).get(kebab(word)):
                 return found if searched == place else ANYWHERE
         return None
 
     def is_leaf(self, place: str) -> bool:
-        """Whether what follows is an argument."""
+        """Return whether the command there has no subcommands, so that what follows is an argument."""
         return place not in (ROOT, ANYWHERE) and place not in self._children and place not in self._open
 
     def is_complete(self, place: str) -> bool:
+        """Return whether every subcommand at that place is known."""
         return place != ANYWHERE and place in self._children and not self._open & {place, ANYWHERE}
 
     def declares(self, declaration: Declaration, place: str, word: str) -> bool:
@@ -102,6 +130,28 @@ class Tree:
         return handle if handle in self._mounted and handle not in self._shared else ANYWHERE
 
 
+def declares_flag(flag: str, path: str, text: str) -> bool:
+    """Whether the file takes the flag itself, and does not merely pass it to another program."""
+    if max(flag.split("-"), key=len) not in text.lower():
+        return False
+    word = re.escape(flag)
+    case = rf"^\s*(?:-\S+\|)*{word}(?:=\*|\|\S+)*\)"
+    comparison = rf"""(?:==|case|includes\(|[oO]ption\S*\() *["']{word}["' ]"""
+    if any(re.search(f"{case}|{comparison}", line[:300]) for line in lines_with(flag, text)):
+        return True
+    for language in LANGUAGES.values():
+        if path.endswith(language.extensions) and language.marker.search(text.encode()):
+            return any(found.name == flag for found in language.declarations(text))
+    return False
+
+
+def _matches(patterns: tuple[str, ...], code: str, prefix: str) -> Iterator[Declaration]:
+    for pattern in patterns:
+        for match in re.finditer(pattern, code):
+            for name in _names(match[1]):
+                yield Declaration(prefix + name, body=_body(match))
+
+
 def _names(text: str) -> list[str]:
     """One bare name, or each quoted one."""
     return [text] if re.fullmatch(r"[\w:-]+", text) else re.findall(r"""["']([a-z][\w:-]*)["']""", text)
@@ -112,22 +162,9 @@ def _body(match: re.Match[str]) -> str:
     return "\n".join(match.string[match.end() : match.end() + 300].split("\n")[:2])
 
 
-_DECORATOR = re.compile(r"@(?:\w+\.)*(\w+)\.(command|group)\b(?=([^@]{0,1500}?)(?:@.{0,4000}?)?\bdef (\w+))", re.DOTALL)
-_MOUNT = re.compile(r"\b(\w+)\.(?:add_typer|add_command)\(\s*(?:\w+\.)*(\w*)([^)]*)")
-_UNFOLLOWED = re.compile(
-    r"^[ \t]*(?:\w+ = )?(\w+)\.(?:command|group)\(|^(\w+) = [\w.]*Typer\([^)]*\bcls=", re.MULTILINE
-)
-_TYPER = re.compile(r"\b(\w+)(?:: [\w.]+)? = [\w.]*Typer\([^)]*?\bname=[\"']([\w-]+)")
-_SUBPARSERS = re.compile(r"\b(\w+) = (\w+)\.add_subparsers\(")
-_PARSER = re.compile(r"(?:\b(\w+) = )?\b(\w+)\.add_parser\(\s*(?:[\"']([\w:-]+)[\"'])?")
-_GIVEN_NAME = re.compile(r"""(?:^[(,]\s*|\bname=)["']([\w:-]+)["']""")
-_TYPER_OPTION = re.compile(
-    r"^[ \t]*(\w+): (?:[^\n]*|Annotated\[\s+[^\n]*\s+)(?:typer\.)Option\((?![^)]*[\"']--)", re.MULTILINE
-)
-
-
 def _python(code: str) -> Iterator[Declaration]:
-    yield from _click(code) if re.search(r"\.(command|group|add_typer|add_command)\b|Typer\(", code) else ()
+    if re.search(r"\.(command|group|add_typer|add_command)\b|Typer\(", code):
+        yield from _click(code)
     if "Typer(" in code:
         yield from (Declaration(name, handle=handle) for handle, name in _TYPER.findall(code))
     if "typer.Option" in code:
@@ -136,9 +173,8 @@ def _python(code: str) -> Iterator[Declaration]:
         owners = dict(_SUBPARSERS.findall(code))
         for match in _PARSER.finditer(code):
             # Parsers are local variables that files reuse, so only one with its owner in sight is placed.
-            yield Declaration(
-                match[3] or "", owners.get(match[2], ""), match[1] or "" if match[3] else "", _body(match)
-            )
+            variable, subparsers, name = match.groups("")
+            yield Declaration(name, owners.get(subparsers, ""), variable if name else "", _body(match))
 
 
 def _click(code: str) -> Iterator[Declaration]:
@@ -151,20 +187,20 @@ def _click(code: str) -> Iterator[Declaration]:
             yield Declaration(spelling, parent, function, function if given else "")
         if "cls=" in options or ("name=" in options and not given):
             yield Declaration("", function if given or "name=" not in options else parent)
-    for parent, handle, options in _MOUNT.findall(code) if ".add_" in code else ():
-        given = _GIVEN_NAME.search(options)
-        yield Declaration(given[1] if given else "", parent, handle, handle)
+    if ".add_" in code:
+        for parent, handle, options in _MOUNT.findall(code):
+            given = _GIVEN_NAME.search(options)
+            yield Declaration(given[1] if given else "", parent, handle, handle)
     yield from (Declaration("", called or custom) for called, custom in _UNFOLLOWED.findall(code))
-
-
-_COBRA = re.compile(r"(?:(\w+)\s*(:?=)\s*)?&?cobra\.Command\{[^{}]*?\bUse:\s*[\"`]([\w:-]+)")
-_ADD_COMMAND = re.compile(r"(\w+)\.AddCommand\(((?:[^()]|\([^()]*\))*+)")
 
 
 def _go(code: str) -> Iterator[Declaration]:
     """Cobra. A command in a local variable goes by the name of the function that makes it."""
-    for block in re.split(r"^(?=func |var )", code, flags=re.MULTILINE) if "Command" in code else ():
-        function = match[1] if (match := re.match(r"func (\w+)", block)) else ""
+    if "Command" not in code:
+        return
+    for block in re.split(r"^(?=func |var )", code, flags=re.MULTILINE):
+        opening = re.match(r"func (\w+)", block)
+        function = opening[1] if opening else ""
         made = list(_COBRA.finditer(block))
         local = {made[0][1]: function} if len(made) == 1 and made[0][2] != "=" else {}
         for command in made:
@@ -174,17 +210,11 @@ def _go(code: str) -> Iterator[Declaration]:
                 yield Declaration("", local.get(parent, parent), child.strip().rpartition(".")[2])
 
 
-_CLAP_ITEM = re.compile(
-    r"derive\([^)]*\b(?:Parser|Subcommand|Args|StructOpt)\b.*?\b(enum|struct) \w+[^{;]*\{(.*?)^\}", re.S | re.M
-)
-_CLAP_VARIANT = re.compile(r"^ {4}([A-Z]\w*)(?=\s*[{(,])", re.MULTILINE)
-_CLAP_FIELD = re.compile(r"\blong\s*[,)](?:(?!\n\s*(?:pub\S* )?\w+:).){0,600}\n\s*(?:pub\S* )?(\w+):", re.DOTALL)
-
-
 def _rust(code: str) -> Iterator[Declaration]:
     for kind, members in _CLAP_ITEM.findall(code):
-        for variant in _CLAP_VARIANT.finditer(members) if kind == "enum" else ():
-            yield Declaration(kebab(variant[1]), body=_body(variant))
+        if kind == "enum":
+            for variant in _CLAP_VARIANT.finditer(members):
+                yield Declaration(kebab(variant[1]), body=_body(variant))
         yield from (Declaration(f"--{kebab(field[1])}") for field in _CLAP_FIELD.finditer(members))
 
 
@@ -197,9 +227,6 @@ def _yargs(code: str) -> Iterator[Declaration]:
     for match in re.finditer(r"\.option\(\s*[\"']([a-z][\w-]+)[\"']\s*,\s*\{", code):
         yield Declaration(f"--{kebab(match[1])}", body=_body(match))
 
-
-_ALIASES = r"[aA]lias(?:es)?\s*[=:(]\s*(?:\[\]string)?([\[{(][^\]})]*|[\"'][\w-]+[\"'])"
-_DASHED = r"""\(\s*(?:["']-\w["'],\s*)?["'](?:-\w,? )?--([a-z][\w-]+)"""
 
 LANGUAGES = {
     "python": Language(
@@ -245,18 +272,3 @@ LANGUAGES = {
         _thor,
     ),
 }
-
-
-def declares_flag(flag: str, path: str, text: str) -> bool:
-    """Whether the file takes the flag itself, and does not merely pass it to another program."""
-    if max(flag.split("-"), key=len) not in text.lower():
-        return False
-    word = re.escape(flag)
-    case = rf"^\s*(?:-\S+\|)*{word}(?:=\*|\|\S+)*\)"
-    comparison = rf"""(?:==|case|includes\(|[oO]ption\S*\() *["']{word}["' ]"""
-    if any(re.search(f"{case}|{comparison}", line[:300]) for line in lines_with(flag, text)):
-        return True
-    for language in LANGUAGES.values():
-        if path.endswith(language.extensions) and language.marker.search(text.encode()):
-            return any(found.name == flag for found in language.declarations(text))
-    return False

@@ -1,6 +1,7 @@
 """Finds definitions and collections in source code, with one rule for all the grammars that ast-grep has."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -35,7 +36,7 @@ _EXTENSIONS = {
     "typescript": "cts mts ts astro svelte vue",
     "yaml": "yaml yml",
 }
-_GRAMMARS = {suffix: grammar for grammar, suffixes in _EXTENSIONS.items() for suffix in suffixes.split()}
+
 _MAX_PARSED_CHARACTERS = 600_000
 
 # Grammars name their nodes alike: `function_definition`, `class_declaration`, `enum_variant`, `const_spec`.
@@ -57,6 +58,8 @@ _NAME = r"^[A-Za-z_][\w.-]*$"
 
 
 class Definition(NamedTuple):
+    """A function, type, constant or field, as a file defines it."""
+
     name: str
     line: int  # from 0
     text: str  # the whole of it, with its body
@@ -71,12 +74,17 @@ class Members(NamedTuple):
 
 def definitions(path: str, text: str, names: Collection[str] | None = None) -> list[Definition]:
     """What the file defines, or those of `names` that it defines. A function's own variables do not count."""
-    present = None if names is None else [re.escape(name) for name in names if name in text]
-    root = _parse(path, text) if present != [] else None
+    pattern = _NAME
+    if names is not None:
+        present = "|".join(re.escape(name) for name in names if name in text)
+        if not present:
+            return []
+        pattern = rf"^(?:[\w.]+\.)?(?:{present})$"
+    root = _parse(path, text)
     if root is None:
         return []
     found = []
-    for node in root.find_all(regex=f"^(?:[\\w.]+\\.)?(?:{'|'.join(present)})$" if present else _NAME):
+    for node in root.find_all(regex=pattern):
         if node.is_leaf() and (definition := _definition_of(node, text)):
             name = node.text().rpartition(".")[2]
             found.append(Definition(name, node.range().start.line, definition.text()))
@@ -84,6 +92,7 @@ def definitions(path: str, text: str, names: Collection[str] | None = None) -> l
 
 
 def defines(path: str, text: str, name: str) -> bool:
+    """Return whether the file defines that name."""
     return bool(definitions(path, text, [name]))
 
 
@@ -91,7 +100,9 @@ def collections_with(path: str, text: str, name: str) -> Iterator[Members]:
     """Each collection that has a member of that name, innermost first. Case and separators are ignored."""
     root = _parse(path, text)
     spelling = "[-_]?".join(map(re.escape, re.split(r"[-_]", name)))
-    for node in root.find_all(regex=f"(?i)^:?{spelling}$")[:20] if root else ():
+    if root is None:
+        return
+    for node in root.find_all(regex=f"(?i)^:?{spelling}$")[:20]:
         if node.is_leaf():
             for member, holder in zip([node, *node.ancestors()[:4]], node.ancestors(), strict=False):
                 if len(holder.children()) > 2 and _label(member) == node.text().lstrip(":"):
@@ -99,22 +110,29 @@ def collections_with(path: str, text: str, name: str) -> Iterator[Members]:
 
 
 def collections_in(path: str, text: str, size: int) -> Iterator[Members]:
-    """Each collection with that many members."""
+    """Yield each collection with that many members."""
     root = _parse(path, text)
-    last = root.find_all({"rule": {"nthChild": max(size, 2), "regex": "."}}) if root else []
-    for holder in filter(None, (node.parent() for node in last)):
-        if len(children := holder.named_children()) <= 3 * size + 2:
-            for kind in sorted({child.kind() for child in children if "comment" not in child.kind()}):
-                if sum(child.kind() == kind for child in children) == size:
-                    yield _members(holder, kind, text)
+    if root is None:
+        return
+    for node in root.find_all({"rule": {"nthChild": max(size, 2), "regex": "."}}):
+        holder = node.parent()
+        if holder is None:
+            continue
+        children = holder.named_children()
+        if len(children) > 3 * size + 2:
+            continue
+        kinds = Counter(child.kind() for child in children)
+        for kind in sorted(kinds):
+            if kinds[kind] == size and "comment" not in kind:
+                yield _members(holder, kind, text)
 
 
 def _members(holder: "SgNode", kind: str, text: str) -> Members:
-    start = holder.range().start.index
-    before = text[:start].rstrip()
-    owner = before[before.rfind("\n") + 1 :].strip() if holder.parent() else ""
-    if kind in ("enum_entry", "enum_constant") or not owner:
-        owner = owner or text[start : start + 200].partition("\n")[0] * bool(holder.parent())
+    owner = ""
+    if holder.parent():
+        start = holder.range().start.index
+        line_before = text[:start].rstrip().rpartition("\n")[2].strip()
+        owner = line_before or text[start : start + 200].partition("\n")[0]
     return Members(owner, [_label(child) for child in holder.children() if child.kind() == kind])
 
 
@@ -127,7 +145,8 @@ def _label(member: "SgNode") -> str:
 
 @lru_cache(maxsize=32)
 def _parse(path: str, text: str) -> "SgNode | None":
-    grammar = _GRAMMARS.get(extension(path))
+    suffix = extension(path)
+    grammar = next((grammar for grammar, suffixes in _EXTENSIONS.items() if suffix in suffixes.split()), None)
     if grammar is None or len(text) > _MAX_PARSED_CHARACTERS:
         return None
     from ast_grep_py import SgRoot  # most runs find nothing missing, and parse nothing
@@ -142,7 +161,8 @@ def _definition_of(name: "SgNode", text: str) -> "SgNode | None":
         node, parent = parent, parent.parent()
     if parent is None or re.search("comment|string|heredoc", f"{name.kind()} {parent.kind()}"):
         return None
-    if not (_DECLARING.search(parent.kind()) and not _NOT_DECLARING.search(parent.kind()) and _is_name(node, parent)):
+    is_declaration = _DECLARING.search(parent.kind()) and not _NOT_DECLARING.search(parent.kind())
+    if not (is_declaration and _is_name(node, parent)):
         start = name.range().start.index
         return _whole(parent, name) if _KEYWORD.search(text, max(0, start - 80), start) else None
     if parent.kind().endswith("specifier") and not parent.field("body"):  # `struct cart *c` only uses it

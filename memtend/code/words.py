@@ -7,23 +7,24 @@ _COMPOUND = re.compile(r"[A-Za-z0-9]_[A-Za-z0-9]|[a-z0-9][A-Z][a-z]|[a-z]{2}[A-Z
 
 
 def words_of(text: str) -> list[str]:
-    """`MAX_fileSize` gives max, file and size."""
+    """Split a name into words in lower case: `MAX_fileSize` gives max, file and size."""
     return [word.lower() for word in _WORD.findall(text)]
 
 
 def stem(word: str) -> str:
-    """One spelling for the singular and the plural."""
+    """Return one spelling for a word's singular and plural."""
     if len(word) <= 3 or word.endswith("ss"):
         return word
     return re.sub(r"(?:ies|y|es|e|s)$", "", word)
 
 
 def stems(text: str) -> set[str]:
+    """Return the stems of the words in a name, leaving out single letters."""
     return {stem(word) for word in words_of(text) if len(word) > 1}
 
 
 def stems_in_prose(text: str) -> set[str]:
-    """With each word whole too, since "iOS" and "TypeScript" are one word to code."""
+    """Return the stems of a sentence, with each word whole too, since "iOS" and "TypeScript" are one word to code."""
     return stems(text) | {stem(word.lower()) for word in re.findall(r"[A-Za-z]{2,}", text)}
 
 
@@ -33,6 +34,7 @@ def is_compound(name: str) -> bool:
 
 
 def kebab(name: str) -> str:
+    """Spell a name as `dry-run`."""
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", name).lower().replace("_", "-").strip("-")
 
 
@@ -44,6 +46,6 @@ def spellings(name: str) -> set[str]:
 
 
 def whole(word: str) -> re.Pattern[str]:
-    """Matches the word where it is not part of a longer name."""
+    """Return a pattern that matches the word where it is not part of a longer name."""
     inside = r"\w-" if "-" in word else r"\w"
     return re.compile(rf"(?<![{inside}]){re.escape(word)}(?![{inside}])", re.ASCII)

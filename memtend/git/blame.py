@@ -9,16 +9,18 @@ from memtend.git.repo import Git, GitError
 
 _HEADER = re.compile(r"^([0-9a-f]{40,64}) \d+ (\d+) (\d+)$|^committer-time (\d+)$", re.MULTILINE)
 
-_Run = tuple[str, int, int, int]  # a commit, its time, and the first and the number of the lines that it wrote
+_Block = tuple[str, int, int, int]  # a commit, its time, and the first and the number of the lines that it wrote
 
 
 class Authorship(NamedTuple):
+    """The commit that last wrote a line, and its time."""
+
     commit: str | None  # None while the line is not committed
     time: int
 
 
 def blame(git: Git, file: Path, version: str | None = None) -> dict[int, Authorship] | None:
-    """By line number; None if the file has never been committed.
+    """Return who last wrote each line, by line number; None if the file has never been committed.
 
     `version` names the contents and last commit of a file that is as committed. With it, the blame can be cached.
     """
@@ -26,9 +28,9 @@ def blame(git: Git, file: Path, version: str | None = None) -> dict[int, Authors
     try:
         if version and not git.is_shallow():
             key = f"{version} {path}"
-            runs = Cache(git).fetch("blame", [key], lambda _: {key: _runs(git, path)})[key]
+            blocks = Cache(git).fetch("blame", [key], lambda _: {key: _blocks(git, path)})[key]
         elif git.resolve("HEAD") and git.run("--literal-pathspecs", "ls-tree", "HEAD", "--", path):
-            runs = _runs(git, path)
+            blocks = _blocks(git, path)
         else:
             return None
     except GitError:
@@ -36,14 +38,15 @@ def blame(git: Git, file: Path, version: str | None = None) -> dict[int, Authors
             raise
         # It lacks the old versions, so every line is dated by the file's last change.
         sha, time = git.run("--literal-pathspecs", "log", "-1", "--format=%H %ct", "--", path).split()
-        runs = [(sha, int(time), 1, file.read_bytes().count(b"\n") + 1)]
+        blocks = [(sha, int(time), 1, file.read_bytes().count(b"\n") + 1)]
     lines = {}
-    for sha, seconds, first, count in runs:
-        lines.update(dict.fromkeys(range(first, first + count), Authorship(sha if sha.strip("0") else None, seconds)))
+    for sha, seconds, first, count in blocks:
+        commit = sha if sha.strip("0") else None  # git gives zeros for a line that is not committed
+        lines.update(dict.fromkeys(range(first, first + count), Authorship(commit, seconds)))
     return lines
 
 
-def _runs(git: Git, path: str) -> list[_Run]:
+def _blocks(git: Git, path: str) -> list[_Block]:
     # Unlike an empty `--ignore-revs-file`, its negation stops git from opening a file that the settings name.
     options = ("--incremental", "-w", "--no-textconv", "--no-ignore-revs-file")
     try:

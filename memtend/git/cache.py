@@ -18,7 +18,7 @@ from memtend.models import digest
 from memtend.text import DAY
 
 # What is stored depends on the code that worked it out, so other code starts a cache of its own.
-_READERS = "git/blame git/history git/index git/renames git/search code/languages code/literals"
+_PRODUCERS = "git/blame git/history git/index git/renames git/search code/languages code/literals"
 _KEPT_DAYS = 60
 _SCHEMA = "CREATE TABLE IF NOT EXISTS facts (kind TEXT, key TEXT, value TEXT, PRIMARY KEY (kind, key))"
 
@@ -40,18 +40,19 @@ class Cache:
         self,
         kind: str,
         keys: Sequence[str],
-        work: Callable[[list[str]], Mapping[str, Fact]],
+        compute: Callable[[list[str]], Mapping[str, Fact]],
         keep: Callable[[Fact], bool] = lambda _: True,
     ) -> dict[str, Fact]:
-        """The fact for each key. `work` is asked only for those that are not stored; `keep` says which to store."""
+        """The fact for each key. `compute` is asked only for those that are not stored; `keep` says which to store."""
         facts: dict[str, Fact] = self.read(kind, keys)
         if missing := [key for key in keys if key not in facts]:
-            new = work(missing)
+            new = compute(missing)
             self.write(kind, {key: fact for key, fact in new.items() if keep(fact)})
             facts.update(new)
         return facts
 
     def read(self, kind: str, keys: Sequence[str]) -> dict[str, Any]:
+        """Return the stored facts of one kind, for those of the keys that have one."""
         query = "SELECT key, value FROM facts WHERE kind = ? AND key IN (SELECT value FROM json_each(?))"
         try:
             with closing(self._connect()) as database:
@@ -64,6 +65,7 @@ class Cache:
             return {}
 
     def write(self, kind: str, facts: Mapping[str, object]) -> None:
+        """Store facts as JSON. A failure is ignored."""
         rows = [(kind, key, json.dumps(fact)) for key, fact in facts.items()]
         with suppress(OSError, sqlite3.Error), closing(self._connect()) as database, database:
             database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?, ?)", rows)
@@ -85,7 +87,7 @@ class Cache:
 @cache
 def _version() -> str:
     package = Path(memtend.__file__).parent
-    return digest([(package / f"{module}.py").read_bytes() for module in _READERS.split()])
+    return digest([(package / f"{module}.py").read_bytes() for module in _PRODUCERS.split()])
 
 
 def _remove_unused(folder: Path) -> None:

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from memtend.git.repo import Git
 
 
 class Commit(NamedTuple):
+    """One commit. Commits compare by position, so the newer of two is the lesser."""
+
     position: int  # 0 is the tip; see History
     sha: str
     parents: tuple[str, ...]
@@ -52,6 +55,7 @@ class History:
 
     @classmethod
     def read(cls, git: Git, tip: str) -> "History":
+        """Read the history that leads to `tip`."""
         headers = git.records("log", "--topo-order", "-z", "--format=%H%n%P%n%ct%n%s", tip, "--")
         # With its parents in the key, the edge of a shallow clone is read again once the clone is deepened.
         keys = [" ".join(header.split("\n", 2)[:2]) for header in headers]
@@ -68,7 +72,13 @@ class History:
         commits = self._touches.get(path, [])
         return commits if since is None else commits[: bisect_left(commits, since, key=lambda c: c.position)]
 
+    def last_change(self, files: Iterable[str], since: int | None = None) -> Commit | None:
+        """Return the newest commit that changed any of the files; with `since`, only one above that position."""
+        changes = (self.touching(file, since) for file in files)
+        return min((commits[0] for commits in changes if commits), default=None)
+
     def deletions(self, file: str) -> list[Commit]:
+        """Return the commits that deleted a file, newest first."""
         return self._deletions.get(file, [])
 
     def existed(self, file: str, position: int) -> bool:
@@ -82,6 +92,7 @@ class History:
         return [file for file in self.paths.under(folder) if self.existed(file, position)]
 
     def deletes_any(self, commit: Commit) -> bool:
+        """Return whether the commit deleted any file."""
         return commit in self._deleting
 
     def removal(self, path: str) -> Commit | None:
@@ -100,7 +111,7 @@ class History:
 
     @cached_property
     def _deleting(self) -> set[Commit]:
-        return {commit for commits in self._deletions.values() for commit in commits}
+        return set().union(*self._deletions.values())
 
     @cached_property
     def _by_short(self) -> dict[str, list[Commit]]:
@@ -111,11 +122,17 @@ class History:
 
     @cached_property
     def _mainline(self) -> list[Commit]:
+        """The tip and its first parents."""
         line = self.commits[:1]
         for commit in self.commits[1:]:
             if line[-1].parents[:1] == (commit.sha,):
                 line.append(commit)
         return line
+
+
+def describe_when(commit: Commit | None) -> str:
+    """Return the words that say when a change was made. None stands for work that is not committed."""
+    return f"in {commit.short}" if commit else "in the working tree (not committed)"
 
 
 def _changed_paths(git: Git, keys: list[str]) -> dict[str, str]:

@@ -5,21 +5,19 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict
 
 from memtend.code.languages import is_code, is_doc, is_source, is_test
 from memtend.code.literals import changed_lines
 from memtend.git.cache import Cache
 from memtend.git.history import Commit
 from memtend.git.repo import Git, GitError, in_background
+from memtend.git.revision import Revision
 from memtend.git.search import words_in
 from memtend.models import digest
 
-if TYPE_CHECKING:
-    from memtend.git.snapshot import Snapshot
-
 # Reading every diff of a long history would take minutes. Between these, it ends just past the first notes.
-MIN_COMMITS, MAX_COMMITS = 4000, 10_000
+_MIN_COMMITS, _MAX_COMMITS = 4000, 10_000
 _MARGIN = 500
 _NOTES = re.compile(r"(CLAUDE|AGENTS|GEMINI|copilot-instructions)\.md$|^\.(claude|cursor|kiro|serena)|memory-bank/")
 
@@ -39,7 +37,7 @@ _COMMIT = re.compile(rb"\n(?=[0-9a-f]{40,64}\n)")
 _PATH = re.compile(rb"\n--- a/([^\t\n]*)")
 _HUNK = re.compile(rb"\n@@.*((?:\n-.*)+)(?:\n\\.*)?((?:\n\+.*)*)")
 _ADDED = re.compile(rb"\n\+.*")
-_MARK = "="
+_LEADING_MARK = "="
 _KEYWORDS = rb"(?!await |return )(?:func \([^()\n]*\) |[\w<>?*\[\]]++ (?=\*?\w)){0,4}+\*?"
 _LEADING = re.compile(rb"""\n[ \t]*+%b["']?([\w-]++)["']? ?(?=[=:(<{\n])""" % _KEYWORDS)
 _MAY_GIVE_VALUE = re.compile(rb"""[0-9]|true|false|True|False|["'][,;)} \r]*+(?:\n|$)""")
@@ -54,6 +52,7 @@ class Change(NamedTuple):
 
     @property
     def position(self) -> int:
+        """Its commit's position in the history. Work that is not committed is newer than the tip."""
         return self.commit.position if self.commit else -1
 
 
@@ -65,7 +64,7 @@ class LineEdit(NamedTuple):
     new: str
 
 
-class _Entry(TypedDict):
+class _CommitFacts(TypedDict):
     """One commit, as it is cached."""
 
     dropped: dict[str, str]  # for each path, the words that left it, with spaces between
@@ -74,29 +73,37 @@ class _Entry(TypedDict):
 
 
 class Index:
-    def __init__(self, snapshot: "Snapshot") -> None:
-        self._snapshot = snapshot
+    """Finds the changes that removed a word or replaced a value, from the diffs of the recent commits."""
+
+    def __init__(self, revision: Revision) -> None:
+        self._revision = revision
         self.is_incomplete = False  # some code was changed of which this clone does not have both versions
-        self._reading: Future[list[Future[dict[str, _Entry]]]] | None = None
+        self._reading: Future[list[Future[dict[str, _CommitFacts]]]] | None = None
 
     def read_ahead(self) -> None:
+        """Start reading the diffs in the background."""
         self._reading = self._reading or in_background(self._start)
 
     def removals(
         self, words: Collection[str], among: Callable[[str], bool] = bool, *, leading: bool = False
     ) -> dict[str, list[Change]]:
-        """For each word, the changes that took it out of some lines of a file, newest first. Ask for all at once.
+        """Return, for each word, the changes that took it out of some lines of a file, newest first.
 
-        With `leading`, only those in which it had opened a line, and so may have been defined.
+        Each call goes through every change, so ask for all at once. `among` chooses the files. With `leading`, a change
+        counts only if the word had opened a line, and so may have been defined there.
         """
+        if not words:
+            return {}
+        mark = _LEADING_MARK if leading else ""
         by_part = defaultdict(list)
         for word in words:
             for part in _parts(word):
-                by_part[_MARK * leading + part].append(word)
-        found: dict[str, dict[Change, None]] = defaultdict(dict)
-        wanted, is_among = set(by_part), cache(among)
+                by_part[mark + part].append(word)
+        wanted = set(by_part)
+        is_among = cache(among)
         few = [part for part in wanted if part[0] != "-"] if len(wanted) < _FEW_WORDS else None
-        for change, dropped in self.dropped if words else ():
+        found: dict[str, dict[Change, None]] = defaultdict(dict)  # the inner dict is a set that keeps its order
+        for change, dropped in self.dropped:
             if is_among(change.path) and (few is None or any(part in dropped for part in few)):
                 for part in wanted.intersection(dropped.split()):
                     for word in by_part[part]:
@@ -106,9 +113,11 @@ class Index:
     @cached_property
     def dropped(self) -> list[tuple[Change, str]]:
         """Every change that dropped words, newest first, with those words."""
-        return [
-            (Change(commit, path), words) for commit, entry in self._entries for path, words in entry["dropped"].items()
-        ]
+        found = []
+        for commit, entry in self._entries:
+            for path, words in entry["dropped"].items():
+                found.append((Change(commit, path), words))
+        return found
 
     @cached_property
     def edits_by_value(self) -> dict[str, list[LineEdit]]:
@@ -122,48 +131,61 @@ class Index:
         return dict(found)
 
     @cached_property
-    def _entries(self) -> list[tuple[Commit | None, _Entry]]:
+    def _entries(self) -> list[tuple[Commit | None, _CommitFacts]]:
         self.read_ahead()
         assert self._reading is not None
-        by_sha = {sha: entry for batch in self._reading.result() for sha, entry in batch.result().items()}
-        lacking = (path for entry in by_sha.values() for path in entry["lacking"])
-        self.is_incomplete = any(is_code(path) and is_source(path) for path in lacking)
-        committed = [(c, by_sha[c.sha]) for c in self._snapshot.history.commits if c.sha in by_sha]
+        by_sha: dict[str, _CommitFacts] = {}
+        for batch in self._reading.result():
+            by_sha |= batch.result()
+        for entry in by_sha.values():
+            if any(is_code(path) and is_source(path) for path in entry["lacking"]):
+                self.is_incomplete = True
+        committed = [(commit, by_sha[commit.sha]) for commit in self._revision.history.commits if commit.sha in by_sha]
         return [(None, self._uncommitted()), *committed]
 
-    def _uncommitted(self) -> _Entry:
-        snapshot, git = self._snapshot, self._snapshot.git
-        blobs = {file: snapshot.blob(file) for file in snapshot.uncommitted if file in snapshot.committed.files}
+    def _uncommitted(self) -> _CommitFacts:
+        revision, git = self._revision, self._revision.git
+        blobs = {file: revision.blob(file) for file in revision.uncommitted if file in revision.committed.files}
         if not blobs:
             return _read_patch(b"")
         missing = set() if git.is_partial else git.missing(list(blobs.values()))
-        skipped = [*_SKIPPED, *(f":(exclude,literal){file}" for file, blob in blobs.items() if blob in missing)]
-        options = (*git.without_filters, *_BIG_FILES, "diff-index", *_DIFF, snapshot.tip, "--", *skipped)
+        skipped = _SKIPPED + _excluding([file for file, blob in blobs.items() if blob in missing])
+        options = (*git.without_filters, *_BIG_FILES, "diff-index", *_DIFF, revision.tip, "--", *skipped)
         return _read_patch(b"\n" + git.output(options, None))
 
-    def _start(self) -> list[Future[dict[str, _Entry]]]:
-        """Batches are read side by side, and each is stored as soon as it is done."""
-        git, history = self._snapshot.git, self._snapshot.history
+    def _start(self) -> list[Future[dict[str, _CommitFacts]]]:
+        """Start reading the commits in batches, side by side. Each batch is cached as soon as it is done."""
+        git, history = self._revision.git, self._revision.history
         notes = (history.touching(path)[-1].position for path in history.paths.files if _NOTES.search(path))
-        depth = min(max(max(notes, default=0) + _MARGIN, MIN_COMMITS), MAX_COMMITS)
+        depth = min(max(max(notes, default=0) + _MARGIN, _MIN_COMMITS), _MAX_COMMITS)
         shas = [commit.sha for commit in history.commits[:depth] if commit.parents]
         # Attributes decide which files git shows a diff of.
-        rules = [self._snapshot.read(file) for file in self._snapshot.paths.named(".gitattributes")]
-        fetch = partial(Cache(git).fetch, f"diffs {digest(rules)}", work=partial(_read_commits, git), keep=_is_whole)
+        rules = [self._revision.read(file) for file in self._revision.paths.named(".gitattributes")]
+        fetch = partial(
+            Cache(git).fetch, f"diffs {digest(rules)}", compute=partial(_read_commits, git), keep=_is_complete
+        )
         return [in_background(fetch, shas[start : start + _BATCH]) for start in range(0, len(shas), _BATCH)]
 
 
 def _parts(word: str) -> set[str]:
     """The indexed words that may stand for it: `gpt-4.1-mini` is cut at its dot, and a flag may lack its dashes."""
-    parts = {part.decode() for part in words_in(word.encode(), hyphens=True) if not part.isdigit()}
-    return {spelling for part in parts for spelling in (part, part.lstrip("-"), f"--{part.lstrip('-')}")}
+    parts = set()
+    for part in map(bytes.decode, words_in(word.encode(), hyphens=True)):
+        if not part.isdigit():
+            bare = part.lstrip("-")
+            parts |= {part, bare, f"--{bare}"}
+    return parts
 
 
-def _is_whole(entry: _Entry) -> bool:
+def _excluding(paths: list[str]) -> list[str]:
+    return [f":(exclude,literal){path}" for path in paths]
+
+
+def _is_complete(entry: _CommitFacts) -> bool:
     return not entry["lacking"]
 
 
-def _read_commits(git: Git, shas: list[str]) -> dict[str, _Entry]:
+def _read_commits(git: Git, shas: list[str]) -> dict[str, _CommitFacts]:
     options = (*_BIG_FILES, "diff-tree", "--stdin", "-c", *_DIFF, "--", *_SKIPPED)
     feed = [f"{sha}\n" for sha in shas]
     try:
@@ -175,7 +197,7 @@ def _read_commits(git: Git, shas: list[str]) -> dict[str, _Entry]:
             raise
         entries = _read_commits(git, [sha for sha in shas if sha not in lacking])
         for sha, paths in lacking.items():
-            patch = git.output((*options, *(f":(exclude,literal){path}" for path in paths)), [f"{sha}\n"])
+            patch = git.output((*options, *_excluding(paths)), [f"{sha}\n"])
             entries[sha] = _read_patch(patch) | {"lacking": paths}
         return entries
     patches = {patch[: patch.find(b"\n")].decode(): patch for patch in _COMMIT.split(output)}
@@ -197,18 +219,21 @@ def _lacking(git: Git, feed: list[str]) -> dict[str, list[str]]:
     return dict(lacking)
 
 
-def _read_patch(patch: bytes) -> _Entry:
-    entry = _Entry(dropped={}, edits=[], lacking=[])
+def _read_patch(patch: bytes) -> _CommitFacts:
+    entry = _CommitFacts(dropped={}, edits=[], lacking=[])
     for path, diff in _files(patch):
         hunks = _HUNK.findall(diff)
         if hunks and not is_doc(path):
             removed = b"".join(old for old, _ in hunks).replace(b"\n-", b"\n")
-            if words := _dropped(removed, b"".join(_ADDED.findall(diff)).replace(b"\n+", b"\n")):
+            added = b"".join(_ADDED.findall(diff)).replace(b"\n+", b"\n")
+            if words := _dropped(removed, added):
                 entry["dropped"][path] = words
-        for old, new in () if is_test(path) else hunks:
+        if is_test(path):
+            continue
+        for old, new in hunks:
             if new and _MAY_GIVE_VALUE.search(old) and max(old.count(b"\n"), new.count(b"\n")) <= _MAX_HUNK_LINES:
-                for edit in changed_lines(path, _lines(old), _lines(new)):
-                    entry["edits"].append((path, *edit))
+                for old_line, new_line, lost in changed_lines(path, _lines(old), _lines(new)):
+                    entry["edits"].append((path, old_line, new_line, lost))
     return entry
 
 
@@ -217,7 +242,7 @@ def _dropped(removed: bytes, added: bytes) -> str:
     words = set(words_in(removed, hyphens=True)).difference(words_in(added, hyphens=True))
     if leading := set(_LEADING.findall(removed)):
         leading.difference_update(_LEADING.findall(added))
-        words |= leading | {_MARK.encode() + word for word in leading}
+        words |= leading | {_LEADING_MARK.encode() + word for word in leading}
     return b" ".join(sorted(words)).decode()
 
 
@@ -237,4 +262,6 @@ def _files(patch: bytes) -> Iterator[tuple[str, bytes]]:
 
 
 def _lines(side: bytes) -> list[str]:
-    return [line.strip() for line in side.decode("utf-8", "replace").split(side[:2].decode())[1:]]
+    """The removed or the added lines of a hunk, without their signs."""
+    separator = side[:2].decode()  # a line break, then - or +
+    return [line.strip() for line in side.decode("utf-8", "replace").split(separator)[1:]]

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from memtend.git.history import Commit
+from memtend.git.history import Commit, describe_when
 from memtend.git.index import Change
+from memtend.git.renames import Renames
 from memtend.git.repo import GitError
+from memtend.git.revision import Revision
 
-if TYPE_CHECKING:
-    from memtend.git.snapshot import Snapshot
-
-MAX_VERSIONS_OF_A_FILE = 400
+_MAX_VERSIONS = 400
 
 _KEPT_CHARACTERS = 48 * 1024 * 1024
 
@@ -27,12 +25,15 @@ class Loss:
 
     @property
     def when(self) -> str:
-        return f"in {self.commit.short}" if self.commit else "in the working tree (not committed)"
+        return describe_when(self.commit)
 
 
 class Past:
-    def __init__(self, snapshot: "Snapshot") -> None:
-        self._snapshot = snapshot
+    """Reads old versions of files, and keeps the latest in memory."""
+
+    def __init__(self, revision: Revision, renames: Renames) -> None:
+        self._renames = renames
+        self._revision = revision
         self._texts: dict[str, str] = {}  # by `commit:path`
         self._room = _KEPT_CHARACTERS
         self.is_incomplete = False  # some version was asked for that this clone does not have
@@ -41,23 +42,27 @@ class Past:
         """A file's text at a position in the history; empty if it was not there."""
         return "".join(self._read(self._names_at([(path, position)])))
 
-    def prepare_at(self, wanted: Iterable[tuple[str, int]]) -> None:
+    def prefetch_at(self, wanted: Iterable[tuple[str, int]]) -> None:
         """Fetch many texts for `at` in one call."""
         self._read(self._names_at(wanted))
 
     def around(self, change: Change) -> Loss:
         """The file before and after a change."""
-        before, *after = self._read(self._names_around(change))
-        return Loss(change.path, change.commit, before, after[0] if after else self._snapshot.read(change.path))
+        texts = self._read(self._names_around(change))
+        after = texts[1] if change.commit else self._revision.read(change.path)
+        return Loss(change.path, change.commit, texts[0], after)
 
-    def prepare_around(self, changes: Iterable[Change]) -> None:
+    def prefetch_around(self, changes: Iterable[Change]) -> None:
         """Fetch many texts for `around` in one call."""
-        self._read([name for change in changes for name in self._names_around(change)])
+        names = []
+        for change in changes:
+            names += self._names_around(change)
+        self._read(names)
 
     def loss(self, path: str, holds: Callable[[str], bool]) -> Loss | None:
-        """For a file of which `holds` is now false: the last change that made it so. None if it never held."""
-        changes = [Change(None, path)] if path in self._snapshot.uncommitted else []
-        changes += [Change(commit, path) for commit in self._snapshot.history.touching(path)[:MAX_VERSIONS_OF_A_FILE]]
+        """Return the last change that turned `holds(text)` from true to false for a file; None if it never held."""
+        changes = [Change(None, path)] if path in self._revision.uncommitted else []
+        changes += [Change(commit, path) for commit in self._revision.history.touching(path)[:_MAX_VERSIONS]]
         start, size = 0, 8  # in growing batches, since the change is usually among the newest
         while batch := changes[start : start + size]:
             earlier = self._read([self._names_around(change)[0] for change in batch])
@@ -70,8 +75,8 @@ class Past:
         return None
 
     def first_with(self, path: str, phrase: str, position: int) -> int:
-        """Going back from a position at which the file had the phrase: the position at which it gained it."""
-        commits = self._snapshot.history.touching(path)[:MAX_VERSIONS_OF_A_FILE]
+        """Return the position at which a file gained a phrase, going back from a position at which it had it."""
+        commits = self._revision.history.touching(path)[:_MAX_VERSIONS]
         older = [commit for commit in commits if commit.position > position]
         for start in range(0, len(older), 16):
             batch = older[start : start + 16]
@@ -83,19 +88,21 @@ class Past:
 
     def through_rename(self, loss: Loss) -> Loss:
         """The same change with the file under its new name, if it only moved the file."""
-        moved = None if loss.after or not loss.commit else self._snapshot.renames.made_by(loss.commit).get(loss.path)
+        if loss.after or not loss.commit:
+            return loss
+        moved = self._renames.made_by(loss.commit).get(loss.path)
         if not moved:
             return loss
         return Loss(moved, loss.commit, loss.before, self.around(Change(loss.commit, moved)).after)
 
     def _names_at(self, wanted: Iterable[tuple[str, int]]) -> list[str]:
-        commits = self._snapshot.history.commits
+        commits = self._revision.history.commits
         return [f"{commits[position].sha}:{path}" for path, position in wanted if position < len(commits)]
 
     def _names_around(self, change: Change) -> list[str]:
         commit, path = change
         if commit is None:
-            return [f"{self._snapshot.tip}:{path}"]
+            return [f"{self._revision.tip}:{path}"]
         return [f"{commit.parents[0]}:{path}" if commit.parents else "none", f"{commit.sha}:{path}"]
 
     def _read(self, names: Sequence[str]) -> list[str]:
@@ -110,7 +117,7 @@ class Past:
     def _contents(self, names: list[str]) -> list[bytes]:
         if not self.is_incomplete:
             try:
-                return self._snapshot.git.blobs(names)
+                return self._revision.git.blobs(names)
             except GitError:
                 self.is_incomplete = True
         return [b""] * len(names)

@@ -1,4 +1,4 @@
-"""A set of file paths that also answers for folders and for names."""
+"""Paths from a repository's root, with forward slashes. The root itself is the empty string."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,10 +14,13 @@ def name(path: str) -> str:
 
 
 def upwards(folder: str) -> list[str]:
+    """Return the folder and each one above it: `a/b` gives `a/b`, `a` and the root."""
     return [folder, *upwards(parent(folder))] if folder else [""]
 
 
 class PathSet:
+    """A set of files that also answers for their folders, and finds paths by name."""
+
     def __init__(self, files: Iterable[str]) -> None:
         self.files = frozenset(files)
 
@@ -27,9 +30,11 @@ class PathSet:
     @cached_property
     def folders(self) -> frozenset[str]:
         folders = {""}
-        for path in self.files:
-            while (path := parent(path)) not in folders:
-                folders.add(path)
+        for file in self.files:
+            folder = parent(file)
+            while folder not in folders:
+                folders.add(folder)
+                folder = parent(folder)
         return frozenset(folders)
 
     def named(self, last_segment: str) -> list[str]:
@@ -37,9 +42,11 @@ class PathSet:
         return self._by_name.get(last_segment, [])
 
     def ending_in(self, tail: str) -> list[str]:
+        """Return the paths whose last segments are `tail`."""
         return [path for path in self.named(name(tail)) if f"/{path}".endswith(f"/{tail}")]
 
     def children(self, folder: str) -> list[str]:
+        """Return the files and folders directly inside a folder."""
         return self._by_parent.get(folder, [])
 
     def under(self, folder: str) -> list[str]:

@@ -43,7 +43,7 @@ _UNFINISHED = {
     "REVERT_HEAD": "revert",
 }
 _PARTIAL = r"^(extensions\.partialclone|remote\..*\.promisor)$"
-_PASSING = ("index.lock", "Resource temporarily unavailable", "Stale file handle")
+_TRANSIENT = ("index.lock", "Resource temporarily unavailable", "Stale file handle")
 _LOCATIONS = (
     "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_NAMESPACE GIT_OBJECT_DIRECTORY "
     "GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_QUARANTINE_PATH GIT_SHALLOW_FILE GIT_GRAFT_FILE"
@@ -59,6 +59,8 @@ class GitError(MemtendError):
 
 
 class Git:
+    """Runs git commands in one repository, which may be bare."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self.is_bare = not os.path.lexists(root / ".git")
@@ -73,8 +75,40 @@ class Git:
         return None
 
     def run(self, *arguments: str, feed: Iterable[str] | None = None, allow: tuple[int, ...] = ()) -> str:
-        """Git's output. `feed` goes to its standard input; `allow` lists exit codes that are no failure."""
+        """Run git and return its output.
+
+        `feed` goes to its standard input; `allow` lists exit codes that are no failure.
+        """
         return self.output(arguments, feed, allow).decode("utf-8", "replace")
+
+    def output(self, arguments: Sequence[str], feed: Iterable[str] | None, allow: tuple[int, ...] = ()) -> bytes:
+        """Run git as `run` does, and return its output as bytes."""
+        git = bare_git(self.root) if self.is_bare else ["git"]
+        with ExitStack() as stack:
+            source = None
+            if feed is not None:
+                source = stack.enter_context(tempfile.TemporaryFile())
+                source.write("".join(feed).encode("utf-8", "surrogateescape"))
+                source.seek(0)
+            status, output, stderr = self._command.execute(
+                [*git, *_each_after("-c", _CONFIGURATION), *arguments],
+                istream=source,
+                env=_ENVIRONMENT | self._own_locations,
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+            )
+        if status == 0 or status in allow:
+            return bytes(output)
+        message = f"git failed in {self.root}: {' '.join(stderr.split())[:400]}"
+        if status < 0 or any(sign in stderr for sign in _TRANSIENT):
+            raise TransientError(message)
+        raise GitError(message)
+
+    def records(self, *arguments: str, feed: Iterable[str] | None = None, allow: tuple[int, ...] = ()) -> list[str]:
+        """Run a command that was given `-z`, and return its records."""
+        return [record for record in self.run(*arguments, feed=feed, allow=allow).split("\0") if record]
 
     def blobs(self, names: Sequence[str]) -> list[bytes]:
         """The contents for each `commit:path`; empty where there is no such file, or it is too large to search."""
@@ -95,68 +129,13 @@ class Git:
         answers = self.run("cat-file", "--batch-check", feed=(f"{name}\n" for name in objects)).splitlines()
         return {answer.split()[0] for answer in answers if answer.endswith(" missing")}
 
-    def _lacks(self, name: str) -> bool:
-        """For a file that could not be read: whether the commit has it, or its folder is missing too."""
-        commit, _, path = name.partition(":")
-        if not name.isprintable() or not self.is_partial:
-            return False
-        return self.run("--literal-pathspecs", "ls-tree", commit, "--", path).split()[1:2] == ["blob"]
-
-    def output(self, arguments: Sequence[str], feed: Iterable[str] | None, allow: tuple[int, ...] = ()) -> bytes:
-        """As `run`, but not decoded."""
-        options = [word for setting in _CONFIGURATION for word in ("-c", setting)]
-        with ExitStack() as stack:
-            source = None
-            if feed is not None:
-                source = stack.enter_context(tempfile.TemporaryFile())
-                source.write("".join(feed).encode("utf-8", "surrogateescape"))
-                source.seek(0)
-            status, output, complaint = self._command.execute(
-                [*(bare_git(self.root) if self.is_bare else ["git"]), *options, *arguments],
-                istream=source,
-                env=_ENVIRONMENT | self._own_locations,
-                with_extended_output=True,
-                with_exceptions=False,
-                stdout_as_string=False,
-                strip_newline_in_stdout=False,
-            )
-        if status == 0 or status in allow:
-            return bytes(output)
-        message = f"git failed in {self.root}: {' '.join(complaint.split())[:400]}"
-        if status < 0 or any(sign in complaint for sign in _PASSING):
-            raise TransientError(message)
-        raise GitError(message)
-
-    @cached_property
-    def _own_locations(self) -> dict[str, str]:
-        """`core.worktree` may point git at another folder, and a hook's variables at another repository."""
-        if self.is_bare:
-            return {}
-        if owner := other_owner(self.root):
-            raise GitError(f"the .git of {self.root} belongs to {owner}; name that, or make a clone of your own")
-        folder = git_folder(self.root)
-        # `git commit -a` and `git commit FILE` stage into a temporary index beside the real one.
-        index = Path(os.path.realpath(os.environ.get("GIT_INDEX_FILE", folder / "index")))
-        own = {
-            "GIT_DIR": folder,
-            "GIT_WORK_TREE": self.root,
-            "GIT_INDEX_FILE": index if index.parent == folder else folder / "index",
-        }
-        named = {name: str(own[name]) for name in own if name in os.environ or name == "GIT_WORK_TREE"}
-        # Git would pass over a `.git` that is no repository, for the one around it.
-        return named | {"GIT_CEILING_DIRECTORIES": str(self.root.parent)}
-
-    def records(self, *arguments: str, feed: Iterable[str] | None = None, allow: tuple[int, ...] = ()) -> list[str]:
-        """The output of a command that was given `-z`."""
-        return [record for record in self.run(*arguments, feed=feed, allow=allow).split("\0") if record]
-
     @cached_property
     def without_filters(self) -> tuple[str, ...]:
         """Options for any command that reads the working tree, where git would run filter programs."""
         keys = self.records("config", "-z", "--name-only", "--get-regexp", r"^filter\.", allow=(1,))
         if any("=" in key or "\ufffd" in key for key in keys):
             raise GitError(f"{self.root} configures a git filter that cannot be switched off")
-        return tuple(word for key in keys for word in ("-c", f"{key}="))
+        return tuple(_each_after("-c", [f"{key}=" for key in keys]))
 
     def resolve(self, revision: str) -> str | None:
         """The commit that a name stands for."""
@@ -172,11 +151,12 @@ class Git:
         return next(filter(self.resolve, names), None)
 
     def is_shallow(self) -> bool:
-        folder = self.root if self.is_bare else git_folder(self.root)
+        folder = self.root if self.is_bare else _git_folder(self.root)
         return ((_named_in(folder / "commondir") or folder) / "shallow").exists()
 
     @cached_property
     def is_partial(self) -> bool:
+        """Whether it was cloned with `--filter`, and so may lack old versions of files."""
         return bool(self.run("config", "--get-regexp", _PARTIAL, allow=(1,)))
 
     def left_out(self) -> set[str]:
@@ -184,18 +164,51 @@ class Git:
         return {record[2:] for record in self.records("ls-files", "-z", "-t") if record.startswith("S ")}
 
     def unfinished_operation(self) -> str | None:
-        """A rebase or merge in progress, during which the working tree is nobody's truth."""
+        """Return the name of a rebase, merge or the like that is in progress, and so has left the working tree half
+        done.
+        """
         folder = Path(self.run("rev-parse", "--absolute-git-dir").strip())
         return next((name for marker, name in _UNFINISHED.items() if (folder / marker).exists()), None)
 
     def main_worktree(self) -> Path:
+        """Return the root of the worktree that this one was added to, or its own root."""
         if (self.root / ".git").is_dir():
             return self.root
         common = (self.root / self.run("rev-parse", "--git-common-dir").strip()).resolve()
         return common.parent if common.name == ".git" else self.root
 
+    def _lacks(self, name: str) -> bool:
+        """For a file that could not be read: whether the commit has it, or its folder is missing too."""
+        commit, _, path = name.partition(":")
+        if not name.isprintable() or not self.is_partial:
+            return False
+        return self.run("--literal-pathspecs", "ls-tree", commit, "--", path).split()[1:2] == ["blob"]
+
+    @cached_property
+    def _own_locations(self) -> dict[str, str]:
+        """The variables that hold git to this repository.
+
+        Otherwise `core.worktree` may point it at another folder, and a hook's variables at another repository.
+        """
+        if self.is_bare:
+            return {}
+        if owner := _other_owner(self.root):
+            raise GitError(f"the .git of {self.root} belongs to {owner}; name that, or make a clone of your own")
+        folder = _git_folder(self.root)
+        # `git commit -a` and `git commit FILE` stage into a temporary index beside the real one.
+        index = Path(os.path.realpath(os.environ.get("GIT_INDEX_FILE", folder / "index")))
+        own = {
+            "GIT_DIR": folder,
+            "GIT_WORK_TREE": self.root,
+            "GIT_INDEX_FILE": index if index.parent == folder else folder / "index",
+        }
+        named = {name: str(own[name]) for name in own if name in os.environ or name == "GIT_WORK_TREE"}
+        # Git would pass over a `.git` that is no repository, for the one around it.
+        return named | {"GIT_CEILING_DIRECTORIES": str(self.root.parent)}
+
 
 def git_command(folder: Path | None = None) -> "Command":
+    """Return GitPython's command runner for a folder."""
     try:
         from git.cmd import Git as Command  # GitPython looks for git as it is imported
     except ImportError as error:
@@ -205,35 +218,48 @@ def git_command(folder: Path | None = None) -> "Command":
 
 def bare_git(root: Path) -> list[str]:
     """The words that start git on this bare repository, and on none that surrounds it or that a hook names."""
-    unset = [word for name in _LOCATIONS if name in os.environ for word in ("-u", name)]  # GitPython can only add
-    return [*(["env", *unset] if unset else []), "git", f"--git-dir={root.absolute()}"]
+    command = ["git", f"--git-dir={root.absolute()}"]
+    # GitPython can only add to the environment, so `env` takes these out.
+    inherited = [name for name in _LOCATIONS if name in os.environ]
+    return ["env", *_each_after("-u", inherited), *command] if inherited else command
 
 
 def in_background(work: Callable[..., Result], *arguments: object) -> Future[Result]:
-    """Run git beside Python, which would otherwise sit and wait for it."""
+    """Call `work` on a thread, so that Python need not sit and wait for git."""
     return _POOL.submit(work, *arguments)
 
 
-def git_folder(root: Path) -> Path:
-    """In a linked worktree or a submodule, `.git` is a file that names the folder."""
+def _each_after(option: str, values: Iterable[str]) -> list[str]:
+    words = []
+    for value in values:
+        words += [option, value]
+    return words
+
+
+def _git_folder(root: Path) -> Path:
+    """The folder that holds a worktree's git data.
+
+    In a linked worktree or a submodule, `.git` is a file that names the folder.
+    """
     return _named_in(root / ".git") or Path(os.path.realpath(root / ".git"))
 
 
-def other_owner(root: Path) -> Path | None:
+def _other_owner(root: Path) -> Path | None:
     """The repository whose history this tree's `.git` borrows. An unpacked archive can point at any of the user's."""
-    folder = git_folder(root)
+    folder = _git_folder(root)
     common = _named_in(folder / "commondir")
     if common and folder.parent != common / "worktrees":
         return common
     entry = folder if folder.name == ".git" else _named_in(folder / "gitdir")
     # A worktree that has been moved is still named by its old place, where nothing is left.
-    if entry and entry.exists() and not entry.parent.samefile(root) and git_folder(entry.parent) == folder:
+    if entry and entry.exists() and not entry.parent.samefile(root) and _git_folder(entry.parent) == folder:
         is_only_a_holder = all(child == entry for child in entry.parent.iterdir())  # as with `--separate-git-dir`
         return None if is_only_a_holder else entry.parent
     return None
 
 
 def _named_in(pointer: Path) -> Path | None:
+    """The path that a pointer file, such as `.git` or `commondir`, holds."""
     try:
         if not pointer.is_file():
             return None
