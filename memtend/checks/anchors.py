@@ -25,17 +25,20 @@ HASH = re.compile(r"(?<![\w#/=.:-])[0-9a-f]{7,40}(?![\w/-]|\.\w)")
 
 
 class Anchors:
+    """Dates memories and their claims, as places in a repository's history."""
+
     def __init__(self, snapshot: Snapshot, reviewed: Reviewed) -> None:
         self._snapshot = snapshot
         self._reviewed = reviewed
         self._blames: dict[str, Future[dict[int, Authorship] | None]] = {}
 
     def of(self, memory: Memory, claim: str = EVERY_CLAIM) -> Anchor:
+        """Return when a claim was last known true: at its last review, as the memory itself says, or when written."""
         reviews = self._reviewed.get(memory.id, {})
         return reviews.get(claim) or reviews.get(EVERY_CLAIM) or self._stated(memory) or self.written(memory)
 
     def written(self, memory: Memory) -> Anchor:
-        """When the memory's text was last changed."""
+        """Return when the memory's text was last changed."""
         if commit := self._only_commit(memory):
             return Anchor(commit.time, commit.sha)
         lines = None if memory.record else self._blame(memory.source).result()
@@ -46,30 +49,31 @@ class Anchors:
         newest = max(authorships, key=lambda authorship: (authorship.commit is None, authorship.time))
         return Anchor(newest.time, newest.commit or self._snapshot.tip)
 
-    def prepare(self, memories: Iterable[Memory]) -> None:
-        """Start the blames that these will need, side by side."""
+    def prefetch(self, memories: Iterable[Memory]) -> None:
+        """Start the blames that these memories will need, side by side."""
         for memory in memories:
             if not memory.record and memory.source not in self._blames and not self._only_commit(memory):
                 self._blame(memory.source)
 
     def predates(self, memory: Memory, commit: Commit | None) -> bool:
-        """Whether the memory was written before the commit, or with None before the work that is not committed."""
+        """Return whether the memory was written before the commit. None stands for the work that is not committed."""
         if commit is None:
             lines = self._blame(memory.source).result() if memory.path_in_repository else None
             return bool(lines and memory.line in lines and lines[memory.line].commit)
         # Its file's history often tells, without a blame.
-        if (commits := self._commits_of(memory.file)) and commit < commits[0]:
+        commits = self._commits_of(memory.file)
+        if commits and commit < commits[0]:
             return True
         return commit.position < self.position(self.written(memory))
 
     def position(self, anchor: Anchor) -> int:
-        """The anchor's place in the history: the commits above it are the ones that came later."""
+        """Return the anchor's place in the history: the commits above it are the ones that came later."""
         history = self._snapshot.history
         commit = history.find(anchor.commit) if anchor.commit else None
         return commit.position if commit else history.position_at(anchor.time)
 
     def commit(self, anchor: Anchor) -> str | None:
-        """The commit at the anchor; None if the anchor is older than the repository."""
+        """Return the commit at the anchor; None if the anchor is older than the repository."""
         commits, position = self._snapshot.history.commits, self.position(anchor)
         return commits[position].sha if position < len(commits) else None
 
@@ -77,9 +81,12 @@ class Anchors:
         """The latest commit or "verified" date in the text. A future or ambiguous date is no evidence."""
         commits = filter(None, (self._snapshot.history.find(cited) for cited in HASH.findall(memory.text)))
         stated = [Anchor(commit.time, commit.sha) for commit in commits]
-        for day, *others in (written.days for written in verified_dates(memory.text) if written.days):
+        for written in verified_dates(memory.text):
+            if len(written.days) != 1:
+                continue
+            (day,) = written.days
             moment = datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp()
-            if not others and moment < time.time() + DAY / 2:  # it may be tomorrow already where the author lives
+            if moment < time.time() + DAY / 2:  # it may be tomorrow already where the author lives
                 stated.append(Anchor(moment))
         return min(stated, key=lambda anchor: (self.position(anchor), -anchor.time), default=None)
 
@@ -95,10 +102,11 @@ class Anchors:
     def _blame(self, source: str) -> Future[dict[int, Authorship] | None]:
         if source not in self._blames:
             git = Git.containing(Path(source))  # notes may have a repository of their own
+            version = None
             if git and git.root == self._snapshot.git.root:
                 git = self._snapshot.git
-            inside = git is self._snapshot.git and Path(source).relative_to(self._snapshot.git.root).as_posix()
-            commits = self._commits_of(inside) if inside else []
-            version = f"{commits[0].sha} {self._snapshot.blob(inside)}" if inside and commits else None
+                file = Path(source).relative_to(git.root).as_posix()
+                if commits := self._commits_of(file):
+                    version = f"{commits[0].sha} {self._snapshot.blob(file)}"
             self._blames[source] = in_background(lambda: blame(git, Path(source), version) if git else None)
         return self._blames[source]

@@ -1,6 +1,9 @@
 """Claims that some files match a pattern, in a memory's text or in the frontmatter that scopes a rule.
 
-    globs: server/billing/**/*.php      stale once those files have all moved or gone
+    Note:     Money is handled in `server/billing/*.php`.
+    Change:   The folder `server/billing` is moved to `app/billing`.
+    Finding:  stale: matches nothing now: server/billing/tax.php was renamed to app/billing/tax.php in 1a2b3c4
+    Repair:   Money is handled in `app/billing/*.php`.
 
 An agent loads a scoped rule only for files that match, so it silently loses a rule whose glob matches nothing.
 """
@@ -20,7 +23,7 @@ from memtend.models import Finding, Form
 _GLOB = re.compile(r"(?<![^\s\"'`,\[(=（、])(?:[\w./*?@-]|\{[\w.,*/-]+\}|(?<=/)\[[\w.]+\])++(?![^\s\"'`,\])）、])")
 _WILDCARD = re.compile(r"[*?{]")
 _MAX_WILDCARDS = 6  # each more multiplies the cost of a match that fails
-_MAX_ALTERNATIVES = 64
+_MAX_COMMAS = 16  # with more alternatives than this, braces cost too much to expand
 
 
 class GlobChecker:
@@ -31,7 +34,11 @@ class GlobChecker:
         if memory.form is Form.SCOPE:
             spans = [(0, memory.text)]
         else:
-            spans = [(s.start, s.text) for s in mentions.code if s.setting is TextKind.CODE and "*" in s.text]
+            spans = [
+                (span.start, span.text)
+                for span in mentions.code
+                if span.text_kind is TextKind.CODE and "*" in span.text
+            ]
         for start, text in spans:
             for match in _GLOB.finditer(text):
                 is_pattern = memory.form is Form.SCOPE or ("*" in match[0] and "/" in match[0].strip("*/"))
@@ -41,7 +48,8 @@ class GlobChecker:
 
     def check(self, claims: Sequence[Claim], context: Context) -> Iterator[Finding]:
         snapshot = context.snapshot
-        present, former = (cache(partial(matching, paths=paths)) for paths in (snapshot.paths, snapshot.history.paths))
+        present = cache(partial(_matching, paths=snapshot.paths))
+        former = cache(partial(_matching, paths=snapshot.history.paths))
         empty = [claim for claim in claims if not present(claim.text)]
         alive = {claim.memory.id for claim in claims if present(claim.text)}
         for claim in empty:
@@ -55,19 +63,20 @@ class GlobChecker:
                 yield from context.unverified(claim, "matches no file, so the rule is never loaded for it")
 
 
-def matching(pattern: str, paths: PathSet) -> list[str]:
+def _matching(pattern: str, paths: PathSet) -> list[str]:
     """The files that match, or are in a folder that does. The pattern may start at any folder."""
     from wcmatch import glob  # most runs have no globs
 
     pattern = pattern.removeprefix("./").rstrip("/")
     words = re.findall(r"[\w.-]+", re.sub(r"\{.*?\}", "*", pattern))
-    telling = max(words, key=len, default="")
+    longest_word = max(words, key=len, default="")
+    candidates = [file for file in paths.files if longest_word in file]
+    if pattern.count(",") > _MAX_COMMAS:
+        return candidates
     escaped = re.sub(r"([\[\]])", r"\\\1", pattern)  # in a path these are a route's brackets
     flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB
-    if pattern.count(",") > _MAX_ALTERNATIVES**0.5 * 2:
-        return [file for file in paths.files if telling in file]
     matcher = glob.compile([f"**/{escaped}", f"**/{escaped}/**"], flags=flags, limit=0)
-    return sorted(matcher.filter([file for file in paths.files if telling in file]))
+    return sorted(matcher.filter(candidates))
 
 
 def _folder_of(pattern: str) -> str:
@@ -83,6 +92,7 @@ def _is_from_home(claim: Claim, file: str) -> bool:
 
 
 def _emptied(claim: Claim, files: list[str], snapshot: Snapshot, present: Callable[[str], list[str]]) -> Break:
+    """The change that took the last of the files that once matched."""
     history, renames = snapshot.history, snapshot.renames
     newest = min(files, key=lambda file: -1 if file in snapshot.committed else history.touching(file)[0].position)
     fate = renames.fate(newest)
@@ -97,10 +107,14 @@ def _emptied(claim: Claim, files: list[str], snapshot: Snapshot, present: Callab
 def _moved(claim: Claim, files: list[str], snapshot: Snapshot) -> str | None:
     """The pattern for the folder that nearly all of its files went to, keeping their places inside it."""
     folder = _folder_of(claim.text)
+    if not folder:
+        return None
     homes: Counter[str] = Counter()
-    for file in files if folder else ():
+    for file in files:
         inside, successor = file.partition(folder)[2], snapshot.renames.fate(file).successor
         if successor and successor.endswith(inside) and file.startswith(folder):
             homes[successor.removesuffix(inside)] += 1
     home, votes = homes.most_common(1)[0] if homes else ("", 0)
-    return posixpath.normpath(claim.text).replace(folder, home, 1) if home and votes >= 0.9 * len(files) else None
+    if not home or votes < 0.9 * len(files):
+        return None
+    return posixpath.normpath(claim.text).replace(folder, home, 1)

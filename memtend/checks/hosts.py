@@ -1,6 +1,15 @@
-"""Claims that a host exists, under the suffixes that the user named."""
+"""Claims that a host exists. Only names under the suffixes that the user gave are looked up.
+
+    Note:     The database is on db.corp.example.
+    Change:   The name is taken out of DNS, while others under corp.example still resolve.
+    Finding:  stale, with the name server's answer
+
+A host that resolves to another address than the note gives is doubtful. Since DNS settles these claims, and not git,
+they have no `Checker`: the runner calls `host_claims` and `check_hosts` itself.
+"""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -30,6 +39,8 @@ _PLACEHOLDERS = frozenset(
 
 @dataclass(frozen=True)
 class HostClaim(Claim):
+    """A host's name in a memory."""
+
     suffix: str
     address: str | None  # the one that the memory gives for it
 
@@ -39,9 +50,12 @@ class HostClaim(Claim):
 
 
 def host_claims(mentions: Mentions, settings: Settings) -> Iterator[HostClaim]:
+    """Yield each host under one of the settings' suffixes, unless it is a placeholder or the line says it is gone."""
     suffixes = settings.host_suffixes
+    if not suffixes:
+        return
     placeholders = _PLACEHOLDERS if settings.placeholder_hosts is None else settings.placeholder_hosts
-    for match in _NAME.finditer(mentions.memory.text) if suffixes else ():
+    for match in _NAME.finditer(mentions.memory.text):
         host = match[0].lower()
         suffix = max((suffix for suffix in suffixes if host.endswith(f".{suffix}")), key=len, default=None)
         is_real = suffix and host not in suffixes and host.partition(".")[0] not in placeholders
@@ -51,19 +65,28 @@ def host_claims(mentions: Mentions, settings: Settings) -> Iterator[HostClaim]:
 
 
 def check_hosts(claims: Sequence[HostClaim], nameserver: str | None) -> CheckResult:
+    """Look each host up once, side by side. One that gets no clear answer is a problem, and never stale."""
     if not claims:
         return CheckResult()
     from memtend.clients.dns import Resolver  # dnspython is slow to import, and most runs have no hosts
 
     resolver = Resolver(nameserver)
     suffixes = {claim.host: claim.suffix for claim in claims}
-    siblings = {suffix: [host for host in suffixes if suffixes[host] == suffix] for suffix in set(suffixes.values())}
+    siblings = defaultdict(list)
+    for host, suffix in suffixes.items():
+        siblings[suffix].append(host)
+
+    def look_up(host: str) -> "Lookup":
+        return resolver.look_up(host, suffixes[host], siblings[suffixes[host]])
+
     with ThreadPoolExecutor(max_workers=8) as pool:
-        answers = pool.map(lambda host: resolver.look_up(host, suffixes[host], siblings[suffixes[host]]), suffixes)
-        lookups = dict(zip(suffixes, answers, strict=True))
+        lookups = dict(zip(suffixes, pool.map(look_up, suffixes), strict=True))
+    findings: list[Finding] = []
+    for claim in claims:
+        findings += _findings(claim, lookups[claim.host])
     unknown = {host: lookup for host, lookup in lookups.items() if lookup.outcome == "unknown"}
     return CheckResult(
-        findings=tuple(finding for claim in claims for finding in _findings(claim, lookups[claim.host])),
+        findings=tuple(findings),
         problems=tuple(f"could not check {host}: {lookup.detail}" for host, lookup in unknown.items()),
         unchecked=tuple(claim.memory.id for claim in claims if claim.host in unknown),
     )

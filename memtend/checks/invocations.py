@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from memtend.checks.base import Break, Claim, Context
-from memtend.checks.mentions import CITED, CodeSpan, Mentions, TextKind
+from memtend.checks.mentions import CITED, Mention, Mentions, TextKind
 from memtend.code.shell import Call, Command, Word, calls, commands
 from memtend.git import Snapshot
 from memtend.git.past import Loss
@@ -29,23 +29,29 @@ _UNQUOTED = re.compile(
 
 @dataclass(frozen=True)
 class CommandClaim(Claim):
-    """`text` is the command up to the name of its task or program."""
+    """One reading of a command in a memory. `text` is the command up to the name of its task or program."""
 
     call: Call
     folders: tuple[str, ...]  # where each `cd` on its own line went
     is_guess: bool  # plain prose, or one of several tries, so only history can count against it
 
-    def respelling(self, word: Word, new: str | None) -> tuple[Edit, ...]:
+    def repair(self, word: Word, new: str | None) -> tuple[Edit, ...]:
+        """Return the edit that puts `new` in place of one word, or no edit if there is no `new`."""
         return (Edit(word.start, word.text, new),) if new else ()
 
     def removed(self, word: Word, noun: str, loss: Loss, new: str | None, context: Context) -> Finding:
+        """Return the finding for a word of the command that a change removed, or renamed to `new`.
+
+        `noun` says what the word was: a task, a flag, a program.
+        """
         change = f"renamed to {new}" if new else "removed"
         detail = f"the {noun} {word.text} ({loss.path}) was {change} {loss.when}"
         claim = replace(self, text=self.memory.text[self.start : word.end])
-        return context.weigh(claim, Break(detail, loss.commit, (loss.path,), self.respelling(word, new)))
+        return context.weigh(claim, Break(detail, loss.commit, (loss.path,), self.repair(word, new)))
 
 
 def command_claims(mentions: Mentions) -> Iterator[CommandClaim]:
+    """Yield a claim for each reading of each command, in backticks or in plain prose."""
     memory = mentions.memory
     if memory.form in (Form.CODE, Form.ENTRY):
         return
@@ -53,37 +59,54 @@ def command_claims(mentions: Mentions) -> Iterator[CommandClaim]:
     is_choice = bool(quoted and _CHOICE.search(mentions.prose))
     for span in (*quoted, *_unquoted(mentions)):
         for command in commands(span.text, span.start):
+            if _is_sentence(command):
+                continue
             program = command.words[0]
-            for call in () if _is_sentence(command) else calls(command.words):
+            for call in calls(command.words):
                 text = memory.text[program.start : max(program.end, call.name.end)]
-                is_guess = span.setting is TextKind.PROSE or "||" in span.text or is_choice
+                is_guess = span.text_kind is TextKind.PROSE or "||" in span.text or is_choice
                 yield CommandClaim("command", memory, program.start, text, call, command.folders, is_guess)
 
 
 def working_folders(claim: CommandClaim, option: str | None, snapshot: Snapshot) -> list[str]:
-    """Likeliest first. Empty if a `cd` or an option such as `-C` leads out of the repository's files."""
+    """Return the folders in which a command may be meant to run, likeliest first.
+
+    `option` is the folder that an option such as `-C` gives. If that or a `cd` leads out of the repository's files,
+    there are none.
+    """
     homes = upwards(parent(str(claim.memory.path_in_repository or "")))
-    own = [*claim.folders, *filter(None, [option])]
+    own = [*claim.folders, option] if option else list(claim.folders)
     earlier = [step for step in claim.memory.folders if step != snapshot.git.root.name or step in snapshot.paths]
     # Lists of commands often start each `cd` afresh, without going back first.
-    routes = [[*earlier[n:], *own] for n in range(len(earlier) + bool(own or not earlier))]
-    found = (posixpath.normpath(posixpath.join(home, *route)) for route in routes for home in homes)
-    folders = [folder for path in found if (folder := re.sub(r"^\.$", "", path)) in snapshot.paths.folders]
-    # Nor need a `cd` on an earlier line still be in force.
-    return list(dict.fromkeys(folders + homes if folders and not own else folders))
+    routes = [earlier[start:] + own for start in range(len(earlier))]
+    if own or not earlier:
+        routes.append(own)
+    folders = []
+    for route in routes:
+        for home in homes:
+            path = posixpath.normpath(posixpath.join(home, *route))
+            folder = "" if path == "." else path
+            if folder in snapshot.paths.folders:
+                folders.append(folder)
+    if folders and not own:
+        folders += homes  # nor need a `cd` on an earlier line still be in force
+    return list(dict.fromkeys(folders))
 
 
-def _unquoted(mentions: Mentions) -> list[CodeSpan]:
+def _unquoted(mentions: Mentions) -> list[Mention]:
     """Commands in plain prose, unless a `cd` may have taken them elsewhere."""
     text = mentions.memory.text
     if "un " not in text or "cd " in text:
         return []
-    return [CodeSpan(match.start(), match[0], TextKind.PROSE) for match in _UNQUOTED.finditer(mentions.prose)]
+    return [Mention(match.start(), match[0], TextKind.PROSE) for match in _UNQUOTED.finditer(mentions.prose)]
 
 
-def _may_be_command(span: CodeSpan, memory: Memory) -> bool:
-    """One word alone could name anything, unless it is listed as a command, is a built file or is to be run."""
-    if span.setting is not TextKind.CODE or len(span.text) > _MAX_COMMAND_LENGTH:
+def _may_be_command(span: Mention, memory: Memory) -> bool:
+    """Whether a code span may be a command.
+
+    One word alone could name anything, unless it is listed as a command, is a built file or is to be run.
+    """
+    if span.text_kind is not TextKind.CODE or len(span.text) > _MAX_COMMAND_LENGTH:
         return False
     if " " in span.text or "bin/" in span.text or memory.form is Form.LINE:
         return True
@@ -91,6 +114,6 @@ def _may_be_command(span: CodeSpan, memory: Memory) -> bool:
 
 
 def _is_sentence(command: Command) -> bool:
-    """Or a statement, such as `server = start()`."""
+    """Whether the words are English, or a statement such as `server = start()`."""
     words = [word.text for word in command.words[1:4]]
     return not _ENGLISH.isdisjoint(words) or not _OPERATORS.isdisjoint(words[:1])

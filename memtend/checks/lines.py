@@ -1,8 +1,11 @@
 """Claims that something is at a line of a file.
 
-    Payouts start in `settle_batch` (`src/ledger.rs:40`).
+    Note:     Payouts start in `settle_batch` (`src/ledger.rs:40`).
+    Change:   Thirty lines are added at the top of `src/ledger.rs`.
+    Finding:  stale: what stood at line 40 of src/ledger.rs is now at line 70; it moved in 1a2b3c4
+    Repair:   Payouts start in `settle_batch` (`src/ledger.rs:70`).
 
-The witness is the text that line 40 had when the memory was written. The claim is stale once that text is far away.
+The witness is the text that line 40 had when the memory was written. A move of a few lines is let pass.
 """
 
 import re
@@ -26,7 +29,7 @@ _LEAST_LETTERS = 8  # a shorter line, such as `}`, is like too many others
 
 @dataclass(frozen=True)
 class LineClaim(Claim):
-    """`text` is the number, or the range."""
+    """A line number after a file's name. `text` is the number, or the range."""
 
     file_end: int  # where the file's name ends in the memory
     first: int
@@ -41,19 +44,19 @@ class LineChecker:
         for match in _ANCHOR.finditer(memory.text):
             first = int(match["first"])
             last = max(first, int(match["last"] or 0))
-            if first > 1 and has_file_name("a" + re.split(r"[^.\w]", match[0])[0]):
+            extension = re.split(r"[^.\w]", match[0])[0]
+            if first > 1 and has_file_name(f"file{extension}"):
                 yield LineClaim(self.kind, memory, match.start("lines"), match["lines"], match.start(), first, last)
 
     def check(self, claims: Sequence[LineClaim], context: Context) -> Iterator[Finding]:
         snapshot = context.snapshot
         placed = [(claim, file) for claim in claims if (file := _file_of(claim, snapshot))]
-        context.anchors.prepare(claim.memory for claim, _ in placed)
-        dated = [(claim, file, context.written_at(claim)) for claim, file in placed]
-        dated = [
-            (c, file, at)
-            for c, file, at in dated
-            if snapshot.history.touching(file, at) or file in snapshot.uncommitted
-        ]
+        context.anchors.prefetch(claim.memory for claim, _ in placed)
+        dated = []
+        for claim, file in placed:
+            position = context.written_at(claim)
+            if snapshot.history.touching(file, since=position) or file in snapshot.uncommitted:
+                dated.append((claim, file, position))
         snapshot.past.prefetch_at((file, position) for _, file, position in dated)
         for claim, file, position in dated:
             if broken := _drifted(claim, file, snapshot.past.at(file, position), snapshot):
@@ -68,6 +71,7 @@ def _file_of(claim: LineClaim, snapshot: Snapshot) -> str | None:
 
 
 def _drifted(claim: LineClaim, file: str, then: str, snapshot: Snapshot) -> Break | None:
+    """The change that moved the cited line far away, or cut the file short of it. `then` is the file as it was."""
     old, new = _lines(then), _lines(snapshot.read(file))
     names = [span.text for span in mentions_in(claim.memory).names if is_compound(span.text) and span.text in then]
     if any(_is_near(name, claim, new) for name in names):
@@ -75,13 +79,10 @@ def _drifted(claim: LineClaim, file: str, then: str, snapshot: Snapshot) -> Brea
     if len(new) + _SLACK < claim.first <= len(old):
         loss = snapshot.past.loss(file, lambda text: len(_lines(text)) >= claim.first)
         return Break(f"{file} ends before that line; it was cut {loss.when}", loss.commit, (file,)) if loss else None
-    # The first telling line that stood only once, and stands only once, marks the place.
-    for index in range(claim.first - 1, min(claim.last + 2, len(old))):
-        marker = old[index]
-        if len(marker) >= _LEAST_LETTERS and old.count(marker) == 1 and new.count(marker) == 1:
-            break
-    else:
+    index = _landmark(claim, old, new)
+    if index is None:
         return None
+    marker = old[index]
     shift = new.index(marker) - index
     slack = max(_SLACK, (claim.last - claim.first) // 2)
     if abs(shift) <= slack:
@@ -96,9 +97,19 @@ def _drifted(claim: LineClaim, file: str, then: str, snapshot: Snapshot) -> Brea
     return Break(detail, loss.commit, (file,), edits, is_weak=True)
 
 
+def _landmark(claim: LineClaim, old: list[str], new: list[str]) -> int | None:
+    """The index of the first old line at the cited place that is long enough to know again, and unique in both."""
+    for index in range(claim.first - 1, min(claim.last + 2, len(old))):
+        line = old[index]
+        if len(line) >= _LEAST_LETTERS and old.count(line) == 1 and new.count(line) == 1:
+            return index
+    return None
+
+
 def _lines(text: str) -> list[str]:
     return [line.strip() for line in text.split("\n")]
 
 
 def _is_near(name: str, claim: LineClaim, lines: list[str]) -> bool:
-    return bool(whole(name).search("\n".join(lines[max(0, claim.first - 1 - _SLACK) : claim.last + _SLACK])))
+    nearby = lines[max(0, claim.first - 1 - _SLACK) : claim.last + _SLACK]
+    return bool(whole(name).search("\n".join(nearby)))

@@ -53,15 +53,19 @@ _NO_EXTENSION = re.compile(
 
 
 class TextKind(Enum):
+    """The sort of text that a mention stands in."""
+
     PROSE = auto()
     CODE = auto()  # a code span, or the part of a listed line before its remark
     SOURCE = auto()  # a block of source code
 
 
-class CodeSpan(NamedTuple):
+class Mention(NamedTuple):
+    """A piece of a memory's text, and where it starts."""
+
     start: int
     text: str
-    setting: TextKind
+    text_kind: TextKind
 
     @property
     def end(self) -> int:
@@ -69,47 +73,55 @@ class CodeSpan(NamedTuple):
 
 
 class Link(NamedTuple):
-    label: CodeSpan
-    target: CodeSpan
+    """A Markdown link."""
+
+    label: Mention
+    target: Mention
 
 
 @dataclass(frozen=True)
 class Mentions:
+    """All that one memory mentions. Each sort is found when it is first asked for."""
+
     memory: Memory
 
     @cached_property
-    def code(self) -> list[CodeSpan]:
+    def code(self) -> list[Mention]:
+        """Each code span, without its backticks. A block of source, or a listed command, is one span."""
         text, form = self.memory.text, self.memory.form
         if form is Form.CODE:
-            return [CodeSpan(0, text, TextKind.SOURCE)]
+            return [Mention(0, text, TextKind.SOURCE)]
         if form is Form.SCOPE:
             return []
         if form in (Form.LINE, Form.ENTRY) and "`" not in text:
             remark = _REMARK.search(text)
             code = text[: remark.start() if remark else None].rstrip()
-            return [CodeSpan(0, code, TextKind.CODE)] if code else []
-        hidden = _covered(_UNREAD, text)
-        hidden.update(*(range(link.label.start, link.label.end) for link in self.links if _names_target(link)))
+            return [Mention(0, code, TextKind.CODE)] if code else []
+        hidden = _positions_matching(_UNREAD, text)
+        for link in self.links:
+            if _names_target(link):
+                hidden.update(range(link.label.start, link.label.end))
         spans = []
         for match in _CODE_SPAN.finditer(text):
-            if (code := match[2].strip()) and match.start() not in hidden:
-                spans.append(CodeSpan(match.start(2) + match[2].index(code), code, TextKind.CODE))
+            code = match[2].strip()
+            if code and match.start() not in hidden:
+                spans.append(Mention(match.start(2) + match[2].index(code), code, TextKind.CODE))
         return spans
 
     @cached_property
     def links(self) -> list[Link]:
+        """Each Markdown link that is not in code or in a comment."""
         text = self.memory.text
         if "]" not in text or self.memory.form in (Form.CODE, Form.LINE, Form.ENTRY):
             return []
-        hidden = _covered(_CODE_SPAN, text) | _covered(_UNREAD, text)
-        return [
-            Link(
-                CodeSpan(max(match.start("label"), 0), match["label"] or "", TextKind.PROSE),
-                CodeSpan(match.start(match.lastgroup or 0), match[match.lastgroup or 0], TextKind.CODE),
-            )
-            for match in _LINK.finditer(text)
-            if match.start() not in hidden
-        ]
+        hidden = _positions_matching(_CODE_SPAN, text) | _positions_matching(_UNREAD, text)
+        links = []
+        for match in _LINK.finditer(text):
+            if match.start() not in hidden:
+                label = Mention(max(match.start("label"), 0), match["label"] or "", TextKind.PROSE)
+                target = match.lastgroup or 0  # whichever of the three ways to write one matched
+                links.append(Link(label, Mention(match.start(target), match[target], TextKind.CODE)))
+        return links
 
     @cached_property
     def prose(self) -> str:
@@ -125,77 +137,84 @@ class Mentions:
         return _CODE_SPAN.sub(_blot, text)
 
     @cached_property
-    def spans(self) -> list[CodeSpan]:
+    def spans(self) -> list[Mention]:
         """The code, then the prose around it."""
         return self.code + [
-            CodeSpan(match.start(), match[0], TextKind.PROSE) for match in _OWN_WORDS.finditer(self.prose)
+            Mention(match.start(), match[0], TextKind.PROSE) for match in _OWN_WORDS.finditer(self.prose)
         ]
 
     @cached_property
-    def words(self) -> list[tuple[CodeSpan, CodeSpan]]:
+    def words(self) -> list[tuple[Mention, Mention]]:
         """Each word that could be a path or a glob, without the punctuation around it, and the span that it is in."""
         found = []
         for span in self.spans:
-            pattern = _WORD_IN_PROSE if span.setting is TextKind.PROSE else _WORD_IN_CODE
+            pattern = _WORD_IN_PROSE if span.text_kind is TextKind.PROSE else _WORD_IN_CODE
             for match in pattern.finditer(span.text):
                 if "/" in match[0] or "." in match[0][:-1] or match[0].endswith(("file", "LICENSE", "CODEOWNERS")):
-                    found.append((trimmed(CodeSpan(span.start + match.start(), match[0], span.setting)), span))
+                    found.append((trim_path(Mention(span.start + match.start(), match[0], span.text_kind)), span))
         return found
 
     @cached_property
-    def names(self) -> list[CodeSpan]:
+    def names(self) -> list[Mention]:
         """Each word that could name something in code: `load_cart`, `Cart.total`, `--dry-run`, `@shop/web`."""
         found = []
         for span in self.spans:
             for match in _NAME.finditer(span.text):
-                is_plain_word = span.setting is TextKind.PROSE and match[0].isalpha() and match[0][1:].islower()
+                is_plain_word = span.text_kind is TextKind.PROSE and match[0].isalpha() and match[0][1:].islower()
                 if len(match[0]) > _LONGEST_NAME:
                     continue
                 if not is_plain_word or span.text.startswith("()", match.end()):
-                    found.append(CodeSpan(span.start + match.start(), match[0], span.setting))
+                    found.append(Mention(span.start + match.start(), match[0], span.text_kind))
         return found
 
     @cached_property
-    def numbers(self) -> list[CodeSpan]:
+    def numbers(self) -> list[Mention]:
         """Each number or version, but not those of dates, addresses, issues and line anchors."""
         text = self.memory.text
         if not NUMBER.search(text):
             return []
         shown = _NOT_A_VALUE.sub(lambda match: " " * len(match[0]), text)
-        return [CodeSpan(match.start(), match[0], self.setting_at(match.start())) for match in NUMBER.finditer(shown)]
+        return [Mention(match.start(), match[0], self.text_kind_at(match.start())) for match in NUMBER.finditer(shown)]
 
-    def setting_at(self, position: int) -> TextKind:
-        following = bisect_right(self.code, position, key=lambda span: span.start)
-        return (
-            self.code[following - 1].setting
-            if following and position < self.code[following - 1].end
-            else TextKind.PROSE
-        )
+    def text_kind_at(self, position: int) -> TextKind:
+        """Return the sort of text at a position."""
+        index = bisect_right(self.code, position, key=lambda span: span.start) - 1
+        if index >= 0 and position < self.code[index].end:
+            return self.code[index].text_kind
+        return TextKind.PROSE
 
 
 @lru_cache(maxsize=4096)
 def mentions_in(memory: Memory) -> Mentions:
+    """Return a memory's mentions, which are found once and shared by all the checkers."""
     return Mentions(memory)
 
 
 def has_file_name(path: str) -> bool:
+    """Return whether a path ends in something that is plainly a file: `db.py`, `Makefile`, `.npmrc`."""
     name = path.rpartition("/")[2]
     stem, _, suffix = name.lower().rpartition(".")
     is_known = is_known_extension(suffix) or suffix in _OTHER_EXTENSIONS
     return bool(stem and is_known) or bool(_NO_EXTENSION.fullmatch(name))
 
 
-def trimmed(word: CodeSpan) -> CodeSpan:
-    """The word without the punctuation, emphasis and line numbers around a path."""
+def trim_path(word: Mention) -> Mention:
+    """Return the word without the punctuation, emphasis and line numbers around a path."""
     text = word.text[:500]
     start = word.start
-    if emphasis := re.match(r"(\*+)([\w.][^*]*)(\1\W*)?$", text) if not text.startswith("*.") else None:
+    emphasis = re.match(r"(\*+)([\w.][^*]*)(\1\W*)?$", text)
+    if emphasis and not text.startswith("*."):
         text, start = emphasis[2], start + emphasis.start(2)
     while text[:1] in ("(", "[", "@") and not re.match(r"[(\[][\w.-]+[)\]](/|\.\w)", text):
         text, start = text[1:], start + 1
     while (shorter := _without_ending(text)) != text:
         text = shorter
-    return CodeSpan(start, text, word.setting)
+    return Mention(start, text, word.text_kind)
+
+
+def blot_code(text: str) -> str:
+    """Return the text with `CITED` in place of each character of its code spans."""
+    return _CODE_SPAN.sub(_blot, text)
 
 
 def _without_ending(text: str) -> str:
@@ -203,15 +222,13 @@ def _without_ending(text: str) -> str:
         return text.rstrip("*")
     if location := _LOCATION.search(text):
         return text[: location.start()]
-    unopened = text.endswith((")", "]")) and text.count(text[-1]) > text.count("(" if text[-1] == ")" else "[")
-    return text[:-1] if unopened or text.endswith((".", ":", "!", "?")) else text
+    for opening, closing in ("()", "[]"):
+        if text.endswith(closing) and text.count(closing) > text.count(opening):
+            return text[:-1]
+    return text[:-1] if text.endswith((".", ":", "!", "?")) else text
 
 
-def blot_code(text: str) -> str:
-    return _CODE_SPAN.sub(_blot, text)
-
-
-def _covered(pattern: re.Pattern[str], text: str) -> set[int]:
+def _positions_matching(pattern: re.Pattern[str], text: str) -> set[int]:
     return {position for match in pattern.finditer(text) for position in range(*match.span())}
 
 

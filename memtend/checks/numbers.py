@@ -24,9 +24,9 @@ _WORD_VALUE = re.compile(r"[\"']?([\w./:-]{1,60})[\"']?")
 
 @dataclass(frozen=True)
 class NumberClaim(Claim):
-    """`text` is a number or a version, or a word in backticks that may be some setting's value."""
+    """A number or a version in a memory, or a word in backticks that may be some setting's value."""
 
-    setting: TextKind
+    text_kind: TextKind
 
     @property
     def is_tentative(self) -> bool:
@@ -34,6 +34,7 @@ class NumberClaim(Claim):
 
     @property
     def value(self) -> str:
+        """The text as `literals.values` would give it."""
         if NUMBER.fullmatch(self.text):
             return plain_number(self.text)
         return self.text.lower() if self.text in ("True", "False") else self.text
@@ -45,17 +46,14 @@ class NumberClaim(Claim):
 
     @cached_property
     def after(self) -> str:
+        """The rest of the sentence."""
         return _CLAUSE_END.split(self.memory.text[self.end : self.end + _REACH])[0]
 
     @cached_property
     def unit(self) -> str:
-        """Empty unless it is one of time, size or share."""
+        """The unit of time, size or share that follows it; empty if there is none."""
         match = _UNIT.match(self.after)
         return match[1] if match and len(scales(match[1])) > 1 else ""
-
-    @cached_property
-    def _subject(self) -> re.Match[str] | None:
-        return _SUBJECT.search(self.before[-90:])
 
     @property
     def subject(self) -> str:
@@ -65,21 +63,19 @@ class NumberClaim(Claim):
     @property
     def is_beside_subject(self) -> bool:
         """Whether it follows the name in plain prose, unlike the count in "Jest (12 suites)"."""
-        return bool(self._subject and not self._subject["gap"].strip("* ")) and self.setting is TextKind.PROSE
+        return bool(self._subject and not self._subject["gap"].strip("* ")) and self.text_kind is TextKind.PROSE
 
     @cached_property
     def near(self) -> set[str]:
         """The words of its own part of the sentence, which ends at any other number. A cell takes its row's."""
         if self.memory.form is Form.ROW:
-            column = self.memory.text.count("|", 0, self.start)
-            titles = self.memory.lead[-1].split("|")
-            cells = self.memory.text[: self.start].strip("| ").split("|")[:-1] or [self.before]
-            label = " ".join([cells[0], *(cell for cell in cells[1:] if len(cell.split()) == 1)])
-            cell = self.before.rpartition("|")[2] + " " + self.after.partition("|")[0]
-            return stems_in_prose(" ".join([label, cell, *titles[column : column + 1]]))
-        earlier, later = NUMBER.split(self.before), NUMBER.split(self.after)
-        before = re.split(r"[,，、/]", earlier[-1], maxsplit=1)[-1] if earlier[1:] else earlier[0]
-        return stems_in_prose(f"{before} {re.split('[,，、]', later[0])[0]}")
+            return stems_in_prose(self._cell_with_labels())
+        earlier = NUMBER.split(self.before)
+        before = earlier[-1]
+        if len(earlier) > 1:  # the words up to the next comma belong to the number before
+            before = re.split(r"[,，、/]", before, maxsplit=1)[-1]
+        after = re.split("[,，、]", NUMBER.split(self.after)[0])[0]
+        return stems_in_prose(f"{before} {after}")
 
     @cached_property
     def around(self) -> set[str]:
@@ -89,26 +85,45 @@ class NumberClaim(Claim):
         return self.near | stems_in_prose(" ".join([self.before, self.after, *above]))
 
     def is_minimum(self, context: Context) -> bool:
+        """Return whether it is a lower limit, as in "3.9+", ">= 3.9" or "3.9 or later"."""
         if self.before.rstrip("v `").endswith((">=", "≥", ">")) or re.match(r"(\.x)?[*`]*\+", self.after):
             return True
         return context.wording(self).cues.has("onwards", f"{self.before[-30:]} {self.after[:20]}".lower())
 
-    def is_dating(self, context: Context) -> bool:
-        """ "Since Go 1.22" and "Python 3.10+ syntax" date a feature, and stay true whatever the project requires."""
+    def dates_a_feature(self, context: Context) -> bool:
+        """Return whether it only says when a feature came, as "since Go 1.22" does.
+
+        That stays true after an upgrade.
+        """
         cues = context.wording(self).cues
         words = [*self.before.lower().split()[-3:], *self.after.lower().split()[:2]]
         is_bracketed = re.search(r"\([\w.]+ v?$", self.before) and self.after.startswith(("+)", ")"))
         is_aside = is_bracketed and ("`" in self.before[-40:] or len(self.before.split()) > 5)
         return cues.has("dating", " ".join(words)) or bool(is_aside)
 
+    @cached_property
+    def _subject(self) -> re.Match[str] | None:
+        return _SUBJECT.search(self.before[-90:])
+
+    def _cell_with_labels(self) -> str:
+        """Its cell in a table, with its column's title, its row's first cell, and the one-word cells before it."""
+        text = self.memory.text
+        column = text.count("|", 0, self.start)
+        title = self.memory.lead[-1].split("|")[column : column + 1]
+        first, *others = text[: self.start].strip("| ").split("|")[:-1] or [self.before]
+        labels = [cell for cell in others if len(cell.split()) == 1]
+        return " ".join([first, *labels, self.before.rpartition("|")[2], self.after.partition("|")[0], *title])
+
 
 def number_claims(kind: str, mentions: Mentions) -> Iterator[NumberClaim]:
+    """Yield a claim of that kind for each number in a memory."""
     for span in mentions.numbers:
-        yield NumberClaim(kind, mentions.memory, span.start, span.text, span.setting)
+        yield NumberClaim(kind, mentions.memory, span.start, span.text, span.text_kind)
 
 
 def word_values(kind: str, mentions: Mentions) -> Iterator[NumberClaim]:
-    """Words in backticks that follow some other code span, as in "`LEVEL` defaults to `info`"."""
+    """Yield a claim for each word in backticks that follows some other code span: "`LEVEL` defaults to `info`"."""
     for span in mentions.code[1:]:
-        if span.setting is TextKind.CODE and (match := _WORD_VALUE.fullmatch(span.text)) and not match[1][0].isdigit():
-            yield NumberClaim(kind, mentions.memory, span.start + match.start(1), match[1], span.setting)
+        match = _WORD_VALUE.fullmatch(span.text)
+        if span.text_kind is TextKind.CODE and match and not match[1][0].isdigit():
+            yield NumberClaim(kind, mentions.memory, span.start + match.start(1), match[1], span.text_kind)

@@ -1,7 +1,15 @@
-"""Claims that something has not happened yet."""
+"""Claims that something has not happened yet.
+
+    Note:     We plan to add `src/export.py`.
+    Change:   A commit adds that file.
+    Finding:  doubtful: said on 2025-01-01, and src/export.py has appeared since
+
+A plan is never stale, since only a reader can tell whether it was carried out. A "not yet" also grows doubtful with
+time alone, after `not_yet_days`.
+"""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,7 +18,7 @@ from memtend.checks.mentions import Mentions, has_file_name
 from memtend.code.syntax import defines
 from memtend.code.words import is_compound
 from memtend.git import Commit, Snapshot
-from memtend.models import Anchor, Finding, Status
+from memtend.models import Anchor, Finding, Memory, Status
 from memtend.text import DAY, count, day
 
 _HINT = re.compile(r"yet|diagnos|progress|now|tempor|being|\[ |plan|soon|next|pending|to be|todo|wip|[⏳🔄🚧📋]")
@@ -37,8 +45,10 @@ _FILLER = frozenset(
 
 @dataclass(frozen=True)
 class PlanClaim(Claim):
+    """The words that make a memory a plan, such as "not yet" or "TODO"."""
+
     ages: bool  # a "not yet" grows doubtful with time alone; a plan only once its subject appears
-    cited: tuple[str, ...]
+    cited: tuple[str, ...]  # the files and names that the memory gives in backticks
 
 
 class PlanChecker:
@@ -46,40 +56,45 @@ class PlanChecker:
 
     def __init__(self, phrases: Sequence[str] | None = None) -> None:
         """`phrases` are the user's own ways to say "not yet", which are then the only claims of this kind."""
-        self._phrases = None if phrases is None else re.compile("|".join(map(re.escape, phrases)) or "(?!)", re.I)
+        self._phrases: re.Pattern[str] | None = None
+        if phrases is not None:
+            any_phrase = "|".join(map(re.escape, phrases)) or "(?!)"  # with no phrases, it never matches
+            self._phrases = re.compile(any_phrase, re.IGNORECASE)
 
     def extract(self, mentions: Mentions) -> Iterator[PlanClaim]:
         memory = mentions.memory
         prose = mentions.prose if self._phrases or _HINT.search(memory.text.lower()) else ""
-        waiting = (self._phrases or _NOT_YET).search(prose)
-        if self._phrases and not waiting:
+        not_yet = (self._phrases or _NOT_YET).search(prose)
+        if self._phrases and not not_yet:
             return
-        if match := waiting or _PLANNED.search(prose):
+        if match := not_yet or _PLANNED.search(prose):
             start, end = match.span()
-        elif (
-            memory.headings
-            and _PLANNING_HEADING.match(memory.headings[-1])
-            and not memory.text.startswith(("[x", "✅"))
-        ):
+        elif _is_under_planning_heading(memory):
             start, end = 0, min(len(memory.text.partition("\n")[0]), 60)
         else:
             return
-        if waiting or not _CHECKLIST.search(" ".join([*memory.headings[-1:], *memory.lead[-1:]])):
+        if not_yet or not _CHECKLIST.search(" ".join([*memory.headings[-1:], *memory.lead[-1:]])):
             cited = tuple(span.text.removesuffix("()").strip("/") for span in mentions.code if " " not in span.text)
-            yield PlanClaim(self.kind, memory, start, memory.text[start:end], bool(waiting), cited)
+            yield PlanClaim(self.kind, memory, start, memory.text[start:end], bool(not_yet), cited)
 
     def check(self, claims: Sequence[PlanClaim], context: Context) -> Iterator[Finding]:
         if context.stale_only:
             return
-        subjects = _Subjects(context.snapshot, {name for claim in claims for name in claim.cited})
+        subjects = _Subjects(context.snapshot, claims)
         for claim in claims:
             anchor = context.anchors.of(claim.memory, claim.text)
             position = context.anchors.position(anchor)
             if progress := subjects.progress(claim, position):
-                yield _doubt(claim, *progress, anchor, context, weight=2)
+                change, commits = progress
+                yield _doubt(claim, change, commits, anchor, context, weight=2)
             elif claim.ages and (commits := context.snapshot.history.commits[:position]):
                 change = f"the repository has had {count(len(commits), 'commit')} since"
                 yield _doubt(claim, change, commits, anchor, context, weight=0)
+
+
+def _is_under_planning_heading(memory: Memory) -> bool:
+    is_done = memory.text.startswith(("[x", "✅"))
+    return bool(memory.headings and _PLANNING_HEADING.match(memory.headings[-1])) and not is_done
 
 
 def _doubt(
@@ -99,31 +114,35 @@ def _doubt(
 class _Subjects:
     """Looks for what a plan is about: in the files and definitions that it cites, then in commit messages."""
 
-    def __init__(self, snapshot: Snapshot, cited: set[str]) -> None:
+    def __init__(self, snapshot: Snapshot, claims: Sequence[PlanClaim]) -> None:
         self._snapshot = snapshot
-        self._mentions = snapshot.sources.mentioning(
-            {name for name in cited if name.isidentifier() and is_compound(name)}
-        )
+        names: set[str] = set()
+        for claim in claims:
+            names.update(name for name in claim.cited if name.isidentifier() and is_compound(name))
+        self._mentions = snapshot.sources.mentioning(names)
         self._by_term: dict[str, list[Commit]] = defaultdict(list)
         for commit in snapshot.history.commits:
             for term in _terms(commit.subject):
                 self._by_term[term].append(commit)
 
     def progress(self, claim: PlanClaim, position: int) -> tuple[str, list[Commit]] | None:
+        """What has been done about a plan since that position, in words, and the commits that did it."""
         for name in claim.cited:
             if commits := self._made_since(name, position):
                 return f"{name} has appeared since", commits
         if commits := self._about(claim.memory.text, position):
-            return (
-                f'{count(len(commits), "commit")} since may be about it, such as "{commits[0].subject[:80]}"',
-                commits,
-            )
+            example = commits[0].subject[:80]
+            return f'{count(len(commits), "commit")} since may be about it, such as "{example}"', commits
         return None
 
     def _made_since(self, name: str, position: int) -> list[Commit]:
+        """The commits to a file, folder or definition, if it is newer than that position."""
         snapshot, history = self._snapshot, self._snapshot.history
-        for path in snapshot.paths.ending_in(name)[:1] if "/" in name or has_file_name(name) else ():
-            commits = {commit for file in snapshot.paths.under(path) or [path] for commit in history.touching(file)}
+        paths = snapshot.paths.ending_in(name) if "/" in name or has_file_name(name) else []
+        if paths:
+            commits = set()
+            for file in snapshot.paths.under(paths[0]) or paths[:1]:
+                commits.update(history.touching(file))
             return sorted(commits) if commits and max(commits).position < position else []
         for file in self._mentions.get(name, ()):
             if defines(file, snapshot.read(file), name):
@@ -131,13 +150,14 @@ class _Subjects:
         return []
 
     def _about(self, text: str, position: int) -> list[Commit]:
-        """The later commits whose subjects share two of the text's telling words, or its only one."""
+        """The later commits whose subjects share two of the text's rarer words, or its only one."""
         terms = _terms(text[:300])
         rare = max(5, len(self._snapshot.history.commits) // 10)
-        shared: dict[Commit, int] = defaultdict(int)
-        for commits in (self._by_term[term] for term in terms):
-            for commit in commits if len(commits) <= rare else ():
-                shared[commit] += commit.position < position
+        shared: Counter[Commit] = Counter()
+        for term in terms:
+            commits = self._by_term[term]
+            if len(commits) <= rare:
+                shared.update(commit for commit in commits if commit.position < position)
         enough = max(min(2, len(terms)), len(terms) // 3, 1)
         return sorted(commit for commit, words in shared.items() if words >= enough)
 

@@ -10,6 +10,8 @@ from memtend.code.words import stem
 
 
 class Product(NamedTuple):
+    """A library or a tool, and the packages in which it comes."""
+
     name: str
     packages: tuple[str, ...]
     job: str  # products with the same job replace one another; empty if it has no rivals here
@@ -17,17 +19,18 @@ class Product(NamedTuple):
 
 @cache
 def products() -> dict[str, Product]:
-    """By name, in lower case."""
+    """Return every known product, by its name in lower case."""
     found = {}
     for job, entries in _data()["jobs"].items():
         for entry in entries.split(", "):
             name, _, packages = entry.partition("=")
-            found[name.lower()] = Product(name, tuple(canonical(packages or name).split("+")), job * (job != "other"))
+            spellings = tuple(canonical(packages or name).split("+"))
+            found[name.lower()] = Product(name, spellings, "" if job == "other" else job)
     return found
 
 
 def packages_called(name: str) -> tuple[str, ...]:
-    """The packages or tools that a name may stand for. Of "The React", only the last word counts."""
+    """Return the packages or tools that a name may stand for. Of "The React", only the last word counts."""
     for spelling in (name.lower(), name.lower().rpartition(" ")[2]):
         if known := products().get(spelling):
             return known.packages
@@ -36,7 +39,7 @@ def packages_called(name: str) -> tuple[str, ...]:
 
 
 def with_aliases(words: set[str]) -> set[str]:
-    """The same stems, with one spelling for each thing that has several."""
+    """Return the same stems, with one spelling for each thing that has several."""
     aliases = _stemmed_aliases()
     return {aliases.get(word, word) for word in words}
 

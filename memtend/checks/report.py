@@ -1,69 +1,35 @@
-"""`memtend check`: loads the memory files, checks them and reports. It writes nothing but a baseline, when asked."""
+"""`memtend check`: loads the memory files, checks them against git and DNS, and reports.
 
+It uses no ledger and no model, and writes nothing but a baseline, when asked. This is the only module of the package
+that knows of stores.
+"""
+
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from memtend.checks import code_version
-from memtend.checks.baseline import Baseline, BaselineEntry, open_baselines
-from memtend.errors import MemtendError
+from memtend.checks.baseline import Baseline, BaselineEntry, baseline_path, read_baseline
+from memtend.errors import MemtendError, UsageError
 from memtend.git import Git, WorkingTree
 from memtend.git.cache import Cache
 from memtend.models import Edit, Finding, Memory, Status, digest
+from memtend.settings import DEFAULT_BASELINE
 from memtend.stores.base import LoadResult
 from memtend.stores.markdown.discovery import load
 from memtend.stores.targets import Target, settings_by_repository
 from memtend.text import count
 
-# WAS: The result of a repository's last check, which stands for as long as nothing that it read has changed. Hooks
-# run `check` again and again on the same tree, and this spares them loading the checkers at all.
-
-
-_KIND = "last check"
-
-
-class SavedCheck(NamedTuple):
-    claims: int
-    findings: tuple[Finding, ...]
-
-
-class LastCheck:
-    def __init__(self, tree: WorkingTree, memories: Sequence[Memory]) -> None:
-        self._tree = tree
-        self._cache = Cache(tree.git)
-        self._key = digest(code_version(), tree.state(), memories)
-
-    def recall(self) -> SavedCheck | None:
-        stored = self._cache.read(_KIND, [_KIND]).get(_KIND)
-        if stored is None or stored["key"] != self._key or not self._tree.still_shows(*stored["seen"]):
-            return None
-        return SavedCheck(stored["claims"], tuple(map(_finding, stored["findings"])))
-
-    def remember(self, result: SavedCheck) -> None:
-        findings = [asdict(finding) for finding in result.findings]
-        seen = (self._tree.seen_on_disk, self._tree.seen_ignored)
-        self._cache.write(
-            _KIND, {_KIND: {"key": self._key, "seen": seen, "claims": result.claims, "findings": findings}}
-        )
-
-
-def _finding(fields: dict[str, Any]) -> Finding:
-    typed: dict[str, Any] = {
-        "status": Status(fields["status"]),
-        "edits": tuple(Edit(**edit) for edit in fields["edits"]),
-        "paths": tuple(fields["paths"]),
-        "commits": tuple(fields["commits"]),
-        "folders": tuple(fields["folders"]),
-    }
-    return Finding(**fields | typed)
-
-
-# WAS: The read-only check: git and DNS, with no state and no model. It writes nothing but a baseline, when asked.
+_CACHE_KIND = "last check"
 
 
 @dataclass(frozen=True)
 class CheckReport:
+    """What a check found, and what it could not check."""
+
     memories: int
     claims: int
     findings: list[tuple[Memory, Finding]]  # in the order of the files
@@ -75,11 +41,13 @@ class CheckReport:
 
     @property
     def exit_code(self) -> int:
+        """1 if anything is stale, else 3 if anything could not be checked, else 0."""
         if any(finding.status is Status.STALE for _, finding in self.findings):
             return 1
         return 3 if self.problems else 0
 
     def to_json(self) -> dict[str, object]:
+        """Return the report as `check --format json` prints it."""
         return {
             "memories": self.memories,
             "claims": self.claims,
@@ -99,24 +67,68 @@ def check(
     use_baseline: bool = True,
     write_baseline: bool = False,
 ) -> CheckReport:
-    """`inside_only` leaves out the memories that are kept outside their repository."""
-    baselines = open_baselines(targets, to_write=write_baseline) if use_baseline else []
-    trees = _trees_of(targets)
+    """Check the memory files of the targets. `inside_only` leaves out those that are kept outside their repository."""
+    baselines = _open_baselines(targets, to_write=write_baseline) if use_baseline else []
+    trees = _open_trees(targets)
     loaded = load(targets)
     if inside_only:
         loaded.drop_outside_memories()
     report = _check(loaded, targets, trees, stale_only)
     for baseline in baselines:
         # An incomplete check cannot tell that a finding is gone.
-        unneeded = set() if report.problems else baseline.unneeded(report.findings, loaded)
-        report = (_recorded if write_baseline else _compared)(report, baseline, unneeded)
+        unneeded = set() if report.problems else baseline.unneeded(report.findings, loaded.covers_file)
+        if write_baseline:
+            report = _write_to_baseline(report, baseline, unneeded)
+        else:
+            report = _compare_with_baseline(report, baseline, unneeded)
     if write_baseline and report.exit_code == 1:
         hint = "notes kept outside a repository are not recorded in it; give them a --baseline FILE outside it"
         report = replace(report, notices=[*report.notices, hint])
     return report
 
 
-def _trees_of(targets: Sequence[Target]) -> dict[str | None, WorkingTree]:
+class _Result(NamedTuple):
+    claims: int
+    findings: tuple[Finding, ...]
+
+
+class _LastCheck:
+    """The result of a repository's last check, which stands for as long as nothing that it read has changed.
+
+    Hooks run `check` again and again on the same tree, and this spares them loading the checkers at all.
+    """
+
+    def __init__(self, tree: WorkingTree, memories: Sequence[Memory]) -> None:
+        self._tree = tree
+        self._cache = Cache(tree.git)
+        self._key = digest(code_version(), tree.state(), memories)
+
+    def load_result(self) -> _Result | None:
+        stored = self._cache.read(_CACHE_KIND, [_CACHE_KIND]).get(_CACHE_KIND)
+        if stored is None or stored["key"] != self._key or not self._tree.still_shows(*stored["seen"]):
+            return None
+        return _Result(stored["claims"], tuple(map(_finding_from_json, stored["findings"])))
+
+    def save_result(self, result: _Result) -> None:
+        findings = [asdict(finding) for finding in result.findings]
+        seen = (self._tree.seen_on_disk, self._tree.seen_ignored)
+        self._cache.write(
+            _CACHE_KIND, {_CACHE_KIND: {"key": self._key, "seen": seen, "claims": result.claims, "findings": findings}}
+        )
+
+
+def _finding_from_json(fields: dict[str, Any]) -> Finding:
+    typed: dict[str, Any] = {
+        "status": Status(fields["status"]),
+        "edits": tuple(Edit(**edit) for edit in fields["edits"]),
+        "paths": tuple(fields["paths"]),
+        "commits": tuple(fields["commits"]),
+        "folders": tuple(fields["folders"]),
+    }
+    return Finding(**fields | typed)
+
+
+def _open_trees(targets: Sequence[Target]) -> dict[str | None, WorkingTree]:
     trees: dict[str | None, WorkingTree] = {}
     for root in filter(None, {target.repository for target in targets}):
         with suppress(MemtendError):  # the check itself will meet this again, and report it
@@ -130,12 +142,12 @@ def _check(
     loaded: LoadResult, targets: Sequence[Target], trees: dict[str | None, WorkingTree], stale_only: bool
 ) -> CheckReport:
     last = _last_check(loaded, targets, trees) if stale_only else None  # a doubt depends on the clock
-    if result := last and last.recall():
-        problems: tuple[str, ...] = ()
-    else:
-        result, problems = _check_afresh(loaded, targets, trees, stale_only)
+    result = last.load_result() if last else None
+    problems: tuple[str, ...] = ()
+    if result is None:
+        result, problems = _run_check(loaded, targets, trees, stale_only)
         if last and not problems:
-            last.remember(result)
+            last.save_result(result)
     memories = {memory.id: memory for memory in loaded.memories}
     findings = [(memories[finding.memory_id], finding) for finding in result.findings]
     findings.sort(key=lambda pair: (pair[0].repository or "", pair[0].file, pair[1].line))
@@ -151,42 +163,59 @@ def _check(
 
 def _last_check(
     loaded: LoadResult, targets: Sequence[Target], trees: dict[str | None, WorkingTree]
-) -> LastCheck | None:
+) -> _LastCheck | None:
     """None unless the result depends on one working tree alone: not on DNS, or on notes that are kept outside it."""
     if len(trees) != 1 or any(target.settings.host_suffixes for target in targets):
         return None
     (tree,) = trees.values()
     if all(memory.path_in_repository for memory in loaded.memories):
         with suppress(MemtendError):  # the check itself will meet this again, and report it
-            return LastCheck(tree, loaded.memories)
+            return _LastCheck(tree, loaded.memories)
     return None
 
 
-def _check_afresh(
+def _run_check(
     loaded: LoadResult, targets: Sequence[Target], trees: dict[str | None, WorkingTree], stale_only: bool
-) -> tuple[SavedCheck, tuple[str, ...]]:
+) -> tuple[_Result, tuple[str, ...]]:
     for tree in trees.values():
         tree.read_history_ahead()
     from memtend.checks.runner import check_all, extract  # slow to import, so git has been set to work first
 
     groups = extract(loaded.memories, settings_by_repository(targets))
     checked = check_all(groups, {}, trees, stale_only=stale_only)
-    return SavedCheck(sum(claims.total for claims in groups), checked.findings), checked.problems
+    return _Result(sum(claims.total for claims in groups), checked.findings), checked.problems
 
 
-def _recorded(report: CheckReport, baseline: Baseline, unneeded: set[BaselineEntry]) -> CheckReport:
-    written = baseline.rewritten(baseline.entries - unneeded | baseline.entries_for(report.findings))
+def _open_baselines(targets: Sequence[Target], *, to_write: bool) -> list[Baseline]:
+    """A baseline for each repository that has one, or is to get one."""
+    baselines: dict[Path, Baseline] = {}
+    for target in {target.repository: target for target in targets}.values():
+        root = target.repository or (target.path if target.path.is_dir() else target.path.parent)
+        path = baseline_path(target.settings.baseline, root)
+        if path in baselines:
+            raise UsageError(f"{path} cannot be the baseline of several repositories; check them one at a time")
+        exists = os.path.lexists(path)
+        if exists or to_write:
+            entries = read_baseline(path, merging=to_write) if exists else set()
+            baselines[path] = Baseline(path, target.repository, bool(target.settings.host_suffixes), entries)
+        elif target.settings.baseline != DEFAULT_BASELINE:
+            raise UsageError(f"the baseline {path} does not exist; add --write-baseline to make it")
+    return list(baselines.values())
+
+
+def _write_to_baseline(report: CheckReport, baseline: Baseline, unneeded: set[BaselineEntry]) -> CheckReport:
+    written = baseline.rewritten((baseline.entries - unneeded) | baseline.entries_for(report.findings))
     notices = [f"wrote {count(len(written.entries), 'entry', 'entries')} to {written.path}"]
     if rule := written.ignored_by():
         notices.append(
             f"git ignores {written.path} (see {rule}), so CI and other clones will not have it; "
             "add it with `git add --force`, or change that rule"
         )
-    return replace(_without(report, written), notices=[*report.notices, *notices])
+    return replace(_without_accepted(report, written), notices=[*report.notices, *notices])
 
 
-def _compared(report: CheckReport, baseline: Baseline, unneeded: set[BaselineEntry]) -> CheckReport:
-    report = _without(report, baseline)
+def _compare_with_baseline(report: CheckReport, baseline: Baseline, unneeded: set[BaselineEntry]) -> CheckReport:
+    report = _without_accepted(report, baseline)
     if not unneeded:
         return report
     entries = count(len(unneeded), "entry", "entries")
@@ -194,6 +223,6 @@ def _compared(report: CheckReport, baseline: Baseline, unneeded: set[BaselineEnt
     return replace(report, unneeded=[*report.unneeded, *sorted(unneeded)], notices=[*report.notices, notice])
 
 
-def _without(report: CheckReport, baseline: Baseline) -> CheckReport:
+def _without_accepted(report: CheckReport, baseline: Baseline) -> CheckReport:
     new = [pair for pair in report.findings if not baseline.holds(*pair)]
     return replace(report, findings=new, hidden=report.hidden + len(report.findings) - len(new))

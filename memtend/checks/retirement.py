@@ -1,4 +1,11 @@
-"""Claims that a repository is in use, against a README that says it is retired."""
+"""Claims that a repository is in use.
+
+    Note:     Orders are handled in the shop repository.
+    Change:   The README of shop gains the line "This project is archived."
+    Finding:  stale: the repository is retired: README.md says "This project is archived."
+
+The notice must be near the top of the README, and must retire the whole repository.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -51,9 +58,11 @@ def _retirement(snapshot: Snapshot) -> tuple[str, str] | None:
         re.IGNORECASE,
     )
     for readme in snapshot.paths.children(""):
-        if readme.lower().partition(".")[0] == "readme":
-            for line in snapshot.read(readme).splitlines()[:_OPENING_LINES]:
-                plain = re.sub(r"[*`]", "", line[:500]).strip()
-                if says_so.search(plain) and not re.match(rf"(##|[-+] |{_RETIRED}: *-)(?!.*\bthis\b)", plain, re.I):
-                    return readme, plain.strip("#> ")[:160]
+        if readme.lower().partition(".")[0] != "readme":
+            continue
+        for line in snapshot.read(readme).splitlines()[:_OPENING_LINES]:
+            plain = re.sub(r"[*`]", "", line[:500]).strip()
+            is_of_a_part = re.match(rf"(##|[-+] |{_RETIRED}: *-)(?!.*\bthis\b)", plain, re.IGNORECASE)
+            if says_so.search(plain) and not is_of_a_part:
+                return readme, plain.strip("#> ")[:160]
     return None

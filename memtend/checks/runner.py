@@ -25,16 +25,20 @@ from memtend.checks.paths import PathChecker
 from memtend.checks.plans import PlanChecker
 from memtend.checks.retirement import RepositoryChecker
 from memtend.checks.values import ValueChecker
-from memtend.checks.wording import is_record
+from memtend.checks.wording import is_in_journal
 from memtend.errors import MemtendError, UsageError
 from memtend.git import GitError, Snapshot, WorkingTree
 from memtend.git.mirror import Mirror, snapshot_of
-from memtend.models import CheckResult, Finding, Memory, Status, digest, edited
+from memtend.models import CheckResult, Edit, Finding, Memory, Status, digest, edited
 from memtend.settings import Settings
+
+# Of any other kind, a checker is as silent about a claim that a repository never knew as about one that holds.
+_KINDS_THAT_REPORT_ABSENCE = (PathChecker.kind, NameChecker.kind)
 
 
 @cache
 def checkers(not_yet_phrases: tuple[str, ...] | None = None) -> tuple[Checker[Any], ...]:
+    """Return a checker for every kind of claim that git can settle. A new kind is added here."""
     return (
         PathChecker(),
         NameChecker(),
@@ -51,12 +55,11 @@ def checkers(not_yet_phrases: tuple[str, ...] | None = None) -> tuple[Checker[An
     )
 
 
-# Of any other kind, a checker is as silent about a claim that a repository never knew as about one that holds.
-_KINDS_THAT_REPORT_ABSENCE = (PathChecker.kind, NameChecker.kind)
-
-
 class Claims:
-    """The claims about one repository, or about none. Like `Loaded`, it is closed to Prefect's search."""
+    """The claims about one repository, or about none.
+
+    It is a plain class, since Prefect would search every field of a dataclass for futures.
+    """
 
     def __init__(self, repository: str | None, settings: Settings) -> None:
         self.repository = repository
@@ -71,45 +74,50 @@ class Claims:
 
     @property
     def total(self) -> int:
+        """How many claims a report counts. Tentative ones are left out, and those at one place count once."""
         places = {(claim.memory.id, claim.start) for claim in self.for_git if not claim.is_tentative}
         return len(places) + len(self.for_dns)
 
     def key(self, *circumstances: str) -> str:
-        """A digest of these claims and of the code that checks them."""
+        """Return a digest of these claims and of the code that checks them."""
         ageing = self.settings.not_yet_days, self.settings.not_yet_phrases
         return digest(code_version(), self.repository, self.memories, ageing, circumstances)
 
     def failed(self, error: Exception) -> CheckResult:
+        """Return the result that says that none of these memories could be checked."""
         return CheckResult(problems=(str(error),), unchecked=tuple(memory.id for memory in self.memories))
 
 
 def extract(
     memories: Iterable[Memory], settings: Mapping[str | None, Settings], default: Settings | None = None
 ) -> list[Claims]:
-    """A memory that speaks of several repositories is read once for each."""
+    """Return the memories' claims, grouped by repository. One that speaks of several is read once for each."""
     groups = {repository: Claims(repository, chosen) for repository, chosen in settings.items()}
     for memory in memories:
-        for view in (memory, *(replace(memory, repository=known.root) for known in memory.known[1:])):
+        views = [memory] + [replace(memory, repository=known.root) for known in memory.known[1:]]
+        for view in views:
             if view.repository not in groups:
                 groups[view.repository] = Claims(view.repository, default or Settings())
-            group, mentions = groups[view.repository], mentions_in(view)
+            group = groups[view.repository]
             group.memories.append(view)
-            if memory.ignored or is_record(memory):
+            if memory.ignored or is_in_journal(memory):
                 continue
+            mentions = mentions_in(view)
             if view is memory:
                 group.for_dns += host_claims(mentions, group.settings)
             if view.repository:
-                kinds = checkers(group.settings.not_yet_phrases)
-                group.for_git += (claim for checker in kinds for claim in checker.extract(mentions))
+                for checker in checkers(group.settings.not_yet_phrases):
+                    group.for_git += checker.extract(mentions)
     return list(groups.values())
 
 
 def claims_in(memory: Memory) -> set[str]:
-    mentions = Mentions(memory)
-    return {claim.text for checker in checkers() for claim in checker.extract(mentions)} - {""}
+    """Return the text of each claim in a memory that git could settle."""
+    return {claim.text for claim in _git_claims(memory)}
 
 
 def check_memories(memories: Iterable[Memory], settings: Settings, reviewed: Reviewed) -> CheckResult:
+    """Extract the memories' claims and check them, in one step."""
     return check_all(extract(memories, {}, settings), reviewed)
 
 
@@ -120,7 +128,10 @@ def check_all(
     *,
     stale_only: bool = False,
 ) -> CheckResult:
-    """Git and DNS, one after the other, with any failure as a problem."""
+    """Check every group against git and then DNS. A repository that cannot be read is reported as a problem.
+
+    `trees` are working trees that the caller has already opened.
+    """
     checked = CheckResult()
     for claims in groups:
         try:
@@ -138,53 +149,52 @@ def check_all(
 def check_git(
     claims: Claims, tree: WorkingTree | Mirror, reviewed: Reviewed, *, stale_only: bool = False
 ) -> CheckResult:
+    """Check one repository's claims against its history."""
     context = Context(tree, Anchors(tree, reviewed), claims.settings, stale_only)
-    findings, unchecked = _as_far_as_the_clone_allows(claims.for_git, context)
-    findings = _with_checked_repairs(findings, claims, context)
-    findings = [finding for finding in findings if finding.status is Status.STALE or not stale_only]
-    problems: tuple[str, ...] = ()
+    findings, unchecked = _run_checkers(claims.for_git, context)
+    findings = _without_bad_repairs(findings, claims, context)
+    if stale_only:
+        findings = [finding for finding in findings if finding.status is Status.STALE]
+    root = tree.git.root
+    problems = []
     if claims.for_git and tree.git.is_shallow():
-        problems = (
-            f"{tree.git.root} is a shallow clone, so older changes cannot be seen; run `git fetch --unshallow`",
-        )
+        problems.append(f"{root} is a shallow clone, so older changes cannot be seen; run `git fetch --unshallow`")
     if unchecked or tree.past.is_incomplete or tree.index.is_incomplete:
-        problems += (
-            f"{tree.git.root} lacks files that some claims must be checked against; clone it without --filter",
-        )
+        problems.append(f"{root} lacks files that some claims must be checked against; clone it without --filter")
     if isinstance(tree, WorkingTree):
-        findings = _false_on_default_branch_too(findings, claims, tree)
+        findings = _confirmed_on_default_branch(findings, claims, tree)
+    # Where a memory speaks of several repositories, a finding says which has the evidence.
     shared = {memory.id for memory in claims.memories if len(memory.known) > 1}
-    placed = (replace(f, repository=claims.repository) if f.memory_id in shared else f for f in findings)
-    return CheckResult(tuple(placed), problems, tuple(unchecked))
+    findings = [
+        replace(finding, repository=claims.repository) if finding.memory_id in shared else finding
+        for finding in findings
+    ]
+    return CheckResult(tuple(findings), tuple(problems), tuple(unchecked))
 
 
 def in_force(checked: CheckResult, groups: Sequence[Claims]) -> CheckResult:
-    """The findings that count today, one for each claim on a line."""
+    """Return the result with only the findings that count today, one for each claim on a line."""
     merged: dict[tuple[str, str, int], Finding] = {}
     now = time.time()
-    for finding in _false_in_every_repository(checked.findings, groups):
-        if finding.due <= now:
-            key = (finding.memory_id, finding.subject, finding.line)
-            merged[key] = replace(merged[key], edits=merged[key].edits + finding.edits) if key in merged else finding
+    for finding in _across_repositories(checked.findings, groups):
+        if finding.due > now:
+            continue
+        key = (finding.memory_id, finding.subject, finding.line)
+        if key in merged:
+            merged[key] = replace(merged[key], edits=merged[key].edits + finding.edits)
+        else:
+            merged[key] = finding
     by_line = defaultdict(list)
     for finding in merged.values():
         by_line[finding.memory_id, finding.line, finding.status].append(finding)
-    kept = (f for f in merged.values() if not _is_repeated(f, by_line[f.memory_id, f.line, f.status]))
+    kept = []
+    for finding in merged.values():
+        if not _is_repeated(finding, by_line[finding.memory_id, finding.line, finding.status]):
+            kept.append(finding)
     return replace(checked, findings=tuple(kept))
 
 
-def _is_repeated(finding: Finding, others: list[Finding]) -> bool:
-    """Two checkers may find one fault, as with a flag that is also a name. The longer claim or the repair is kept."""
-    twins = [other for other in others if other.claim == finding.claim]
-    if max(reversed(twins), key=lambda twin: bool(twin.edits)) is not finding:
-        return True
-    longer = [other for other in others if finding.claim in other.claim and finding.claim != other.claim]
-    return finding.kind != "path" and any(
-        other.commit == finding.commit and set(finding.edits) <= set(other.edits) for other in longer
-    )
-
-
-def _as_far_as_the_clone_allows(claims: Sequence[Claim], context: Context) -> tuple[list[Finding], list[str]]:
+def _run_checkers(claims: Sequence[Claim], context: Context) -> tuple[list[Finding], list[str]]:
     """The findings, and the ids of memories left unchecked. A partial clone may have what only some kinds need."""
     findings, unchecked = [], []
     for checker in checkers():
@@ -198,68 +208,85 @@ def _as_far_as_the_clone_allows(claims: Sequence[Claim], context: Context) -> tu
     return findings, unchecked
 
 
-def _findings(claims: Iterable[Claim], context: Context) -> list[Finding]:
-    by_kind: dict[str, list[Claim]] = defaultdict(list)
-    for claim in claims:
-        by_kind[claim.kind].append(claim)
-    return [
-        finding
-        for checker in checkers()
-        if by_kind[checker.kind]
-        for finding in checker.check(by_kind[checker.kind], context)
-    ]
+def _findings(claims: Sequence[Claim], context: Context) -> list[Finding]:
+    findings: list[Finding] = []
+    for checker in checkers():
+        if own := [claim for claim in claims if claim.kind == checker.kind]:
+            findings += checker.check(own, context)
+    return findings
 
 
-def _with_checked_repairs(findings: list[Finding], claims: Claims, context: Context) -> list[Finding]:
-    """Each repair is made on a copy, which is checked in turn. One that leaves a finding at its place is withdrawn."""
+def _git_claims(memory: Memory) -> list[Claim]:
+    mentions = Mentions(memory)
+    claims = []
+    for checker in checkers():
+        claims += [claim for claim in checker.extract(mentions) if claim.text]
+    return claims
+
+
+def _without_bad_repairs(findings: list[Finding], claims: Claims, context: Context) -> list[Finding]:
+    """Make each repair on a copy, and check that in turn. One that leaves a finding at its place is withdrawn."""
     memories = {memory.id: memory for memory in claims.memories}
-    by_memory = defaultdict(list)
+    edits_by_memory: dict[str, list[Edit]] = defaultdict(list)
     for finding in findings:
         if finding.edits:
-            by_memory[finding.memory_id].append(finding)
-    repaired: list[Claim] = []
-    for memory_id, found in by_memory.items():
-        edits = [edit for finding in found for edit in finding.edits]
-        mentions = Mentions(replace(memories[memory_id], text=edited(memories[memory_id].text, edits)))
-        for checker in checkers():
-            new = (claim for claim in checker.extract(mentions) if claim.text)
-            repaired += [claim for claim in new if any(edit.replace.strip('"') in claim.text for edit in edits)]
+            edits_by_memory[finding.memory_id] += finding.edits
+    new_claims = []
+    for memory_id, edits in edits_by_memory.items():
+        memory = memories[memory_id]
+        repaired = replace(memory, text=edited(memory.text, edits))
+        new_claims += [claim for claim in _git_claims(repaired) if _comes_from(claim.text, edits)]
+    new_findings, _ = _run_checkers(new_claims, replace(context, stale_only=True))
     faults = defaultdict(list)
-    for fault in _as_far_as_the_clone_allows(repaired, replace(context, stale_only=True))[0]:
+    for fault in new_findings:
         faults[fault.memory_id, fault.kind].append(fault.claim)
-
-    def is_sound(finding: Finding) -> bool:
-        return not any(
-            edit.replace.strip('"') in fault
-            for edit in finding.edits
-            for fault in faults[finding.memory_id, finding.kind]
-        )
-
-    return [finding if is_sound(finding) else replace(finding, edits=()) for finding in findings]
+    kept = []
+    for finding in findings:
+        is_bad = any(_comes_from(fault, finding.edits) for fault in faults[finding.memory_id, finding.kind])
+        kept.append(replace(finding, edits=()) if is_bad else finding)
+    return kept
 
 
-def _false_in_every_repository(findings: Sequence[Finding], groups: Sequence[Claims]) -> Iterator[Finding]:
-    """A claim that may be about any of several repositories is stale only if it holds in none."""
+def _comes_from(text: str, edits: Iterable[Edit]) -> bool:
+    """Whether a claim's text holds what one of the edits wrote."""
+    return any(edit.replace.strip('"') in text for edit in edits)
+
+
+def _across_repositories(findings: Sequence[Finding], groups: Sequence[Claims]) -> Iterator[Finding]:
+    """Keep a claim that may be about any of several repositories stale only if it holds in none."""
+    unrefuted = _unrefuted(findings, groups)
+    for finding in findings:
+        if finding.status is not Status.STALE or not unrefuted[finding.memory_id, finding.claim]:
+            yield finding
+        elif finding.kind not in _KINDS_THAT_REPORT_ABSENCE:
+            detail = f"{finding.detail}; it may hold in another repository that the memory names"
+            commits = finding.commits
+            if finding.commit and not commits:
+                commits = (finding.commit,)
+            yield replace(finding, status=Status.DOUBTFUL, detail=detail, edits=(), commits=commits, weight=2)
+
+
+def _unrefuted(findings: Sequence[Finding], groups: Sequence[Claims]) -> dict[tuple[str, str], set[str | None]]:
+    """By a memory's id and a claim's text: those of the memory's several repositories in which the claim may hold."""
     unrefuted: dict[tuple[str, str], set[str | None]] = defaultdict(set)
-    for claim in (claim for claims in groups for claim in claims.for_git if len(claim.memory.known) > 1):
-        unrefuted[claim.memory.id, claim.text].add(claim.memory.repository)
+    for claims in groups:
+        for claim in claims.for_git:
+            if len(claim.memory.known) > 1:
+                unrefuted[claim.memory.id, claim.text].add(claim.memory.repository)
     for finding in findings:
         if (finding.memory_id, finding.claim) not in unrefuted:  # a word that only history made a claim of
             unrefuted[finding.memory_id, finding.claim] |= unrefuted[finding.memory_id, ""]
     for finding in findings:
         if finding.repository and finding.status is not Status.DOUBTFUL:
             unrefuted[finding.memory_id, finding.claim].discard(finding.repository)
-    for finding in findings:
-        if finding.status is not Status.STALE or not unrefuted.get((finding.memory_id, finding.claim)):
-            yield finding
-        elif finding.kind not in _KINDS_THAT_REPORT_ABSENCE:
-            detail = f"{finding.detail}; it may hold in another repository that the memory names"
-            commits = finding.commits or ((finding.commit,) if finding.commit else ())
-            yield replace(finding, status=Status.DOUBTFUL, detail=detail, edits=(), commits=commits, weight=2)
+    return unrefuted
 
 
-def _false_on_default_branch_too(findings: Sequence[Finding], claims: Claims, tree: WorkingTree) -> list[Finding]:
-    """A memory kept outside the repository serves every branch, so one branch's work cannot make it stale."""
+def _confirmed_on_default_branch(findings: Sequence[Finding], claims: Claims, tree: WorkingTree) -> list[Finding]:
+    """Drop the stale findings of outside memories that the default branch does not bear out.
+
+    A memory kept outside the repository serves every branch, so one branch's work cannot make it stale.
+    """
     outside = {memory.id for memory in claims.memories if memory.path_in_repository is None}
     suspects = {finding.memory_id for finding in findings if finding.status is Status.STALE} & outside
     if not suspects:
@@ -269,7 +296,7 @@ def _false_on_default_branch_too(findings: Sequence[Finding], claims: Claims, tr
     if tip == tree.tip:
         branch.history = tree.history
     context = Context(branch, Anchors(branch, {}), claims.settings)
-    there = _findings((claim for claim in claims.for_git if claim.memory.id in suspects), context)
+    there = _findings([claim for claim in claims.for_git if claim.memory.id in suspects], context)
     false_there = {(finding.memory_id, finding.claim) for finding in there if finding.status is not Status.DOUBTFUL}
     return [
         finding
@@ -278,3 +305,17 @@ def _false_on_default_branch_too(findings: Sequence[Finding], claims: Claims, tr
         or finding.status is not Status.STALE
         or (finding.memory_id, finding.claim) in false_there
     ]
+
+
+def _is_repeated(finding: Finding, others: list[Finding]) -> bool:
+    """Whether another finding on its line says the same.
+
+    Two checkers may find one fault, as with a flag that is also a name. The longer claim or the repair is kept.
+    """
+    twins = [other for other in others if other.claim == finding.claim]
+    if max(reversed(twins), key=lambda twin: bool(twin.edits)) is not finding:
+        return True
+    longer = [other for other in others if finding.claim in other.claim and finding.claim != other.claim]
+    return finding.kind != "path" and any(
+        other.commit == finding.commit and set(finding.edits) <= set(other.edits) for other in longer
+    )

@@ -21,6 +21,8 @@ _LEAST_OWN_PATHS = 2
 
 
 class Origin(Enum):
+    """Whom a memory's file was written for."""
+
     OWN = auto()  # instructions for this project, or a skill that shows that it knows the project
     GENERIC = auto()  # a skill, command or subagent that might have been written anywhere
     SHIPPED = auto()  # one that the project gives to its users, whose paths are those of their projects
@@ -28,16 +30,19 @@ class Origin(Enum):
 
 
 def is_portable(memory: Memory) -> bool:
-    """Whether it is in a skill, a command or a subagent, which are copied between projects with their examples."""
+    """Return whether a memory is in a skill, a command or a subagent, which are copied between projects."""
     return not memory.record and bool(_PORTABLE.search(memory.file))
 
 
 class Skills:
+    """Tells the origin of the memory files in one repository."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._origins: dict[str, Origin] = {}
 
     def origin(self, memory: Memory) -> Origin:
+        """Return whom the memory's file was written for."""
         file = memory.file
         if not is_portable(memory):
             return Origin.OWN
@@ -46,8 +51,11 @@ class Skills:
         return self._origins[file]
 
     def folder(self, file: str) -> str | None:
-        """The folder of the skill that a file belongs to."""
-        return next((f for f in upwards(parent(file)) if f"{f}/SKILL.md" in self._snapshot.paths.files), None)
+        """Return the folder of the skill that a file belongs to."""
+        for folder in upwards(parent(file)):
+            if f"{folder}/SKILL.md" in self._snapshot.paths.files:
+                return folder
+        return None
 
     def _origin(self, file: str) -> Origin:
         folder = self.folder(file)
@@ -58,25 +66,34 @@ class Skills:
         main = self._snapshot.read(f"{folder}/SKILL.md") if folder else ""
         if self._knows_project(main + self._snapshot.read(file)):
             return Origin.OWN
-        is_licensed = folder and any(
-            "license" in name(child).lower() for child in self._snapshot.paths.children(folder)
-        )
-        return Origin.INSTALLED if is_licensed or _CREDITED.search(main.partition("\n---")[0]) else Origin.GENERIC
+        contents = self._snapshot.paths.children(folder) if folder else []
+        is_licensed = any("license" in name(child).lower() for child in contents)
+        frontmatter = main.partition("\n---")[0]
+        return Origin.INSTALLED if is_licensed or _CREDITED.search(frontmatter) else Origin.GENERIC
 
     def _knows_project(self, text: str) -> bool:
         """Whether it cites files of this repository whose place or name is unlike those of every other."""
-        known = self._snapshot.history.paths
-        own: set[str] = set()
-        for path in {
-            path.removeprefix("./").rstrip("./") for path in _PATH.findall(text) if "." in path or "/" in path
-        }:
-            if "/" in path:
-                places = [path] if path in known.files or (path.count("/") > 1 and path in known) else []
-            else:
-                places = known.named(path) if re.search(r"[a-z][-_A-Z][a-z].*\.", path) else []
-            own.update(place for place in places[:1] if not _PORTABLE.search(place) and not _USUAL.search(place))
+        words = {word.removeprefix("./").rstrip("./") for word in _PATH.findall(text) if "." in word or "/" in word}
+        own = set()
+        for word in words:
+            path = self._distinctive_path(word)
+            if path and not _PORTABLE.search(path) and not _USUAL.search(path):
+                own.add(path)
         return len(own) >= _LEAST_OWN_PATHS
+
+    def _distinctive_path(self, word: str) -> str | None:
+        """The path that a word has stood for, if it is a file's, a deep folder's, or a name of several words."""
+        known = self._snapshot.history.paths
+        if "/" in word:
+            return word if word in known.files or (word.count("/") > 1 and word in known) else None
+        if re.search(r"[a-z][-_A-Z][a-z].*\.", word) and known.named(word):
+            return known.named(word)[0]
+        return None
 
     @cached_property
     def _locked(self) -> str:
-        return "".join(self._snapshot.read(file) for lock in _LOCK_FILES for file in self._snapshot.paths.named(lock))
+        """The text of every lock file that lists installed skills."""
+        files = []
+        for lock in _LOCK_FILES:
+            files += self._snapshot.paths.named(lock)
+        return "".join(map(self._snapshot.read, files))

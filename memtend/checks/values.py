@@ -1,4 +1,18 @@
-"""Claims that something has a value: a limit, a port, a version, a default."""
+"""Claims that something has a value: a limit, a port, a version, a default.
+
+    Note:     `MAX_UPLOADS` is 12.
+    Change:   The line `MAX_UPLOADS = 12` in `limits.py` becomes `MAX_UPLOADS = 20`.
+    Finding:  stale: MAX_UPLOADS is 20 in limits.py, changed in 1a2b3c4
+    Repair:   `MAX_UPLOADS` is 20.
+
+There are three sorts of witness, which are tried in this order:
+
+1. A manifest's range, for the version of a language, a tool or a library. Against `>=3.12`, "Requires Python 3.9 or
+   later" is stale and "We use Python 3.13" holds.
+2. A line of any file that gave the same value to the same words, and that a commit gave another. The line is followed
+   to the present, which yields the repair. The claim holds while any other line still gives it that value.
+3. With no history to go by, the one definition of a constant that is named just before the number.
+"""
 
 import math
 import re
@@ -19,37 +33,45 @@ from memtend.code.manifests import Requirement, manifests_among, requirements
 from memtend.code.ranges import Range, Version, parse_version
 from memtend.code.words import stems, stems_in_prose
 from memtend.git import Snapshot
+from memtend.git.history import describe_when
 from memtend.git.index import LineEdit
 from memtend.git.paths import parent
 from memtend.models import Finding, Form
 from memtend.secrets import names_a_secret
 
-# WAS: Versions of languages, tools and libraries, against the ranges that the manifests give. Requires Python 3.9 or
-# later. stale when pyproject.toml says `>=3.12` We use Python 3.13. holds, since that range admits it A version that
-# is kept anywhere else, such as in a Dockerfile or a workflow, is checked as a value.
-
-
 _Required = list[tuple[str, Requirement]]
 # A framework goes by its vendor's name, and has the version of its main package.
 _MAIN_PACKAGES = ("{0}/{0}", "{0}/framework", "{0}/framework-bundle", "{0}/core", "@{0}/core")
 
-
-def check_versions(claims: Sequence[NumberClaim], context: Context) -> Iterator[Finding]:
-    manifests = _Manifests(context.snapshot)
-    for claim in claims:
-        if not claim.subject or not re.fullmatch(r"\d{1,3}(\.\d{1,3}){0,2}", claim.text):
-            continue
-        if claim.text == "0" or re.search(r"[a-z]:$", claim.before):  # a count, or an image's tag
-            continue
-        if not (required := manifests.requiring(claim)):
-            continue
-        is_minimum = claim.is_minimum(context)
-        required = [(file, wanted) for file, wanted in required if not (is_minimum and wanted.is_pin)]
-        if required and not any(_satisfies(claim, wanted, is_minimum=is_minimum) for _, wanted in required):
-            yield from _contradicted(claim, required, context)
+_MAX_TRIED = 12  # edits for each claim
+_MAX_FILES_READ = 400
+_PIN = re.compile(
+    r"workflows/|Dockerfile|compose|devcontainer|\.(nvmrc|[\w]+-versions?)$|mise\.toml|toolchain|flake|wrapper"
+)
+_CONSTANT_BEFORE = re.compile(r"\b([A-Z][A-Z\d]*_[A-Z\d_]+)`?(?: \w+| ?[=:(])? `?$")
+_KEPT_UP_TO_DATE = re.compile(r"(?:^|/)(?:README|CLAUDE|AGENTS|FEATURES|CONTRIBUTING)[\w.-]*$", re.IGNORECASE)
 
 
-class _Manifests:
+class ValueChecker:
+    kind = "value"
+
+    def extract(self, mentions: Mentions) -> Iterator[NumberClaim]:
+        yield from number_claims(self.kind, mentions)
+        yield from word_values(self.kind, mentions)
+
+    def check(self, claims: Sequence[NumberClaim], context: Context) -> Iterator[Finding]:
+        claims = [claim for claim in claims if context.is_own(claim)]
+        settled = list(_check_versions(claims, context))
+        yield from settled
+        done = {(finding.memory_id, finding.claim) for finding in settled}
+        claims = [claim for claim in claims if (claim.memory.id, claim.text) not in done]
+        yield from _check_edited_lines(claims, context)
+        yield from _check_constants(claims, context)
+
+
+class _Requirements:
+    """The versions that a repository's manifests ask for."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
 
@@ -58,7 +80,9 @@ class _Manifests:
         packages = packages_called(claim.subject)
         if self._by_package.keys().isdisjoint(packages):
             packages = tuple(shape.format(packages[0]) for shape in _MAIN_PACKAGES)
-        found = [entry for package in packages for entry in self._by_package.get(package, ())]
+        found = []
+        for package in packages:
+            found += self._by_package.get(package, [])
         folder = project_folder(claim.memory)
         own = [(file, wanted) for file, wanted in found if file.startswith(folder)]
         return own or [(file, wanted) for file, wanted in found if folder.startswith(f"{parent(file)}/".lstrip("/"))]
@@ -66,12 +90,28 @@ class _Manifests:
     @cached_property
     def _by_package(self) -> dict[str, _Required]:
         found = defaultdict(list)
-        files = [f for f in manifests_among(self._snapshot.paths.files) if not is_test(f) and not is_sample(f)]
+        files = filter(_is_real, manifests_among(self._snapshot.paths.files))
         for file in sorted(files, key=lambda file: file.count("/")):
             for requirement in requirements(file, self._snapshot.read(file)) or ():
                 if requirement.version:
                     found[requirement.name].append((file, requirement))
         return found
+
+
+def _check_versions(claims: Sequence[NumberClaim], context: Context) -> Iterator[Finding]:
+    manifests = _Requirements(context.snapshot)
+    for claim in claims:
+        if not claim.subject or not re.fullmatch(r"\d{1,3}(\.\d{1,3}){0,2}", claim.text):
+            continue
+        if claim.text == "0" or re.search(r"[a-z]:$", claim.before):  # a count, or an image's tag
+            continue
+        required = manifests.requiring(claim)
+        if not required:
+            continue
+        is_minimum = claim.is_minimum(context)
+        required = [(file, wanted) for file, wanted in required if not (is_minimum and wanted.is_pin)]
+        if required and not any(_satisfies(claim, wanted, is_minimum=is_minimum) for _, wanted in required):
+            yield from _version_finding(claim, required, context)
 
 
 def _version(claim: NumberClaim, package: str) -> Version:
@@ -86,8 +126,8 @@ def _satisfies(claim: NumberClaim, requirement: Requirement, *, is_minimum: bool
     return not admitted.starts_after(version) if is_minimum else admitted.admits(version)
 
 
-def _contradicted(claim: NumberClaim, required: _Required, context: Context) -> Iterator[Finding]:
-    if claim.is_dating(context):
+def _version_finding(claim: NumberClaim, required: _Required, context: Context) -> Iterator[Finding]:
+    if claim.dates_a_feature(context):
         return
     file, requirement = min(required, key=lambda entry: Range(entry[1].version).lowest)
     is_minimum, version = claim.is_minimum(context), _version(claim, requirement.name)
@@ -113,72 +153,40 @@ def _contradicted(claim: NumberClaim, required: _Required, context: Context) -> 
         yield context.contradict(claim, detail, file, edits)
 
 
-# WAS: Claims that something has a value: a limit, a port, a version, a default. `MAX_UPLOADS` vaut 12. The thumbnail
-# cache is at format version 4. Workflows use `actions/setup-node@v3`. The witness is a line of any file that gave the
-# same value to the same words, and that a commit gave another. The line is followed to the present, which yields the
-# repair. The claim holds while any other line still gives it that value.
-
-
-_MAX_TRIED = 12  # edits for each claim
-_MAX_FILES_READ = 400
-
-_PIN = re.compile(
-    r"workflows/|Dockerfile|compose|devcontainer|\.(nvmrc|[\w]+-versions?)$|mise\.toml|toolchain|flake|wrapper"
-)
-_KEPT_UP_TO_DATE = re.compile(r"(?:^|/)(?:README|CLAUDE|AGENTS|FEATURES|CONTRIBUTING)[\w.-]*$", re.IGNORECASE)
-
-
 class _Witness(NamedTuple):
+    """An edit that took a value from a line, which a claim may have meant."""
+
     fit: Fit
     edit: LineEdit
     value: str  # as the line gave it, which may be in another unit or have more digits
 
-
-class ValueChecker:
-    kind = "value"
-
-    def extract(self, mentions: Mentions) -> Iterator[NumberClaim]:
-        yield from number_claims(self.kind, mentions)
-        yield from word_values(self.kind, mentions)
-
-    def check(self, claims: Sequence[NumberClaim], context: Context) -> Iterator[Finding]:
-        claims = [claim for claim in claims if context.is_own(claim)]
-        settled = list(check_versions(claims, context))
-        yield from settled
-        done = {(finding.memory_id, finding.claim) for finding in settled}
-        claims = [claim for claim in claims if (claim.memory.id, claim.text) not in done]
-        edits = _Edits(context.snapshot)
-        suspects = [(claim, witnesses) for claim in claims if (witnesses := edits.witnesses(claim))]
-        context.snapshot.sources.mentioning({found.value for _, witnesses in suspects for found in witnesses})
-        for claim, witnesses in suspects:
-            followed = (_follow(claim, witness, edits, context) for witness in witnesses[:_MAX_TRIED])
-            broken = next(filter(None, followed), None)
-            if broken and not _holds(claim, witnesses, broken, context.snapshot) and not _is_chosen(claim, context):
-                yield context.weigh(claim, broken)
-        yield from _check_constants(claims, context)
+    def rank(self) -> tuple[bool, int, int]:
+        return is_doc(self.edit.change.path), -self.fit, self.edit.change.position
 
 
-class _Edits:
+class _ValueEdits:
     """The lines that lost a value, by that value and by the words that they gave it to."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._by_word = cache(self._group)
-        self._refinements: dict[str, list[str]] = {}
 
     def witnesses(self, claim: NumberClaim) -> list[_Witness]:
-        """Surest first, and then newest."""
+        """The edits that may have broken a claim: surest first, and then newest."""
         found = []
         for value in self._spellings(claim):
             groups = self._by_word(value)
             words = with_aliases(claim.near | stems_in_prose(claim.subject))
             if value.count(".") > 1:
                 words.add("version")  # which the note may have said in another language
-            for edit in dict.fromkeys(edit for word in sorted(words) for edit in groups.get(word[:4], ())):
+            edits = []
+            for word in sorted(words):
+                edits += groups.get(word[:4], [])
+            for edit in dict.fromkeys(edits):
                 label = label_of(edit.change.path, edit.old, value, self._snapshot)
                 if fit := fit_of(claim, edit.change.path, edit.old, value, label):
                     found.append(_Witness(fit, edit, value))
-        return sorted(found, key=lambda w: (is_doc(w.edit.change.path), -w.fit, w.edit.change.position))
+        return sorted(found, key=_Witness.rank)
 
     def following(self, edit: LineEdit) -> LineEdit | None:
         """The next edit of the same line."""
@@ -192,11 +200,7 @@ class _Edits:
     def _spellings(self, claim: NumberClaim) -> list[str]:
         """The values in code that the claim's could be: "18" is 18.2.0, and "30 s" is 30000."""
         known = self._snapshot.index.edits_by_value
-        if not self._refinements:
-            self._refinements = defaultdict(list, {"": []})
-            for value in known:
-                for dot in re.finditer(r"\.", value) if value[0].isdigit() else ():
-                    self._refinements[value[: dot.start()]].append(value)
+
         found = [claim.value]
         if claim.subject and not claim.unit:
             found += [*self._refinements.get(claim.value, ()), claim.value.removesuffix(".0")]
@@ -204,33 +208,68 @@ class _Edits:
             found += [f"{number * factor:.15g}" for factor in sorted(scales(claim.unit))]
         return [value for value in dict.fromkeys(found) if value in known]
 
+    @cached_property
+    def _refinements(self) -> dict[str, list[str]]:
+        """For each start of a version, such as 18 or 18.2, the replaced values that go on from it."""
+        found = defaultdict(list)
+        for value in self._snapshot.index.edits_by_value:
+            if value[0].isdigit():
+                for dot in re.finditer(r"\.", value):
+                    found[value[: dot.start()]].append(value)
+        return found
+
     def _group(self, value: str) -> dict[str, list[LineEdit]]:
-        """By the first letters of each word, so that `postgres` meets PostgreSQL."""
+        """The edits that replaced a value, by the first letters of each word, so that `postgres` meets PostgreSQL."""
         groups = defaultdict(list)
         for edit in self._snapshot.index.edits_by_value[value]:
             path = edit.change.path
-            if is_test(path) or is_sample(path) or (is_doc(path) and not _KEPT_UP_TO_DATE.search(path)):
+            if not _is_real(path) or (is_doc(path) and not _KEPT_UP_TO_DATE.search(path)):
                 continue
             label = label_of(path, edit.old, value, self._snapshot)
-            for word in stems(edit.old) if is_doc(path) else label.words | label.general:
+            words = stems(edit.old) if is_doc(path) else label.words | label.general
+            for word in words:
                 groups[word[:4]].append(edit)
         return groups
 
 
-def _follow(claim: NumberClaim, witness: _Witness, edits: _Edits, context: Context) -> Break | None:
+def _check_edited_lines(claims: Sequence[NumberClaim], context: Context) -> Iterator[Finding]:
+    edits = _ValueEdits(context.snapshot)
+    suspects = []
+    old_values: set[str] = set()
+    for claim in claims:
+        if witnesses := edits.witnesses(claim):
+            suspects.append((claim, witnesses))
+            old_values.update(witness.value for witness in witnesses)
+    context.snapshot.sources.mentioning(old_values)  # one search now answers all the later ones
+    for claim, witnesses in suspects:
+        followed = (_follow(claim, witness, edits, context) for witness in witnesses[:_MAX_TRIED])
+        broken = next(filter(None, followed), None)
+        if broken and not _holds(claim, witnesses, broken, context.snapshot) and not _is_chosen(claim, context):
+            yield context.weigh(claim, broken)
+
+
+def _follow(claim: NumberClaim, witness: _Witness, edits: _ValueEdits, context: Context) -> Break | None:
     """What the line gives now, if it is still there and no longer gives the claim's value."""
     snapshot, first = context.snapshot, witness.edit
     path = first.change.path
-    if path not in snapshot.paths.files and not (path := snapshot.renames.fate(path).successor or ""):
+    if path not in snapshot.paths.files:
+        path = snapshot.renames.fate(path).successor or ""
+    if not path:
         return None
-    index, breaking = values(first.old).index(witness.value), first
-    latest = first
-    while _same(claim, witness.value, values(latest.new), index) and (later := edits.following(latest)):
-        breaking = latest = later
-    while later := edits.following(latest):
-        latest = later
-    line = _present_line(latest, snapshot.read(path))
-    if line is None or len(values(line)) != len(values(first.old)) or _same(claim, witness.value, values(line), index):
+    index = values(first.old).index(witness.value)
+    chain = [first]
+    while later := edits.following(chain[-1]):
+        chain.append(later)
+    # An edit from 18.2 to 18.3 leaves "18" true, so the first is not always the one that broke the claim.
+    breaking = next(
+        (edit for edit in chain if not _is_same_value(claim, witness.value, values(edit.new), index)), chain[-1]
+    )
+    line = _present_line(chain[-1], snapshot.read(path))
+    if (
+        line is None
+        or len(values(line)) != len(values(first.old))
+        or _is_same_value(claim, witness.value, values(line), index)
+    ):
         return None
     old, new = witness.value, values(line)[index]
     is_version = gives_version(first.old, old, label_in_line(first.old, old))
@@ -240,7 +279,7 @@ def _follow(claim: NumberClaim, witness: _Witness, edits: _Edits, context: Conte
         return None
     label, commit = label_in_line(line, new).name, breaking.change.commit
     said = f'{path} now says "{line[:100]}"' if is_doc(path) else f"{label or 'it'} is {new} in {path}"
-    when = f"in {commit.short}" if commit else "in the working tree (not committed)"
+    when = describe_when(commit)
     repaired = _repaired(claim, old, new) if not is_doc(path) and (label or not is_version) else None
     repairs = (claim.edit(repaired),) if repaired else ()
     return Break(f"{said}, changed {when}", commit, (path,), repairs, is_weak=witness.fit is Fit.WEAK)
@@ -252,7 +291,7 @@ def _allows_for_change(
     """Whether the line is as true of the new value as it was of the old."""
     if claim.after.lstrip().startswith(("→", "->")):  # it tells of a change
         return True
-    if (is_version or "." in claim.text) and claim.is_dating(context):
+    if (is_version or "." in claim.text) and claim.dates_a_feature(context):
         return True
     if NUMBER.fullmatch(claim.text) and claim.is_minimum(context):
         # What developers happen to run says nothing of the oldest that works, and "17+ formats" may be 18.
@@ -266,16 +305,17 @@ def _is_lower(version: str, other: str) -> bool:
 
 
 def _present_line(edit: LineEdit, text: str) -> str | None:
+    """The edited line as the file has it now: unchanged, or else the only line with its key."""
     if edit.new in (line.strip() for line in lines_with(edit.new, text)):
         return edit.new
     word = max(re.findall(r"[A-Za-z_]\w*", edit.new.partition("=")[0]), key=len, default="")
-    alike = (
-        [line.strip() for line in lines_with(word, text) if values(line) and key(line) == key(edit.new)] if word else []
-    )
+    if not word:
+        return None
+    alike = [line.strip() for line in lines_with(word, text) if values(line) and key(line) == key(edit.new)]
     return alike[0] if len(alike) == 1 else None
 
 
-def _same(claim: NumberClaim, old: str, now: list[str], index: int) -> bool:
+def _is_same_value(claim: NumberClaim, old: str, now: list[str], index: int) -> bool:
     """Whether the line's present value still reads as the claim does: 18.3.1 is still "18"."""
     if index >= len(now):
         return False
@@ -300,19 +340,26 @@ def _repaired(claim: NumberClaim, old: str, new: str) -> str | None:
 def _holds(claim: NumberClaim, witnesses: list[_Witness], broken: Break, snapshot: Snapshot) -> bool:
     """Whether a line outside the tests still gives the value to the claim's words."""
     least = Fit.WEAK if broken.is_weak else Fit.STRONG
-    named = [*(path for _, path in cited(claim.memory, snapshot)), *cited_above(claim.memory, snapshot)]
+    named = [path for _, path in cited(claim.memory, snapshot)] + cited_above(claim.memory, snapshot)
     for value in {witness.value for witness in witnesses} | {claim.value}:
-        files = [f for f in snapshot.sources.mentioning([value])[value] if not is_test(f) and not is_sample(f)]
+        files = list(filter(_is_real, snapshot.sources.mentioning([value])[value]))
         if broken.paths[0] in named:  # the memory says which file it means
             files = [file for file in files if file in named]
         files += [file for file in broken.paths if is_doc(file)]
-        for file in files[:_MAX_FILES_READ]:
-            for line in lines_with(value, snapshot.read(file)):
-                if len(line) > 400 or line.lstrip().startswith(("#", "//", "*")):
-                    continue
-                for given in (found for found in values(line) if found == value or found.startswith(f"{value}.")):
-                    if fit_of(claim, file, line, given, label_of(file, line, given, snapshot)) >= least:
-                        return True
+        if any(_gives(claim, value, file, least, snapshot) for file in files[:_MAX_FILES_READ]):
+            return True
+    return False
+
+
+def _gives(claim: NumberClaim, value: str, file: str, least: Fit, snapshot: Snapshot) -> bool:
+    """Whether a line of the file has the value, or a version that starts with it, and fits the claim well enough."""
+    for line in lines_with(value, snapshot.read(file)):
+        if len(line) > 400 or line.lstrip().startswith(("#", "//", "*")):
+            continue
+        for given in values(line):
+            is_match = given == value or given.startswith(f"{value}.")
+            if is_match and fit_of(claim, file, line, given, label_of(file, line, given, snapshot)) >= least:
+                return True
     return False
 
 
@@ -321,7 +368,7 @@ def _is_chosen(claim: NumberClaim, context: Context) -> bool:
     if "default" in claim.near:
         return False
     wording = context.wording(claim)
-    is_for_one_run = claim.setting is TextKind.CODE and bool(re.search(r"[A-Z_]=$|--[\w-]+[ =]$", claim.before))
+    is_for_one_run = claim.text_kind is TextKind.CODE and bool(re.search(r"[A-Z_]=$|--[\w-]+[ =]$", claim.before))
     setting = wording.cues.pattern("chosen", r"(?<!is )(?<!are ){}")
     return is_for_one_run or bool(setting.search(" ".join([wording.before, *wording.after.split()[:3]])))
 
@@ -329,26 +376,44 @@ def _is_chosen(claim: NumberClaim, context: Context) -> bool:
 def _check_constants(claims: Sequence[NumberClaim], context: Context) -> Iterator[Finding]:
     """With no history to go by: a constant that is named just before the number, and has one definition."""
     snapshot = context.snapshot
-    stated = [
-        (c, m[1]) for c in claims if (m := re.search(r"\b([A-Z][A-Z\d]*_[A-Z\d_]+)`?(?: \w+| ?[=:(])? `?$", c.before))
-    ]
+    stated = []
+    for claim in claims:
+        if match := _CONSTANT_BEFORE.search(claim.before):
+            stated.append((claim, match[1]))
     files = snapshot.sources.mentioning({constant for _, constant in stated})
     for claim, constant in stated:
-        lines = [
-            (f, line) for f in files[constant] if not is_test(f) for line in lines_with(constant, snapshot.read(f))
-        ]
-        giving = [(file, line) for file, line in lines if values(line) or re.search(rf"{constant}\W*[=:]", line)]
-        if len(giving) != 1 or claim.unit or as_number(claim.text) is None or names_a_secret(f"{constant}="):
+        ours = as_number(claim.text)
+        if ours is None or claim.unit or names_a_secret(f"{constant}="):
             continue
-        file, line = giving[0]
-        literal = re.search(rf"\b{constant}\b[\w:' ]*= *(\d[\d_.]*)[;,]?\s*(?:$|#|//)", line)
-        if literal and is_code(file) and not _is_chosen(claim, context):
-            ours, theirs = as_number(claim.text), as_number(literal[1])
-            is_same = ours is None or theirs is None or theirs in (ours, ours * 1000, ours / 1000)
-            if not is_same and not _was_given(constant, claim, snapshot):
-                value = plain_number(literal[1])
-                yield context.contradict(claim, f"{constant} is {value} in {file}", file, (claim.edit(value),))
+        definition = _only_definition(constant, files[constant], snapshot)
+        if definition is None or _is_chosen(claim, context):
+            continue
+        file, literal = definition
+        theirs = as_number(literal)
+        is_same = theirs is None or theirs in (ours, ours * 1000, ours / 1000)
+        if not is_same and not _was_given(constant, claim, snapshot):
+            value = plain_number(literal)
+            yield context.contradict(claim, f"{constant} is {value} in {file}", file, (claim.edit(value),))
+
+
+def _only_definition(constant: str, files: list[str], snapshot: Snapshot) -> tuple[str, str] | None:
+    """The file and the number, if just one line outside the tests gives the constant a value, and that is plain."""
+    giving = []
+    for file in files:
+        if not is_test(file):
+            lines = lines_with(constant, snapshot.read(file))
+            giving += [(file, line) for line in lines if values(line) or re.search(rf"{constant}\W*[=:]", line)]
+    if len(giving) != 1:
+        return None
+    file, line = giving[0]
+    literal = re.search(rf"\b{constant}\b[\w:' ]*= *(\d[\d_.]*)[;,]?\s*(?:$|#|//)", line)
+    return (file, literal[1]) if literal and is_code(file) else None
 
 
 def _was_given(constant: str, claim: NumberClaim, snapshot: Snapshot) -> bool:
     return any(constant in edit.old for edit in snapshot.index.edits_by_value.get(claim.value, ()))
+
+
+def _is_real(path: str) -> bool:
+    """Whether a file's values are the project's own, unlike those of a test or a sample."""
+    return not is_test(path) and not is_sample(path)

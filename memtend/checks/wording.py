@@ -30,9 +30,15 @@ _DATE = (
     rf"|\b(?:\d\d?\w{{0,2}} )?{_MONTH},? (?:\d\d?\w{{0,2}},? )?20\d\d|\b\d\d?[./]\d\d?[./]20\d\d)"
 )
 _STILL_CURRENT = re.compile(r"verified|updated|as of|current|checked|confirmed|since|reviewed")
-_RECORD_FILE = re.compile(
+_JOURNAL_FILE = re.compile(
     rf"{_DATE}[^/]*$|\b(?:change_?log|changes|history|journal|diary|dreams)\.\w+$|/(?:archived?|journals?|diary)/"
 )
+_JOURNAL_TITLE = (  # a template for `Cues.pattern`
+    r"^\W*(?:(?:recent\w*|previous|past|latest|key|version|session) )?{}\W*(?:work|tasks|features|log)?\W*(?:\(|$)"
+)
+_DATED_TITLE = rf"{_DATE}|\((?:completed?|done|removed|historical)\)"
+_DATED_OPENING = rf"[\W_]*(?:(?:on|in) )?(?:{_DATE}|{_MONTH},? (?:we|i)\b)|\[x\]"
+_IS_GOING = re.compile(r"\W*(?:is |are |will be |to be )(?:now )?(?:deprecated|removed|deleted)")
 _ELSEWHERE = re.compile(
     r"(?:^the|\b(?:in|of|from)(?: the| our)?) (?!(?:this|the|a|each|your|same|main|git) )(\S+) repo(?:sitory)?\b"
 )
@@ -47,33 +53,26 @@ class Cues:
         self._patterns: dict[tuple[str, str], re.Pattern[str]] = {}
 
     def pattern(self, name: str, template: str = "{}") -> re.Pattern[str]:
-        """Matches any cue of that name, at the place of `{}` in the template."""
+        """Return a pattern that matches any cue of that name, at the place of `{}` in the template."""
         if (name, template) not in self._patterns:
             choices = [_as_pattern(table[name], table) for table in self._tables if name in table]
-            self._patterns[name, template] = re.compile(template.replace("{}", f"(?:{'|'.join(choices) or '(?!)'})"))
+            any_cue = "|".join(choices) or "(?!)"  # with no cues, it never matches
+            self._patterns[name, template] = re.compile(template.replace("{}", f"(?:{any_cue})"))
         return self._patterns[name, template]
 
     def has(self, name: str, text: str) -> bool:
+        """Return whether the text has any cue of that name."""
         return bool(self.pattern(name).search(text))
 
 
-@cache
-def cues_of(*languages: str) -> Cues:
-    """With no language named, the cues of all."""
-    return Cues(languages or tuple(_languages()))
-
-
-@cache
-def number_words() -> dict[str, int]:
-    lists = (table["numbers"].split(", ") for table in _languages().values() if "numbers" in table)
-    return {word: number for words in lists for number, word in enumerate(words, 2)}
-
-
 class Wording:
-    """The sentence around one mention, in lower case and with @ for whatever is cited."""
+    """What the sentence around one mention says of it.
+
+    `before` and `after` are the two halves of that sentence, in lower case and with @ for whatever else is cited.
+    `document` is the text of the memory's file, which tells its language better than one line can.
+    """
 
     def __init__(self, memory: Memory, start: int, end: int, document: str = "") -> None:
-        """`document` is the text of the memory's file, which tells its language better than one line can."""
         self._memory, self._start = memory, start
         prose = mentions_in(memory).prose
         above = " ".join([*memory.headings, *memory.lead, prose])
@@ -87,21 +86,21 @@ class Wording:
 
     @property
     def is_understood(self) -> bool:
-        """False for a sentence in a language that has no cues, which might say anything."""
+        """Whether its language has cues. A sentence in any other might say anything."""
         words = self.before + self.after
         is_label = words.isascii() and not self._is_sentence
         return bool(self._languages) or is_label or not re.search(r"[^\W\d_]{2}", words)
 
     @cached_property
     def is_history(self) -> bool:
-        """An entry of a journal: it opens with a date, a ticked box or what was done."""
+        """Whether it is an entry of a journal, which opens with a date, a ticked box or what was done."""
         if self._memory.record:  # a store recalls it as current, whatever it opens with
             return False
         done = self.cues.pattern("done", r"^[\W_]*(?:(?:we|i) )?{} (?!(?:by|in|on|with|from|files?)\b|\w+ (?:is|are) )")
         for text in (self._memory.text, *self._memory.lead[-1:]):
             opening = text[:_REACH].lower().replace("*", "")
             is_done = done.match(opening) and (self._is_first or text is not self._memory.text)
-            if re.match(rf"[\W_]*(?:(?:on|in) )?(?:{_DATE}|{_MONTH},? (?:we|i)\b)|\[x\]", opening) or is_done:
+            if re.match(_DATED_OPENING, opening) or is_done:
                 return True
         return False
 
@@ -110,16 +109,15 @@ class Wording:
         """Whether the thing itself is forbidden or about to go, so that its going leaves the line true."""
         governing = self._governing or self._introduction
         is_qualified = bool(self.cues.pattern("place", r" ?{}").match(self.after))
-        if denial := list(self.cues.pattern("denial").finditer(governing)):
+        denial = list(self.cues.pattern("denial").finditer(governing))
+        if denial:
             rest = governing[denial[-1].end() :].strip(" :")
             if rest in ("", "a", "an", "the", "any") or (self.cues.has("using", rest) and not is_qualified):
                 return True
         if self.cues.pattern("instead", r"(?:[,—–(]| -| and) ?{} ?$").search(self.before):
             return True
-        is_going = self.cues.pattern("removing", r"{}(?: the| old)?\W*$").search(self.before or governing)
-        is_going = is_going or re.match(
-            r"\W*(?:is |are |will be |to be )(?:now )?(?:deprecated|removed|deleted)", self.after
-        )
+        is_being_removed = self.cues.pattern("removing", r"{}(?: the| old)?\W*$").search(self.before or governing)
+        is_going = is_being_removed or _IS_GOING.match(self.after)
         return bool(is_going and not denial) or self._is_elsewhere or self._is_in_old_column
 
     @property
@@ -140,19 +138,20 @@ class Wording:
 
     @property
     def touches_on_past(self) -> bool:
-        """Whether its sentence, its table's titles or its heading do, however far from the mention."""
+        """Whether its sentence, its table's titles or its heading speak of the past, however far from the mention."""
         above = _plain(blot_code(" ".join([*self._memory.headings[-1:], *self._memory.lead[-1:]])[-_REACH:]))
         is_of_versions = bool(re.search(r"\d\.x\b|\bv\d", above))
         return is_of_versions or self.cues.has("past", f"{above} {self.before} @ {self.after}")
 
     @property
     def is_denied(self) -> bool:
-        """For a claim that history cannot date, such as a host: whether the line forbids it or puts it in the past."""
+        """Whether the line forbids it or puts it in the past. For a claim that history cannot date, such as a host."""
         nearby = " ".join([*self._governing.split()[-3:], "@", *self.after.split()[:4]])
         return self.is_history or self.is_rejected or self.cues.has("past", f"{self._introduction} {nearby}")
 
     @cached_property
     def is_example(self) -> bool:
+        """Whether it is only an illustration: in a code block, after "e.g.", or under a heading of examples."""
         memory = self._memory
         if memory.form is Form.CODE or "e.g." in memory.text[max(0, self._start - 80) : self._start]:
             return True
@@ -194,13 +193,13 @@ class Wording:
 
     @property
     def _is_elsewhere(self) -> bool:
-        """Notes kept outside a repository say "in the shop repo" of that very one."""
+        """Whether the line puts it in another repository. Outside notes say "in the shop repo" of their own too."""
         named = _ELSEWHERE.search(f"{self.before} @ {self.after}")
-        return bool(named) and not any(name.lower() in named[1] for name in self._memory.repo_names if named)
+        return named is not None and not any(name.lower() in named[1] for name in self._memory.repo_names)
 
     @property
     def _is_in_old_column(self) -> bool:
-        """A table that sets the old way beside the new."""
+        """Whether it is on the old side of a table that sets the old way beside the new."""
         if self._memory.form is not Form.ROW:
             return False
         titles = self._memory.lead[-1].lower().split("|")
@@ -209,24 +208,37 @@ class Wording:
         return self.cues.has("past", title) or self.cues.has("denial", title) or title in ("before", "from")
 
 
-def is_record(memory: Memory) -> bool:
-    """Whether the memory is in a journal or changelog, where what has since gone is no error."""
-    return not memory.record and _is_record(memory.file, memory.headings)
+@cache
+def cues_of(*languages: str) -> Cues:
+    """Return the cues of these languages, or of all if none is named."""
+    return Cues(languages or tuple(_languages()))
+
+
+@cache
+def number_words() -> dict[str, int]:
+    """Return the value of each number that is written as a word, from two upwards, in every language."""
+    numbers = {}
+    for table in _languages().values():
+        if "numbers" in table:
+            for number, word in enumerate(table["numbers"].split(", "), 2):
+                numbers[word] = number
+    return numbers
+
+
+def is_in_journal(memory: Memory) -> bool:
+    """Return whether the memory is in a journal or changelog, where what has since gone is no error."""
+    return not memory.record and _is_journal(memory.file, memory.headings)
 
 
 @lru_cache(maxsize=1024)
-def _is_record(file: str, headings: tuple[str, ...]) -> bool:
-    if _RECORD_FILE.search(f"/{file.lower()}"):
+def _is_journal(file: str, headings: tuple[str, ...]) -> bool:
+    if _JOURNAL_FILE.search(f"/{file.lower()}"):
         return True
-    titled = (
-        r"^\W*(?:(?:recent\w*|previous|past|latest|key|version|session) )?{}\W*(?:work|tasks|features|log)?\W*(?:\(|$)"
-    )
     for title in map(str.lower, headings):
-        if (cues_of("en") if title.isascii() else cues_of()).pattern("record", titled).search(title):
+        cues = cues_of("en") if title.isascii() else cues_of()
+        if cues.pattern("record", _JOURNAL_TITLE).search(title):
             return True
-        if re.search(rf"{_DATE}|\((?:completed?|done|removed|historical)\)", title) and not _STILL_CURRENT.search(
-            title
-        ):
+        if re.search(_DATED_TITLE, title) and not _STILL_CURRENT.search(title):
             return True
     return False
 
@@ -235,9 +247,11 @@ def _line_above_list(text: str) -> str:
     """What introduces the list item in which the text ends. A record holds its whole list, where a file splits it."""
     *above, own = text.split("\n")
     item = _ITEM.match(own)
-    for line in reversed(above) if item else ():
+    if item is None:
+        return ""
+    for line in reversed(above):
         other = _ITEM.match(line)
-        if line.strip() and (other is None or (item and len(other[1]) < len(item[1]))):
+        if line.strip() and (other is None or len(other[1]) < len(item[1])):
             return line
     return ""
 
@@ -254,7 +268,8 @@ def _languages() -> dict[str, dict[str, Any]]:
 
 def _as_pattern(phrases: str, table: dict[str, Any]) -> str:
     choices = []
-    for phrase in (" ".join(phrase.split()) for phrase in phrases.split(",")):
+    for entry in phrases.split(","):
+        phrase = " ".join(entry.split())
         choice = re.escape(phrase).replace(r"\*", r"\w*")
         if not table.get("unspaced") and phrase[0].isalpha():
             choice = ("" if phrase.startswith("n't") else r"(?<![\w-])") + choice + r"(?![\w-])"
@@ -264,7 +279,7 @@ def _as_pattern(phrases: str, table: dict[str, Any]) -> str:
 
 @lru_cache(maxsize=256)
 def _languages_in(text: str) -> tuple[str, ...]:
-    """Those whose common words make up a fair share of the text."""
+    """The languages whose common words make up a fair share of the text."""
     prose = blot_code(re.sub(r"(?s)```.*?```", "", text)).lower()
     words = re.findall(r"[^\W\d_]+", prose)
     found = []

@@ -47,14 +47,17 @@ def is_known_extension(suffix: str) -> bool:
 
 
 def is_code(path: str) -> bool:
+    """Return whether a file is in a programming language."""
     return extension(path) in _CODE
 
 
 def is_config(path: str) -> bool:
+    """Return whether a file is configuration, markup, a template or a build script."""
     return extension(path) in _CONFIGURATION or bool(_NAMED_CONFIGURATION.search(path))
 
 
 def is_doc(path: str) -> bool:
+    """Return whether a file is a document, such as Markdown."""
     return extension(path) in ("md", "mdc", "mdx", "rst", "adoc")
 
 
@@ -71,6 +74,7 @@ def is_foreign(path: str) -> bool:
 
 @lru_cache(maxsize=65536)
 def is_test(path: str) -> bool:
+    """Return whether a file is a test, by its name or its folder."""
     return bool(_TEST.search(path))
 
 
@@ -81,7 +85,7 @@ def is_sample(path: str) -> bool:
 
 @lru_cache(maxsize=64)
 def without_prose(path: str, text: str) -> str:
-    """The text without comments and docstrings. Strings and line numbers are kept."""
+    """Return the text without comments and docstrings. Strings and line numbers are kept."""
     pattern = _SLASH_PROSE if extension(path) in _SLASH_COMMENTS or path.endswith(".gradle") else _HASH_PROSE
     return pattern.sub(lambda match: match["string"] or "\n" * match[0].count("\n"), text)
 

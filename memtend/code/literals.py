@@ -30,7 +30,7 @@ _DIMENSIONS = (
 
 
 def values(line: str) -> list[str]:
-    """The line's numbers, without separators and with `5 * 60` worked out; or else the word that it assigns."""
+    """Return the line's numbers, without separators and with `5 * 60` worked out; or else the word that it assigns."""
     line = _without_hashes(line)
     if "*" in line:
         line = _PRODUCT.sub(_multiplied, line)

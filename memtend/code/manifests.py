@@ -25,7 +25,7 @@ class Requirement(NamedTuple):
 
 
 def parse(path: str, text: str) -> Table | None:
-    """A JSON, TOML or YAML manifest as a table; None if it is malformed."""
+    """Return a JSON, TOML or YAML manifest as a table; None if it is malformed."""
     try:
         if path.endswith(".json"):
             document = parse_json(text.removeprefix("\ufeff"))
@@ -37,7 +37,7 @@ def parse(path: str, text: str) -> Table | None:
 
 
 def table(value: object, *keys: str) -> Table:
-    """The table under those keys; empty if something else is there."""
+    """Return the table under those keys; empty if something else is there."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}

@@ -25,7 +25,7 @@ class Range:
         self._edges = sorted(edges)
 
     def admits(self, version: Version) -> bool:
-        """Whether it has any release of `version`: 3.11 stands for every 3.11.x."""
+        """Return whether it has any release of `version`: 3.11 stands for every 3.11.x."""
         releases = [edge for edge in self._edges if edge[: len(version)] == version]
         return self._contains(_padded(version)) or any(map(self._contains, releases))
 

@@ -57,7 +57,10 @@ class RunnerFormat:
 
 
 def successor(name: str, before: Mapping[str, str], after: Mapping[str, str]) -> str | None:
-    """The name that one change gave to the same definition, or to a similar one if no other name came or went."""
+    """Return what one change renamed a task to, given the bodies of the tasks before and after it.
+
+    That is the new name with the same body, or with a similar one if no other name came or went.
+    """
     added = after.keys() - before.keys()
     body = before.get(name, "").strip()
     same = [new for new in added if body and after[new].strip() == body]
@@ -71,7 +74,7 @@ def successor(name: str, before: Mapping[str, str], after: Mapping[str, str]) ->
 
 
 def near_miss(name: str, names: Collection[str]) -> str | None:
-    """The only name that differs by punctuation, word order, or one letter added, dropped or transposed."""
+    """Return the only name that differs by punctuation, word order, or one letter added, dropped or transposed."""
     near = [real for real in names if _is_typo(name.lower(), real.lower())]
     return near[0] if len(near) == 1 else None
 

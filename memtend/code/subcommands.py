@@ -90,7 +90,7 @@ class CommandTree:
             self._add(command)
 
     def step(self, place: str, word: str) -> str | None:
-        """Where a word leads; None if no command of that name can be there."""
+        """Return where a word leads; None if no command of that name can be there."""
         places = self._children if place == ANYWHERE else (place, ANYWHERE)
         for searched in places:
             if found := self._children.get(searched, {}).get(kebab(word)):
@@ -106,7 +106,7 @@ class CommandTree:
         return place != ANYWHERE and place in self._children and not self._open & {place, ANYWHERE}
 
     def declares(self, declaration: Declaration, place: str, word: str) -> bool:
-        """Whether a declaration, perhaps an old one, would put the word at that place."""
+        """Return whether a declaration, perhaps an old one, would put the word at that place."""
         if kebab(word) not in map(kebab, self._names_of(declaration)):
             return False
         return place == ANYWHERE or self._place(declaration.parent) in (place, ANYWHERE)
@@ -131,7 +131,7 @@ class CommandTree:
 
 
 def declares_flag(flag: str, path: str, text: str) -> bool:
-    """Whether the file takes the flag itself, and does not merely pass it to another program."""
+    """Return whether the file takes the flag itself, and does not merely pass it to another program."""
     if max(flag.split("-"), key=len) not in text.lower():
         return False
     word = re.escape(flag)

@@ -73,7 +73,7 @@ class Members(NamedTuple):
 
 
 def definitions(path: str, text: str, names: Collection[str] | None = None) -> list[Definition]:
-    """What the file defines, or those of `names` that it defines. A function's own variables do not count."""
+    """Return what the file defines, or those of `names` that it defines. A function's own variables do not count."""
     pattern = _NAME
     if names is not None:
         present = "|".join(re.escape(name) for name in names if name in text)
@@ -97,7 +97,7 @@ def defines(path: str, text: str, name: str) -> bool:
 
 
 def collections_with(path: str, text: str, name: str) -> Iterator[Members]:
-    """Each collection that has a member of that name, innermost first. Case and separators are ignored."""
+    """Yield each collection that has a member of that name, innermost first. Case and separators are ignored."""
     root = _parse(path, text)
     spelling = "[-_]?".join(map(re.escape, re.split(r"[-_]", name)))
     if root is None:

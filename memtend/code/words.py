@@ -29,7 +29,7 @@ def stems_in_prose(text: str) -> set[str]:
 
 
 def is_compound(name: str) -> bool:
-    """Whether it is spelt as only code is: `load_cart`, `loadCart`, `CartTotal`."""
+    """Return whether a name is spelt as only code is: `load_cart`, `loadCart`, `CartTotal`."""
     return bool(_COMPOUND.search(name))
 
 
@@ -39,7 +39,7 @@ def kebab(name: str) -> str:
 
 
 def spellings(name: str) -> set[str]:
-    """The name in each common convention."""
+    """Return the name in each common convention."""
     parts = kebab(name).split("-")
     snake, pascal = "_".join(parts), "".join(part.title() for part in parts)
     return {name, snake, snake.upper(), "-".join(parts), pascal, pascal[:1].lower() + pascal[1:]}

@@ -43,7 +43,10 @@ class Cache:
         compute: Callable[[list[str]], Mapping[str, Fact]],
         keep: Callable[[Fact], bool] = lambda _: True,
     ) -> dict[str, Fact]:
-        """The fact for each key. `compute` is asked only for those that are not stored; `keep` says which to store."""
+        """Return the fact for each key.
+
+        `compute` is asked only for those that are not stored; `keep` says which to store.
+        """
         facts: dict[str, Fact] = self.read(kind, keys)
         if missing := [key for key in keys if key not in facts]:
             new = compute(missing)

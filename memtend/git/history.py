@@ -68,7 +68,7 @@ class History:
         return PathSet(self._touches)
 
     def touching(self, path: str, since: int | None = None) -> list[Commit]:
-        """The commits that changed a file, newest first; with `since`, only those above that position."""
+        """Return the commits that changed a file, newest first; with `since`, only those above that position."""
         commits = self._touches.get(path, [])
         return commits if since is None else commits[: bisect_left(commits, since, key=lambda c: c.position)]
 
@@ -82,13 +82,13 @@ class History:
         return self._deletions.get(file, [])
 
     def existed(self, file: str, position: int) -> bool:
-        """Whether the file was there at that position."""
+        """Return whether the file was there at that position."""
         commits = self.touching(file)
         index = bisect_left(commits, position, key=lambda commit: commit.position)
         return index < len(commits) and commits[index] not in self.deletions(file)
 
     def files_at(self, folder: str, position: int) -> list[str]:
-        """Every file that was below the folder at that position."""
+        """Return every file that was below the folder at that position."""
         return [file for file in self.paths.under(folder) if self.existed(file, position)]
 
     def deletes_any(self, commit: Commit) -> bool:
@@ -96,16 +96,16 @@ class History:
         return commit in self._deleting
 
     def removal(self, path: str) -> Commit | None:
-        """The commit that last deleted a file, or a file in a folder. A merge's own changes are not seen."""
+        """Return the commit that last deleted a file, or a file in a folder. A merge's own changes are not seen."""
         files = [path] if path in self.paths.files else self.paths.under(path)
         return min((self._deletions[file][0] for file in files if file in self._deletions), default=None)
 
     def find(self, prefix: str) -> Commit | None:
-        """The commit with this hash, given to seven digits or more."""
+        """Return the commit with this hash, given to seven digits or more."""
         return next((c for c in self._by_short.get(prefix[:7], []) if c.sha.startswith(prefix)), None)
 
     def position_at(self, time: float) -> int:
-        """The position of the tip as it was at that time."""
+        """Return the position of the tip as it was at that time."""
         index = bisect_left(self._mainline, -time, key=lambda commit: -commit.time)
         return self._mainline[index].position if index < len(self._mainline) else len(self.commits)
 
@@ -128,6 +128,11 @@ class History:
             if line[-1].parents[:1] == (commit.sha,):
                 line.append(commit)
         return line
+
+
+def position_of(commit: Commit | None) -> int:
+    """Return a change's position in the history. None stands for work that is not committed, which is newest."""
+    return commit.position if commit else -1
 
 
 def describe_when(commit: Commit | None) -> str:

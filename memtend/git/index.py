@@ -10,7 +10,7 @@ from typing import NamedTuple, TypedDict
 from memtend.code.languages import is_code, is_doc, is_source, is_test
 from memtend.code.literals import changed_lines
 from memtend.git.cache import Cache
-from memtend.git.history import Commit
+from memtend.git.history import Commit, position_of
 from memtend.git.repo import Git, GitError, in_background
 from memtend.git.revision import Revision
 from memtend.git.search import words_in
@@ -52,8 +52,7 @@ class Change(NamedTuple):
 
     @property
     def position(self) -> int:
-        """Its commit's position in the history. Work that is not committed is newer than the tip."""
-        return self.commit.position if self.commit else -1
+        return position_of(self.commit)
 
 
 class LineEdit(NamedTuple):

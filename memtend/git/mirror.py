@@ -73,7 +73,7 @@ class Mirror(Snapshot):
         return cls(git, tip)
 
     def state(self) -> str:
-        """A digest of all that a check can see, taken without walking history."""
+        """Return a digest of all that a check can see, taken without walking history."""
         return digest(self.tip, self.git.run("for-each-ref", "refs/heads"), self.git.is_shallow())
 
     def ignored(self, paths: Iterable[str]) -> set[str]:

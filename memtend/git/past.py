@@ -39,7 +39,7 @@ class Past:
         self.is_incomplete = False  # some version was asked for that this clone does not have
 
     def at(self, path: str, position: int) -> str:
-        """A file's text at a position in the history; empty if it was not there."""
+        """Return a file's text at a position in the history; empty if it was not there."""
         return "".join(self._read(self._names_at([(path, position)])))
 
     def prefetch_at(self, wanted: Iterable[tuple[str, int]]) -> None:
@@ -47,7 +47,7 @@ class Past:
         self._read(self._names_at(wanted))
 
     def around(self, change: Change) -> Loss:
-        """The file before and after a change."""
+        """Return the file before and after a change."""
         texts = self._read(self._names_around(change))
         after = texts[1] if change.commit else self._revision.read(change.path)
         return Loss(change.path, change.commit, texts[0], after)
@@ -87,7 +87,7 @@ class Past:
         return position
 
     def through_rename(self, loss: Loss) -> Loss:
-        """The same change with the file under its new name, if it only moved the file."""
+        """Return the same change with the file under its new name, if it only moved the file."""
         if loss.after or not loss.commit:
             return loss
         moved = self._renames.made_by(loss.commit).get(loss.path)

@@ -6,10 +6,12 @@ from functools import cached_property
 
 
 def parent(path: str) -> str:
+    """Return the folder that holds a path."""
     return path.rpartition("/")[0]
 
 
 def name(path: str) -> str:
+    """Return a path's last segment."""
     return path.rpartition("/")[2]
 
 
@@ -38,7 +40,7 @@ class PathSet:
         return frozenset(folders)
 
     def named(self, last_segment: str) -> list[str]:
-        """The files and folders of that name, anywhere."""
+        """Return the files and folders of that name, anywhere."""
         return self._by_name.get(last_segment, [])
 
     def ending_in(self, tail: str) -> list[str]:
@@ -50,7 +52,7 @@ class PathSet:
         return self._by_parent.get(folder, [])
 
     def under(self, folder: str) -> list[str]:
-        """Every file below the folder."""
+        """Return every file below the folder."""
         found, pending = [], [folder]
         while pending:
             children = self.children(pending.pop())

@@ -68,7 +68,7 @@ class Git:
 
     @classmethod
     def containing(cls, path: Path) -> "Git | None":
-        """The worktree that holds the path, if any."""
+        """Return the worktree that holds the path, if any."""
         for folder in (path, *path.parents):
             if os.path.lexists(folder / ".git"):
                 return cls(folder)
@@ -111,7 +111,7 @@ class Git:
         return [record for record in self.run(*arguments, feed=feed, allow=allow).split("\0") if record]
 
     def blobs(self, names: Sequence[str]) -> list[bytes]:
-        """The contents for each `commit:path`; empty where there is no such file, or it is too large to search."""
+        """Return the contents of each `commit:path`; empty where there is no such file, or it is too large."""
         asked = (f"{name if name.isprintable() else 'none'}\n" for name in names)
         output = self.output(("cat-file", "--batch=%(objectsize)", "--buffer"), asked)
         contents, position = [], 0
@@ -125,7 +125,7 @@ class Git:
         return contents
 
     def missing(self, objects: Sequence[str]) -> set[str]:
-        """Those of the objects that this clone does not have."""
+        """Return those of the objects that this clone does not have."""
         answers = self.run("cat-file", "--batch-check", feed=(f"{name}\n" for name in objects)).splitlines()
         return {answer.split()[0] for answer in answers if answer.endswith(" missing")}
 
@@ -138,11 +138,11 @@ class Git:
         return tuple(_each_after("-c", [f"{key}=" for key in keys]))
 
     def resolve(self, revision: str) -> str | None:
-        """The commit that a name stands for."""
+        """Return the commit that a name stands for."""
         return self.run("rev-parse", "--quiet", "--verify", f"{revision}^{{commit}}", allow=(1,)).strip() or None
 
     def default_branch(self) -> str | None:
-        """The branch that work lands on. The local one is preferred, being the one the user sees."""
+        """Return the branch that work lands on. The local one is preferred, being the one the user sees."""
         if self.is_bare:
             return self.run("symbolic-ref", "--quiet", "HEAD", allow=(1,)).strip() or None
         remote = self.run("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD", allow=(1,)).strip()
@@ -151,6 +151,7 @@ class Git:
         return next(filter(self.resolve, names), None)
 
     def is_shallow(self) -> bool:
+        """Return whether the clone lacks the older part of its history."""
         folder = self.root if self.is_bare else _git_folder(self.root)
         return ((_named_in(folder / "commondir") or folder) / "shallow").exists()
 
@@ -160,7 +161,7 @@ class Git:
         return bool(self.run("config", "--get-regexp", _PARTIAL, allow=(1,)))
 
     def left_out(self) -> set[str]:
-        """The files that are outside a sparse checkout."""
+        """Return the files that are outside a sparse checkout."""
         return {record[2:] for record in self.records("ls-files", "-z", "-t") if record.startswith("S ")}
 
     def unfinished_operation(self) -> str | None:
@@ -217,7 +218,7 @@ def git_command(folder: Path | None = None) -> "Command":
 
 
 def bare_git(root: Path) -> list[str]:
-    """The words that start git on this bare repository, and on none that surrounds it or that a hook names."""
+    """Return the words that start git on this bare repository, and on none that surrounds it or that a hook names."""
     command = ["git", f"--git-dir={root.absolute()}"]
     # GitPython can only add to the environment, so `env` takes these out.
     inherited = [name for name in _LOCATIONS if name in os.environ]

@@ -62,17 +62,18 @@ class Revision:
         return PathSet(self._tree)
 
     def exists(self, path: str) -> bool:
+        """Return whether a file or folder is there now."""
         return path in self.paths
 
     def in_submodule(self, path: str) -> bool:
-        """Whether the path leads into a submodule or through a link, where this history knows nothing."""
+        """Return whether the path leads into a submodule or through a link, where this history knows nothing."""
         while path := parent(path):
             if path in self._tree and self._tree[path].mode in (_SUBMODULE_MODE, _LINK_MODE):
                 return True
         return False
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
-        """Those of the paths that git would ignore, as a file or as a folder."""
+        """Return those of the paths that git would ignore, as a file or as a folder."""
         # check-ignore gives up on the whole list at a path that passes through a link.
         direct = [path for path in paths if self._is_direct(path)]
         asked = []
@@ -107,10 +108,11 @@ class Revision:
                 yield file, fetched.get(file) or self._contents.get(file, b"")
 
     def is_as_committed(self, file: str) -> bool:
+        """Return whether the tip has the file, and it has not been changed since."""
         return file in self._tree
 
     def blob(self, file: str) -> str:
-        """The id of a file's committed contents."""
+        """Return the id of a file's committed contents."""
         return self._tree[file].blob
 
     @property

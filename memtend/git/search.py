@@ -26,7 +26,7 @@ class SourceSearch:
         return sorted(filter(is_source, self._revision.paths.files))
 
     def code(self, file: str) -> str:
-        """A file's text without its comments and docstrings."""
+        """Return a file's text without its comments and docstrings."""
         if file not in self._code:
             self._code[file] = without_prose(file, self._revision.read(file))
         return self._code[file]
@@ -58,7 +58,7 @@ class SourceSearch:
 
 
 def words_in(content: bytes, *, hyphens: bool = False) -> list[bytes]:
-    """The ASCII words of a text. With `hyphens`, `dry-run` is one word."""
+    """Return the ASCII words of a text. With `hyphens`, `dry-run` is one word."""
     if hyphens:
         return content.replace(b"->", b" ").translate(_HYPHENATED_BYTES).split()
     return content.translate(_WORD_BYTES).split()

@@ -77,7 +77,7 @@ class WorkingTree(Snapshot):
         return file in self._tree and file not in self.uncommitted
 
     def state(self) -> str:
-        """A digest of all that a check can see, taken without walking history."""
+        """Return a digest of all that a check can see, taken without walking history."""
         stamps = [(path, self._stamp(path)) for path in sorted(self.uncommitted)]
         refs = self.git.run("for-each-ref", "refs/heads", "refs/remotes/origin/HEAD")
         return digest(self.tip, refs, stamps, self.git.is_shallow())

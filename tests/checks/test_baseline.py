@@ -132,3 +132,18 @@ def test_writing_one_that_git_would_not_add_gives_a_warning(repo, memtend, rules
     said = memtend("check", "--write-baseline").stderr
 
     assert ("git ignores" in said, "(see .gitignore:2)" in said) == (warns, warns)
+
+
+def test_entries_and_sarif_fingerprints_are_those_that_users_have_stored(repo, memtend):
+    assert repo.read(BASELINE).splitlines()[1:] == [
+        '{"file": "CLAUDE.md", "kind": "path", "claim": "src/a.py", "wording": "6653637416d0"}',
+        '{"file": "CLAUDE.md", "kind": "path", "claim": "src/b.py", "wording": "94bd75c52d8f"}',
+    ]
+    (repo.root / BASELINE).unlink()
+
+    (run,) = json.loads(memtend("check", "--format", "sarif", expect=1).stdout)["runs"]
+
+    assert [result["partialFingerprints"] for result in run["results"]] == [
+        {"claim/v1": "837d4f3379880e10514b8957ffed0f35:1"},
+        {"claim/v1": "ad925877fd94ab395b06f3df32d607c9:1"},
+    ]
