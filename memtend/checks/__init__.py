@@ -42,11 +42,15 @@ from pathlib import Path
 from memtend.models import digest
 
 _CHECKING_CODE = ("models.py", "checks/*.py", "code/*.py", "git/*.py")
+_CHECKING_DATA = ("cues.toml", "products.toml")
 
 
 @cache
 def code_version() -> str:
     """Return a digest of the code and data that decide a finding, so that no stored result outlives them."""
     package = Path(__file__).parents[1]
-    code = [file.read_bytes() for part in _CHECKING_CODE for file in sorted(package.glob(part))]
-    return digest(code, [(files("memtend.data") / name).read_bytes() for name in ("cues.toml", "products.toml")])
+    code = []
+    for pattern in _CHECKING_CODE:
+        code += [file.read_bytes() for file in sorted(package.glob(pattern))]
+    data = [(files("memtend.data") / name).read_bytes() for name in _CHECKING_DATA]
+    return digest(code, data)

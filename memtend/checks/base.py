@@ -69,6 +69,24 @@ class Break:
     is_of_path: bool = False  # the witness is the first of `paths`, which is gone, and the second is its successor
 
 
+ClaimType = TypeVar("ClaimType", bound=Claim)
+
+
+class Checker(Protocol[ClaimType]):
+    """One kind of claim that a repository can settle."""
+
+    kind: str  # what findings call it, such as "path"; every claim that `extract` gives must have this kind
+
+    def extract(self, mentions: Mentions) -> Iterable[ClaimType]:
+        """Return the claims in one memory, from its text alone."""
+
+    def check(self, claims: Sequence[ClaimType], context: "Context") -> Iterable[Finding]:
+        """Return findings for the claims that do not plainly hold. All come at once, so that git can be asked once.
+
+        A `GitError` is left to the caller, which reports that the claims could not be checked.
+        """
+
+
 @dataclass(frozen=True)
 class Context:
     """The repository that claims are checked against, and the three ways to make a finding.
@@ -97,9 +115,7 @@ class Context:
         return self.skills.origin(claim.memory) is Origin.OWN
 
     def written_at(self, claim: Claim) -> int:
-        """Return the position in the history at which the claim was written, though its line may have been edited
-        since.
-        """
+        """Return the position in the history at which a claim was written. Later edits to its line do not count."""
         memory = claim.memory
         position = self.anchors.position(self.anchors.written(memory))
         if memory.path_in_repository is None:
@@ -109,8 +125,9 @@ class Context:
     def weigh(self, claim: Claim, broken: Break) -> Finding:
         """Return the finding for a claim whose witness is gone or has changed.
 
-        A line that was written before the change is stale in any wording. One written after it may be telling of the
-        change, so its words can lower the finding. Only a stale finding keeps its repair.
+        Time comes before wording. A line from before the change is stale in any language, unless it is history or
+        forbids the thing. One from after it may be telling of the change, so more of its words can lower the finding.
+        Only a stale finding keeps its repair.
         """
         status = self._status(claim, broken)
         sha = broken.commit.sha if broken.commit else None
@@ -180,24 +197,6 @@ class Context:
         """Whether a skill cites a file of its own folder. If that has gone, the skill is wrong, whoever wrote it."""
         folder = self.skills.folder(claim.memory.file) if claim.kind == "path" else None
         return bool(folder) and broken.paths[0].startswith(f"{folder}/")
-
-
-ClaimType = TypeVar("ClaimType", bound=Claim)
-
-
-class Checker(Protocol[ClaimType]):
-    """One kind of claim that a repository can settle."""
-
-    kind: str  # what findings call it, such as "path"; every claim that `extract` gives must have this kind
-
-    def extract(self, mentions: Mentions) -> Iterable[ClaimType]:
-        """Return the claims in one memory, from its text alone."""
-
-    def check(self, claims: Sequence[ClaimType], context: Context) -> Iterable[Finding]:
-        """Return findings for the claims that do not plainly hold. All come at once, so that git can be asked once.
-
-        A `GitError` is left to the caller, which reports that the claims could not be checked.
-        """
 
 
 def project_folder(memory: Memory) -> str:

@@ -137,11 +137,11 @@ def _check_version(path: Path, version: object) -> None:
 
 
 def _entry(record: dict[str, object], place: str) -> BaselineEntry:
-    values = [value for field in BaselineEntry._fields if isinstance(value := record.get(field), str)]
-    if len(values) != len(BaselineEntry._fields):
+    values = [record.get(field) for field in BaselineEntry._fields]
+    if not all(isinstance(value, str) for value in values):
         fields = ", ".join(BaselineEntry._fields)
         raise UsageError(f"{place}: expected one JSON object with the strings {fields}; mend or remove the line")
-    return BaselineEntry(*values)
+    return BaselineEntry._make(values)
 
 
 def _is_inside(path: Path, root: Path | None) -> bool:

@@ -33,6 +33,7 @@ from memtend.text import count
 
 _NOUNS = re.compile(r"\+?[*`]{0,2} ?((?:[^\W\d][\w-]* ?){1,3})")
 _WORD = re.compile(r"[^\W\d]+")
+# The line that opens a test, in the common frameworks.
 _TEST = re.compile(
     rb"""\n[ \t]*+(?:(?:async )?def test_|func [Tt]est[A-Z_]|(?:it|test|testWidgets)(?:\.each)?[ (]+["'`]|@[Tt]est\b"""
     rb"|#\[(?:tokio::)?test|\[(?:Fact|Test|TestMethod|Theory)\]|public function test|TEST(?:_F)?\()"
@@ -80,7 +81,7 @@ class CountChecker:
             nearest = sorted(cited(claim.memory, context.snapshot), key=lambda pair: _distance(claim, pair[0].end))
             paths = [path for _, path in nearest]
             counted = _Counted(claim, number, nouns, paths)
-            if _opens_with_cue("lines", counted.nouns):
+            if cues_of().pattern("lines").match(counted.nouns):
                 yield from _check_length(counted._replace(claim=replace(claim, kind="value")), context)
             elif broken := sets.changed(counted):
                 yield context.weigh(claim, broken)
@@ -150,7 +151,8 @@ def _check_length(counted: _Counted, context: Context) -> Iterator[Finding]:
     if fits(text):
         return
     detail = f"{file} has {count(_length(text), 'line')}"
-    edits = () if is_rough else (claim.edit(format(_length(text), "," if "," in claim.text else "")),)
+    separator = "," if "," in claim.text else ""
+    edits = () if is_rough else (claim.edit(format(_length(text), separator)),)
     if loss := snapshot.past.loss(file, fits):
         yield context.weigh(claim, Break(f"{detail}, changed {loss.when}", loss.commit, (file,), edits))
     # A count that never fitted may be of one part of the file, unless it stands right after the file's name.
@@ -195,8 +197,9 @@ class _CountedSets:
         return self._folder(counted) or self._collection(counted)
 
     def _tests(self, counted: _Counted) -> Break | None:
-        """For a number of tests. A runner also counts cases that only running would show, so a number that is not exact
-        is taken loosely.
+        """The change to a number of tests.
+
+        A runner also counts cases that only running would show, so a number that is not exact is taken loosely.
         """
         claim, history = counted.claim, self._snapshot.history
         place = self._place_of_tests(counted)
@@ -327,10 +330,6 @@ class _CountedSets:
             if folder and not is_test(f"{folder}/") and not is_foreign(f"{folder}/"):
                 found.setdefault(stem(name(folder).lower()), []).append(folder)
         return found
-
-
-def _opens_with_cue(cue: str, text: str) -> bool:
-    return bool(cues_of().pattern(cue).match(text))
 
 
 def _lists_them(claim: NumberClaim) -> bool:

@@ -19,7 +19,8 @@ from memtend.code.words import is_compound, whole
 from memtend.git import Snapshot
 from memtend.models import Finding
 
-_ANCHOR = re.compile(
+# A file's extension and then a line or a range: `.rs:40`, `.rs#L40-L52`, ".rs (line 40)".
+_LINE_REFERENCE = re.compile(
     r"\.[A-Za-z]{1,6}(?:(?:`? ?\(|, |` )(?:[Ll]ines? |L)|:L?|#L)"
     r"(?P<lines>(?P<first>\d{1,5})(?:[-–]L?(?P<last>\d{1,5}))?)(?![\w.]\w)"
 )
@@ -41,7 +42,7 @@ class LineChecker:
 
     def extract(self, mentions: Mentions) -> Iterator[LineClaim]:
         memory = mentions.memory
-        for match in _ANCHOR.finditer(memory.text):
+        for match in _LINE_REFERENCE.finditer(memory.text):
             first = int(match["first"])
             last = max(first, int(match["last"] or 0))
             extension = re.split(r"[^.\w]", match[0])[0]

@@ -23,20 +23,25 @@ _LINK = re.compile(
     r"(?:\s+\"[^\"]{0,300}\")?\)|^\[[^\[\]\n]{1,300}\]:\s*(?P<defined>\S+)$",
     re.MULTILINE,
 )
+# Comments, struck-out text and URLs, which claim nothing.
 _UNREAD = re.compile(r"<!--.{0,2000}?-->|~~[^~]{1,2000}~~|\b[a-z][a-z0-9+]{1,15}://[^\s)>\]`]+", re.DOTALL)
 _OWN_WORDS = re.compile(f"[^{CITED}]+")
+# Where the remark after a listed command or a diagram's entry starts.
 _REMARK = re.compile(r"(?:^|\s)(?:#+|//|<?--?|[—–←])\s|\s\((?=[A-Za-z])")
 
 # Chinese and Japanese put no space around a path, so their punctuation ends a word, and in prose so do their letters.
 _BREAK = r"\s\"'`,;|=“”‘’—→\u3000-\u303f\uff00-\uffef"
 _WORD_IN_CODE = re.compile(rf"[^{_BREAK}]+")
 _WORD_IN_PROSE = re.compile(rf"[^{_BREAK}\u3040-\u9fff\uac00-\ud7af]+")
+# What may follow a path and is no part of it: `:40`, `#setup`, `::test_total`.
 _LOCATION = re.compile(r"(:L?\d+([-–:,]L?\d+)*\+?|#[\w-]+|::?[A-Za-z_][\w:.\[\]()-]*|(?<=/)\.\.\.|'s)$")
+# An identifier, perhaps qualified or hyphenated, that is not part of a path, a glob or a placeholder.
 _NAME = re.compile(
     r"(?<![\w./\\#<{-])(?<![^*]\*)(?:--|@[\w-]+/|(?<!:):(?=\w+:))?[A-Za-z_]\w*+(?:(?:::|->|[-.:#\\])\w++)*+"
     r"(?![/\\>}-]|\*(?!\*))",
     re.ASCII,
 )
+# Text whose digits are no value: comments, links, dates, addresses, issues, line anchors, numbering and redirections.
 _NOT_A_VALUE = re.compile(
     r"<!--.{0,2000}?-->|~~[^~]{1,2000}~~|\]\([^()\s]{1,500}\)|://(?!localhost|127\.0\.0\.1|0\.0\.0\.0)\S+"
     r"|\d{4}-\d\d(?:-\d\d)?|\d+(?:\.\d+){3}|#L?\d+|\.[a-z]{1,5}:\d+(?:[-–,]\d+)*|^\W*\d+[.)] "
@@ -229,7 +234,10 @@ def _without_ending(text: str) -> str:
 
 
 def _positions_matching(pattern: re.Pattern[str], text: str) -> set[int]:
-    return {position for match in pattern.finditer(text) for position in range(*match.span())}
+    positions: set[int] = set()
+    for match in pattern.finditer(text):
+        positions.update(range(match.start(), match.end()))
+    return positions
 
 
 def _blot(match: re.Match[str]) -> str:

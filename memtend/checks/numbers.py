@@ -12,6 +12,7 @@ from memtend.code.words import stems_in_prose
 from memtend.models import Form
 
 _REACH = 160
+# The name that a version follows, with what may stand between them: "Node version: >= v".
 _SUBJECT = re.compile(
     r"(?P<name>(?:[A-Z][a-z]+ (?=[A-Z]))?[@.]?[A-Za-z][\w./#+-]{0,60}?)(?P<gap>[*`:：|(（ ]{0,8})"
     r"(?:(?<![\w-])(?i:version|ver\.|sdk)[*`:| ]{1,8})?(?:is )?[*`\"']{0,3}(?:(?:>=|≥|==|~>|[@^~]) ?)?v?$",

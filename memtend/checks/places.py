@@ -17,6 +17,7 @@ from memtend.git import Snapshot
 from memtend.git.paths import PathSet, name, parent, upwards
 from memtend.models import Edit, Form, Memory
 
+# In prose, "Next.js" is no file.
 _PRODUCT = re.compile(r"[A-Z][A-Za-z0-9]*\.(js|ts|sh)|(node|next|nuxt|vue|react|three|d3|chart|express)\.js")
 _PLACEHOLDER = re.compile(
     r"path/to|(^|[/_.-])(foo|bar|baz|xxx+|yyy+|nnn+|yyyy\w*|your\w*|my[-_]\w+|some[-_]?\w+)([/_.-]|$)|[a-z]Here\b|\bMy[A-Z]"
@@ -28,7 +29,9 @@ _SPACED = re.compile(r"[\w.][\w./-]*( [\w(][\w./()-]*){1,5}")
 _CITING_LINE = re.compile(r"[ \t]*(#|//|/?\*)")
 # A command that looks to see whether a file is there does not say that it is.
 _PROBE = re.compile(r"\b(ls|cat|head|stat) .*(2> ?/dev/null|\|\| *(true|echo))|(\btest|\[) -[defs] ")
+# What stands before a file that a command makes or removes.
 _OUTPUT = re.compile(r"(>|\s(-o|--out\w*(-\w+)?)|\b(touch|mkdir( -p)?|tee|rm( -\w+)?|(cp|mv)( -\w+)? \S+))[\s=]*$")
+# A folder that a text names: by a path, by one word in backticks, or after `cd`.
 _FOLDER = re.compile(r"(?<![\w/.:-])\.?/?((?:[\w.@-]+/)+[\w-]*)(?![\w.-]*\w)|`([\w-]+)`|\bcd +([\w./-]+)")
 _LONGEST_COMMAND = 1000
 

@@ -21,6 +21,7 @@ from memtend.git import Commit, Snapshot
 from memtend.models import Anchor, Finding, Memory, Status
 from memtend.text import DAY, count, day
 
+# A quick test, which spares most memories the two patterns below.
 _HINT = re.compile(r"yet|diagnos|progress|now|tempor|being|\[ |plan|soon|next|pending|to be|todo|wip|[⏳🔄🚧📋]")
 _NOT_YET = re.compile(
     r"\bnot yet\b|(?:\bnot|n['’]t|\bno)(?: [\w\ufffc-]+){1,4} yet\b|\byet to be\b|\bnot diagnosed\b"

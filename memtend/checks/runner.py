@@ -313,9 +313,10 @@ def _is_repeated(finding: Finding, others: list[Finding]) -> bool:
     Two checkers may find one fault, as with a flag that is also a name. The longer claim or the repair is kept.
     """
     twins = [other for other in others if other.claim == finding.claim]
-    if max(reversed(twins), key=lambda twin: bool(twin.edits)) is not finding:
+    repaired = [twin for twin in twins if twin.edits]
+    if finding is not (repaired or twins)[-1]:
         return True
+    if finding.kind == "path":
+        return False
     longer = [other for other in others if finding.claim in other.claim and finding.claim != other.claim]
-    return finding.kind != "path" and any(
-        other.commit == finding.commit and set(finding.edits) <= set(other.edits) for other in longer
-    )
+    return any(other.commit == finding.commit and set(finding.edits) <= set(other.edits) for other in longer)

@@ -45,6 +45,7 @@ _MAIN_PACKAGES = ("{0}/{0}", "{0}/framework", "{0}/framework-bundle", "{0}/core"
 
 _MAX_TRIED = 12  # edits for each claim
 _MAX_FILES_READ = 400
+# Files that say which version developers run, and not which is the oldest that works.
 _PIN = re.compile(
     r"workflows/|Dockerfile|compose|devcontainer|\.(nvmrc|[\w]+-versions?)$|mise\.toml|toolchain|flake|wrapper"
 )

@@ -16,6 +16,9 @@ _REQUIREMENTS_FILE = re.compile(r"(^|/)([\w-]*requirements[\w.-]*|requirements/[
 _TOOL_NAMES = {"nodejs": "node", "golang": "go", "nvm": "node"}
 
 
+_Reader = Callable[[str], Iterable["Requirement"]]
+
+
 class Requirement(NamedTuple):
     """A package, language or tool that a manifest asks for."""
 
@@ -45,7 +48,8 @@ def table(value: object, *keys: str) -> Table:
 
 def strings(value: object) -> list[str]:
     """Return the strings of a list, or a string as a list of one."""
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
+    items = value if isinstance(value, list) else [value]
+    return [item for item in items if isinstance(item, str)]
 
 
 def canonical(package: str) -> str:
@@ -178,9 +182,6 @@ def _tool_versions(text: str) -> Iterator[Requirement]:
 def _mise(text: str) -> Iterator[Requirement]:
     for tool, version in parse_toml(text).get("tools", {}).items():
         yield Requirement(_TOOL_NAMES.get(tool, tool), version if isinstance(version, str) else "", is_pin=True)
-
-
-_Reader = Callable[[str], Iterable[Requirement]]
 
 
 def _pin_of(tool: str) -> _Reader:

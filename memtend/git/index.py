@@ -37,8 +37,9 @@ _COMMIT = re.compile(rb"\n(?=[0-9a-f]{40,64}\n)")
 _PATH = re.compile(rb"\n--- a/([^\t\n]*)")
 _HUNK = re.compile(rb"\n@@.*((?:\n-.*)+)(?:\n\\.*)?((?:\n\+.*)*)")
 _ADDED = re.compile(rb"\n\+.*")
-_LEADING_MARK = "="
+_LEADING_MARK = "="  # stands before a dropped word that had opened a line
 _KEYWORDS = rb"(?!await |return )(?:func \([^()\n]*\) |[\w<>?*\[\]]++ (?=\*?\w)){0,4}+\*?"
+# The name that opens a line, after up to four keywords or types, as a definition's does.
 _LEADING = re.compile(rb"""\n[ \t]*+%b["']?([\w-]++)["']? ?(?=[=:(<{\n])""" % _KEYWORDS)
 _MAY_GIVE_VALUE = re.compile(rb"""[0-9]|true|false|True|False|["'][,;)} \r]*+(?:\n|$)""")
 _OWN_TO_MERGE = re.compile(rb"\n(?:@@.*|--.*|\+\+.*)")

@@ -52,11 +52,6 @@ _LOCK_FILE = "memtend-refresh"
 _FETCH_OPTIONS = "--quiet --prune --no-tags --no-recurse-submodules --no-write-fetch-head --update-shallow".split()
 
 
-def _pieces(url: str) -> set[str]:
-    """The parts of a URL, as written and decoded."""
-    return set(re.split(r"[:/@?#&=]", f"{url}/{unquote(url)}")) - {"", "git"}
-
-
 class Mirror(Snapshot):
     """The remote's default branch, as of the last refresh."""
 
@@ -217,6 +212,11 @@ def _default_branch(origin: Remote) -> str:
         if branch in branches:
             return branch
     raise GitError(origin.failure("it names no default branch; set its HEAD" if branches else "it has no commits"))
+
+
+def _pieces(url: str) -> set[str]:
+    """The parts of a URL, as written and decoded."""
+    return set(re.split(r"[:/@?#&=]", f"{url}/{unquote(url)}")) - {"", "git"}
 
 
 def _parse_ignore_file(text: str) -> "GitIgnoreSpec":

@@ -165,9 +165,7 @@ class Git:
         return {record[2:] for record in self.records("ls-files", "-z", "-t") if record.startswith("S ")}
 
     def unfinished_operation(self) -> str | None:
-        """Return the name of a rebase, merge or the like that is in progress, and so has left the working tree half
-        done.
-        """
+        """Return the name of any rebase, merge or the like that is in progress."""
         folder = Path(self.run("rev-parse", "--absolute-git-dir").strip())
         return next((name for marker, name in _UNFINISHED.items() if (folder / marker).exists()), None)
 
