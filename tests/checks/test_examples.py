@@ -1,7 +1,6 @@
 """The example that opens each kind's module is what `check` really says."""
 
 import importlib
-import inspect
 import re
 
 import pytest
@@ -9,6 +8,7 @@ import pytest
 from memtend.checks.runner import checkers
 from tests.support.repository import source
 
+KINDS = {type(checker).__module__.rpartition(".")[2]: checker.kind for checker in checkers()}
 SHA = "1a2b3c4"
 CART = "def load_cart(user):\n    rows = query(user.id)\n    return Cart(rows)\n"
 LEDGER = "".join(f"// line {number}\n" for number in range(1, 40)) + "fn settle_batch() {}\n"
@@ -39,9 +39,7 @@ def example_in(module):
 
 
 def test_every_kind_opens_with_an_example():
-    modules = [inspect.getmodule(checker).__name__.rpartition(".")[2] for checker in checkers()]
-
-    assert [module for module in modules if not example_in(module).keys() >= {"Note", "Change", "Finding"}] == []
+    assert [module for module in KINDS if not example_in(module).keys() >= {"Note", "Change", "Finding"}] == []
 
 
 @pytest.mark.parametrize("module", HISTORIES)
@@ -51,7 +49,7 @@ def test_the_example_gives_its_finding_and_its_repair(repo, memtend, module):
     repo.commit({"CLAUDE.md": example["Note"].replace(SHA, first[:10]) + "\n"}, days_ago=1)
     last = repo.commit(change, message='Revert "Add retries"')
 
-    (finding,) = memtend.findings(status=example["Finding"].partition(":")[0])
+    (finding,) = memtend.findings(status=example["Finding"].partition(":")[0], kind=KINDS[module])
 
     detail = re.sub(r"\d{4}-\d\d-\d\d", "2025-01-01", finding["detail"]).replace(last[:7], SHA)
     assert f"{finding['status']}: {detail}" == example["Finding"]
