@@ -7,8 +7,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from memtend.audit.folder import INDEX, clear_other_run
-from memtend.audit.folder import PLAN_FILE as PLAN_FILE
+from memtend.audit.folder import INDEX, PLAN_FILE, clear_other_run
 from memtend.audit.matrix import Matrix
 from memtend.audit.plan import Plan
 from memtend.errors import UsageError
