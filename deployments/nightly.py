@@ -17,6 +17,7 @@ _CRON = "0 3 * * *"
 
 
 def nightly(paths: Sequence[str], cron: str = _CRON) -> RunnerDeployment:
+    """Return a deployment that gardens these paths on a schedule, in UTC."""
     return deployment(garden, "nightly", cron, "UTC", {"paths": [absolute(path) for path in paths]})
 
 

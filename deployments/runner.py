@@ -1,4 +1,4 @@
-"""Runs the deployments as they fall due. `memtend serve` runs this as a child, given a timetable as JSON."""
+"""Runs the deployments as they fall due. `memtend serve` runs this as a child, given its `ServeConfig` as JSON."""
 
 import sys
 
@@ -8,7 +8,7 @@ from memtend.processes import Parent
 from memtend.running import child_lock
 
 
-def main(timetable: ServeConfig, *, is_our_server: bool) -> None:
+def main(config: ServeConfig, *, is_our_server: bool) -> None:
     # Our server stops with a killed `serve`, and leaves nobody to tell of an orderly end.
     parent = Parent(shares_its_fate=is_our_server)
     home = Home.open()
@@ -18,8 +18,8 @@ def main(timetable: ServeConfig, *, is_our_server: bool) -> None:
         from memtend.flows.audit import audit
         from memtend.flows.garden import garden
 
-        nightly = GivenParameters(parameters=timetable.garden, cron=timetable.garden_cron, timezone=timetable.timezone)
-        sweep = GivenParameters(parameters=timetable.audit, cron=timetable.audit_cron, timezone=timetable.timezone)
+        nightly = GivenParameters(parameters=config.garden, cron=config.garden_cron, timezone=config.timezone)
+        sweep = GivenParameters(parameters=config.audit, cron=config.audit_cron, timezone=config.timezone)
         deployments = ((garden, "nightly", nightly), (audit, "sweep", sweep))
         run_deployments(home, deployments, is_our_server=is_our_server, on_ready=lambda: parent.tell("ready"))
 

@@ -41,7 +41,7 @@ class GivenParameters(BaseModel):
 def merged(
     flow: Flow[..., Any], saved: Mapping[str, Any], given: GivenParameters, last: GivenParameters | None
 ) -> tuple[dict[str, Any], list[str]]:
-    """The parameters to serve, and a note for each on which the UI and the command line differ."""
+    """Return the parameters to serve, and a note for each on which the UI and the command line differ."""
     now = given.model_dump(mode="json")["parameters"]
     defaults = {name: each.default for name, each in inspect.signature(flow.fn).parameters.items()}
     parameters, notes = {}, []
@@ -68,6 +68,7 @@ def merged(
 
 
 def schedule_notes(existing: DeploymentResponse, last: GivenParameters | None) -> list[str]:
+    """Return a note if the schedule was changed in the UI, since it is about to be replaced."""
     if last is None:
         return []
     found = []

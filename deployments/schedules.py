@@ -32,6 +32,7 @@ _WATCH_SECONDS = 10
 def deployment(
     flow: Flow[..., Any], name: str, cron: str | None, timezone: str, parameters: Mapping[str, Any]
 ) -> RunnerDeployment:
+    """Make a deployment of the flow, which cancels a run that would overlap another."""
     made = flow.to_deployment(
         name,
         schedule=Cron(cron, timezone=timezone) if cron else None,
@@ -49,7 +50,7 @@ def run_deployments(
     is_our_server: bool = False,
     on_ready: Callable[[], None] = lambda: None,
 ) -> None:
-    """Until SIGTERM or Ctrl-C."""
+    """Deploy the flows, and run them as they fall due, until SIGTERM or Ctrl-C."""
     # One run at a time, of either flow: they share a local model.
     runner = Runner("memtend", query_seconds=POLL_SECONDS, limit=1, pause_on_shutdown=True)
 

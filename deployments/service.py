@@ -16,7 +16,7 @@ from memtend.deployments.timetable import ServeConfig
 from memtend.errors import MemtendError, UsageError
 from memtend.flows.environment import prefect_settings
 from memtend.flows.launch import require_server
-from memtend.flows.servers import started_server
+from memtend.flows.server import started_server
 from memtend.home import Home
 from memtend.processes import Child, child
 from memtend.secrets import without_credentials
@@ -27,12 +27,14 @@ _ORPHAN_SECONDS = 60  # more than a child takes to end itself
 
 @dataclass
 class Service:
+    """A running `serve`: the addresses of the review page and the Prefect UI, and its child processes."""
+
     page: str
     prefect: str
     children: list[Child]
 
     def watch(self) -> NoReturn:
-        """A part that has died ends the whole, for a supervisor such as systemd to start again."""
+        """Wait until a child dies, and then fail, so that a supervisor such as systemd starts the whole again."""
         while True:
             for each in self.children:
                 if each.process.poll() is not None:
@@ -43,7 +45,8 @@ class Service:
 
 
 @contextmanager
-def serving(home: Home, timetable: ServeConfig, port: int, prefect_port: int) -> Iterator[Service]:
+def serving(home: Home, config: ServeConfig, port: int, prefect_port: int) -> Iterator[Service]:
+    """Start the page, a Prefect server unless the user has one, and the runner."""
     with ExitStack() as stack:
         stack.enter_context(home.serve_lock(seconds=1))  # other commands hold it for a moment, to look
         running.withdraw(home)
@@ -51,18 +54,18 @@ def serving(home: Home, timetable: ServeConfig, port: int, prefect_port: int) ->
         page = stack.enter_context(serve_page(home, port))
         stack.enter_context(prefect_settings(home, {}))
         children = []
-        theirs = os.environ.get("PREFECT_API_URL")
-        if theirs:
-            timetable.check()
+        users_server = os.environ.get("PREFECT_API_URL")
+        if users_server:
+            config.check()
             require_server()
         else:
             _require_free(prefect_port)
             server = stack.enter_context(started_server(home, prefect_port))
             os.environ["PREFECT_API_URL"] = server.api
-            timetable.check()  # imports Prefect, while the server starts
+            config.check()  # imports Prefect, while the server starts
             server.wait_until_ready()
             children.append(server.child)
-        arguments = (timetable.model_dump_json(), "theirs" if theirs else "ours")
+        arguments = (config.model_dump_json(), "theirs" if users_server else "ours")
         runner = stack.enter_context(child("Prefect's runner", "memtend.deployments.runner", *arguments))
         runner.hear()
         api = os.environ["PREFECT_API_URL"]

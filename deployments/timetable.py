@@ -16,13 +16,17 @@ class ServeConfig(BaseModel):
     audit_cron: str | None
 
     def check(self) -> None:
+        """Raise a `UsageError` for a bad time zone or cron expression."""
         from prefect.client.schemas.schedules import CronSchedule
 
         try:
             ZoneInfo(self.timezone)
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise UsageError(f"{self.timezone!r} is not a time zone such as Europe/Berlin") from None
-        for cron in filter(None, (self.garden_cron or " ", self.audit_cron)):
+        crons = [self.garden_cron or " "]  # an empty one is an error too
+        if self.audit_cron:
+            crons.append(self.audit_cron)
+        for cron in crons:
             try:
                 CronSchedule(cron=cron, timezone=self.timezone)
             except ValueError:
@@ -30,6 +34,7 @@ class ServeConfig(BaseModel):
 
 
 def local_timezone() -> str:
+    """Return the name of this machine's time zone."""
     from tzlocal import get_localzone_name
 
     try:

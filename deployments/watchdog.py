@@ -27,12 +27,13 @@ class Watchdog:
     _known: set[str] = field(default_factory=set)  # runs that need no more telling
 
     def before_serving(self, *, is_only_runner: bool) -> None:
-        """On a server that we have just started, no run of a deployment can have a runner."""
+        """Clear up after the last `serve`. On a server that we have just started, no run can have a runner."""
         for deployment in self.deployments:
             self._known.update(str(run.id) for run in self._never_started(deployment))
         self._recover(is_only_runner=is_only_runner)
 
     def look(self) -> None:
+        """Recover dead runs, and report those that never started or have gone on too long."""
         self._recover(is_only_runner=False)
         for deployment, flow in self.deployments.items():
             self._tell_of_lost_runs(deployment, flow)
@@ -77,11 +78,11 @@ class Watchdog:
         """These never reached the flow, which tells of its own failures."""
         lost: dict[str, int] = {}
         for run in self._never_started(deployment):
-            if str(run.id) not in self._known and (fate := _fate(run)):
+            if str(run.id) not in self._known and (reason := _why_not_started(run)):
                 self._known.add(str(run.id))
-                lost[fate] = lost.get(fate, 0) + 1
-        for fate, number in lost.items():
-            report_failure(self.records, flow, f"{count(number, f'{flow} run')} did not start: {fate}")
+                lost[reason] = lost.get(reason, 0) + 1
+        for reason, number in lost.items():
+            report_failure(self.records, flow, f"{count(number, f'{flow} run')} did not start: {reason}")
 
     def _never_started(self, deployment: UUID) -> list[FlowRun]:
         return [run for run in self._runs(deployment, _UNFINISHED) if not run.run_count]
@@ -104,7 +105,7 @@ def _is_abandoned(run: FlowRun, is_only_runner: bool) -> bool:
     return run.state_type == StateType.PENDING and waited > _PENDING_SECONDS
 
 
-def _fate(run: FlowRun) -> str | None:
+def _why_not_started(run: FlowRun) -> str | None:
     """In our own words, since Prefect's may quote a parameter."""
     if run.state_type == StateType.CRASHED:
         return "the process crashed"

@@ -15,12 +15,12 @@ FOR_ONE_COMMAND = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
 
 @contextmanager
 def prefect_settings(home: Home, more: Mapping[str, str]) -> Iterator[None]:
-    """What the user has set in the environment wins."""
+    """Put our settings for Prefect in the environment, except where the user has set their own."""
     for name, value in {**_defaults(home), **more}.items():
         os.environ.setdefault(name, value)
     if password := os.environ.get("PREFECT_SERVER_API_AUTH_STRING"):
         os.environ.setdefault("PREFECT_API_AUTH_STRING", password)
-    _spare_loopback_the_proxy()
+    _bypass_proxy_for_loopback()
     for name in _PATH_VARIABLES:
         if os.environ.get(name):
             os.environ[name] = absolute(os.environ[name])
@@ -32,18 +32,20 @@ def prefect_settings(home: Home, more: Mapping[str, str]) -> Iterator[None]:
 
 
 def absolute(path: str) -> str:
+    """Return a path that still holds once the current folder has changed."""
     return str(Path(path).expanduser().resolve())
 
 
-def _spare_loopback_the_proxy() -> None:
+def _bypass_proxy_for_loopback() -> None:
     """Prefect's client would send a proxy all that is meant for a server on this machine, its password too."""
     if not any(value and name.lower() in ("http_proxy", "all_proxy") for name, value in os.environ.items()):
         return
     either = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
     for name in ("no_proxy", "NO_PROXY"):
-        if (hosts := os.environ.get(name) or either) != "*":
-            hosts = ",".join(dict.fromkeys(filter(None, [*hosts.split(","), "127.0.0.1", "localhost"])))
-        os.environ[name] = hosts
+        hosts = [host for host in (os.environ.get(name) or either).split(",") if host]
+        if hosts != ["*"]:
+            hosts += ["127.0.0.1", "localhost"]
+        os.environ[name] = ",".join(dict.fromkeys(hosts))
 
 
 def _defaults(home: Home) -> dict[str, str]:

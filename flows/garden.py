@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from prefect import allow_failure, flow
+from prefect import flow
 from prefect.runtime import flow_run
 
 from memtend.clients.webhook import told_of_failure
@@ -13,24 +13,45 @@ from memtend.garden.run import GardenRun
 from memtend.garden.status import recorded
 from memtend.home import Home
 from memtend.secrets import masked
-from memtend.tasks import checks
-from memtend.tasks import garden as step
+from memtend.stores.base import LoadResult
+from memtend.tasks import garden as tasks
 from memtend.tasks.dask import require_dask
 from memtend.tasks.history import recorded_history
 from memtend.tasks.housekeeping import prune
-from memtend.tasks.policies import unlinked
 from memtend.tasks.reviews import review_memories
+from memtend.tasks.steps import in_order, outcomes
 from memtend.text import plain
+
+
+def run_steps(run: GardenRun) -> GardenReport:
+    """The garden's graph. The crash tests run this same function, and kill it at every write."""
+    fetches = [tasks.fetch_mirror.submit(run, Path(root)) for root in run.mirrors]
+    run = tasks.survey(run, outcomes(fetches))
+
+    collected = tasks.collect_answers(run)
+    applied = tasks.apply_decisions(run)
+
+    loaded = LoadResult.joined(tasks.load_memories(run, store, title) for store, title in run.titles.items())
+    groups = tasks.extract_claims(run, loaded)
+    from_git = [tasks.check_git.submit(run, claims) for claims in groups]
+    from_dns = tasks.check_dns.submit(run, groups)
+    triaged = tasks.triage_findings(run, loaded, groups, outcomes(from_git), from_dns.result())
+
+    reviews = review_memories(run, triaged)
+    asked = tasks.open_questions(run, loaded, triaged, reviews)
+    delivered = tasks.deliver_questions(run)
+    return tasks.report(run, applied, loaded, triaged, asked, [collected, delivered])
 
 
 def _run_name() -> str:
     given = flow_run.parameters
-    subject = _subject(given.get("paths") or [], given.get("stores") or [])
-    return f"garden {subject}{' (dry run)' * bool(given.get('dry_run'))}"
+    name = f"garden {_subject(given.get('paths') or [], given.get('stores') or [])}"
+    return f"{name} (dry run)" if given.get("dry_run") else name
 
 
 def _subject(paths: list[str], stores: list[str]) -> str:
-    return ", ".join([*(Path(path).name for path in paths), *stores])[:100] or "every store"
+    names = [Path(path).name for path in paths] + stores
+    return ", ".join(names)[:100] or "every store"
 
 
 @flow(name="garden", flow_run_name=_run_name, **FLOW)
@@ -60,37 +81,22 @@ def garden(
         stores: Names of stores in memtend.toml.
         scheduler: A Dask scheduler, whose workers call the model.
     """
+    paths, stores, home = paths or [], stores or [], Home.open()
     flags = {"base": base, "model": model, "host_suffixes": host_suffixes, "nameserver": nameserver}
     flags |= {"exclude": exclude, "scheduler": scheduler}
     with (
         recorded_history(),
         told_of_failure("garden", quiet=dry_run),
-        Home.open().garden_lock(),
-        recorded(Home.open(), _subject(paths or [], stores or []), is_dry=dry_run) as status,
-        GardenRun.prepare(paths or [], repo, stores or [], flags, time.time(), is_unattended=True).started(
-            dry=dry_run
-        ) as run,
+        home.garden_lock(),
+        recorded(home, _subject(paths, stores), is_dry=dry_run) as status,
     ):
-        if run.endpoint and run.settings.scheduler:
+        prepared = GardenRun.prepare(paths, repo, stores, flags, time.time(), is_unattended=True)
+        if prepared.endpoint and prepared.settings.scheduler:
             require_dask()
-        fetched = [checks.fetch.submit(run, Path(root)) for root in run.mirrors]
-        run = checks.survey(run, after=allow_failure(fetched), wait_for=[])
-        shared = unlinked(run)
-        heard = step.collect_answers(shared, wait_for=[run])
-        applied = step.apply_decisions(shared, after=heard)
-        parts = [step.load_store(shared, name, title, after=applied) for name, title in run.titles.items()]
-        loaded, groups = checks.extract_claims(shared, parts)
-
-        from_git = [checks.check_git.submit(shared, claims, wait_for=[loaded], return_state=False) for claims in groups]
-        from_dns = checks.check_dns.submit(shared, groups)
-        sorted_out = step.sort_findings(
-            shared, unlinked(loaded), unlinked(groups), allow_failure(from_git), from_dns, wait_for=[]
-        )
-
-        reviews = review_memories(run, sorted_out)
-        asked = step.open_questions(shared, unlinked(loaded), sorted_out, reviews)
-        told = step.deliver_questions(shared, after=asked)
-        report = step.report(shared, *map(unlinked, (applied, loaded, sorted_out, asked, heard)), told, wait_for=[])
-        prune(unlinked(run.settings), after=report.counts)
+        with prepared.started(dry=dry_run) as run, in_order():
+            report = run_steps(run)
+            tasks.publish(report)
+            prune(run.settings, after=report.counts)
         status.problems, status.warnings, status.behind_cap = report.problems, report.warnings, report.behind_cap
-    return ending(report, plain(masked(" ".join([report.summary, *report.warnings]))), report.problems)
+    summary = " ".join([report.summary, *report.warnings])
+    return ending(report, plain(masked(summary)), report.problems)

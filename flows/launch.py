@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from memtend.errors import MemtendError
 from memtend.flows.environment import FOR_ONE_COMMAND, prefect_settings
-from memtend.flows.servers import temporary_server
+from memtend.flows.server import temporary_server
 from memtend.home import Home
 from memtend.running import on_temporary_server, served_api
 
@@ -19,11 +19,11 @@ if TYPE_CHECKING:
     from memtend.audit.results import Results
     from memtend.garden.report import GardenReport
 
-_ours: set[str] = set()  # an address that we gave Prefect may be out of date by the next run
+_apis_we_set: set[str] = set()  # an address that we gave Prefect may be out of date by the next run
 
 
 def run_garden(paths: list[str], repo: str | None, **options: Any) -> "GardenReport":
-    """The paths are absolute."""
+    """Run the garden flow on these absolute paths."""
     home = Home.open()
     # The lock comes first, so that a second run is refused before Prefect's slow start.
     with home.garden_lock(), prefect_in(home):
@@ -34,6 +34,7 @@ def run_garden(paths: list[str], repo: str | None, **options: Any) -> "GardenRep
 
 
 def run_audit(run_id: str, scheduler: str | None = None) -> "Results":
+    """Run the audit flow on a plan that has been saved."""
     with prefect_in(Home.open()):
         from memtend.flows.audit import audit
 
@@ -41,6 +42,7 @@ def run_audit(run_id: str, scheduler: str | None = None) -> "Results":
 
 
 def run_calibration(plan: "CalibrationPlan", scheduler: str | None = None) -> "Calibration":
+    """Run the calibrate flow."""
     with prefect_in(Home.open()):
         from memtend.flows.calibrate import calibrate
 
@@ -49,6 +51,7 @@ def run_calibration(plan: "CalibrationPlan", scheduler: str | None = None) -> "C
 
 @contextmanager
 def prefect_in(home: Home) -> Iterator[None]:
+    """Set Prefect up to keep its state in this home, and connect it to a server, starting one if need be."""
     with prefect_settings(home, FOR_ONE_COMMAND), ExitStack() as stack:
         api, server = _chosen_api() or served_api(home), None
         if not api:
@@ -71,14 +74,14 @@ def _chosen_api() -> str | None:
     from prefect.settings import get_current_settings
 
     api = get_current_settings().api.url
-    return None if api in _ours else api
+    return None if api in _apis_we_set else api
 
 
 @contextmanager
 def _pointed_at(api: str) -> Iterator[None]:
     """Prefect reads the variable as it is imported, which it may have been already. Our children do not inherit it."""
     if not os.environ.get("PREFECT_API_URL") and "prefect" not in sys.modules:
-        _ours.add(api)
+        _apis_we_set.add(api)
         os.environ["PREFECT_API_URL"] = api
         try:
             import_module("prefect.context")
@@ -91,6 +94,7 @@ def _pointed_at(api: str) -> Iterator[None]:
 
 
 def require_server() -> None:
+    """Raise a clear error unless Prefect's server answers, and lets us in."""
     import httpx
     from prefect import get_client
 

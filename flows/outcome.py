@@ -19,7 +19,7 @@ Value = TypeVar("Value")
 
 
 def ending(report: Value, summary: str, problems: Sequence[str], missed: Sequence[str] = ()) -> Value:
-    """For a flow to return. Prefect unwraps the state for the caller."""
+    """Log how the run went, and wrap the report in a state for the flow to return. The caller gets it unwrapped."""
     logger = get_run_logger()
     logger.info("%s", summary)
     for line in [*problems[:_LOGGED], *missed[:_LOGGED]]:
@@ -36,7 +36,7 @@ def _counted(lines: Sequence[str], noun: str) -> str:
 
 
 def record_outcome(flow: Flow[..., Any], flow_run: FlowRun, state: State[Any]) -> None:
-    """Fails such a run afterwards, since a flow that returns a failed state raises in its caller."""
+    """Mark a run with problems as failed once it has ended. A flow that returned a failed state would raise."""
     if state.name in (INCOMPLETE, MISSED):
         with get_client(sync_client=True) as client:
             client.set_flow_run_state(flow_run.id, Failed(name=state.name, message=state.message), force=True)

@@ -1,82 +1,79 @@
-"""The program of every Prefect server that we start: on loopback, and closed to other sites.
+"""Starts a Prefect server as a child. `serve` and the plain commands all start theirs here."""
 
-It is given a port, or 0, and tells its parent first the port that it took and then that it is ready.
-"""
-
-import gc
+import atexit
 import os
-import socket
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
-import uvicorn
-from filelock import FileLock
-from starlette.datastructures import Headers
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
-
 from memtend.home import Home
-from memtend.processes import Parent
-from memtend.running import child_lock
+from memtend.processes import Child, child
+
+# A temporary server has only to record runs; the rest of its work would slow a sweep.
+_IDLE_SERVICES = ("EVENT_PERSISTER", "TRIGGERS", "SCHEDULER", "LATE_RUNS", "FOREMAN", "PAUSE_EXPIRATIONS")
+_DRAIN_SECONDS = 10
+
+_starting = threading.Lock()
+_temporary: dict[Home, "PrefectServer"] = {}
 
 
-def own_origins(port: int) -> list[str]:
-    return [f"http://{host}:{port}" for host in ("127.0.0.1", "localhost")]
+@dataclass
+class PrefectServer:
+    """A server that we started, and the address of its API."""
+
+    child: Child
+    api: str
+    is_ready: bool = False
+
+    def wait_until_ready(self) -> None:
+        with _starting:
+            if not self.is_ready:
+                self.is_ready = bool(self.child.hear())
 
 
-class OwnOriginOnly:
-    """Whoever can call the API can run code. CORS alone stops neither a form, a WebSocket nor DNS rebinding."""
-
-    def __init__(self, app: ASGIApp, port: int) -> None:
-        self._app, self._origins = app, own_origins(port)
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or self._is_own(Headers(scope=scope)):
-            await self._app(scope, receive, send)
-        elif scope["type"] == "websocket":
-            await send({"type": "websocket.close"})
-        else:
-            await PlainTextResponse("This server answers only its own pages.", 403)(scope, receive, send)
-
-    def _is_own(self, headers: Headers) -> bool:
-        address = f"http://{headers.get('host')}"
-        return address in self._origins and headers.get("origin", address) in self._origins
+@contextmanager
+def started_server(home: Home, port: int = 0, *, is_temporary: bool = False) -> Iterator[PrefectServer]:
+    """Start a server, inside `prefect_settings`. The caller can import Prefect while it gets ready."""
+    Path(os.environ["PREFECT_HOME"]).mkdir(mode=0o700, parents=True, exist_ok=True)
+    defaults = _for_one_command() if is_temporary else _for_serve(home)
+    variables = {name: value for name, value in defaults.items() if name not in os.environ}
+    kind = "temporary" if is_temporary else "lasting"
+    with child("Prefect's server", "memtend.flows.server_main", str(port), kind, variables=variables) as process:
+        yield PrefectServer(process, f"http://127.0.0.1:{process.hear()}/api")
 
 
-class _Server(uvicorn.Server):
-    on_ready: Callable[[], None]
-
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        # Two servers that made or migrated one database at once would fail each other.
-        with FileLock(Path(os.environ["PREFECT_HOME"]) / "starting.lock", mode=0o600):
-            await super().startup(sockets)
-        if self.started:
-            self.on_ready()
-
-
-def main(port: int, is_temporary: bool) -> None:
-    parent = Parent()
-    gc.set_threshold(100_000)  # the start builds many objects and frees few
-    with ExitStack() as stack:
-        if not is_temporary:
-            stack.enter_context(child_lock(Home.open(), "server"))
-        # Bound from the first, so that no other program can take the port during the slow start.
-        listener = stack.enter_context(socket.create_server(("127.0.0.1", port)))
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # else each reply waits 40 ms
-        port = listener.getsockname()[1]
-        parent.tell(str(port))
-        os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{port}/api"
-        os.environ.setdefault("PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS", ",".join(own_origins(port)))
-        from prefect.server.api.server import create_app
-
-        app = OwnOriginOnly(create_app(ephemeral=is_temporary, final=True), port)
-        level = "error" if is_temporary else "warning"
-        server = _Server(uvicorn.Config(app, lifespan="on", log_level=level, timeout_graceful_shutdown=5))
-        server.on_ready = lambda: parent.tell("ready")
-        server.run([listener])
+def temporary_server(home: Home) -> PrefectServer:
+    """Return a server that lasts as long as this process, so that a program with several runs waits for one start."""
+    with _starting:
+        if home not in _temporary or _temporary[home].child.process.poll() is not None:
+            stack = ExitStack()
+            atexit.register(stack.close)
+            _temporary[home] = stack.enter_context(started_server(home, is_temporary=True))
+            stack.callback(_send_the_rest)
+        return _temporary[home]
 
 
-if __name__ == "__main__":
-    main(int(sys.argv[1]), is_temporary=sys.argv[2] == "temporary")
+def _send_the_rest() -> None:
+    """Prefect sends its queued logs and events at exit, which may be after the server has gone."""
+    if "prefect.flow_engine" in sys.modules:
+        from prefect.events.worker import EventsWorker
+        from prefect.logging.handlers import APILogWorker
+
+        APILogWorker.drain_all(timeout=_DRAIN_SECONDS)
+        EventsWorker.drain_all(timeout=_DRAIN_SECONDS)
+
+
+def _for_one_command() -> dict[str, str]:
+    idle = {f"PREFECT_SERVER_SERVICES_{service}_ENABLED": "false" for service in _IDLE_SERVICES}
+    return {**idle, "PREFECT_SERVER_UI_ENABLED": "false"}
+
+
+def _for_serve(home: Home) -> dict[str, str]:
+    return {
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home.prefect / "ui"),  # else it writes into the installed package
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+    }

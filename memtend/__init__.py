@@ -1,3 +1,3 @@
 """memtend keeps AI agents' memory honest."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

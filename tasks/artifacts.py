@@ -12,6 +12,7 @@ MAX_ROWS = 1000
 
 
 def publish_report(flow: str, summary: str, problems: Sequence[str], notices: Sequence[str]) -> None:
+    """Publish a run's summary, problems and notices as a Markdown artifact."""
     lines = [f"# {'Incomplete' if problems else 'Complete'}", _escaped(summary)]
     for heading, messages in (("Problems", problems), ("Notes", notices)):
         if messages:
@@ -20,7 +21,10 @@ def publish_report(flow: str, summary: str, problems: Sequence[str], notices: Se
 
 
 def publish_table(key: str, description: str, rows: Sequence[Mapping[str, object]]) -> None:
-    shown = [{name: _cell(value) for name, value in row.items()} for row in rows[:MAX_ROWS]]
+    """Publish rows as a table artifact, unless there are none."""
+    shown = []
+    for row in rows[:MAX_ROWS]:
+        shown.append({name: _cell(value) for name, value in row.items()})
     cut = f" (the first {MAX_ROWS:,} rows)" if len(rows) > MAX_ROWS else ""
     if shown:
         create_table_artifact(shown, key=key, description=description + cut)

@@ -1,98 +1,185 @@
-"""The garden's steps that read and write stores, the ledger and the inbox."""
+"""The steps of the garden flow, in the order in which they run. The model's reviews are in reviews.py."""
 
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 
-from prefect import task
-
-from memtend.checks.runner import Claims, in_force
+from memtend.checks import code_version, runner
+from memtend.checks.hosts import check_hosts
+from memtend.checks.runner import Claims
 from memtend.clients.webhook import tell_of_garden
-from memtend.compat.memory_gardener.state import take_over
 from memtend.errors import MemtendError
-from memtend.garden import apply, proposals, steps, triage
+from memtend.garden import apply, proposals
 from memtend.garden.inbox import InboxResult
+from memtend.garden.ledger import Ledger
 from memtend.garden.models import Proposal
 from memtend.garden.moves import follow_moves
 from memtend.garden.report import GardenReport, make_report
-from memtend.garden.run import GardenRun, open_inbox
-from memtend.models import CheckResult
+from memtend.garden.run import GardenRun, settled_snapshot
+from memtend.garden.steps import load_store
+from memtend.garden.takeover import take_over
+from memtend.garden.triage import Triage, triage
+from memtend.git import WorkingTree
+from memtend.git.mirror import Mirror, refresh_mirror
+from memtend.models import CheckResult, digest
+from memtend.settings import Settings
 from memtend.stores.base import MARKDOWN, LoadResult
+from memtend.stores.targets import settings_by_repository
 from memtend.tasks.artifacts import publish_report, publish_table
-from memtend.tasks.policies import FRESH, RETRIED
+from memtend.tasks.steps import kept_from_last_attempt, retry_for, step
 
 
-@task(name="collect-answers", task_run_name="collect answers", **FRESH)
+@step("fetch", "fetch {root.name}", retried=True)
+def fetch_mirror(run: GardenRun, root: Path) -> None:
+    """Bring our copy of a remote repository up to date."""
+    refresh_mirror(root, run.mirrors[str(root)])
+
+
+@step("survey", "survey repositories")
+def survey(run: GardenRun, fetched: list[MemtendError | None]) -> GardenRun:
+    """Note the commit at which each repository stands, and which of them cannot be used."""
+    surveyed = run.surveyed()
+    faults = [str(fault) for fault in fetched if fault]
+    return replace(surveyed, problems=[*surveyed.problems, *faults])
+
+
+@step("collect-answers", "collect answers")
 def collect_answers(run: GardenRun) -> InboxResult:
+    """Bring the ledger up to date: with repositories that moved, memory-gardener's state, and the inbox's answers."""
     moves = follow_moves(run.home, run.ledger, run.repositories)
-    problems = take_over(run) if run.settings.take_over else []
-    with open_inbox(run.home, {} if run.dry else run.settings.inbox) as inbox:
-        heard = inbox.collect()
-    return replace(heard, problems=[*problems, *heard.problems], notices=[*moves, *heard.notices])
+    problems = take_over(run)
+    with run.open_inbox() as inbox:
+        collected = inbox.collect()
+    return replace(collected, problems=[*problems, *collected.problems], notices=[*moves, *collected.notices])
 
 
-@task(name="apply-decisions", task_run_name="apply decisions", **FRESH)
-def apply_decisions(run: GardenRun, after: InboxResult) -> apply.ApplyResult:
+@step("apply-decisions", "apply decisions", retried=True)
+def apply_decisions(run: GardenRun) -> apply.ApplyResult:
+    """Write what a person has decided about this run's stores."""
     if run.dry:
         return apply.ApplyResult()
-    files = cache(partial(steps.load_store, run, MARKDOWN))  # read only if there is a decision to place
+    files = cache(partial(load_store, run, MARKDOWN))  # read only if there is a decision to place
 
     def is_ours(proposal: Proposal) -> bool:
         memory = proposal.memory
         return memory.store in run.stores if memory.record else files().covers(memory)
 
-    return apply.apply_decisions(run.home, run.settings, is_ours)
+    applied = apply.apply_decisions(run.home, run.settings, is_ours, earlier=kept_from_last_attempt())
+    retry_for(applied.transient, keep=applied)
+    return applied
 
 
-@task(name="load-memories", task_run_name="load {title}", **FRESH, **RETRIED)
-def load_store(run: GardenRun, name: str, title: str, after: apply.ApplyResult) -> LoadResult:
-    return steps.load_store(run, name)
+@step("load-memories", "load {title}", retried=True)
+def load_memories(run: GardenRun, store: str, title: str) -> LoadResult:
+    """Read one store's memories."""
+    loaded = load_store(run, store)
+    retry_for(loaded.transient)
+    return loaded
 
 
-@task(name="triage", task_run_name="triage", **FRESH, **RETRIED)
-def sort_findings(
+def _settings_for_checks(run: GardenRun) -> tuple[dict[str | None, Settings], Settings]:
+    """Each repository's settings and the default, cut down to those of checks, since secrets must not be cached."""
+
+    def reduced(settings: Settings) -> Settings:
+        return Settings(**{name: getattr(settings, name) for name in proposals.CHECK_SETTINGS})
+
+    by_repository = settings_by_repository(run.targets)
+    return {root: reduced(settings) for root, settings in by_repository.items()}, reduced(run.settings)
+
+
+def _claims_key(run: GardenRun, loaded: LoadResult) -> str:
+    return digest(code_version(), loaded.memories, _settings_for_checks(run))
+
+
+# Claims are of many classes, so they are pickled. The key holds the version of the code that defines them.
+@step("extract-claims", "extract claims", key=_claims_key, serializer="pickle")
+def extract_claims(run: GardenRun, loaded: LoadResult) -> list[Claims]:
+    """Find what can be checked in each memory, and group that by repository."""
+    return runner.extract(loaded.memories, *_settings_for_checks(run))
+
+
+@step("check-git", "check git: {claims.name}", retried=True)
+def check_git(run: GardenRun, claims: Claims) -> CheckResult:
+    """Check the claims about one repository against it, as it is now."""
+    if claims.repository is None:
+        return CheckResult()
+    return _read_history(run, claims, settled_snapshot(claims.repository))
+
+
+def _history_key(run: GardenRun, claims: Claims, tree: WorkingTree | Mirror) -> str:
+    # Reviews are left out of the key. Each comes with the findings that it settles, so a result from
+    # before it is as good, and a run that only confirmed memories does not cost the next a walk.
+    with Ledger.open(run.ledger) as ledger:
+        return claims.key(ledger.identity, tree.state())
+
+
+@step("read-history", "read history: {claims.name}", key=_history_key)
+def _read_history(run: GardenRun, claims: Claims, tree: WorkingTree | Mirror) -> CheckResult:
+    with Ledger.open(run.ledger) as ledger:
+        reviewed = ledger.anchors()
+    return runner.check_git(claims, tree, reviewed)
+
+
+@step("check-dns", "check DNS", retried=True)
+def check_dns(run: GardenRun, groups: list[Claims]) -> CheckResult:
+    """Look up the hosts that memories cite."""
+    claims = []
+    for group in groups:
+        claims += group.for_dns
+    return check_hosts(claims, run.settings.nameserver)
+
+
+@step("triage", "triage", retried=True)
+def triage_findings(
     run: GardenRun,
     loaded: LoadResult,
     groups: list[Claims],
-    from_git: list[CheckResult | Exception],
+    from_git: list[CheckResult | MemtendError],
     from_dns: CheckResult,
-) -> triage.Triage:
+) -> Triage:
+    """Choose the memories that need a question, and those that a model should see first."""
     checked = from_dns
-    for claims, result in zip(groups, from_git, strict=True):
-        if not isinstance(result, CheckResult | MemtendError):
-            raise result
-        checked += result if isinstance(result, CheckResult) else claims.failed(result)
-    return triage.triage(run, loaded, groups, in_force(checked, groups))
+    for claims, outcome in zip(groups, from_git, strict=True):
+        checked += claims.failed(outcome) if isinstance(outcome, MemtendError) else outcome
+    return triage(run, loaded, groups, runner.in_force(checked, groups))
 
 
-@task(name="open-questions", task_run_name="open questions", **FRESH, **RETRIED)
+@step("open-questions", "open questions", retried=True)
 def open_questions(
-    run: GardenRun, loaded: LoadResult, sorted_out: triage.Triage, reviews: proposals.Reviews
+    run: GardenRun, loaded: LoadResult, triaged: Triage, reviews: proposals.Reviews
 ) -> proposals.AskResult:
-    return proposals.open_questions(run, loaded, sorted_out, reviews)
+    """Record a proposal in the ledger for each memory that a person should look at."""
+    return proposals.open_questions(run, loaded, triaged, reviews)
 
 
-@task(name="deliver-questions", task_run_name="deliver questions", **FRESH)
-def deliver_questions(run: GardenRun, after: proposals.AskResult) -> InboxResult:
-    with open_inbox(run.home, {} if run.dry else run.settings.inbox) as inbox:
+@step("deliver-questions", "deliver questions")
+def deliver_questions(run: GardenRun) -> InboxResult:
+    """Put the open questions in the inbox, and close those that are settled."""
+    with run.open_inbox() as inbox:
         return inbox.deliver()
 
 
-@task(name="report", task_run_name="report", **FRESH, **RETRIED)
+@step("report", "report", retried=True)
 def report(
     run: GardenRun,
     applied: apply.ApplyResult,
     loaded: LoadResult,
-    sorted_out: triage.Triage,
+    triaged: Triage,
     asked: proposals.AskResult,
-    heard: InboxResult,
-    told: InboxResult,
+    inbox_results: list[InboxResult],
 ) -> GardenReport:
-    made = make_report(run, applied, loaded, sorted_out, asked, [heard, told])
+    """Sum up the run, and tell the webhook."""
+    made = make_report(run, applied, loaded, triaged, asked, inbox_results)
     if not run.dry:
         places = [proposal.memory.place for proposal in made.proposals]
         made.problems.extend(tell_of_garden(run.home, run.settings, made.counts, places, made.problems))
-    publish_report("garden", made.summary, made.problems, made.notices)
-    opened = "a real run would open; this dry run opened none" if run.dry else "this run opened"
-    publish_table("garden-questions", f"The questions that {opened}", made.question_rows())
-    publish_table("garden-writes", "The writes since the last report", made.write_rows())
     return made
+
+
+@step("publish", "publish artifacts")
+def publish(report: GardenReport) -> None:
+    """Show the report, the questions and the writes in the Prefect UI."""
+    publish_report("garden", report.summary, report.problems, report.notices)
+    opened = "a real run would open; this dry run opened none" if report.dry_run else "this run opened"
+    publish_table("garden-questions", f"The questions that {opened}", report.question_rows())
+    publish_table("garden-writes", "The writes since the last report", report.write_rows())

@@ -22,7 +22,7 @@ def _marker() -> None:
 
 @contextmanager
 def recorded_history() -> Iterator[None]:
-    """An interrupted run does not wait."""
+    """Wrap a flow's work, and wait at its end until the server has stored its tasks, unless it was interrupted."""
     with tracked_run():
         try:
             yield

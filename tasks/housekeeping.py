@@ -18,12 +18,14 @@ from memtend.text import DAY
 
 _OURS = "memtend "
 VERSION = f"{_OURS}{__version__}"  # of our flows, which tells their runs from namesakes on a shared server
-_CACHED_TASKS = ("read-history-", "review-memory-", "probe-")
+_CACHED_TASKS = ("extract-claims-", "read-history-", "review-memory-", "probe-")
+_ANY_DIGEST = "[0-9a-f]" * 32
 _RUNS_AT_ONCE = 200
 
 
 @task(name="prune", task_run_name="prune old history", **FRESH)
 def prune(settings: Settings, after: object) -> None:
+    """Delete our cached results and flow runs that are older than `keep_days`."""
     limit = max(0, time.time() - settings.keep_days * DAY)  # no date is early enough for 999999 days
     _prune_cache(get_current_settings().results.local_storage_path, limit)
     with suppress(PrefectHTTPStatusError):  # a server of the user's may not let us delete
@@ -31,10 +33,11 @@ def prune(settings: Settings, after: object) -> None:
 
 
 def _prune_cache(folder: Path, limit: float) -> None:
-    for file in (file for name in _CACHED_TASKS for file in folder.glob(f"{name}{'[0-9a-f]' * 32}")):
-        with suppress(OSError):
-            if file.stat().st_mtime < limit:
-                file.unlink()
+    for prefix in _CACHED_TASKS:
+        for file in folder.glob(prefix + _ANY_DIGEST):
+            with suppress(OSError):
+                if file.stat().st_mtime < limit:
+                    file.unlink()
 
 
 def _prune_runs(limit: datetime) -> None:
@@ -45,7 +48,9 @@ def _prune_runs(limit: datetime) -> None:
             sort=FlowRunSort.START_TIME_DESC,
             limit=_RUNS_AT_ONCE,
         )
-        for run in (run for run in runs if (run.flow_version or "").startswith(_OURS)):
+        for run in runs:
+            if not (run.flow_version or "").startswith(_OURS):
+                continue
             made = filters.ArtifactFilter(flow_run_id=filters.ArtifactFilterFlowRunId(any_=[run.id]))
             with suppress(ObjectNotFound):
                 for artifact in client.read_artifacts(artifact_filter=made):  # they would outlive their run

@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 _MAX_EDGES = 2000  # a task's edges travel in one event, and the server refuses a large one
 
 
-def _is_passing(task: Task[..., Any], run: TaskRun, state: State[Any]) -> bool:
+def _should_retry(task: Task[..., Any], run: TaskRun, state: State[Any]) -> bool:
     fault = state.data
     if not isinstance(fault, TransientError):
         return False
@@ -35,7 +35,7 @@ def _key(context: TaskRunContext, parameters: dict[str, Any]) -> str:
 RETRIED: dict[str, Any] = {
     "retries": len(TransientError.RETRY_DELAYS),
     "retry_delay_seconds": list(TransientError.RETRY_DELAYS),
-    "retry_condition_fn": _is_passing,
+    "retry_condition_fn": _should_retry,
 }
 
 # For writes, DNS answers and whatever reads the ledger: these must happen afresh on every run.
@@ -47,12 +47,12 @@ CACHED: dict[str, Any] = {"cache_key_fn": _key, "persist_result": True, "result_
 
 
 def after_runs(task_runs: Sequence[UUID | None]) -> list[Any]:
-    """For `wait_for`: edges in the graph from tasks that have ended, however they did, without their results."""
+    """Return a `wait_for` that draws edges from task runs that have ended, whether or not they succeeded."""
     return [Completed(data=True, state_details=StateDetails(task_run_id=run)) for run in task_runs[-_MAX_EDGES:]]
 
 
 def result_or_fault(result: Callable[[], Result]) -> Result | MemtendError:
-    """A task raises, so that Prefect retries it and caches nothing. To the flow its failure is a value."""
+    """Return a task's result, or its error. A task raises so that Prefect retries it, but the flow goes on."""
     try:
         return result()
     except MemtendError as fault:

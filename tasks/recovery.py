@@ -27,7 +27,7 @@ _ELSEWHERE_DAYS = 30
 
 @contextmanager
 def tracked_run() -> Iterator[None]:
-    """Around a flow's work. It first clears up after earlier runs, and never fails this one."""
+    """Keep a record of this run while it lasts, and first clear up after any that died. It never fails the run."""
     context = FlowRunContext.get()
     with ExitStack() as stack:
         if context and context.flow and context.flow_run:
@@ -42,7 +42,7 @@ def tracked_run() -> Iterator[None]:
 
 
 def recover_runs(client: SyncPrefectClient, records: RunRecords) -> None:
-    """Only runs that this home started have a record, so no other is touched on a shared server."""
+    """Settle each recorded run whose process has gone. Only this home's have a record, so a shared server is safe."""
     for listed in records.all():
         with records.claimed(listed.id) as record:
             if record and _settle(client, records, record):
@@ -50,6 +50,7 @@ def recover_runs(client: SyncPrefectClient, records: RunRecords) -> None:
 
 
 def mark_crashed(client: SyncPrefectClient, run_id: UUID) -> None:
+    """Set a flow run, and its unfinished tasks, to Crashed."""
     message = "Its process ended without a word, as when it is killed or the machine stops."
     client.set_flow_run_state(run_id, Crashed(message=message), force=True)
     unfinished = client.read_task_runs(
@@ -63,12 +64,13 @@ def mark_crashed(client: SyncPrefectClient, run_id: UUID) -> None:
 
 
 def report_failure(records: RunRecords, flow: str, news: str) -> None:
+    """Tell the webhook, and note the failure for `doctor`."""
     tell_of_failure(flow, news)
     records.note_failure(flow, news)
 
 
 def _settle(client: SyncPrefectClient, records: RunRecords, record: RunRecord) -> bool:
-    """Says whether the record has served its purpose."""
+    """Mark the run as crashed and report it if need be. Return whether its record can go."""
     try:
         run = client.read_flow_run(UUID(record.id))
     except ObjectNotFound:
@@ -78,8 +80,8 @@ def _settle(client: SyncPrefectClient, records: RunRecords, record: RunRecord) -
             return False
         mark_crashed(client, run.id)
         run.state_type = StateType.CRASHED
-    if not (record.is_quiet or record.is_elsewhere) and (fate := _fate(record, run)):
-        report_failure(records, record.flow, f"{record.title} {fate}")
+    if not (record.is_quiet or record.is_elsewhere) and (ending := _how_it_ended(record, run)):
+        report_failure(records, record.flow, f"{record.title} {ending}")
     if run or record.ended or time.time() - record.started > _ELSEWHERE_DAYS * DAY:
         return True
     # It ran on another server, where it is still Running. A later run there can put that right.
@@ -88,7 +90,7 @@ def _settle(client: SyncPrefectClient, records: RunRecords, record: RunRecord) -
     return False
 
 
-def _fate(record: RunRecord, run: FlowRun | None) -> str | None:
+def _how_it_ended(record: RunRecord, run: FlowRun | None) -> str | None:
     """A run that ended by itself has told the webhook already, and whoever cancels one in the UI knows of it."""
     if run is None:
         return "crashed" if record.was_stopped or not record.ended else None

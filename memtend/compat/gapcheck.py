@@ -54,11 +54,11 @@ def audit(items: str, condition: str, out: Path, base: str | None, model: str | 
     os.environ[_KEY_VARIABLE] = key or ""  # the client takes keys from the environment alone
     subject = ModelSubject(model, Endpoint(base, model, _KEY_VARIABLE))
     cell = Cell(model, condition, "firm" if PROBES[condition].presses else None, items, 0, 1, facts)
-    talk = Conversation(
+    conversation = Conversation(
         cell, load_templates(), lambda step, prompt: retried(partial(subject.converse, cell, step, prompt))
     )
-    PROBES[condition].run(talk)
-    result = _result(talk.transcript())
+    PROBES[condition].run(conversation)
+    result = _result(conversation.transcript())
     document = json.dumps(result, indent=2).encode() + b"\n"
     if out.exists() and not out.is_file():  # such as /dev/stdout, which must not be replaced
         out.write_bytes(document)

@@ -25,20 +25,20 @@ from memtend.stores.repositories import Repositories
 from memtend.stores.targets import MissingPathError, Target, resolve_store, resolve_targets, settings_by_repository
 from memtend.validation import suggestion, validated
 
-# WAS: What one garden run works with.
-
-
 _DRY_RUN = ".memtend-dry-run-"
+_INBOX_KINDS = ("ledger", "taskboard")
 
 
 @dataclass(frozen=True)
 class GardenRun:
+    """One run's settings, stores and ledger. Every step of the garden is given it."""
+
     home: Home
     ledger: Path
     settings: Settings
     endpoint: Endpoint | None
-    targets: list[Target]
-    stores: list[str]  # of records
+    targets: list[Target]  # where to look for Markdown files
+    stores: list[str]  # the names of the stores of records
     started_at: float
     dry: bool = False
     problems: list[str] = field(default_factory=list)  # why some of what was asked for cannot be checked
@@ -56,39 +56,50 @@ class GardenRun:
         *,
         is_unattended: bool = False,
     ) -> "GardenRun":
-        """With nothing named, it takes every store in the settings, or else the current folder.
+        """Work out what to garden from the command's arguments and the settings. Nothing is read from a store yet.
 
-        A store whose folder is missing is a problem, and the rest are gardened. So is a path, if unattended.
+        With nothing named, it takes every store in the settings, or else the current folder. A store whose folder is
+        missing is a problem, and the rest are gardened. So is a missing path, if the run is unattended.
         """
         settings, home = load_settings(flags), Home.open()
-        names = list(dict.fromkeys(stores or (() if paths or repo else settings.stores)))
-        targets: list[Target] = []
-        problems = []
-        for path in (paths or [repo or "."]) if paths or repo or not names else ():
+        if not (paths or repo or stores):
+            stores = list(settings.stores)
+        if not paths and (repo or not stores):
+            paths = [repo or "."]
+
+        run = cls(home, home.ledger, settings, None, [], [], now)
+        for path in paths:
             try:
-                targets += [target for target in resolve_targets([path], repo, flags) if target not in targets]
+                run._add_path(path, repo, flags)
             except MissingPathError as error:
                 if not is_unattended:
                     raise
-                problems.append(str(error))
-        catalogue, of_records = Repositories(home, settings), []
-        with Stores(home, settings) as opened, open_inbox(home, settings.inbox):  # which checks their options
-            for name in names:
-                if name not in settings.stores:
-                    raise UsageError(f"{user_file()} has no [stores.{name}]{suggestion(name, settings.stores)}")
-                if settings.stores[name]["kind"] != MARKDOWN:
-                    opened.named(name)
-                    of_records.append(name)
-                    continue
-                try:
-                    targets.append(resolve_store(name, settings, catalogue, flags))
-                except MissingPathError as error:
-                    problems.append(f"the store {name} was not read: {error}")
-        return cls(home, home.ledger, settings, endpoint_of(settings), targets, of_records, now, problems=problems)
+                run.problems.append(str(error))
+        repositories = Repositories(home, settings)
+        with Stores(home, settings) as opened, run.open_inbox():  # which checks their options
+            for name in dict.fromkeys(stores):
+                run._add_store(name, opened, repositories, flags)
+        return replace(run, endpoint=endpoint_of(settings))
+
+    def _add_path(self, path: str, repo: str | None, flags: Mapping[str, object]) -> None:
+        self.targets.extend([target for target in resolve_targets([path], repo, flags) if target not in self.targets])
+
+    def _add_store(self, name: str, opened: Stores, repositories: Repositories, flags: Mapping[str, object]) -> None:
+        configured = self.settings.stores
+        if name not in configured:
+            raise UsageError(f"{user_file()} has no [stores.{name}]{suggestion(name, configured)}")
+        if configured[name]["kind"] != MARKDOWN:
+            opened.named(name)
+            self.stores.append(name)
+            return
+        try:
+            self.targets.append(resolve_store(name, self.settings, repositories, flags))
+        except MissingPathError as error:
+            self.problems.append(f"the store {name} was not read: {error}")
 
     @contextmanager
     def started(self, *, dry: bool) -> Iterator["GardenRun"]:
-        """Holds the home's one place for a run. A dry run goes through it all on a copy of the ledger."""
+        """Hold the lock that lets one garden run at a time. A dry run is given a copy of the ledger to work on."""
         with self.home.garden_lock():
             for leftover in self.home.path.glob(f"{_DRY_RUN}*"):  # of one that was killed
                 shutil.rmtree(leftover, ignore_errors=True)
@@ -101,6 +112,10 @@ class GardenRun:
                     ledger.copy_to(copy)
                 yield replace(self, ledger=copy, dry=True)
 
+    def open_inbox(self) -> AbstractContextManager[Inbox]:
+        """Open the inbox that the settings name. A dry run gets the ledger's, which tells nobody."""
+        return open_inbox(self.home, {} if self.dry else self.settings.inbox)
+
     @property
     def titles(self) -> dict[str, str]:
         """What to call each of its stores, by name."""
@@ -110,18 +125,19 @@ class GardenRun:
     @property
     def repositories(self) -> list[str]:
         """The roots of all that its memories may speak of."""
-        known = Repositories(self.home, self.settings).known.values() if self.stores else ()
-        roots = [*(target.repository_key for target in self.targets), *(each.root for each in known)]
-        return list(dict.fromkeys(filter(None, roots)))
+        roots = [target.repository_key for target in self.targets if target.repository_key]
+        if self.stores:
+            roots += [known.root for known in Repositories(self.home, self.settings).known.values() if known.root]
+        return list(dict.fromkeys(roots))
 
     @property
     def mirrors(self) -> dict[str, str]:
-        """The URL for each root that is one."""
+        """The URL of each repository that is mirrored, by the mirror's root."""
         urls = Repositories(self.home, self.settings).urls
         return {root: urls[root] for root in self.repositories if root in urls}
 
     def surveyed(self) -> "GardenRun":
-        """With the tips, once the mirrors are fetched. Files in a repository that is of no use are left out."""
+        """Return the run with its `tips` filled in, and without the files of any repository that cannot be used."""
         tips: dict[str | None, Anchor] = {None: Anchor(self.started_at)}
         problems = list(self.problems)
         for root in self.repositories:
@@ -140,7 +156,7 @@ class GardenRun:
 
 
 def settled_snapshot(root: str) -> WorkingTree | Mirror:
-    """What to check against, unless the repository is in no state to be checked."""
+    """Return the repository as it is now. Raises if it is in the middle of a merge, a rebase or the like."""
     tree = snapshot_of(Path(root))
     if operation := tree.git.unfinished_operation():
         raise MemtendError(f"skipped {root}: a {operation} is in progress; finish or abort it first")
@@ -148,6 +164,7 @@ def settled_snapshot(root: str) -> WorkingTree | Mirror:
 
 
 def endpoint_of(settings: Settings) -> Endpoint | None:
+    """Return the model that reviews memories, if the settings name one."""
     if settings.base is None and settings.model is None:
         return None
     if settings.base is None or settings.model is None:
@@ -157,18 +174,12 @@ def endpoint_of(settings: Settings) -> Endpoint | None:
     )
 
 
-# WAS: Makes the inbox that the `[inbox]` table names.
-
-
-KINDS = ("ledger", "taskboard")
-
-
 def open_inbox(home: Home, options: Mapping[str, Any]) -> AbstractContextManager[Inbox]:
-    """Validates the options, and connects to nothing."""
+    """Make the inbox that an `[inbox]` table names. This validates the options, and connects to nothing."""
     rest = dict(options)
     kind = rest.pop("kind", "ledger")
-    if kind not in KINDS:
-        raise UsageError(f"[inbox]: `kind` must be {' or '.join(KINDS)}{suggestion(str(kind), KINDS)}")
+    if kind not in _INBOX_KINDS:
+        raise UsageError(f"[inbox]: `kind` must be {' or '.join(_INBOX_KINDS)}{suggestion(str(kind), _INBOX_KINDS)}")
     if kind == "taskboard":
         return closing(TaskboardInbox(home, validated(TaskboardOptions, rest, "[inbox]")))
     if rest:

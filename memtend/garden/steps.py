@@ -1,24 +1,21 @@
 """Reads all of a run's stores. One that fails does not stop the rest."""
 
-from typing import TYPE_CHECKING
-
+from memtend.garden.run import GardenRun
 from memtend.stores.base import MARKDOWN, LoadResult
 from memtend.stores.markdown.store import MarkdownStore
 from memtend.stores.registry import Stores
 from memtend.text import count
 
-if TYPE_CHECKING:
-    from memtend.garden.run import GardenRun
-
-
 _SCOPES_SHOWN = 10
 
 
-def load(run: "GardenRun") -> LoadResult:
+def load(run: GardenRun) -> LoadResult:
+    """Read every store of the run."""
     return LoadResult.joined(load_store(run, name) for name in run.titles)
 
 
-def load_store(run: "GardenRun", name: str) -> LoadResult:
+def load_store(run: GardenRun, name: str) -> LoadResult:
+    """Read one store, and add a notice if git can check little or nothing in it."""
     loaded = LoadResult()
     if name == MARKDOWN:
         MarkdownStore(run.targets).load(loaded)
@@ -33,10 +30,10 @@ def load_store(run: "GardenRun", name: str) -> LoadResult:
             "[repositories], so git checked nothing there; add theirs, or give the store a `repository`"
         )
     elif unknown := _unknown_repositories(loaded):
+        shown = unknown if len(unknown) <= _SCOPES_SHOWN else [*unknown[:_SCOPES_SHOWN], "..."]
         loaded.notices.append(
             f"{name} has scopes that name no repository in [repositories], so git checked nothing in them: "
-            + ", ".join(unknown[:_SCOPES_SHOWN])
-            + ", ..." * (len(unknown) > _SCOPES_SHOWN)
+            + ", ".join(shown)
         )
     return loaded
 

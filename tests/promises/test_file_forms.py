@@ -12,9 +12,9 @@ from memtend.audit.plan import make_plan
 from memtend.audit.prompts import load_templates
 from memtend.checks.baseline import BaselineEntry, read_baseline
 from memtend.cli.score import read_cases
-from memtend.compat.memory_gardener.config import Policy, read_json
-from memtend.compat.memory_gardener.state import read_state
+from memtend.compat.memory_gardener.config import Policy
 from memtend.errors import MemtendError
+from memtend.garden.takeover import read_state, read_struct
 from memtend.settings.sources import combine
 from memtend.stores.markdown.document import Document
 from memtend.stores.markdown.writer import plan_write
@@ -42,7 +42,11 @@ FILES = {
         "Café,\nnow.",
     ),
     "memtend.toml": ('# Mine\nexclude = ["café"]\n', lambda file: combine(file, None, {}).exclude, ("café",)),
-    "policy.json": ('{\n"path_prefixes": ["café"]\n}\n', lambda file: read_json(Policy, file).path_prefixes, ["café"]),
+    "policy.json": (
+        '{\n"path_prefixes": ["café"]\n}\n',
+        lambda file: read_struct(Policy, file).path_prefixes,
+        ["café"],
+    ),
     "state.json": (
         '{"reviews":\n{"café": {"at": "2026-03-03T00:00:00Z"}}}\n',
         lambda file: list(read_state(file).reviews),
@@ -126,7 +130,7 @@ def test_items_may_be_laid_out_as_a_spreadsheet_or_a_person_does(name, text):
     ("name", "text", "read", "expected"),
     [
         ("a.toml", 'min_confidence = "Low"', lambda file: combine(file, None, {}).min_confidence, "low"),
-        ("a.json", '{"Min_Confidence": "LOW"}', lambda file: read_json(Policy, file).min_confidence, "low"),
+        ("a.json", '{"Min_Confidence": "LOW"}', lambda file: read_struct(Policy, file).min_confidence, "low"),
         ("a.toml", f'probes = "Record"\n{ENDPOINT}', lambda file: make_plan(file, {}).matrix.probes, ["record"]),
     ],
 )

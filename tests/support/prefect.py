@@ -45,3 +45,16 @@ def prefect_server(home):
         finally:
             server.terminate()
             server.wait()
+
+
+def last_task_runs(api):
+    """The task runs of the latest garden, by name, once the server has recorded them all."""
+    started = {"flow_runs": {"start_time": {"is_null_": False}}, "sort": "START_TIME_DESC", "limit": 1}
+    (run,) = ask_prefect(f"{api}/flow_runs/filter", started)
+
+    def by_name():
+        found = ask_prefect(f"{api}/task_runs/filter", {"flow_runs": {"id": {"any_": [run["id"]]}}})
+        return {task["name"]: task for task in found}
+
+    wait_until(lambda: "prune old history" in by_name())
+    return by_name()

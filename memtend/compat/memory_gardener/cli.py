@@ -5,23 +5,18 @@ import sys
 import time
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal, NoReturn
+from typing import Literal, NoReturn
 
 from memtend import __version__
 from memtend.cli.output import say, say_json
-from memtend.compat.memory_gardener.config import Environment, Flags
-from memtend.compat.memory_gardener.report import post_failure, post_report
+from memtend.compat.memory_gardener.config import Environment, Flags, Policy, configure, open_home, state_file
+from memtend.compat.memory_gardener.report import GardenerReport, post_failure, post_report
 from memtend.errors import MemtendError, UsageError
-from memtend.garden.run import GardenRun, open_inbox
+from memtend.flows.launch import run_garden
+from memtend.garden.run import GardenRun
+from memtend.garden.takeover import read_state, read_struct
 from memtend.secrets import masked
 from memtend.text import plain
-
-if TYPE_CHECKING:
-    from memtend.compat.memory_gardener.report import GardenerReport
-
-
-# WAS: memory-gardener: the drop-in command. One garden over Wayminder, with its questions on Taskboard.
-
 
 _FAILED, _INCOMPLETE, _INTERRUPTED = 1, 3, 130
 
@@ -38,7 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     try:
         sys.exit(_publish(_garden(flags), flags))
     except KeyboardInterrupt:
-        log("ERROR", "interrupted")
+        _log("ERROR", "interrupted")
         sys.exit(_INTERRUPTED)
     except MemtendError as error:
         _fail(str(error), flags)
@@ -48,36 +43,32 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         raise
 
 
-def _garden(flags: Flags) -> "GardenerReport":
-    from memtend.compat.memory_gardener.config import Policy, configure, open_home, read_json, state_file
-    from memtend.compat.memory_gardener.report import GardenerReport
-    from memtend.compat.memory_gardener.state import read_state
-    from memtend.flows.launch import run_garden
-    from memtend.garden.run import GardenRun
-
+def _garden(flags: Flags) -> GardenerReport:
     environment = Environment.read(dry=flags.dry_run)
-    policy = read_json(Policy, environment.policy)
+    policy = read_struct(Policy, environment.policy)
     read_state(state_file(environment))
     with open_home(environment).garden_lock():
         configure(environment, policy, flags)
         run = GardenRun.prepare([], None, [], {}, time.time())  # bad settings are refused before Prefect's slow start
         if not flags.dry_run:
-            require_taskboard(run)
-        log("INFO", "run started", dry_run=flags.dry_run, repos=len(policy.repos))
+            with run.open_inbox() as inbox:
+                inbox.probe()  # a garden with nothing to ask would never find out that Taskboard is down
+        _log("INFO", "run started", dry_run=flags.dry_run, repos=len(policy.repos))
         garden = run_garden([], None, dry_run=flags.dry_run)
-    for notice in () if flags.no_judge else garden.notices:
-        log("INFO", notice)
+    if not flags.no_judge:
+        for notice in garden.notices:
+            _log("INFO", notice)
     if not garden.complete:
         raise MemtendError(f"could not list every memory: {'; '.join(garden.problems)}")
     return GardenerReport.of(garden, flags, run.settings.min_confidence)
 
 
-def _publish(report: "GardenerReport", flags: Flags) -> int:
+def _publish(report: GardenerReport, flags: Flags) -> int:
     if not flags.dry_run:
         report.problems.extend(post_report(report))
     for problem in report.problems:
-        log("WARN", problem)
-    log("INFO", "run finished", **report.counts)
+        _log("WARN", problem)
+    _log("INFO", "run finished", **report.counts)
     if flags.json:
         say_json(report.to_json())
     else:
@@ -86,22 +77,13 @@ def _publish(report: "GardenerReport", flags: Flags) -> int:
 
 
 def _fail(message: str, flags: Flags) -> None:
-    log("ERROR", message)
-    for problem in () if flags.dry_run else post_failure(message):
-        log("WARN", problem)
+    _log("ERROR", message)
+    if not flags.dry_run:
+        for problem in post_failure(message):
+            _log("WARN", problem)
 
 
-# WAS: Makes sure that Taskboard answers. A garden with nothing to ask would never find out.
-
-
-def require_taskboard(run: GardenRun) -> None:
-    with open_inbox(run.home, run.settings.inbox) as inbox:
-        inbox.probe()
-
-
-# WAS: Log lines on standard error, one JSON object each.
-
-
-def log(level: Literal["INFO", "WARN", "ERROR"], message: str, **details: object) -> None:
+def _log(level: Literal["INFO", "WARN", "ERROR"], message: str, **details: object) -> None:
+    """Write one JSON object on standard error."""
     line = {"time": datetime.now().astimezone().isoformat(), "level": level, "msg": masked(message), **details}
     print(json.dumps(line), file=sys.stderr, flush=True)

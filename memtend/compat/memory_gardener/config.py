@@ -7,19 +7,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import tomli_w
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, ValidationInfo, field_validator, model_validator
+from pydantic import ConfigDict, Field, StrictInt, ValidationInfo, field_validator
 
 from memtend.errors import UsageError
-from memtend.files import parse_json, read_input, write_atomically
+from memtend.files import write_atomically
+from memtend.garden.takeover import GoStruct
 from memtend.home import Home
 from memtend.settings import FILE_NAME, Confidence
-from memtend.validation import validated
-
-# WAS: The command line, read as a Go program reads it.
-
 
 USAGE = """\
 Usage: memory-gardener [-dry-run] [-no-judge] [-json] [-version]
@@ -31,11 +28,23 @@ Usage: memory-gardener [-dry-run] [-no-judge] [-json] [-version]
 
 Settings come from MEMORY_GARDENER_* variables and from policy.json."""
 
-_TRUE, _FALSE = "1 t T true True TRUE".split(), "0 f F false False FALSE".split()
+_TRUE = "1 t T true True TRUE".split()
+_FALSE = "0 f F false False FALSE".split()
+
+PREFIX = "MEMORY_GARDENER_"
+
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+_TERM = re.compile(rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS)})")
+
+NAME = "memory-gardener"
+_HEADER = f"# {NAME} writes this file at every start. Change its variables or policy.json instead.\n\n"
+_CONTEXT_TOKENS = 12288  # about what the original's 20,000 bytes of evidence and its reply ask of a server
 
 
 @dataclass(frozen=True)
 class Flags:
+    """The command line, read as a Go program reads it."""
+
     dry_run: bool
     no_judge: bool
     json: bool
@@ -44,7 +53,9 @@ class Flags:
     @classmethod
     def parse(cls, arguments: Sequence[str]) -> "Flags":
         given = dict.fromkeys(("dry-run", "no-judge", "json", "version"), False)
-        for argument in arguments[:-1] if list(arguments[-1:]) == ["--"] else arguments:
+        if arguments and arguments[-1] == "--":
+            arguments = arguments[:-1]
+        for argument in arguments:
             flag = re.fullmatch(r"--?([a-z-]+)(?:=(.*))?", argument)
             if flag and flag[1] in ("h", "help"):
                 raise UsageError(USAGE)
@@ -57,17 +68,10 @@ class Flags:
         return cls(given["dry-run"] or given["no-judge"], given["no-judge"], given["json"], given["version"])
 
 
-# WAS: The MEMORY_GARDENER_ variables. Tokens are known here by name only.
-
-
-PREFIX = "MEMORY_GARDENER_"
-
-_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-_TERM = re.compile(rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS)})")
-
-
 @dataclass(frozen=True)
 class Environment:
+    """The MEMORY_GARDENER_ variables. Tokens are known here by name only."""
+
     wayminder_url: str
     taskboard_url: str
     judge_url: str
@@ -78,7 +82,9 @@ class Environment:
 
     @classmethod
     def read(cls, *, dry: bool) -> "Environment":
-        required = ("WAYMINDER_URL", "WAYMINDER_TOKEN", *(() if dry else ("TASKBOARD_URL", "TASKBOARD_TOKEN")))
+        required = ["WAYMINDER_URL", "WAYMINDER_TOKEN"]
+        if not dry:
+            required += ["TASKBOARD_URL", "TASKBOARD_TOKEN"]
         if missing := [PREFIX + name for name in required if not variable(name)]:
             raise UsageError(f"set {', '.join(missing)}")
         return cls(
@@ -93,6 +99,7 @@ class Environment:
 
 
 def variable(name: str, default: str = "") -> str:
+    """Return the value of one of memory-gardener's variables, named without the prefix."""
     return os.environ.get(PREFIX + name, "").strip() or default
 
 
@@ -109,37 +116,7 @@ def _duration(name: str, default: str) -> float:
     return seconds
 
 
-# WAS: JSON files, read as a Go program reads them.
-
-
-class Struct(BaseModel):
-    """Keys match in any case, and null is the same as leaving one out."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _as_go_reads_it(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        return {key.lower(): value for key, value in given.items() if value is not None}
-
-
-Document = TypeVar("Document", bound=Struct)
-
-
-def read_json(model: type[Document], file: Path) -> Document:
-    try:
-        values = parse_json(read_input(file))
-    except ValueError as error:
-        raise UsageError(f"{file} is not valid JSON: {error}") from error
-    if not isinstance(values, dict):
-        raise UsageError(f"{file} must hold a JSON object")
-    return validated(model, values, str(file))
-
-
-# WAS: policy.json
-
-
-class _Closed(Struct):
+class _Closed(GoStruct):
     model_config = ConfigDict(extra="forbid")
 
 
@@ -157,6 +134,8 @@ class TaskPolicy(_Closed):
 
 
 class Policy(_Closed):
+    """policy.json."""
+
     repos: list[RepoPolicy] = Field(default_factory=list)
     path_prefixes: list[str] = Field(default_factory=list)
     host_suffixes: list[str] = Field(default_factory=list)
@@ -186,15 +165,8 @@ class Policy(_Closed):
         return repos
 
 
-# WAS: Turns memory-gardener's variables and policy into a memtend.toml, and makes it the one in force.
-
-
-NAME = "memory-gardener"
-_HEADER = f"# {NAME} writes this file at every start. Change its variables or policy.json instead.\n\n"
-_CONTEXT_TOKENS = 12288  # about what the original's 20,000 bytes of evidence and its reply ask of a server
-
-
 def open_home(environment: Environment) -> Home:
+    """Open memtend's home, which is inside memory-gardener's data folder unless MEMTEND_HOME says otherwise."""
     folder = _folder(environment)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -205,7 +177,7 @@ def open_home(environment: Environment) -> Home:
 
 
 def configure(environment: Environment, policy: Policy, flags: Flags) -> None:
-    """Call with the garden lock held, since a run that is under way reads the same file."""
+    """Write the settings file and point memtend at it. Hold the garden lock, since a run reads the same file."""
     # A dry run has no inbox and maybe no model, so it leaves alone the file that `memtend` is pointed at.
     file = _folder(environment) / ("dry-run.toml" if flags.dry_run else FILE_NAME)
     settings = _checks(environment, policy)

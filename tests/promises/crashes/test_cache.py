@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 
 def _with_result(entry, result):
     entry.write_text(json.dumps(json.loads(entry.read_text()) | {"result": result}))
@@ -19,13 +21,14 @@ DAMAGE = {
 }
 
 
-def test_a_damaged_or_unwritable_entry_is_recomputed(story, memtend, prefect_server):
+@pytest.mark.parametrize("task", ["extract-claims", "read-history"])
+def test_a_damaged_or_unwritable_entry_is_recomputed(task, story, memtend, prefect_server):
     from prefect.settings import get_current_settings
 
     cache = get_current_settings().results.local_storage_path
-    earlier = set(cache.glob("read-history-*"))
+    earlier = set(cache.glob(f"{task}-*"))
     found = memtend.garden()["flagged"]
-    (entry,) = set(cache.glob("read-history-*")) - earlier
+    (entry,) = set(cache.glob(f"{task}-*")) - earlier
     whole = entry.read_bytes()
 
     for name, damage in DAMAGE.items():

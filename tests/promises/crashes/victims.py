@@ -8,6 +8,7 @@ import resource
 import signal
 import subprocess
 import sys
+import tempfile
 import traceback
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from pathlib import Path
 
 from memtend.errors import MemtendError
 from tests.promises.crashes import effects, steps
+
+ROOT = Path(__file__).parents[3]
 
 
 @dataclass(frozen=True)
@@ -60,11 +63,17 @@ class Victims:
 @contextmanager
 def victims():
     command, pipe = [sys.executable, "-m", __name__], subprocess.PIPE
-    with subprocess.Popen(command, cwd=Path(__file__).parents[3], stdin=pipe, stdout=pipe, text=True) as server:
+    with (
+        tempfile.TemporaryDirectory() as home,
+        subprocess.Popen(
+            command, cwd=ROOT, env=os.environ | {"PREFECT_HOME": home}, stdin=pipe, stdout=pipe, text=True
+        ) as server,
+    ):
         yield Victims(server)
 
 
 def _serve():
+    importlib.import_module("memtend.flows.garden")
     for order in map(json.loads, sys.stdin):
         os.environ.clear()
         os.environ.update(order["environment"], MEM0_TELEMETRY="False")
