@@ -223,10 +223,12 @@ class CheckResult:
     findings: tuple[Finding, ...] = ()
     problems: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()  # ids of the memories that the problems leave in doubt
+    is_transient: bool = False  # whether another try may clear up some of the problems
 
     def __add__(self, other: "CheckResult") -> "CheckResult":
         problems = tuple(dict.fromkeys(self.problems + other.problems))
-        return CheckResult(self.findings + other.findings, problems, self.unchecked + other.unchecked)
+        unchecked = self.unchecked + other.unchecked
+        return CheckResult(self.findings + other.findings, problems, unchecked, self.is_transient or other.is_transient)
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:

@@ -8,7 +8,7 @@ from memtend.checks import code_version, runner
 from memtend.checks.hosts import check_hosts
 from memtend.checks.runner import Claims
 from memtend.clients.webhook import tell_of_garden
-from memtend.errors import MemtendError
+from memtend.errors import MemtendError, TransientError
 from memtend.garden import apply, proposals
 from memtend.garden.inbox import InboxResult
 from memtend.garden.ledger import Ledger
@@ -79,12 +79,10 @@ def load_memories(run: GardenRun, store: str, title: str) -> LoadResult:
 
 def _settings_for_checks(run: GardenRun) -> tuple[dict[str | None, Settings], Settings]:
     """Each repository's settings and the default, cut down to those of checks, since secrets must not be cached."""
-
-    def reduced(settings: Settings) -> Settings:
-        return Settings(**{name: getattr(settings, name) for name in proposals.CHECK_SETTINGS})
-
-    by_repository = settings_by_repository(run.targets)
-    return {root: reduced(settings) for root, settings in by_repository.items()}, reduced(run.settings)
+    by_repository = {}
+    for root, settings in settings_by_repository(run.targets).items():
+        by_repository[root] = Settings(**settings.of_checks())
+    return by_repository, Settings(**run.settings.of_checks())
 
 
 def _claims_key(run: GardenRun, loaded: LoadResult) -> str:
@@ -126,7 +124,10 @@ def check_dns(run: GardenRun, groups: list[Claims]) -> CheckResult:
     claims = []
     for group in groups:
         claims += group.for_dns
-    return check_hosts(claims, run.settings.nameserver)
+    checked = check_hosts(claims, run.settings.nameserver)
+    if checked.is_transient:
+        retry_for(TransientError(checked.problems[0]))
+    return checked
 
 
 @step("triage", "triage", retried=True)

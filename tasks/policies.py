@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 from uuid import UUID
 
 from prefect import Task
@@ -11,7 +11,6 @@ from prefect.client.schemas import State, TaskRun
 from prefect.client.schemas.objects import StateDetails
 from prefect.context import TaskRunContext
 from prefect.states import Completed
-from prefect.utilities.annotations import quote
 
 from memtend.errors import MemtendError, TransientError
 
@@ -57,8 +56,3 @@ def result_or_fault(result: Callable[[], Result]) -> Result | MemtendError:
         return result()
     except MemtendError as fault:
         return fault
-
-
-def unlinked(value: Result) -> Result:
-    """An argument that draws no line in the graph, because an earlier line implies it. Prefect unwraps it."""
-    return cast(Result, quote(value))

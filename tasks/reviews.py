@@ -19,6 +19,7 @@ from memtend.garden.triage import Triage
 from memtend.tasks.dask import Cluster, cluster_at
 from memtend.tasks.policies import CACHED, FRESH, RETRIED
 from memtend.tasks.progress import progress
+from memtend.tasks.steps import place_in_order
 
 Result = TypeVar("Result")
 
@@ -43,6 +44,7 @@ def review_memories(run: GardenRun, triage: Triage) -> proposals.Reviews:
     # Quoted, so that the only edge in the graph is the one from triage.
     calls = [{"case": quote(case), "endpoint": quote(endpoint), "key": case.key(endpoint)} for case in cases]
     states = run_reviews(review_memory, calls, triage, run.settings.scheduler, "Reviewing memories")
+    place_in_order(state.state_details.task_run_id for state in states)
     return {case.memory.id: outcome_of(state) for case, state in zip(cases, states, strict=True)}
 
 

@@ -76,6 +76,11 @@ class Step(Generic[Parameters, Result]):
         return future
 
 
+def place_in_order(task_runs: Iterable[UUID | None]) -> None:
+    """Give plain Prefect tasks, which have just run side by side, a place in the order of steps."""
+    _current_position().submitted.extend(task_runs)
+
+
 def step(
     name: str, title: str, *, retried: bool = False, key: Callable[..., str] | None = None, serializer: str = "json"
 ) -> Callable[[Callable[Parameters, Result]], Step[Parameters, Result]]:

@@ -89,6 +89,7 @@ def check_hosts(claims: Sequence[HostClaim], nameserver: str | None) -> CheckRes
         findings=tuple(findings),
         problems=tuple(f"could not check {host}: {lookup.detail}" for host, lookup in unknown.items()),
         unchecked=tuple(claim.memory.id for claim in claims if claim.host in unknown),
+        is_transient=any(lookup.is_transient for lookup in unknown.values()),
     )
 
 

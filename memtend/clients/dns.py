@@ -39,6 +39,7 @@ class Lookup:
     outcome: Literal["resolves", "gone", "unknown"]
     detail: str
     addresses: tuple[str, ...] = field(default=(), compare=False)  # from DNS, in one family
+    is_transient: bool = field(default=False, compare=False)  # the resolver failed or was silent
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class Resolver:
             return Lookup("resolves", f"resolves to {answer.records[0]}", answer.records)
         if answer.status == "exists":
             return Lookup("unknown", "the name exists but leads to no address; check its DNS records")
-        return Lookup("unknown", f"{self._label} {answer.error} for {suffix}; {_ADVICE}")
+        return Lookup("unknown", f"{self._label} {answer.error} for {suffix}; {_ADVICE}", is_transient=True)
 
     def _weigh_denial(self, denial: _DnsAnswer, suffix: Name, siblings: Sequence[str]) -> Lookup:
         denied, domain = f"{self._label} denies the name (NXDOMAIN)", suffix.to_text(omit_final_dot=True)

@@ -20,8 +20,6 @@ from memtend.stores.base import LoadResult
 from memtend.stores.registry import Stores
 from memtend.text import DAY, count, day
 
-# The settings under which a proposal's findings are checked again.
-_CHECK_SETTINGS = ("host_suffixes", "nameserver", "placeholder_hosts", "not_yet_days", "not_yet_phrases")
 _IGNORED_AFTER = 14 * DAY  # an unanswered question then stops counting against the cap
 _MODEL_DOWN_FOR = 3 * DAY  # a model that is down is then a problem, and no longer a notice
 
@@ -88,7 +86,7 @@ class Proposer:
             written_at=anchors.written(memory).time if anchors else memory.written_at,
             anchor=anchors.of(memory) if anchors else None,
             asked=self._run.tip_of(memory),
-            checks={key: getattr(settings, key) for key in _CHECK_SETTINGS},
+            checks=settings.of_checks(),
         )
 
     def _anchors_in(self, repository: str | None) -> Anchors | None:

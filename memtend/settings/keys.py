@@ -61,3 +61,8 @@ class Settings(RepositorySettings):
     repositories: dict[str, RepositoryEntry] = field(default_factory=dict)
     path_prefixes: tuple[str, ...] = ()
     take_over: str | None = None
+
+    def of_checks(self) -> dict[str, Any]:
+        """Return the settings that a finding depends on, by name. None of them holds a secret."""
+        names = ("host_suffixes", "nameserver", "placeholder_hosts", "not_yet_days", "not_yet_phrases")
+        return {name: getattr(self, name) for name in names}

@@ -33,7 +33,7 @@ def wayminder(shop, monkeypatch):
 
 @contextmanager
 def resolver_that_fails_once(upstream):
-    """Answers SERVFAIL to its first question, and passes the rest to a real resolver."""
+    """Answers SERVFAIL to the first look-up, and passes the rest to a real resolver."""
     host, port = upstream.split(":")
     questions = []
 
