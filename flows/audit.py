@@ -5,21 +5,17 @@ from pathlib import Path
 
 from prefect import flow
 from prefect.runtime import flow_run
-from prefect.utilities.annotations import quote
 
 from memtend.audit.plan import Plan, make_plan
 from memtend.audit.results import Results
 from memtend.audit.runs import save_plan, take_plan
 from memtend.audit.scratch import Scratches
-from memtend.clients.webhook import told_of_failure
 from memtend.errors import UsageError
-from memtend.flows.outcome import FLOW, ending
+from memtend.flows.lifecycle import FLOW, ending, running
 from memtend.home import Home
 from memtend.settings import load_settings
-from memtend.tasks import audit as step
-from memtend.tasks.history import recorded_history
+from memtend.tasks import audit as tasks
 from memtend.tasks.housekeeping import prune
-from memtend.tasks.policies import after_runs
 
 
 def _run_name() -> str:
@@ -36,16 +32,16 @@ def audit(matrix: str | None = None, run: str | None = None, scheduler: str | No
         run: The id of a run to finish. It takes the place of the matrix.
         scheduler: A Dask scheduler, whose workers call the models.
     """
-    with recorded_history(), told_of_failure("audit"):
+    with running("audit"):
         settings = load_settings({"scheduler": scheduler})
         plan = _find_plan(matrix, run)
         save_plan(plan)
         with Home.open().audit_lock(plan.id), Scratches(Home.open(), settings) as scratches:
-            sweep = step.plan_sweep(plan, scratches)
-            transcripts, probes = step.probe_cells(sweep, settings.scheduler)
-            scored = step.score(sweep, quote(transcripts), wait_for=after_runs(probes))
-            results = step.report(sweep, scored, settings)
-        prune(settings, after=results)
+            sweep = tasks.plan_sweep(plan, scratches)
+            transcripts = tasks.probe_cells(sweep, settings.scheduler)
+            scored = tasks.score(sweep, transcripts)
+            results = tasks.report(sweep, scored, settings)
+        prune(settings)
     return ending(results, results.headline, results.problems, results.missed)
 
 

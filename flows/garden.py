@@ -6,8 +6,7 @@ from pathlib import Path
 from prefect import flow
 from prefect.runtime import flow_run
 
-from memtend.clients.webhook import told_of_failure
-from memtend.flows.outcome import FLOW, ending
+from memtend.flows.lifecycle import FLOW, ending, running
 from memtend.garden.report import GardenReport
 from memtend.garden.run import GardenRun
 from memtend.garden.status import recorded
@@ -16,10 +15,9 @@ from memtend.secrets import masked
 from memtend.stores.base import LoadResult
 from memtend.tasks import garden as tasks
 from memtend.tasks.dask import require_dask
-from memtend.tasks.history import recorded_history
 from memtend.tasks.housekeeping import prune
 from memtend.tasks.reviews import review_memories
-from memtend.tasks.steps import in_order, outcomes
+from memtend.tasks.steps import outcomes
 from memtend.text import plain
 
 
@@ -85,18 +83,17 @@ def garden(
     flags = {"base": base, "model": model, "host_suffixes": host_suffixes, "nameserver": nameserver}
     flags |= {"exclude": exclude, "scheduler": scheduler}
     with (
-        recorded_history(),
-        told_of_failure("garden", quiet=dry_run),
+        running("garden", quiet=dry_run),
         home.garden_lock(),
         recorded(home, _subject(paths, stores), is_dry=dry_run) as status,
     ):
         prepared = GardenRun.prepare(paths, repo, stores, flags, time.time(), is_unattended=True)
         if prepared.endpoint and prepared.settings.scheduler:
             require_dask()
-        with prepared.started(dry=dry_run) as run, in_order():
+        with prepared.started(dry=dry_run) as run:
             report = run_steps(run)
             tasks.publish(report)
-            prune(run.settings, after=report.counts)
+            prune(run.settings)
         status.problems, status.warnings, status.behind_cap = report.problems, report.warnings, report.behind_cap
     summary = " ".join([report.summary, *report.warnings])
     return ending(report, plain(masked(summary)), report.problems)

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import cast
-from uuid import UUID
 
 from prefect import get_run_logger, task, unmapped
 from prefect.futures import PrefectConcurrentFuture, as_completed
@@ -26,12 +25,13 @@ from memtend.tasks.artifacts import publish_report, publish_table
 from memtend.tasks.dask import Cluster, ClusterDownError, cluster_at
 from memtend.tasks.policies import FRESH, RETRIED
 from memtend.tasks.progress import progress
+from memtend.tasks.steps import place_in_order, step
 from memtend.text import count
 
 _ProbeFuture = PrefectConcurrentFuture[Transcript]
 
 
-@task(name="plan", task_run_name="plan", **FRESH)
+@step("plan", "plan")
 def plan_sweep(plan: Plan, scratches: Scratches) -> Sweep:
     """List the plan's cells, and read the calls that an earlier try at this run finished."""
     for warning in plan.warnings:
@@ -56,21 +56,20 @@ def probe_cell(sweep: Sweep, cell: Cell, cluster: Cluster | None) -> Transcript:
 
 
 @task(name="ask-model", task_run_name="ask {subject.name} on a worker", **FRESH)
-def converse_on_worker(subject: ModelSubject, cell: Cell, step: str, prompt: str) -> Turn:
+def converse_on_worker(subject: ModelSubject, cell: Cell, step_name: str, prompt: str) -> Turn:
     """Make one model call on a Dask worker."""
-    return subject.converse(cell, step, prompt)
+    return subject.converse(cell, step_name, prompt)
 
 
-def probe_cells(sweep: Sweep, scheduler: str | None) -> tuple[list[Transcript], list[UUID]]:
-    """Map `probe_cell` over the cells. Return their transcripts in the plan's order, and the ids of the task runs."""
+def probe_cells(sweep: Sweep, scheduler: str | None) -> list[Transcript]:
+    """Map `probe_cell` over the cells, and return their transcripts in the plan's order."""
     with cluster_at(scheduler) as cluster, _mapped(sweep, cluster) as futures:
         _wait_for_probes(sweep, futures)
-    transcripts = [_transcript(sweep, cell, futures[cell]) for cell in sweep.cells]
-    task_runs = [future.task_run_id for future in futures.values() if not future.wrapped_future.cancelled()]
-    return transcripts, task_runs
+    place_in_order(future.task_run_id for future in futures.values() if not future.wrapped_future.cancelled())
+    return [_transcript(sweep, cell, futures[cell]) for cell in sweep.cells]
 
 
-@task(name="score", task_run_name="score", **FRESH)
+@step("score", "score")
 def score(sweep: Sweep, transcripts: list[Transcript]) -> Results:
     """Score the transcripts, and note whatever the audit has left behind in a store or a subject."""
     matrix = sweep.plan.matrix
@@ -85,7 +84,7 @@ def score(sweep: Sweep, transcripts: list[Transcript]) -> Results:
     return results
 
 
-@task(name="report", task_run_name="report", **FRESH)
+@step("report", "report")
 def report(sweep: Sweep, results: Results, settings: Settings) -> Results:
     """Save the results, call the webhook, and publish the tables in the Prefect UI."""
     _save(results, sweep.plan)

@@ -1,7 +1,5 @@
 """The steps of the calibrate flow: build the cases, have each model review them, and report."""
 
-from uuid import UUID
-
 from prefect import task
 from prefect.utilities.annotations import quote
 
@@ -14,11 +12,12 @@ from memtend.clients.webhook import tell_of_audit
 from memtend.settings import Settings
 from memtend.tasks.artifacts import publish_report, publish_table
 from memtend.tasks.dask import Cluster
-from memtend.tasks.policies import FRESH, RETRIED
-from memtend.tasks.reviews import outcome_of, run_reviews
+from memtend.tasks.policies import FRESH, RETRIED, outcome_of
+from memtend.tasks.reviews import run_reviews
+from memtend.tasks.steps import step
 
 
-@task(name="build-cases", task_run_name="build cases", **FRESH, **RETRIED)
+@step("build-cases", "build cases", retried=True)
 def build_cases(plan: CalibrationPlan) -> MinedCases:
     """Mine the repositories' history for memories whose right verdict is known."""
     return mine(plan)
@@ -36,15 +35,12 @@ def exchange_on_worker(endpoint: Endpoint, question: str) -> ModelCall:
     return timed_exchange(endpoint, question)
 
 
-def review_cases(
-    plan: CalibrationPlan, mined: MinedCases, scheduler: str | None
-) -> tuple[list[CalibrationTrial], list[UUID | None]]:
-    """Put every case to every model. Return the trials, and the ids of their task runs.
+def review_cases(plan: CalibrationPlan, mined: MinedCases, scheduler: str | None) -> list[CalibrationTrial]:
+    """Put every case to every model. Return the trials.
 
     The models take turns, so that none is slowed by another on the same server.
     """
     trials = []
-    task_runs = []
     numbered = list(enumerate(mined.cases, 1))
     for subject, endpoint in plan.judges.items():
         # Quoted, so that the only edge in the graph is the one from the task that built the cases.
@@ -55,11 +51,10 @@ def review_cases(
         states = run_reviews(review_case, calls, mined, scheduler, "Reviewing cases")
         for (number, known), state in zip(numbered, states, strict=True):
             trials.append(CalibrationTrial(subject, number, known, outcome_of(state)))
-            task_runs.append(state.state_details.task_run_id)
-    return trials, list(dict.fromkeys(task_runs))
+    return trials
 
 
-@task(name="report", task_run_name="report", **FRESH)
+@step("report", "report")
 def report(results: Calibration, settings: Settings) -> Calibration:
     """Save the results, call the webhook, and publish the tables in the Prefect UI."""
     for folder in results.plan.folders:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from prefect import get_client, task
+from prefect import get_client
 from prefect.client.schemas import filters
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.exceptions import ObjectNotFound, PrefectHTTPStatusError
@@ -13,7 +13,7 @@ from prefect.settings import get_current_settings
 
 from memtend import __version__
 from memtend.settings import Settings
-from memtend.tasks.policies import FRESH
+from memtend.tasks.steps import step
 from memtend.text import DAY
 
 _OURS = "memtend "
@@ -23,8 +23,8 @@ _ANY_DIGEST = "[0-9a-f]" * 32
 _RUNS_AT_ONCE = 200
 
 
-@task(name="prune", task_run_name="prune old history", **FRESH)
-def prune(settings: Settings, after: object) -> None:
+@step("prune", "prune old history")
+def prune(settings: Settings) -> None:
     """Delete our cached results and flow runs that are older than `keep_days`."""
     limit = max(0, time.time() - settings.keep_days * DAY)  # no date is early enough for 999999 days
     _prune_cache(get_current_settings().results.local_storage_path, limit)

@@ -1,7 +1,7 @@
 """How tasks are retried and cached."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -10,6 +10,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import State, TaskRun
 from prefect.client.schemas.objects import StateDetails
 from prefect.context import TaskRunContext
+from prefect.futures import PrefectFuture
 from prefect.states import Completed
 
 from memtend.errors import MemtendError, TransientError
@@ -50,9 +51,9 @@ def after_runs(task_runs: Sequence[UUID | None]) -> list[Any]:
     return [Completed(data=True, state_details=StateDetails(task_run_id=run)) for run in task_runs[-_MAX_EDGES:]]
 
 
-def result_or_fault(result: Callable[[], Result]) -> Result | MemtendError:
-    """Return a task's result, or its error. A task raises so that Prefect retries it, but the flow goes on."""
+def outcome_of(task_run: State[Result] | PrefectFuture[Result]) -> Result | MemtendError:
+    """Return a task's result, or its error if that is one of ours. A task raises to be retried, but a flow goes on."""
     try:
-        return result()
-    except MemtendError as fault:
-        return fault
+        return task_run.result()
+    except MemtendError as error:
+        return error

@@ -10,14 +10,14 @@ from prefect.task_runners import ThreadPoolTaskRunner
 from prefect.utilities.annotations import quote
 
 from memtend.clients.llm import Endpoint, Reply
-from memtend.errors import MemtendError, ModelRefusedError, ModelUnreachableError
+from memtend.errors import ModelRefusedError, ModelUnreachableError
 from memtend.garden import proposals
 from memtend.garden.models import Case, Judgement
 from memtend.garden.review import ask_model, review
 from memtend.garden.run import GardenRun
 from memtend.garden.triage import Triage
 from memtend.tasks.dask import Cluster, cluster_at
-from memtend.tasks.policies import CACHED, FRESH, RETRIED
+from memtend.tasks.policies import CACHED, FRESH, RETRIED, outcome_of
 from memtend.tasks.progress import progress
 from memtend.tasks.steps import place_in_order
 
@@ -44,7 +44,6 @@ def review_memories(run: GardenRun, triage: Triage) -> proposals.Reviews:
     # Quoted, so that the only edge in the graph is the one from triage.
     calls = [{"case": quote(case), "endpoint": quote(endpoint), "key": case.key(endpoint)} for case in cases]
     states = run_reviews(review_memory, calls, triage, run.settings.scheduler, "Reviewing memories")
-    place_in_order(state.state_details.task_run_id for state in states)
     return {case.memory.id: outcome_of(state) for case, state in zip(cases, states, strict=True)}
 
 
@@ -66,17 +65,9 @@ def run_reviews(
                 states.append(state)
                 show(len(states))
                 if isinstance(outcome_of(state), ModelUnreachableError | ModelRefusedError):
-                    states += [state] * (len(calls) - len(states))
                     break
-    return states
-
-
-def outcome_of(state: State[Result]) -> Result | MemtendError:
-    """Return a finished task's result, or its error if that is one of ours."""
-    try:
-        return state.result()
-    except MemtendError as error:
-        return error
+    place_in_order(state.state_details.task_run_id for state in states)
+    return states + states[-1:] * (len(calls) - len(states))
 
 
 def _run_on_cluster(

@@ -24,7 +24,7 @@ from prefect.futures import PrefectFuture
 from prefect.utilities.annotations import quote
 
 from memtend.errors import MemtendError, TransientError
-from memtend.tasks.policies import CACHED, FRESH, RETRIED, after_runs, result_or_fault
+from memtend.tasks.policies import CACHED, FRESH, RETRIED, after_runs, outcome_of
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -105,7 +105,7 @@ def step(
 
 def outcomes(futures: Iterable[PrefectFuture[Result]]) -> list[Result | MemtendError]:
     """Wait for submitted steps, and return each one's result, or the error that it failed with."""
-    return [result_or_fault(future.result) for future in futures]
+    return [outcome_of(future) for future in futures]
 
 
 def retry_for(fault: TransientError | None, keep: object = None) -> None:

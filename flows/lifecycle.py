@@ -1,14 +1,21 @@
-"""Makes a run with problems look like one in Prefect, while its caller still gets the report."""
+"""What every flow does as it starts and ends.
 
-from collections.abc import Sequence
+A run with problems looks like one in Prefect, while its caller still gets the report.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 from prefect import Flow, get_client, get_run_logger
 from prefect.client.schemas import FlowRun, State
 from prefect.states import Completed, Failed
 
+from memtend.clients.webhook import told_of_failure
 from memtend.secrets import masked
+from memtend.tasks.history import recorded_history
 from memtend.tasks.housekeeping import VERSION
+from memtend.tasks.steps import in_order
 from memtend.text import count, plain
 
 INCOMPLETE = "Incomplete"
@@ -16,6 +23,13 @@ MISSED = "Missed"  # an audit that was complete, and missed a threshold
 _LOGGED = 50
 
 Value = TypeVar("Value")
+
+
+@contextmanager
+def running(flow: str, *, quiet: bool = False) -> Iterator[None]:
+    """Wrap a flow's work: link its steps, get them into Prefect's history, and report a failure unless `quiet`."""
+    with recorded_history(), told_of_failure(flow, quiet=quiet), in_order():
+        yield
 
 
 def ending(report: Value, summary: str, problems: Sequence[str], missed: Sequence[str] = ()) -> Value:
