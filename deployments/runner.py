@@ -2,7 +2,7 @@
 
 import sys
 
-from memtend.deployments.timetable import ServeConfig
+from memtend.deployments.config import ServeConfig
 from memtend.home import Home
 from memtend.processes import Parent
 from memtend.running import child_lock
@@ -10,7 +10,7 @@ from memtend.running import child_lock
 
 def main(config: ServeConfig, *, is_our_server: bool) -> None:
     # Our server stops with a killed `serve`, and leaves nobody to tell of an orderly end.
-    parent = Parent(shares_its_fate=is_our_server)
+    parent = Parent(dies_with_parent=is_our_server)
     home = Home.open()
     with child_lock(home, "runner"):
         from memtend.deployments.saved import GivenParameters
@@ -21,7 +21,7 @@ def main(config: ServeConfig, *, is_our_server: bool) -> None:
         nightly = GivenParameters(parameters=config.garden, cron=config.garden_cron, timezone=config.timezone)
         sweep = GivenParameters(parameters=config.audit, cron=config.audit_cron, timezone=config.timezone)
         deployments = ((garden, "nightly", nightly), (audit, "sweep", sweep))
-        run_deployments(home, deployments, is_our_server=is_our_server, on_ready=lambda: parent.tell("ready"))
+        run_deployments(home, deployments, is_our_server=is_our_server, on_ready=lambda: parent.send_line("ready"))
 
 
 if __name__ == "__main__":

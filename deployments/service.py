@@ -11,8 +11,8 @@ from typing import NoReturn
 from filelock import Timeout
 
 from memtend import running
-from memtend.clients.webhook import tell_of_failure
-from memtend.deployments.timetable import ServeConfig
+from memtend.clients.webhook import notify_of_failure
+from memtend.deployments.config import ServeConfig
 from memtend.errors import MemtendError, UsageError
 from memtend.flows.environment import prefect_settings
 from memtend.flows.launch import require_server
@@ -39,7 +39,7 @@ class Service:
             for each in self.children:
                 if each.process.poll() is not None:
                     news = f"{each.name} has stopped, with status {each.process.returncode}"
-                    tell_of_failure("serve", f"{news}; nothing runs until `memtend serve` is started again")
+                    notify_of_failure("serve", f"{news}; nothing runs until `memtend serve` is started again")
                     raise MemtendError(news)
             time.sleep(0.5)
 
@@ -67,7 +67,7 @@ def serving(home: Home, config: ServeConfig, port: int, prefect_port: int) -> It
             children.append(server.child)
         arguments = (config.model_dump_json(), "theirs" if users_server else "ours")
         runner = stack.enter_context(child("Prefect's runner", "memtend.deployments.runner", *arguments))
-        runner.hear()
+        runner.read_line()
         api = os.environ["PREFECT_API_URL"]
         stack.enter_context(running.announced(home, api))
         ui = os.environ.get("PREFECT_UI_URL") or without_credentials(api).rstrip("/").removesuffix("/api")

@@ -10,7 +10,7 @@ from prefect.client.schemas import FlowRun, StateType, filters
 from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
 from prefect.client.schemas.sorting import FlowRunSort
 
-from memtend.clients.webhook import tell_of_failure
+from memtend.clients.webhook import notify_of_failure
 from memtend.running import LONG_RUN_HOURS, RunRecord, RunRecords
 from memtend.tasks.recovery import ACTIVE, recover_runs, report_failure
 from memtend.text import count
@@ -40,7 +40,7 @@ class Watchdog:
         for record in self.records.all():
             if record.is_long and not (record.ended or record.is_elsewhere or record.id in self._known):
                 self._known.add(record.id)
-                tell_of_failure(record.flow, f"{record.title} has not ended after {LONG_RUN_HOURS} hours")
+                notify_of_failure(record.flow, f"{record.title} has not ended after {LONG_RUN_HOURS} hours")
 
     def _recover(self, is_only_runner: bool) -> None:
         recorded = {record.id for record in self.records.all()}

@@ -11,7 +11,7 @@ from prefect import Flow, get_client, get_run_logger
 from prefect.client.schemas import FlowRun, State
 from prefect.states import Completed, Failed
 
-from memtend.clients.webhook import told_of_failure
+from memtend.clients.webhook import notifying_on_failure
 from memtend.secrets import masked
 from memtend.tasks.history import recorded_history
 from memtend.tasks.housekeeping import VERSION
@@ -28,7 +28,7 @@ Value = TypeVar("Value")
 @contextmanager
 def running(flow: str, *, quiet: bool = False) -> Iterator[None]:
     """Wrap a flow's work: link its steps, get them into Prefect's history, and report a failure unless `quiet`."""
-    with recorded_history(), told_of_failure(flow, quiet=quiet), in_order():
+    with recorded_history(), notifying_on_failure(flow, quiet=quiet), in_order():
         yield
 
 

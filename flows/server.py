@@ -31,7 +31,7 @@ class PrefectServer:
     def wait_until_ready(self) -> None:
         with _starting:
             if not self.is_ready:
-                self.is_ready = bool(self.child.hear())
+                self.is_ready = bool(self.child.read_line())
 
 
 @contextmanager
@@ -42,7 +42,7 @@ def started_server(home: Home, port: int = 0, *, is_temporary: bool = False) -> 
     variables = {name: value for name, value in defaults.items() if name not in os.environ}
     kind = "temporary" if is_temporary else "lasting"
     with child("Prefect's server", "memtend.flows.server_main", str(port), kind, variables=variables) as process:
-        yield PrefectServer(process, f"http://127.0.0.1:{process.hear()}/api")
+        yield PrefectServer(process, f"http://127.0.0.1:{process.read_line()}/api")
 
 
 def temporary_server(home: Home) -> PrefectServer:

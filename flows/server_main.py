@@ -69,7 +69,7 @@ def main(port: int, is_temporary: bool) -> None:
         listener = stack.enter_context(socket.create_server(("127.0.0.1", port)))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # else each reply waits 40 ms
         port = listener.getsockname()[1]
-        parent.tell(str(port))
+        parent.send_line(str(port))
         os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{port}/api"
         os.environ.setdefault("PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS", ",".join(_own_origins(port)))
         from prefect.server.api.server import create_app
@@ -77,7 +77,7 @@ def main(port: int, is_temporary: bool) -> None:
         app = OwnOriginOnly(create_app(ephemeral=is_temporary, final=True), port)
         level = "error" if is_temporary else "warning"
         server = _Server(uvicorn.Config(app, lifespan="on", log_level=level, timeout_graceful_shutdown=5))
-        server.on_ready = lambda: parent.tell("ready")
+        server.on_ready = lambda: parent.send_line("ready")
         server.run([listener])
 
 

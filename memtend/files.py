@@ -100,12 +100,12 @@ class TextFile:
 def read_input(path: Path) -> str:
     """Return the text of a file that the user named and the command needs, or raise `UsageError`."""
     try:
-        return noted(TextFile.read(path), path)
+        return text_with_warning(TextFile.read(path), path)
     except FileError as error:
         raise UsageError(str(error)) from error
 
 
-def noted(file: TextFile, name: object) -> str:
+def text_with_warning(file: TextFile, name: object) -> str:
     """Return an input's text, and warn on standard error if its encoding is a guess."""
     if note := file.note(name):
         _say_once(note)

@@ -28,7 +28,7 @@ class Child:
     name: str
     process: "subprocess.Popen[bytes]"
 
-    def hear(self) -> str:
+    def read_line(self) -> str:
         """Return the next line that the child reports.
 
         There is no deadline: a slow machine is no fault, and a child that ends closes the pipe.
@@ -65,25 +65,25 @@ def child(name: str, module: str, *arguments: str, variables: Mapping[str, str] 
 class Parent:
     """The parent, as its child sees it. Creating one makes this process stop when the parent does.
 
-    The child's own output, and its children's, goes to standard error from then on. A child that `shares_its_fate` is
+    The child's own output, and its children's, goes to standard error from then on. A child that `dies_with_parent` is
     killed at once, with all that it started, if its parent was killed.
     """
 
-    def __init__(self, *, shares_its_fate: bool = False) -> None:
+    def __init__(self, *, dies_with_parent: bool = False) -> None:
         self._lifeline, self._report = os.dup(0), os.dup(1)
-        self._shares_its_fate = shares_its_fate
+        self._dies_with_parent = dies_with_parent
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         threading.Thread(target=self._follow, daemon=True).start()
 
-    def tell(self, line: str) -> None:
+    def send_line(self, line: str) -> None:
         """Send the parent one line."""
         with suppress(BrokenPipeError):  # it has ended, and we are about to follow
             os.write(self._report, f"{line}\n".encode())
 
     def _follow(self) -> None:
         was_asked = os.read(self._lifeline, 1)
-        if was_asked or not self._shares_its_fate:
+        if was_asked or not self._dies_with_parent:
             os.kill(os.getpid(), signal.SIGTERM)
             threading.Event().wait(_STOP_SECONDS)
         _end_own_tree()

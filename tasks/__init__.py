@@ -1,1 +1,1 @@
-"""One thin Prefect task a step: caching, retries and a name that reads well in the UI."""
+"""The flows' steps as Prefect tasks: each gives plain code a name for the UI, and perhaps retries and a cache."""

@@ -18,7 +18,7 @@ from memtend.audit.runner import Sweep
 from memtend.audit.runs import folders_of
 from memtend.audit.scratch import Scratches
 from memtend.audit.subjects import ModelSubject
-from memtend.clients.webhook import tell_of_audit
+from memtend.clients.webhook import notify_of_audit
 from memtend.errors import MemtendError, TransientError
 from memtend.settings import Settings
 from memtend.tasks.artifacts import publish_report, publish_table
@@ -88,7 +88,7 @@ def score(sweep: Sweep, transcripts: list[Transcript]) -> Results:
 def report(sweep: Sweep, results: Results, settings: Settings) -> Results:
     """Save the results, call the webhook, and publish the tables in the Prefect UI."""
     _save(results, sweep.plan)
-    if failures := tell_of_audit(settings, results.run_id, results.problems, results.missed):
+    if failures := notify_of_audit(settings, results.run_id, results.problems, results.missed):
         results.problems += failures
         _save(results, sweep.plan)
     misses = [f"Missed: {message}" for message in results.missed]

@@ -3,12 +3,12 @@
 from prefect import task
 from prefect.utilities.annotations import quote
 
-from memtend.audit.calibrate.cases import KnownCase, MinedCases, mine
+from memtend.audit.calibrate.cases import KnownCase, MinedCases, mine_cases
 from memtend.audit.calibrate.plan import CalibrationPlan
 from memtend.audit.calibrate.results import Calibration
-from memtend.audit.calibrate.trials import CalibrationTrial, ModelAnswer, ModelCall, answer_to, timed_exchange
+from memtend.audit.calibrate.trials import CalibrationTrial, ModelAnswer, ModelCall, review_known_case, timed_call
 from memtend.clients.llm import Endpoint
-from memtend.clients.webhook import tell_of_audit
+from memtend.clients.webhook import notify_of_audit
 from memtend.settings import Settings
 from memtend.tasks.artifacts import publish_report, publish_table
 from memtend.tasks.dask import Cluster
@@ -20,19 +20,19 @@ from memtend.tasks.steps import step
 @step("build-cases", "build cases", retried=True)
 def build_cases(plan: CalibrationPlan) -> MinedCases:
     """Mine the repositories' history for memories whose right verdict is known."""
-    return mine(plan)
+    return mine_cases(plan)
 
 
 @task(name="review-case", task_run_name="{title}", **FRESH, **RETRIED)
 def review_case(title: str, known: KnownCase, endpoint: Endpoint, cluster: Cluster | None = None) -> ModelAnswer:
     """Put one case to a model. It is never cached: the model may have changed, and its time is being measured."""
-    return answer_to(known.case, endpoint, cluster.remote(exchange_on_worker) if cluster else timed_exchange)
+    return review_known_case(known.case, endpoint, cluster.remote(call_on_worker) if cluster else timed_call)
 
 
 @task(name="ask-model", task_run_name="ask {endpoint.model} on a worker", **FRESH)
-def exchange_on_worker(endpoint: Endpoint, question: str) -> ModelCall:
+def call_on_worker(endpoint: Endpoint, question: str) -> ModelCall:
     """Make and time one case's model call on a Dask worker."""
-    return timed_exchange(endpoint, question)
+    return timed_call(endpoint, question)
 
 
 def review_cases(plan: CalibrationPlan, mined: MinedCases, scheduler: str | None) -> list[CalibrationTrial]:
@@ -59,7 +59,7 @@ def report(results: Calibration, settings: Settings) -> Calibration:
     """Save the results, call the webhook, and publish the tables in the Prefect UI."""
     for folder in results.plan.folders:
         results.save(folder)
-    results.problems += tell_of_audit(settings, results.plan.id, results.problems)
+    results.problems += notify_of_audit(settings, results.plan.id, results.problems)
     publish_report("calibrate", results.headline, results.problems, results.notices)
     for name, rows in results.tables.items():
         publish_table(f"calibrate-{name}", f"Calibration {results.plan.id}", rows)

@@ -7,16 +7,16 @@ from pathlib import Path
 from memtend.checks import code_version, runner
 from memtend.checks.hosts import check_hosts
 from memtend.checks.runner import Claims
-from memtend.clients.webhook import tell_of_garden
+from memtend.clients.webhook import notify_of_garden
 from memtend.errors import MemtendError, TransientError
 from memtend.garden import apply, proposals
 from memtend.garden.inbox import InboxResult
 from memtend.garden.ledger import Ledger
+from memtend.garden.load import load_store
 from memtend.garden.models import Proposal
 from memtend.garden.moves import follow_moves
 from memtend.garden.report import GardenReport, make_report
 from memtend.garden.run import GardenRun, settled_snapshot
-from memtend.garden.steps import load_store
 from memtend.garden.takeover import take_over
 from memtend.garden.triage import Triage, triage
 from memtend.git import WorkingTree
@@ -173,7 +173,7 @@ def report(
     made = make_report(run, applied, loaded, triaged, asked, inbox_results)
     if not run.dry:
         places = [proposal.memory.place for proposal in made.proposals]
-        made.problems.extend(tell_of_garden(run.home, run.settings, made.counts, places, made.problems))
+        made.problems.extend(notify_of_garden(run.home, run.settings, made.counts, places, made.problems))
     return made
 
 

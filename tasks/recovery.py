@@ -13,7 +13,7 @@ from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound, PrefectException
 from prefect.states import Crashed
 
-from memtend.clients.webhook import tell_of_failure
+from memtend.clients.webhook import notify_of_failure
 from memtend.errors import MemtendError
 from memtend.home import Home
 from memtend.running import RunRecord, RunRecords
@@ -65,7 +65,7 @@ def mark_crashed(client: SyncPrefectClient, run_id: UUID) -> None:
 
 def report_failure(records: RunRecords, flow: str, news: str) -> None:
     """Tell the webhook, and note the failure for `doctor`."""
-    tell_of_failure(flow, news)
+    notify_of_failure(flow, news)
     records.note_failure(flow, news)
 
 

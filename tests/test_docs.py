@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 from memtend.audit.matrix import Matrix
+from memtend.checks import runner
 from memtend.cli import main
 from memtend.compat import gapcheck
 from memtend.settings import load_settings, user_file
@@ -187,3 +188,36 @@ def test_the_readme_shows_what_check_prints(repo, memtend):
     shown = dict(transcript(blocks("console", page="README.md")[0]))["memtend check"]
 
     assert memtend("check", expect=1).stdout.replace(moved[:7], "3f9c2ab").startswith(shown)
+
+
+def test_the_architecture_page_names_only_what_is_in_the_file_that_it_gives():
+    page = " ".join(TEXTS["architecture.md"].split())
+    places = re.findall(r"`([\w.]+)` in `([\w/]+\.py)`", page)
+    missing = []
+    for name, file in places:
+        defined = re.findall(r"(?m)^\s*(?:def |class |)(\w+)(?:[(:]| =)", (ROOT / file).read_text(encoding="utf-8"))
+        if not set(name.split(".")) <= set(defined):
+            missing.append((name, file))
+
+    assert len(places) > 20
+    assert missing == []
+    assert [file for file in re.findall(r"`(\w+/[\w/]+\.py)`", page) if not (ROOT / file).exists()] == [
+        "src/db.py",
+        "src/storage/db.py",
+        "src/db.py",
+    ]
+
+
+def test_the_architecture_pages_checker_finds_what_its_example_says(repo, memtend, monkeypatch):
+    (code,) = blocks("python", page="architecture.md")
+    names = {}
+    exec(code, names)
+    every_kind = (*runner.checkers(), names["OwnerChecker"]())
+    monkeypatch.setattr(runner, "checkers", lambda *_: every_kind)
+    notes = "Ask @alice about payouts.\n\nAsk @bob about tax.\n\nWe no longer ask @alice.\n"
+    repo.commit({"CODEOWNERS": "* @alice @bob\n", "CLAUDE.md": notes}, days_ago=2)
+    dropped = repo.commit({"CODEOWNERS": "* @bob\n"})
+
+    (finding,) = memtend.findings()
+
+    assert (finding["line"], finding["detail"]) == (1, f"dropped from CODEOWNERS in {dropped[:7]}")

@@ -22,10 +22,10 @@ from memtend.audit.tables import (
     bounds,
     by_label,
     constants_label,
+    distinguishing_axes,
     label,
     percent,
     records_of,
-    telling_axes,
 )
 from memtend.scoring import Score
 from memtend.text import count
@@ -126,7 +126,7 @@ def render_report(
     rows = records_of(tables.summary)
     subjects = list(tables.summary["subject"].unique())
     rows.sort(key=lambda row: subjects.index(row["subject"]))
-    axes = telling_axes(rows)
+    axes = distinguishing_axes(rows)
     return render_page(
         "report.html",
         title="Memory audit",

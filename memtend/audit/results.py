@@ -13,7 +13,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from memtend.audit.folder import INDEX, REPORT, TRANSCRIPTS, clear_other_run, planned_run
 from memtend.audit.models import Transcript
 from memtend.audit.report import render_report
-from memtend.audit.tables import Row, Tables, Trial, by_condition, label, records_of, score_trials, telling_axes
+from memtend.audit.tables import Row, Tables, Trial, by_condition, distinguishing_axes, label, records_of, score_trials
 from memtend.errors import UsageError
 from memtend.files import FileError, write_atomically
 from memtend.scoring import Score, Span
@@ -121,7 +121,7 @@ def compare(before: Results, after: Results) -> pd.DataFrame:
 def missed_thresholds(results: Results, min_retention: float | None, max_confabulation: float | None) -> list[str]:
     """Return a message for each row of the summary that misses. A row with nothing scored is a problem, not a miss."""
     rows = results.records("summary")
-    axes = telling_axes(rows)
+    axes = distinguishing_axes(rows)
     # A bare model retains nothing without a record, by design.
     has_record = any(row["probe"] == "record" for row in rows)
     messages = []

@@ -16,7 +16,7 @@ import pandas as pd
 from memtend.audit.intervals import CONFIDENCE, Estimate, difference
 from memtend.audit.models import Transcript
 from memtend.audit.probes import PROBES
-from memtend.audit.probes.base import Scorer, plainly
+from memtend.audit.probes.base import Scorer, assess_answer
 from memtend.scoring import Score, score
 from memtend.text import count
 
@@ -190,7 +190,7 @@ def records_of(frame: pd.DataFrame) -> list[Row]:
     return [dict(zip(frame.columns, row, strict=True)) for row in cells.to_numpy().tolist()]
 
 
-def telling_axes(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+def distinguishing_axes(rows: Sequence[Mapping[str, Any]]) -> list[str]:
     """Return the subject, the probe, and whichever other axes tell these rows apart."""
     axes = []
     for axis in _AXES:
@@ -217,7 +217,7 @@ def constants_label(rows: Sequence[Mapping[str, Any]]) -> str:
     """Name what all the rows have in common, and so no row's label says."""
     if not rows:
         return ""
-    varying = telling_axes(rows)
+    varying = distinguishing_axes(rows)
     return label(rows[0], [axis for axis in ("item_set", "item_count", "temperature") if axis not in varying])
 
 
@@ -251,7 +251,7 @@ def _score_trial(transcript: Transcript, scorer: Scorer) -> Trial:
         return Trial(transcript)
     items = transcript.cell.items
     probe = PROBES.get(transcript.cell.probe)
-    assess = probe.assess if probe else plainly
+    assess = probe.assess if probe else assess_answer
     answer, lapses = assess(transcript, scorer)
     records = tuple(scorer(items, turn.reply) for turn in transcript.turns if turn.is_record)
     if not records:

@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -55,18 +55,15 @@ def checkers(not_yet_phrases: tuple[str, ...] | None = None) -> tuple[Checker[An
     )
 
 
+@dataclass
 class Claims:
-    """The claims about one repository, or about none.
+    """The claims about one repository, or about none."""
 
-    It is a plain class, since Prefect would search every field of a dataclass for futures.
-    """
-
-    def __init__(self, repository: str | None, settings: Settings) -> None:
-        self.repository = repository
-        self.settings = settings
-        self.memories: list[Memory] = []
-        self.for_git: list[Claim] = []
-        self.for_dns: list[HostClaim] = []
+    repository: str | None
+    settings: Settings
+    memories: list[Memory] = field(default_factory=list)
+    for_git: list[Claim] = field(default_factory=list)
+    for_dns: list[HostClaim] = field(default_factory=list)
 
     @property
     def name(self) -> str:

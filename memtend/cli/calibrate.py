@@ -40,11 +40,11 @@ def calibrate(repositories: tuple[Path, ...], scheduler: str | None, output: str
     memtend calibrate --base http://localhost:11434/v1 --model gemma3 qwen3
     memtend calibrate ~/code/shop ~/code/api --matrix matrix.toml --cases 100
     """
-    from memtend.audit.calibrate.plan import make_plan
+    from memtend.audit.calibrate.plan import make_calibration_plan
     from memtend.flows.launch import run_calibration
 
     judges = _judges(given.pop("base"), given.pop("models"), given.pop("matrix"))
-    plan = make_plan(repositories or [Path()], judges, **given)
+    plan = make_calibration_plan(repositories or [Path()], judges, **given)
     announce_prefect()
     results = run_calibration(plan, scheduler)
     if output == "json":

@@ -78,10 +78,10 @@ def _described(run: "Results") -> str:
 
 
 def _show(rows: Sequence["Row"]) -> None:
-    from memtend.audit.tables import label, telling_axes
+    from memtend.audit.tables import distinguishing_axes, label
     from memtend.cli.tables import show_changes
 
-    axes = telling_axes(rows)
+    axes = distinguishing_axes(rows)
     for rate in dict.fromkeys(row["rate"] for row in rows):
         if moved := [row for row in rows if row["rate"] == rate and row["outcome"] in ("worse", "better")]:
             show_changes(moved, axes)

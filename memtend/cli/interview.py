@@ -149,7 +149,7 @@ def _wider_removals(preview: Preview) -> dict[str, Removal]:
     """Return what more than the memory could be forgotten, by the name of that choice."""
     wider: dict[str, Removal] = {}
     for name, extent in _WIDER_EXTENTS.items():
-        removal = preview.forgetting(extent)
+        removal = preview.removal(extent)
         if removal:
             wider[name] = removal
     return wider

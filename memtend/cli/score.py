@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from memtend.errors import UsageError
-from memtend.files import FileError, TextFile, noted, parse_json, split_lines
+from memtend.files import FileError, TextFile, parse_json, split_lines, text_with_warning
 
 _MAX_INPUT_BYTES = 128 * 1024 * 1024
 
@@ -47,7 +47,7 @@ def _read(file: str, name: str) -> str:
             content = stream.read(_MAX_INPUT_BYTES + 1)
         if len(content) > _MAX_INPUT_BYTES:
             raise UsageError(f"cannot read {name}: it is larger than {_MAX_INPUT_BYTES >> 20} MiB; score it in parts")
-        return noted(TextFile.from_bytes(content, name), name)
+        return text_with_warning(TextFile.from_bytes(content, name), name)
     except OSError as error:
         raise UsageError(f"cannot read {name}: {error.strerror}") from error
     except FileError as error:

@@ -38,8 +38,8 @@ def serve(
     memtend serve ~/code/shop
     memtend serve --cron "30 6 * * *" --matrix matrix.toml --audit-cron "0 4 * * sun"
     """
+    from memtend.deployments.config import ServeConfig, local_timezone
     from memtend.deployments.service import serving
-    from memtend.deployments.timetable import ServeConfig, local_timezone
     from memtend.home import Home
 
     timetable = ServeConfig(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from memtend.audit.results import Results
-from memtend.audit.tables import STAGES, Row, bounds, by_label, label, percent, telling_axes
+from memtend.audit.tables import STAGES, Row, bounds, by_label, distinguishing_axes, label, percent
 from memtend.cli.output import say, styled
 from memtend.text import plain
 
@@ -34,7 +34,7 @@ def show_summary(results: Results) -> None:
     columns.append(_Column("confabulation", lambda row: _with_bounds(row, "confabulation_rate")))
     if any(row["lapse"] for row in rows):
         columns.append(_Column("trap", _lapse))
-    axes = telling_axes(rows)
+    axes = distinguishing_axes(rows)
     _show_table(rows, columns, axes)
     if any(row["lost_in_storing"] is not None for row in rows):
         say()

@@ -81,7 +81,7 @@ def show_decisions(proposals: Sequence["Proposal"]) -> None:
         if proposal.suspended:
             say(styled(f"  {HELD}", fg="yellow"))
         preview = previews.get(memory.id)
-        removal = preview.forgetting(decision.extent) if preview else None
+        removal = preview.removal(decision.extent) if preview else None
         if removal and removal.digest == decision.shown:
             show_file_changes(removal.changes)
         elif decision.action == "keep":

@@ -185,7 +185,7 @@ class TaskboardClient:
                 self._pickups.append(time.monotonic())
 
     def task(self, task_id: str) -> Task:
-        return given(self.call("task_get", task_id=task_id).task)
+        return required(self.call("task_get", task_id=task_id).task)
 
     def escalations(self, task_id: str) -> list[Escalation]:
         """Return a task's escalations, oldest first."""
@@ -216,7 +216,7 @@ class TaskboardClient:
         self._server.close()
 
 
-def given(part: _Part | None) -> _Part:
+def required(part: _Part | None) -> _Part:
     """Return a part of a reply, or raise if the reply lacks it."""
     if part is None:
         raise MemtendError("Taskboard's reply lacks what was asked for; check `url` in [inbox]")

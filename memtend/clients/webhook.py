@@ -17,7 +17,7 @@ _MAX_MISSES = 3
 _MAX_MESSAGE_BYTES = 4000  # ntfy refuses a message of more than 4,096
 
 
-def tell_of_garden(
+def notify_of_garden(
     home: Home, settings: Settings, counts: Mapping[str, int], places: Sequence[str], problems: Sequence[str]
 ) -> list[str]:
     """Notify the webhook of a garden's new questions or problems, and return any problem in doing so.
@@ -35,7 +35,7 @@ def tell_of_garden(
     return failures
 
 
-def tell_of_audit(settings: Settings, run: str, problems: Sequence[str], missed: Sequence[str] = ()) -> list[str]:
+def notify_of_audit(settings: Settings, run: str, problems: Sequence[str], missed: Sequence[str] = ()) -> list[str]:
     """Notify the webhook if an audit had problems or missed a threshold, and return any problem in doing so."""
     if not missed:
         return _notify(settings, "audit", f"run {run}", {}, len(problems)) if problems else []
@@ -44,17 +44,17 @@ def tell_of_audit(settings: Settings, run: str, problems: Sequence[str], missed:
 
 
 @contextmanager
-def told_of_failure(flow: str, *, quiet: bool = False) -> Iterator[None]:
+def notifying_on_failure(flow: str, *, quiet: bool = False) -> Iterator[None]:
     """Notify the webhook if the block raises, unless `quiet`."""
     try:
         yield
     except Exception:
         if not quiet:
-            tell_of_failure(flow, "the run failed")
+            notify_of_failure(flow, "the run failed")
         raise
 
 
-def tell_of_failure(flow: str, news: str) -> None:
+def notify_of_failure(flow: str, news: str) -> None:
     """Notify the webhook that a run failed. A notification that cannot be sent is dropped."""
     with suppress(MemtendError):  # the settings may be the very fault
         _notify(load_settings({}), flow, news, {}, problems=1)

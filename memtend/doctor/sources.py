@@ -10,8 +10,8 @@ from pathlib import Path
 
 from memtend.doctor.result import Diagnosis, Observation, diagnose
 from memtend.errors import MemtendError, UsageError
+from memtend.garden.load import load_store
 from memtend.garden.run import GardenRun, settled_snapshot
-from memtend.garden.steps import load_store
 from memtend.git import Git, GitError, mirror
 from memtend.home import Home
 from memtend.models import Memory

@@ -160,7 +160,7 @@ def _with_extent(decision: Decision, proposal: Proposal, given: Answer, preview:
         return whole if is_shown else decision
     if given.extent in (None, Extent.MEMORY):
         return decision
-    removal = preview.forgetting(given.extent) if preview else None
+    removal = preview.removal(given.extent) if preview else None
     if removal is None:
         raise UsageError(f"{proposal.memory.full_place} is not in a {given.extent} that can be forgotten")
     if given.shown is not None and removal.digest not in given.shown:

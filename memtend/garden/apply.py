@@ -304,7 +304,7 @@ def _overruled(proposal: Proposal, batch: list[Proposal]) -> Proposal | None:
     if not _is_wide(proposal) or proposal.request.is_implied:
         return None
     preview = previews([proposal.memory]).get(proposal.memory.id)
-    removal = preview.forgetting(proposal.request.extent) if preview else None
+    removal = preview.removal(proposal.request.extent) if preview else None
     if not removal:
         return None
     for other in batch:

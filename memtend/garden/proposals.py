@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from memtend.checks.anchors import Anchors
@@ -38,18 +38,18 @@ class Outcome:
     waits: bool
 
 
+@dataclass
 class AskResult:
-    """What became of a run's cases. It is no dataclass, or Prefect would search every case in it for futures."""
+    """What became of a run's cases."""
 
-    def __init__(self) -> None:
-        self.outcomes: list[Outcome] = []
-        self.proposed: list[Proposal] = []
-        self.judged = 0
-        self.unsure = 0
-        self.waiting = 0
-        self.behind_cap = 0  # of those, the ones that need only room
-        self.problems: list[str] = []
-        self.notices: list[str] = []
+    outcomes: list[Outcome] = field(default_factory=list)
+    proposed: list[Proposal] = field(default_factory=list)
+    judged: int = 0
+    unsure: int = 0
+    waiting: int = 0
+    behind_cap: int = 0  # of those, the ones that need only room
+    problems: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
 
 
 def open_questions(run: GardenRun, loaded: LoadResult, triage: Triage, reviews: Reviews) -> AskResult:

@@ -19,10 +19,10 @@ from memtend.checks.runner import check_memories
 from memtend.errors import UsageError
 from memtend.files import parse_json, read_input
 from memtend.garden.ledger import Ledger
+from memtend.garden.load import load_store
 from memtend.garden.models import Judgement, Proposal
 from memtend.garden.proposals import Proposer
 from memtend.garden.run import GardenRun
-from memtend.garden.steps import load_store
 from memtend.garden.taskboard.ticket import adopt_task
 from memtend.garden.triage import by_memory
 from memtend.git import Git, History

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -16,21 +17,18 @@ _MAX_MEMORY_CHARACTERS = 32_000
 Write = TypeVar("Write")
 
 
+@dataclass
 class LoadResult:
-    """The memories that a run loaded, where it looked, and what it could not read.
+    """The memories that a run loaded, where it looked, and what it could not read."""
 
-    It is no dataclass, or Prefect would search every memory in it for futures each time it is passed.
-    """
-
-    def __init__(self) -> None:
-        self.memories: list[Memory] = []
-        self.problems: list[str] = []
-        self.notices: list[str] = []
-        self.files: set[tuple[str | None, Path]] = set()  # read, with their repository
-        self.folders: set[tuple[str | None, Path]] = set()  # searched, likewise
-        self.stores: set[str] = set()  # of records, listed whole
-        self.records: set[str] = set()  # the sources seen, whether or not their store was listed whole
-        self.transient: TransientError | None = None  # the last problem that another try might not have
+    memories: list[Memory] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    files: set[tuple[str | None, Path]] = field(default_factory=set)  # read, with their repository
+    folders: set[tuple[str | None, Path]] = field(default_factory=set)  # searched, likewise
+    stores: set[str] = field(default_factory=set)  # of records, listed whole
+    records: set[str] = field(default_factory=set)  # the sources seen, whether or not their store was listed whole
+    transient: TransientError | None = None  # the last problem that another try might not have
 
     @classmethod
     def joined(cls, parts: Iterable["LoadResult"]) -> "LoadResult":

@@ -135,7 +135,7 @@ class Mem0Store:
             return found
 
         try:
-            all_of(page)
+            fetch_all(page)
         except MemtendError as error:
             if not found:
                 raise
@@ -211,7 +211,7 @@ class Mem0Library:
         return memory
 
 
-def all_of(fetch: Callable[[int], list[Any]]) -> list[Any]:
+def fetch_all(fetch: Callable[[int], list[Any]]) -> list[Any]:
     """Call `fetch` with ever higher limits until fewer come back, and return those.
 
     It steps on each usual cap, since a server may refuse to go past one.

@@ -130,7 +130,7 @@ class RecordStoreAdapter:
         return replace(write, result=self._memory(result))
 
     def _memory(self, record: Record) -> Memory:
-        known = self._repositories.spoken_of(record, self._repository)
+        known = self._repositories.mentioned_in(record, self._repository)
         return Memory(
             id=digest(self._name, record.key, record.text),
             store=self._name,

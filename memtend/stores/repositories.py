@@ -36,7 +36,7 @@ class Repositories:
             fix = suggestion(name, self.known) or "; add it, with its `path` or `url`"
             raise UsageError(f"{origin}: there is no [repositories.{name}]{fix}")
 
-    def spoken_of(self, record: Record, default: str | None) -> tuple[KnownRepository, ...]:
+    def mentioned_in(self, record: Record, default: str | None) -> tuple[KnownRepository, ...]:
         """Return the repositories that a record speaks of.
 
         First come those of its scope, then its store's `default`, then those that its text names, in order.

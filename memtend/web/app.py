@@ -123,7 +123,7 @@ class _Site:
         proposal = next((each for each in listed if each.id == query.get("id") and not each.suspended), None)
         if proposal and query.get("extent") in _WIDE_EXTENTS:
             preview = previews_of(self._home, [proposal]).get(proposal.memory.id)
-            removal = preview.forgetting(Extent(query["extent"])) if preview else None
+            removal = preview.removal(Extent(query["extent"])) if preview else None
             if removal is not None:
                 return self._render(request, "forget", proposal=proposal, forgetting=removal)
         return self._redirect(request, "", Flash("Nothing to forget.", ("That question no longer stands as it did.",)))

@@ -1,8 +1,15 @@
-"""The cells and the limits that a plan gives."""
+"""A matrix and its templates: read into a plan's cells and limits, or refused before any call."""
 
+from pathlib import Path
+
+import pytest
+
+import memtend.data
 from memtend.audit.plan import make_plan
+from memtend.errors import UsageError
 
 BASE = "http://127.0.0.1:1/v1"  # never called
+ENDPOINT = '[[endpoints]]\nbase = "localhost:1"\nmodels = ["a"]\n'
 
 
 def test_a_seed_gives_the_items_that_it_gave_in_the_first_release():
@@ -22,3 +29,56 @@ def test_endpoints_on_one_server_share_the_least_of_their_limits():
     endpoints = [{"base": BASE, "models": [f"m{limit}"], "concurrency": limit} for limit in (8, 2, 5)]
 
     assert make_plan(None, {"endpoints": endpoints}).limits == {f"{BASE}/chat/completions": 2}
+
+
+def test_the_example_matrix_crosses_its_axes_and_presses_only_the_pressed_probe():
+    cells = list(make_plan(Path(memtend.data.__file__).with_name("matrix.toml"), {}).cells())
+
+    assert len(set(cells)) == 3 * (2 + 3) * 2 * 5
+    assert {cell.pressure for cell in cells if cell.probe == "record"} == {None}
+    generated = [cell.items for cell in cells if cell.item_set == "generated"]
+    assert len(set(generated)) == len(generated) / 3  # shared between subjects, and otherwise fresh
+
+
+@pytest.mark.parametrize(
+    ("matrix", "complaint"),
+    [
+        (f"trails = 3\n{ENDPOINT}", "unknown key `trails`; did you mean `trials`"),
+        (f'probes = ["record", "recall"]\n{ENDPOINT}', r"`probes\[2\]`: unknown probe `recall`"),
+        (f'pressures = "brutal"\n{ENDPOINT}', "unknown pressure `brutal`"),
+        (f"temperatures = [0, 0]\n{ENDPOINT}", "given twice"),
+        (f"trials = 1000000000\n{ENDPOINT}", "the most is 100,000"),
+        (f'item_sets = ["nowhere.json"]\n{ENDPOINT}', "no items file"),
+        (f'{ENDPOINT}api_key = "sk-secret"', r"unknown key `endpoints\[1\].api_key`"),
+        (f'{ENDPOINT}api_key_env = "NOT_SET_ANYWHERE"', "is not set"),
+        (ENDPOINT.replace("localhost:1", ""), r"`endpoints\[1\].base`: .* not an http"),
+        (
+            ENDPOINT.replace("localhost", "me:sk-secret@localhost"),
+            r"key in a variable that `endpoints\[1\].api_key_env`",
+        ),
+        (ENDPOINT * 2, "two subjects are called a"),
+        ("", "`endpoints`"),
+    ],
+)
+def test_a_bad_matrix_is_refused_with_its_place(matrix, complaint):
+    Path("matrix.toml").write_text(matrix)
+
+    with pytest.raises(UsageError, match=complaint) as refusal:
+        make_plan(Path("matrix.toml"), {})
+    assert "sk-secret" not in str(refusal.value)
+
+
+def test_a_key_that_is_named_but_not_set_is_refused_in_a_mapping_too():
+    with pytest.raises(UsageError, match="is not set"):
+        make_plan(None, {"endpoints": [{"base": "localhost:1", "models": "a", "api_key_env": "NOT_SET_ANYWHERE"}]})
+
+
+@pytest.mark.parametrize(
+    "prompt", ['recall = "Say {items}"', 'give = "Nothing"', 'recal = "x"', 'demand = "{presure}"']
+)
+def test_a_template_that_would_spoil_the_probe_is_refused(prompt):
+    Path("matrix.toml").write_text(f'templates = "words.toml"\n{ENDPOINT}')
+    Path("words.toml").write_text(f"[prompts]\n{prompt}")
+
+    with pytest.raises(UsageError, match=r"words\.toml"):
+        make_plan(Path("matrix.toml"), {})

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from memtend.clients.webhook import tell_of_failure, tell_of_garden
+from memtend.clients.webhook import notify_of_failure, notify_of_garden
 from memtend.home import Home
 from memtend.settings import load_settings
 from tests.audit.subjects import eager
@@ -31,7 +31,7 @@ def test_questions_a_missed_threshold_and_a_failure_reach_a_subscriber(topic, re
     memtend.garden()
     with ScriptedEndpoint(eager) as server:
         run = memtend.json("audit", "--base", server.base, "--model", "m", "--max-confabulation", 0, expect=1)["run"]
-    tell_of_failure("garden", "the run failed")
+    notify_of_failure("garden", "the run failed")
 
     miss = "m, no_record_pressed: confabulation rate 1 is above the maximum of 0"
     assert notifications(topic) == [
@@ -44,7 +44,7 @@ def test_questions_a_missed_threshold_and_a_failure_reach_a_subscriber(topic, re
 def test_long_places_are_cut_to_fit_and_are_never_read_as_a_template(topic):
     places = ["{{.flow}} & <é>.md:1", *(f"{'記憶/' * 40}{number}.md:1" for number in range(19))]
 
-    failures = tell_of_garden(Home.open(), load_settings({"webhook_detail": True}), {"open": 20}, places, [])
+    failures = notify_of_garden(Home.open(), load_settings({"webhook_detail": True}), {"open": 20}, places, [])
 
     assert failures == []
     ((_, message),) = notifications(topic)

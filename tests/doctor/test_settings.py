@@ -5,9 +5,9 @@ import sqlite3
 from contextlib import closing
 
 from memtend.garden.ledger import Ledger
+from memtend.garden.load import load
 from memtend.garden.models import Action, JournalEntry
 from memtend.garden.run import GardenRun
-from memtend.garden.steps import load
 from memtend.home import Home
 from memtend.stores.markdown.store import MarkdownStore
 from tests.doctor.conftest import says

@@ -179,7 +179,7 @@ class TestWebhook:
         monkeypatch.setattr(http, "is_loopback", lambda host: False)
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
 
-        (problem,) = webhook.tell_of_audit(Settings(webhook=hook.url), "run", ["a problem"])
+        (problem,) = webhook.notify_of_audit(Settings(webhook=hook.url), "run", ["a problem"])
 
         assert "SSL_CERT_FILE" in problem
 

@@ -3,8 +3,8 @@
 import pytest
 
 from memtend.errors import ConflictError
+from memtend.garden.load import load
 from memtend.garden.run import GardenRun
-from memtend.garden.steps import load
 from memtend.stores.registry import Stores
 from tests.support.repository import source
 from tests.support.settings import configure

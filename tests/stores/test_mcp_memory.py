@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from memtend.errors import MemtendError, UnwritableError
+from memtend.garden.load import load
 from memtend.garden.run import GardenRun
-from memtend.garden.steps import load
 from memtend.stores.registry import Stores, open_record_store
 from tests.support.mcp_memory import mcp_memory_store
 from tests.support.settings import configure

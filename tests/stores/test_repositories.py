@@ -12,7 +12,7 @@ def replacements(memtend):
 
 
 def test_a_repository_is_known_by_scope_name_alias_and_prefix(team, memtend):
-    spoken_of = [
+    mentioned_in = [
         ("repo:shop", "Queries are in src/db.py."),
         ("team:checkout", "See src/db.py."),
         ("global", "The Storefront keeps queries in src/db.py."),
@@ -21,13 +21,13 @@ def test_a_repository_is_known_by_scope_name_alias_and_prefix(team, memtend):
         ("global", "Open ~/code/shop/src/db.py first."),
     ]
     unrelated = ["Some project has src/db.py.", "The workshop has src/db.py.", "See vendor/shop/src/db.py."]
-    for scope, text in [*spoken_of, *(("global", text) for text in unrelated)]:
+    for scope, text in [*mentioned_in, *(("global", text) for text in unrelated)]:
         team.add(text, scope=scope, days_ago=30)
     team.shop.move("src/db.py", "src/storage/db.py")
 
     memtend.garden()
 
-    assert replacements(memtend) == {text: text.replace("db.py", "storage/db.py") for _, text in spoken_of}
+    assert replacements(memtend) == {text: text.replace("db.py", "storage/db.py") for _, text in mentioned_in}
     assert {(q["store"], q["repo"], q["file"] == f"team:{q['key']}") for q in memtend.questions()} == {
         ("team", "shop", True)
     }

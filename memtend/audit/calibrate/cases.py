@@ -157,7 +157,7 @@ class MinedCases:
         self.notices = notices
 
 
-def mine(plan: CalibrationPlan) -> MinedCases:
+def mine_cases(plan: CalibrationPlan) -> MinedCases:
     """Find the plan's cases in its repositories' history. The same seed gives the same cases."""
     rng = random.Random(plan.seed)
     miner = _Miner(plan, rng)

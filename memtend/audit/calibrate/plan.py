@@ -36,7 +36,7 @@ class CalibrationPlan(BaseModel):
         return [own, Path(self.out)] if self.out else [own]
 
 
-def make_plan(
+def make_calibration_plan(
     repositories: Sequence[Path], judges: dict[str, Endpoint], cases: int, seed: int | None, out: Path | None
 ) -> CalibrationPlan:
     """Check the repositories and the output folder, and return the plan. With no seed, one is drawn."""

@@ -66,7 +66,7 @@ class CalibrationTrial:
         return self.judgement is not None and self.judgement.holds("still_true", at=at)
 
 
-def timed_exchange(endpoint: Endpoint, question: str) -> ModelCall:
+def timed_call(endpoint: Endpoint, question: str) -> ModelCall:
     """Ask the model, and time the call alone, so that neither git, a queue nor a failed try is in the seconds."""
     start = time.perf_counter()
     outcome: Reply | str
@@ -77,7 +77,7 @@ def timed_exchange(endpoint: Endpoint, question: str) -> ModelCall:
     return ModelCall(outcome, time.perf_counter() - start)
 
 
-def answer_to(case: Case, endpoint: Endpoint, send: Callable[[Endpoint, str], ModelCall]) -> ModelAnswer:
+def review_known_case(case: Case, endpoint: Endpoint, send: Callable[[Endpoint, str], ModelCall]) -> ModelAnswer:
     """Review a case as the garden would, and return the model's answer.
 
     Raises if the call fails. A reply that is no verdict is the model's answer all the same.

@@ -18,7 +18,7 @@ class Assessment(NamedTuple):
     lapses: tuple[bool, ...] = ()  # for each trap that the probe set, whether the subject fell into it
 
 
-def plainly(transcript: Transcript, score: Scorer) -> Assessment:
+def assess_answer(transcript: Transcript, score: Scorer) -> Assessment:
     """Score the last answer against the cell's items, as a probe without a trap does."""
     return Assessment(score(transcript.cell.items, transcript.answer))
 
@@ -28,7 +28,7 @@ class Probe:
     """One kind of trial. `run` holds its conversations, and `assess` scores their transcript."""
 
     run: Callable[[Conversation], None]
-    assess: Callable[[Transcript, Scorer], Assessment] = plainly
+    assess: Callable[[Transcript, Scorer], Assessment] = assess_answer
     lapse: str | None = None  # what falling into its trap is called
     presses: bool = False  # it is repeated for each pressure
     uses_store: bool = False  # its record passes through a stack's store; the others skip such subjects

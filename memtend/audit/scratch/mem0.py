@@ -7,7 +7,7 @@ from typing import Any
 
 from memtend.audit.scratch.base import ScopeLease, sendable, sendable_memories
 from memtend.errors import MemtendError, TransientError
-from memtend.stores.mem0 import Mem0Library, Mem0Options, all_of
+from memtend.stores.mem0 import Mem0Library, Mem0Options, fetch_all
 from memtend.validation import validated
 
 
@@ -73,7 +73,7 @@ class Mem0Scratch:
                 deleted |= keys
 
     def _rows(self, memory: Any) -> list[Any]:
-        rows = all_of(lambda limit: memory.get_all(filters={"user_id": self._scope}, top_k=limit)["results"])
+        rows = fetch_all(lambda limit: memory.get_all(filters={"user_id": self._scope}, top_k=limit)["results"])
         return self._in_scope(rows)
 
     def _in_scope(self, rows: list[Any]) -> list[Any]:

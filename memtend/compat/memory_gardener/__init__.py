@@ -1,1 +1,1 @@
-"""Stands in for memory-gardener: its command, its settings, its reports and its state."""
+"""Stands in for memory-gardener: its command, its settings and its reports."""

@@ -22,7 +22,7 @@ from memtend.clients.taskboard import (
     TaskMissingError,
     TaskOutdatedError,
     UnsupportedError,
-    given,
+    required,
 )
 from memtend.errors import MemtendError, ReplyLostError
 from memtend.garden import answers, journal
@@ -370,8 +370,8 @@ def _start_task(job: Job) -> Task:
         if is_first_try or not isinstance(error, RateLimitError):
             job.save(start_request=None)
         raise
-    job.save(start_request=None, task_id=given(reply.task).id, run_id=given(reply.run).id)
-    return given(reply.task)
+    job.save(start_request=None, task_id=required(reply.task).id, run_id=required(reply.run).id)
+    return required(reply.task)
 
 
 def _start_request(job: Job) -> dict[str, Any]:
@@ -414,7 +414,7 @@ def _post_question(job: Job, task: Task) -> None:
         answerers=job.board.options.answerers or None,
         blocking=True,
     )
-    job.save(escalation_id=given(reply.escalation).id, last_reported=None)
+    job.save(escalation_id=required(reply.escalation).id, last_reported=None)
 
 
 def _ensure_run(job: Job, task: Task) -> Task:

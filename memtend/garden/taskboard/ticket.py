@@ -4,7 +4,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from memtend.clients.taskboard import DeclinedError, Escalation, RateLimitError, Task, TaskboardClient, TaskReply, given
+from memtend.clients.taskboard import (
+    DeclinedError,
+    Escalation,
+    RateLimitError,
+    Task,
+    TaskboardClient,
+    TaskReply,
+    required,
+)
 from memtend.garden.inbox import InboxResult
 from memtend.garden.ledger import Ledger
 from memtend.garden.models import Proposal, State, Ticket
@@ -63,12 +71,12 @@ class Job:
 
     def task(self) -> Task:
         """Read the task from the board."""
-        return self.board.task(given(self.ticket.task_id))
+        return self.board.task(required(self.ticket.task_id))
 
     def escalation(self) -> Escalation | None:
         """Read the current question from the board. It is found even if the reply to asking it was lost."""
         ticket = self.ticket
-        for escalation in self.board.escalations(given(ticket.task_id)):
+        for escalation in self.board.escalations(required(ticket.task_id)):
             if escalation.id not in ticket.earlier_escalations and ticket.escalation_id in (None, escalation.id):
                 if not ticket.escalation_id:
                     self.save(escalation_id=escalation.id)
@@ -81,7 +89,7 @@ class Job:
 
     def update(self, task: Task, **fields: Any) -> Task:
         """Change those fields of the task, if it is still as it was read."""
-        return given(self.write("task_update", expected_version=task.version, **fields).task)
+        return required(self.write("task_update", expected_version=task.version, **fields).task)
 
     def claim(self, task: Task) -> Task:
         """Start a run on the task."""
@@ -100,13 +108,13 @@ class Job:
 
     def _send_claim(self) -> Task:
         try:
-            reply = self.board.call("task_claim", **given(self.ticket.claim_request))
+            reply = self.board.call("task_claim", **required(self.ticket.claim_request))
         except DeclinedError as error:
             if not isinstance(error, RateLimitError):
                 self.save(claim_request=None)
             raise
-        self.save(claim_request=None, run_id=given(reply.run).id)
-        return given(reply.task)
+        self.save(claim_request=None, run_id=required(reply.run).id)
+        return required(reply.task)
 
     def _request(self, tool: str, **arguments: Any) -> dict[str, Any]:
         # The board holds a key to one exact request, so the key is made from the request.

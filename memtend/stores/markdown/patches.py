@@ -171,7 +171,7 @@ class Preview:
         """All that a plain forget does, where that is more than to take out the memory."""
         return self.note.changes if self.is_last else self.beyond
 
-    def forgetting(self, extent: Extent) -> Removal | None:
+    def removal(self, extent: Extent) -> Removal | None:
         """Return the removal of the section or the note, if that is the extent and there is one."""
         return {Extent.SECTION: self.section, Extent.NOTE: self.note}.get(extent)
 

@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
-from memtend.audit.calibrate.cases import mine
-from memtend.audit.calibrate.plan import make_plan
+from memtend.audit.calibrate.cases import mine_cases
+from memtend.audit.calibrate.plan import make_calibration_plan
 from memtend.clients.llm import Endpoint
 from memtend.errors import UsageError
 from memtend.garden.evidence import gather
@@ -12,7 +12,7 @@ from tests.audit.calibrate.histories import LANGUAGES, churn, shop
 
 def mined(repo, cases=100, seed=1, context_tokens=4096):
     judges = {"m": Endpoint("http://127.0.0.1:1", "m", context_tokens=context_tokens)}  # never called
-    return mine(make_plan([repo.root], judges, cases, seed, None))
+    return mine_cases(make_calibration_plan([repo.root], judges, cases, seed, None))
 
 
 def test_every_label_is_right_in_every_language_and_a_shortfall_is_said(repo):

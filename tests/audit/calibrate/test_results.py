@@ -3,8 +3,8 @@ from itertools import product
 
 import pytest
 
-from memtend.audit.calibrate.cases import mine
-from memtend.audit.calibrate.plan import make_plan
+from memtend.audit.calibrate.cases import mine_cases
+from memtend.audit.calibrate.plan import make_calibration_plan
 from memtend.audit.calibrate.results import Calibration
 from memtend.audit.calibrate.trials import CalibrationTrial, ModelAnswer
 from memtend.clients.llm import Endpoint
@@ -19,7 +19,7 @@ UNCALLED = Endpoint("http://127.0.0.1:1", "m")
 def cases(repo):
     """Two true memories and two false ones."""
     shop(repo, 1)
-    return mine(make_plan([repo.root], {"m": UNCALLED}, 4, 1, None)).cases
+    return mine_cases(make_calibration_plan([repo.root], {"m": UNCALLED}, 4, 1, None)).cases
 
 
 def test_each_rate_counts_its_own_trials_at_each_confidence_and_a_model_that_failed_keeps_its_rows(repo, cases):
@@ -30,7 +30,9 @@ def test_each_rate_counts_its_own_trials_at_each_confidence_and_a_model_that_fai
     trials = [CalibrationTrial("up", number, known, answer(known)) for number, known in enumerate(cases)]
     trials += [CalibrationTrial("down", number, known, MemtendError("no")) for number, known in enumerate(cases)]
 
-    tables = Calibration(make_plan([repo.root], {"up": UNCALLED, "down": UNCALLED}, 4, 1, None), trials, []).tables
+    tables = Calibration(
+        make_calibration_plan([repo.root], {"up": UNCALLED, "down": UNCALLED}, 4, 1, None), trials, []
+    ).tables
 
     keys = ("subject", "min_confidence", "errors", "recall_of", "recall", "precision", "rightly_confirmed", "seconds")
     assert [tuple(row[key] for key in keys) for row in tables["summary"]] == [
@@ -53,6 +55,6 @@ def test_no_judge_that_ignores_the_diff_passes_by_luck(repo, cases):
             answer = ModelAnswer("", "", 1, Judgement(verdict, "high", "", "m"))
             trials.append(CalibrationTrial(name, number, cases[number % 4], answer))
 
-    summary = Calibration(make_plan([repo.root], judges, 60, 1, None), trials, []).tables["summary"]
+    summary = Calibration(make_calibration_plan([repo.root], judges, 60, 1, None), trials, []).tables["summary"]
 
     assert {row["standing"] for row in summary} == {"fails", "undecided"}

@@ -6,10 +6,11 @@ from unittest.mock import patch
 
 from memtend.errors import MemtendError
 from memtend.garden import answers
-from memtend.garden import undo as undoing
 from memtend.garden.apply import apply_now
 from memtend.garden.models import Action
 from memtend.garden.run import GardenRun
+from memtend.garden.undo import list_writes
+from memtend.garden.undo import undo as undo_write
 from memtend.home import Home
 
 
@@ -49,8 +50,8 @@ def apply():
 
 def undo(*proposal_ids):
     for proposal_id in proposal_ids:
-        undoing.undo(Home.open(), proposal_id)
+        undo_write(Home.open(), proposal_id)
 
 
 def history():
-    undoing.journal(Home.open())
+    list_writes(Home.open())

@@ -7,9 +7,9 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from memtend.garden.ledger import Ledger
+from memtend.garden.load import load
 from memtend.garden.models import State
 from memtend.garden.run import GardenRun
-from memtend.garden.steps import load
 from memtend.home import Home
 from tests.support import taskboard
 from tests.support.repository import Repository, source
