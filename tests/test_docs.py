@@ -201,11 +201,8 @@ def test_the_architecture_page_names_only_what_is_in_the_file_that_it_gives():
 
     assert len(places) > 20
     assert missing == []
-    assert [file for file in re.findall(r"`(\w+/[\w/]+\.py)`", page) if not (ROOT / file).exists()] == [
-        "src/db.py",
-        "src/storage/db.py",
-        "src/db.py",
-    ]
+    files = set(re.findall(r"`(\w+/[\w/]+\.py)`", page)) - {"src/db.py", "src/storage/db.py"}
+    assert [file for file in files if not (ROOT / file).exists()] == []
 
 
 def test_the_architecture_pages_checker_finds_what_its_example_says(repo, memtend, monkeypatch):
@@ -214,9 +211,10 @@ def test_the_architecture_pages_checker_finds_what_its_example_says(repo, memten
     exec(code, names)
     every_kind = (*runner.checkers(), names["OwnerChecker"]())
     monkeypatch.setattr(runner, "checkers", lambda *_: every_kind)
-    notes = "Ask @alice about payouts.\n\nAsk @bob about tax.\n\nWe no longer ask @alice.\n"
+    notes = "Ask @alice about payouts.\n\nAsk @bob about tax.\n"
     repo.commit({"CODEOWNERS": "* @alice @bob\n", "CLAUDE.md": notes}, days_ago=2)
-    dropped = repo.commit({"CODEOWNERS": "* @bob\n"})
+    dropped = repo.commit({"CODEOWNERS": "* @bob\n"}, days_ago=1)
+    repo.commit({"AGENTS.md": "@alice was removed as an owner.\n"})
 
     (finding,) = memtend.findings()
 
