@@ -9,7 +9,7 @@ from prefect.runtime import flow_run
 from memtend.flows.lifecycle import FLOW, ending, running
 from memtend.garden.report import GardenReport
 from memtend.garden.run import GardenRun
-from memtend.garden.status import recorded
+from memtend.garden.status import record_status
 from memtend.home import Home
 from memtend.secrets import masked
 from memtend.stores.base import LoadResult
@@ -85,7 +85,7 @@ def garden(
     with (
         running("garden", quiet=dry_run),
         home.garden_lock(),
-        recorded(home, _subject(paths, stores), is_dry=dry_run) as status,
+        record_status(home, _subject(paths, stores), is_dry=dry_run) as status,
     ):
         prepared = GardenRun.prepare(paths, repo, stores, flags, time.time(), is_unattended=True)
         if prepared.endpoint and prepared.settings.scheduler:

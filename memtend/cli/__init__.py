@@ -14,7 +14,7 @@ from memtend.cli.demo import demo
 from memtend.cli.doctor import doctor
 from memtend.cli.garden import garden
 from memtend.cli.init import init
-from memtend.cli.options import Commands
+from memtend.cli.options import ErrorHandlingGroup
 from memtend.cli.review import review
 from memtend.cli.score import score
 from memtend.cli.serve import serve
@@ -22,7 +22,7 @@ from memtend.cli.writes import apply, history, undo_command
 
 
 @click.group(
-    cls=Commands,
+    cls=ErrorHandlingGroup,
     commands=[
         check_command,
         garden,

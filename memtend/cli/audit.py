@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memtend.cli.options import MultiValueCommand, output_format, scheduler_option
-from memtend.cli.output import announce_prefect, complain, report_troubles, say, say_json
+from memtend.cli.output import announce_prefect, complain, echo, echo_json, report_problems
 from memtend.errors import UsageError
 from memtend.text import plain
 
@@ -146,7 +146,7 @@ def _report(plan: "Plan", results: "Results", output: str) -> None:
 
     folder = folders_of(plan)[-1]
     if output == "json":
-        say_json(
+        echo_json(
             {
                 "run": plan.id,
                 "folder": str(folder),
@@ -161,12 +161,12 @@ def _report(plan: "Plan", results: "Results", output: str) -> None:
     else:
         show_summary(results)
         if results.planted:
-            say("\nPlanted, and not reset:")
+            echo("\nPlanted, and not reset:")
             for entry in results.planted[:_PLANTED_SHOWN]:
-                say(f"  {plain(entry['fact'])}")
+                echo(f"  {plain(entry['fact'])}")
             if len(results.planted) > _PLANTED_SHOWN:
-                say(f"  and {len(results.planted) - _PLANTED_SHOWN:,} more")
-        say(f"\nReport, tables and transcripts: {plain(folder / 'report.html')}")
-    report_troubles(results.problems, [notice for notice in results.notices if notice not in plan.notices])
+                echo(f"  and {len(results.planted) - _PLANTED_SHOWN:,} more")
+        echo(f"\nReport, tables and transcripts: {plain(folder / 'report.html')}")
+    report_problems(results.problems, [notice for notice in results.notices if notice not in plan.notices])
     for message in results.missed:
         complain("missed", message)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memtend.cli.options import MultiValueCommand, output_format, scheduler_option
-from memtend.cli.output import announce_prefect, report_troubles, say, say_json, styled
+from memtend.cli.output import announce_prefect, echo, echo_json, report_problems, styled
 from memtend.errors import UsageError
 from memtend.text import count, plain
 
@@ -48,10 +48,10 @@ def calibrate(repositories: tuple[Path, ...], scheduler: str | None, output: str
     announce_prefect()
     results = run_calibration(plan, scheduler)
     if output == "json":
-        say_json(results.to_json() | {"folder": str(plan.folders[-1])})
+        echo_json(results.to_json() | {"folder": str(plan.folders[-1])})
     else:
         _show(results)
-    report_troubles(results.problems, results.notices)
+    report_problems(results.problems, results.notices)
     sys.exit(3 if results.problems else 0)
 
 
@@ -68,16 +68,16 @@ def _show(results: "Calibration") -> None:
     from memtend.audit.calibrate.results import RULE, confidence_table, kinds_table, remarks
 
     summary, advice = results.tables["summary"], results.advice
-    say(f"{count(results.cases, 'case')}, half of them false, with seed {results.plan.seed}.\n")
+    echo(f"{count(results.cases, 'case')}, half of them false, with seed {results.plan.seed}.\n")
     _show_table(confidence_table(summary))
     _show_table(kinds_table(results.tables["kinds"]))
     for subject, remark in remarks(summary).items():
-        say(f"{styled(subject, bold=True)}  {remark}")
-    say(styled(f"\n95% intervals in brackets. {RULE}\n", dim=True))
-    say(styled(advice.message, bold=True))
+        echo(f"{styled(subject, bold=True)}  {remark}")
+    echo(styled(f"\n95% intervals in brackets. {RULE}\n", dim=True))
+    echo(styled(advice.message, bold=True))
     if advice.settings:
-        say(f"In memtend.toml:\n\n{plain(advice.settings)}")
-    say(f"\nReport, with every case: {plain(results.plan.folders[-1] / 'report.html')}")
+        echo(f"In memtend.toml:\n\n{plain(advice.settings)}")
+    echo(f"\nReport, with every case: {plain(results.plan.folders[-1] / 'report.html')}")
 
 
 def _show_table(table: "Table") -> None:
@@ -85,9 +85,9 @@ def _show_table(table: "Table") -> None:
     if not rows:
         return
     widths = [max(len(title), *(len(row[title]) for row in rows)) for title in rows[0]]
-    say(styled("  " + "  ".join(map(str.ljust, rows[0], widths)).rstrip(), dim=True))
+    echo(styled("  " + "  ".join(map(str.ljust, rows[0], widths)).rstrip(), dim=True))
     for subject, group in table.items():
-        say(styled(subject, bold=True))
+        echo(styled(subject, bold=True))
         for row in group:
-            say("  " + "  ".join(map(str.ljust, row.values(), widths)).rstrip())
-    say()
+            echo("  " + "  ".join(map(str.ljust, row.values(), widths)).rstrip())
+    echo()

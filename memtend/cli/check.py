@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memtend.cli.options import check_options, output_format
-from memtend.cli.output import report_troubles, say, say_json, styled
+from memtend.cli.output import echo, echo_json, report_problems, styled
 from memtend.cli.views import show_findings
 from memtend.errors import MemtendError, UsageError
 from memtend.models import Status
@@ -44,7 +44,7 @@ def check_command(output: str, hook: bool, **options: Any) -> None:
     printers = {"text": _as_text, "json": _as_json, "sarif": _as_sarif, "github": _as_annotations}
     printers[output](report)
     if output != "github":  # GitHub takes commands from standard error too, so there they are escaped annotations
-        report_troubles(report.problems, report.notices)
+        report_problems(report.problems, report.notices)
     sys.exit(0 if hook and report.exit_code == 3 else report.exit_code)
 
 
@@ -78,34 +78,34 @@ def _check(
 def _as_text(report: "CheckReport") -> None:
     show_findings(report.findings)
     if report.findings:
-        say()
-    say(styled(_summary(report), bold=True))
+        echo()
+    echo(styled(_summary(report), bold=True))
     if report.exit_code == 1:
-        say("To mend them: `memtend garden`, then `memtend review`.")
+        echo("To mend them: `memtend garden`, then `memtend review`.")
 
 
 def _as_json(report: "CheckReport") -> None:
-    say_json(report.to_json())
+    echo_json(report.to_json())
 
 
 def _as_sarif(report: "CheckReport") -> None:
     from memtend.checks.formats import to_sarif
 
-    say_json(to_sarif(report))
+    echo_json(to_sarif(report))
 
 
 def _as_annotations(report: "CheckReport") -> None:
     from memtend.checks.formats import annotations
 
     for line in annotations(report):
-        say(line)
-    say(_summary(report))
+        echo(line)
+    echo(_summary(report))
 
 
 def _fail_with_annotation(error: MemtendError) -> None:
     from memtend.checks.formats import annotation
 
-    say(annotation("error", str(error), title="memtend"))
+    echo(annotation("error", str(error), title="memtend"))
     sys.exit(error.exit_code)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from memtend.cli.options import output_format
-from memtend.cli.output import report_troubles, say, say_json
+from memtend.cli.output import echo, echo_json, report_problems
 from memtend.text import count, plain
 
 if TYPE_CHECKING:
@@ -43,12 +43,12 @@ def compare(before: str, after: str, fail_on_regression: bool, output: str) -> N
     tally = _tally(rows)
     notices = _notices(old, new, rows)
     if output == "json":
-        say_json({"before": old.run_id, "after": new.run_id, **tally, "notices": notices, "rows": rows})
+        echo_json({"before": old.run_id, "after": new.run_id, **tally, "notices": notices, "rows": rows})
     else:
-        say(plain(f"Before: {_described(old)}\nAfter:  {_described(new)}\n"))
+        echo(plain(f"Before: {_described(old)}\nAfter:  {_described(new)}\n"))
         _show(rows)
-        say(f"{count(tally['comparisons'], 'comparison')}: {tally['worse']} worse, {tally['better']} better.")
-    report_troubles([], notices)
+        echo(f"{count(tally['comparisons'], 'comparison')}: {tally['worse']} worse, {tally['better']} better.")
+    report_problems([], notices)
     if fail_on_regression:
         if not tally["comparisons"]:
             sys.exit(3)
@@ -85,7 +85,7 @@ def _show(rows: Sequence["Row"]) -> None:
     for rate in dict.fromkeys(row["rate"] for row in rows):
         if moved := [row for row in rows if row["rate"] == rate and row["outcome"] in ("worse", "better")]:
             show_changes(moved, axes)
-            say()
+            echo()
     for outcome, heading in _LEFT_OUT.items():
         if labels := dict.fromkeys(label(row, axes) for row in rows if row["outcome"] == outcome):
-            say(plain("\n  ".join([f"{heading}:", *labels]) + "\n"))
+            echo(plain("\n  ".join([f"{heading}:", *labels]) + "\n"))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from memtend.cli.output import say, styled
+from memtend.cli.output import echo, styled
 from memtend.errors import MemtendError
 from memtend.text import DAY, plain
 
@@ -26,7 +26,7 @@ def demo() -> None:
         shop = _Shop(Path(folder).resolve())
         shop.build()
         _step("An agent wrote these notes two months ago. The code has moved on since.", "cat CLAUDE.md")
-        say(plain(shop.notes))
+        echo(plain(shop.notes))
         shop.show("The finding, with its proof:", "check", expect=1)
         shop.show("The question:", "garden")
         listing = shop.run(sys.executable, "-m", "memtend", "review", "list", "--format", "json")
@@ -36,11 +36,11 @@ def demo() -> None:
         )
         shop.show("The write:", "apply")
         _step("The corrected file:", "cat CLAUDE.md")
-        say(plain(shop.notes))
+        echo(plain(shop.notes))
 
 
 def _step(caption: str, command: str) -> None:
-    say(f"\n{styled(f'# {caption}', dim=True)}\n{styled(f'$ {command}', bold=True)}")
+    echo(f"\n{styled(f'# {caption}', dim=True)}\n{styled(f'$ {command}', bold=True)}")
 
 
 class _Shop:

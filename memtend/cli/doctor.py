@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from memtend.cli.options import garden_options, output_format
-from memtend.cli.output import say, say_json, styled
+from memtend.cli.output import echo, echo_json, styled
 from memtend.errors import MemtendError
 from memtend.text import count, plain
 
@@ -34,10 +34,10 @@ def doctor(paths: tuple[str, ...], repo: str | None, stores: tuple[str, ...], ou
         results.append(result)
         if output == "text":  # as they come, since a model may take minutes
             status = styled(f"{result.status:<8}", fg=_COLOURS.get(result.status))
-            say(f"{status} {styled(f'{result.check}:', bold=True)} {plain(result.message)}")
+            echo(f"{status} {styled(f'{result.check}:', bold=True)} {plain(result.message)}")
     counts = Counter(result.status for result in results)
     if output == "json":
-        say_json(
+        echo_json(
             {
                 "faults": counts["fault"],
                 "warnings": counts["warning"],
@@ -45,5 +45,5 @@ def doctor(paths: tuple[str, ...], repo: str | None, stores: tuple[str, ...], ou
             }
         )
     else:
-        say(styled(f"\n{count(counts['fault'], 'fault')}, {count(counts['warning'], 'warning')}.", bold=True))
+        echo(styled(f"\n{count(counts['fault'], 'fault')}, {count(counts['warning'], 'warning')}.", bold=True))
     sys.exit(MemtendError.exit_code if counts["fault"] else 0)

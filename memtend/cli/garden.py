@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memtend.cli.options import garden_options, output_format
-from memtend.cli.output import announce_prefect, report_troubles, say, say_json, styled
+from memtend.cli.output import announce_prefect, echo, echo_json, report_problems, styled
 from memtend.cli.views import show_summaries, show_write
 
 if TYPE_CHECKING:
@@ -33,10 +33,10 @@ def garden(dry_run: bool, output: str, **given: Any) -> None:
     announce_prefect()
     report = run_garden(**parameters, dry_run=dry_run)
     if output == "json":
-        say_json(report.to_json())
+        echo_json(report.to_json())
     else:
         _show(report)
-    report_troubles(report.problems, report.notices)
+    report_problems(report.problems, report.notices)
     sys.exit(report.exit_code)
 
 
@@ -62,14 +62,14 @@ def garden_parameters(
 def _show(report: "GardenReport") -> None:
 
     if report.writes:
-        say("Written since the last report:")
+        echo("Written since the last report:")
         for entry in report.writes:
             show_write(entry)
-        say()
+        echo()
     show_summaries(report.proposals)
     counts = report.counts
-    say(styled(report.summary, bold=True))
+    echo(styled(report.summary, bold=True))
     if report.dry_run:
-        say("This was a dry run: nothing was applied or asked.")
+        echo("This was a dry run: nothing was applied or asked.")
     elif counts["open"]:
-        say("To answer: `memtend review`.")
+        echo("To answer: `memtend review`.")

@@ -2,7 +2,7 @@
 
 import click
 
-from memtend.cli.output import say
+from memtend.cli.output import echo
 from memtend.errors import UsageError
 from memtend.text import plain
 
@@ -27,4 +27,4 @@ def init() -> None:
         raise UsageError(f"{path} is already there, and was left as it is; edit it or move it aside") from error
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from error
-    say(f"Wrote {plain(path)}")
+    echo(f"Wrote {plain(path)}")

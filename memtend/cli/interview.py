@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import click
 
-from memtend.cli.output import complain, say, styled
+from memtend.cli.output import complain, echo, styled
 from memtend.cli.views import show_change, show_file_changes, show_group, show_question
 from memtend.errors import MemtendError, UsageError
 from memtend.garden.answers import Answer, answer, answer_all, group_answers
@@ -28,14 +28,14 @@ class _QuitError(MemtendError):
 def interview(home: Home, proposals: Sequence[Proposal]) -> None:
     """Ask about each proposal and record the answers, until they run out or the person quits."""
     for retirement in retirements(proposals):
-        say(f"{plain(retirement.question)} If so, answer one of its questions with [w]hole note.")
+        echo(f"{plain(retirement.question)} If so, answer one of its questions with [w]hole note.")
     queue = group_questions(proposals)
     with suppress(_QuitError):
         while queue:
             first = len(proposals) - sum(map(len, queue)) + 1
             group = queue.pop(0)
             numbers = f"Questions {first} to {first + len(group) - 1}" if len(group) > 1 else f"Question {first}"
-            say(styled(f"\n{numbers} of {len(proposals)}", bold=True))
+            echo(styled(f"\n{numbers} of {len(proposals)}", bold=True))
             previews = previews_of(home, group)
             if len(group) > 1:
                 show_group(group, previews)
@@ -57,30 +57,30 @@ def choose(question: str, choices: list[str], at_end: str) -> str:
         click.echo(f"{question} {menu}: ".lstrip(), nl=False)
         line = sys.stdin.readline()
         if not sys.stdin.isatty():
-            say(plain(line.strip()))
+            echo(plain(line.strip()))
         if not line:
             return at_end
         for choice in choices:
             if line.strip().lower() in (choice, choice[0]):
                 return choice
-        say("Type one of the letters in brackets.")
+        echo("Type one of the letters in brackets.")
 
 
 def _mention_overlap(group: Sequence[Proposal], proposals: Sequence[Proposal]) -> None:
     causes = group[0].causes
     if others := sum(causes < proposal.causes for proposal in proposals):
-        say(f"Not included: {count(others, 'memory', 'memories')} with other findings too, asked about separately.")
+        echo(f"Not included: {count(others, 'memory', 'memories')} with other findings too, asked about separately.")
 
 
 def _ask_group(home: Home, group: list[Proposal], previews: dict[str, Preview]) -> list[list[Proposal]]:
     """Ask for one answer to all of them. Return the groups that are still to be asked."""
     repairs = sum(proposal.replacement is not None for proposal in group)
     if 0 < repairs < len(group):
-        say(f"Apply takes the {count(repairs, 'replacement')} shown, and then asks about the rest.")
+        echo(f"Apply takes the {count(repairs, 'replacement')} shown, and then asks about the rest.")
     choices = ["forget", "keep", "replace", "one by one", "skip", "more", "quit"]
     if repairs:
         choices.insert(0, "apply")
-    say()
+    echo()
     while (choice := choose(f"For all {len(group)}:", choices, at_end="quit")) == "more":
         show_group(group, previews, all_evidence=True)
     if choice == "quit":
@@ -122,7 +122,7 @@ def _ask(home: Home, proposal: Proposal, preview: Preview | None) -> bool:
     choices = ["forget", *wider, "keep", "edit", "skip", "more", "quit"]
     if proposal.replacement is not None:
         choices.insert(0, "apply")
-    say()
+    echo()
     choice = choose("", choices, at_end="quit")
     try:
         if choice == "quit":
@@ -166,7 +166,7 @@ def _forget_more(home: Home, proposal: Proposal, removal: Removal) -> bool:
 def _edit_text(proposal: Proposal) -> str | None:
     text = click.edit(f"{proposal.replacement or proposal.memory.text}\n", extension=".md")
     if text is None:
-        say("Nothing was saved.")
+        echo("Nothing was saved.")
         return None
     show_change(proposal.memory.text, text.strip())
     return text

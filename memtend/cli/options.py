@@ -17,7 +17,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 PORT = click.IntRange(0, 65535)
 
 
-class Commands(click.Group):
+class ErrorHandlingGroup(click.Group):
     """A group of commands that ends on our errors with a message and their exit code."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:

@@ -21,12 +21,12 @@ def one_line(text: str) -> str:
     return text.replace("\n", "\\n")
 
 
-def say(line: str = "") -> None:
+def echo(line: str = "") -> None:
     """Print a line to standard output. It must be made of `plain` and `styled` parts."""
     click.echo(line)
 
 
-def say_json(document: object) -> None:
+def echo_json(document: object) -> None:
     """Print one JSON document to standard output."""
     click.echo(json.dumps(document, indent=2))
 
@@ -46,7 +46,7 @@ def announce_prefect() -> None:
         click.echo("Starting Prefect, which takes some seconds; with `memtend serve` running, it need not.", err=True)
 
 
-def report_troubles(problems: Iterable[str], notices: Iterable[str] = ()) -> None:
+def report_problems(problems: Iterable[str], notices: Iterable[str] = ()) -> None:
     """Print the notices and then the problems to standard error, each on one line."""
     for notice in notices:
         complain("note", one_line(notice))

@@ -10,7 +10,7 @@ import click
 from click.core import ParameterSource
 
 from memtend.cli.options import PORT, output_format, proposal_id
-from memtend.cli.output import complain, one_line, report_troubles, say, say_json
+from memtend.cli.output import complain, echo, echo_json, one_line, report_problems
 from memtend.cli.views import show_decisions, show_summaries
 from memtend.cli.writes import carry_out, follow_move
 from memtend.errors import UsageError
@@ -71,20 +71,20 @@ def list_questions(output: str, were_kept: bool, were_decided: bool) -> None:
     else:
         proposals = questions(home)
     if output == "json":
-        say_json({"proposals": [proposal.to_json() for proposal in proposals]})
+        echo_json({"proposals": [proposal.to_json() for proposal in proposals]})
     elif were_decided:
         show_decisions(proposals)
-        say(f"{count(len(proposals), 'decision')} to carry out. `memtend review withdraw ID` takes one back.")
+        echo(f"{count(len(proposals), 'decision')} to carry out. `memtend review withdraw ID` takes one back.")
     elif were_kept:
         show_summaries(proposals)
-        say(f"{len(proposals)} kept. `memtend review reopen ID` has one asked about again.")
+        echo(f"{len(proposals)} kept. `memtend review reopen ID` has one asked about again.")
     else:
         show_summaries(proposals)
         for retirement in retirements(proposals):
-            say(
+            echo(
                 f"{plain(retirement.question)} If so: `memtend review answer {retirement.proposal.id} --forget --note`."
             )
-        say(f"{count(len(proposals), 'question')} open." if proposals else _NONE_OPEN)
+        echo(f"{count(len(proposals), 'question')} open." if proposals else _NONE_OPEN)
     if not (were_kept or were_decided):
         _warn_of_gaps(home)
 
@@ -101,9 +101,9 @@ def withdraw_decision(proposal_id: str) -> None:
     from memtend.home import Home
 
     proposal = withdraw(Home.open(), proposal_id)
-    say(f"Withdrew the decision for {proposal.id} ({_place(proposal)}). It is asked about again while it stands.")
+    echo(f"Withdrew the decision for {proposal.id} ({_place(proposal)}). It is asked about again while it stands.")
     if proposal.decision and proposal.decision.text:
-        say(f"The text was: {plain(proposal.decision.text)}")
+        echo(f"The text was: {plain(proposal.decision.text)}")
 
 
 @review.command("reopen")
@@ -117,7 +117,7 @@ def reopen_question(proposal_id: str) -> None:
     from memtend.garden.answers import reopen
     from memtend.home import Home
 
-    say(f"The next `memtend garden` will look at {_place(reopen(Home.open(), proposal_id))} again.")
+    echo(f"The next `memtend garden` will look at {_place(reopen(Home.open(), proposal_id))} again.")
 
 
 @review.command("answer")
@@ -165,7 +165,7 @@ def _serve_in_browser(port: int) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), serve_page(Home.open(), port) as address:
         complain("note", "until Ctrl-C, the review page is at:")
-        say(address)
+        echo(address)
         while True:
             time.sleep(60)
 
@@ -179,7 +179,7 @@ def _review_in_terminal() -> None:
     _warn_of_gaps(home)
     proposals = questions(home)
     interview(home, proposals)
-    say("" if proposals else _NONE_OPEN)
+    echo("" if proposals else _NONE_OPEN)
     decisions = decided(home)
     if not decisions:
         return
@@ -189,7 +189,7 @@ def _review_in_terminal() -> None:
         seen = {proposal.id: proposal.decision for proposal in decisions}
         carry_out("text", lambda proposal: seen.get(proposal.id) == proposal.decision)
     else:
-        say("The next `memtend apply` or `memtend garden` will.")
+        echo("The next `memtend apply` or `memtend garden` will.")
 
 
 def _warn_of_gaps(home: "Home") -> None:
@@ -200,7 +200,7 @@ def _warn_of_gaps(home: "Home") -> None:
     for status in last_gardens(home):
         for trouble in [*status.problems, *status.warnings]:
             complain("warning", one_line(f"the garden of {status.subject} on {day(status.started_at)}: {trouble}"))
-    report_troubles((), unlisted(home))
+    report_problems((), unlisted(home))
 
 
 def _record(home: "Home", proposal_id: str, given: "Answer", *, is_group: bool, is_of_claim: bool) -> None:
@@ -222,13 +222,13 @@ def _record(home: "Home", proposal_id: str, given: "Answer", *, is_group: bool, 
     decisions = [proposal for proposal in decided(home) if proposal.id in recorded]
     for proposal in decisions:
         assert proposal.decision is not None
-        say(f"Recorded {proposal.decision.action} for {proposal.id} ({plain(one_line(proposal.memory.full_place))}).")
+        echo(f"Recorded {proposal.decision.action} for {proposal.id} ({plain(one_line(proposal.memory.full_place))}).")
     if is_of_claim or given.action == "forget":  # what these do is not plain from what was typed
         show_decisions(decisions)
     if passed_over := len(group) - len(answers):
-        say(f"Passed over {count(passed_over, 'question')} with no replacement.")
-    say(_CARRY_OUT)
-    report_troubles(refusals)
+        echo(f"Passed over {count(passed_over, 'question')} with no replacement.")
+    echo(_CARRY_OUT)
+    report_problems(refusals)
     sys.exit(3 if refusals else 0)
 
 

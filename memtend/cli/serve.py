@@ -9,7 +9,7 @@ import click
 
 from memtend.cli.garden import garden_parameters
 from memtend.cli.options import PORT, garden_options
-from memtend.cli.output import complain, say
+from memtend.cli.output import complain, echo
 from memtend.errors import UsageError
 
 
@@ -54,7 +54,7 @@ def serve(
     with suppress(KeyboardInterrupt), serving(Home.open(), timetable, port, prefect_port) as service:
         complain("note", f'gardening at "{cron}" ({timetable.timezone}). The Prefect UI is at {service.prefect}')
         complain("note", "the review page is at:")
-        say(service.page)
+        echo(service.page)
         service.watch()
 
 

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 
 from memtend.audit.results import Results
 from memtend.audit.tables import STAGES, Row, bounds, by_label, distinguishing_axes, label, percent
-from memtend.cli.output import say, styled
+from memtend.cli.output import echo, styled
 from memtend.text import plain
 
 _ROW_AXES = ("probe", "pressure")  # the other axes go in headings, which keeps a table within 80 columns
@@ -25,7 +25,7 @@ def show_summary(results: Results) -> None:
     """Print an audit's rates, where its items were lost, and any decay across gaps."""
     rows = results.records("summary")
     if not rows:
-        say("No trials were run.")
+        echo("No trials were run.")
         return
     columns = [_Column("trials", lambda row: f"{row['trials']:,}", right=True)]
     if results.problems:
@@ -37,16 +37,16 @@ def show_summary(results: Results) -> None:
     axes = distinguishing_axes(rows)
     _show_table(rows, columns, axes)
     if any(row["lost_in_storing"] is not None for row in rows):
-        say()
+        echo()
         with_records = [row for row in rows if row["lost_in_writing"] is not None]
         _show_table(with_records, [_losses(stage, words) for stage, words in STAGES.items()], axes, "items lost")
     for title, curve in by_label(results.records("decay"), axes).items():
-        say(f"\n{styled(title, bold=True)}, after each gap: {', '.join(percent(row['retention']) for row in curve)}")
-    say()
+        echo(f"\n{styled(title, bold=True)}, after each gap: {', '.join(percent(row['retention']) for row in curve)}")
+    echo()
     footnote = "95% intervals in brackets."
     if results.problems:
         footnote += " Errors are left out of the rates."
-    say(styled(footnote, dim=True))
+    echo(styled(footnote, dim=True))
 
 
 def show_changes(rows: Sequence[Row], axes: Sequence[str]) -> None:
@@ -85,11 +85,11 @@ def _show_table(rows: Sequence[Row], columns: Sequence[_Column], axes: Sequence[
     inner = [axis for axis in axes if axis in _ROW_AXES]
     columns = [_Column(title, lambda row: f"  {label(row, inner)}"), *columns]
     layout = [(column, _width(column, rows)) for column in columns]
-    say(styled("  ".join(_padded(column.title, column, width) for column, width in layout).rstrip(), dim=True))
+    echo(styled("  ".join(_padded(column.title, column, width) for column, width in layout).rstrip(), dim=True))
     for heading, section in by_label(rows, [axis for axis in axes if axis not in inner]).items():
-        say(styled(heading, bold=True))
+        echo(styled(heading, bold=True))
         for row in section:
-            say("  ".join(_cell(row, column, width) for column, width in layout).rstrip())
+            echo("  ".join(_cell(row, column, width) for column, width in layout).rstrip())
 
 
 def _width(column: _Column, rows: Sequence[Row]) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memtend.cli.output import one_line, say, styled
+from memtend.cli.output import echo, one_line, styled
 from memtend.garden.causes import adds_to, group_findings, group_questions, plainest_of, shared_findings
 from memtend.models import Finding, Memory, Status
 from memtend.text import HELD, Pieces, age, plain, timestamp, word_diff
@@ -29,7 +29,7 @@ def show_findings(findings: Iterable[tuple[Memory, Finding]]) -> None:
     groups = group_findings(findings)
     for number, group in enumerate(groups):
         if number and (len(group) > 1 or len(groups[number - 1]) > 1):
-            say()
+            echo()
         if len(group) > 1:
             _show_cause(group)
         else:
@@ -40,7 +40,7 @@ def show_change(old: str, new: str) -> None:
     """Print the two texts, with the words that differ picked out."""
     if old == new:
         for line in old.split("\n"):
-            say(f"    {plain(line)}")
+            echo(f"    {plain(line)}")
         return
     removed, added = word_diff(old, new)
     if old:
@@ -55,17 +55,17 @@ def show_summaries(proposals: Sequence["Proposal"]) -> None:
     for group in group_questions(proposals):
         if len(group) > 1:
             _show_members(group, previews)
-            say(styled(f"To answer all {len(group)}: `memtend review answer {group[0].id} --group ...`", dim=True))
+            echo(styled(f"To answer all {len(group)}: `memtend review answer {group[0].id} --group ...`", dim=True))
         else:
             _show_summary(group[0], group[0].findings, previews)
-        say()
+        echo()
 
 
 def show_file_changes(changes: Iterable["FileChange"]) -> None:
     """Print the lines of each file before and after."""
     for change in changes:
         name = one_line(_from_here(change.path))
-        say(styled(f"  {name} is deleted" if change.deletes else f"  {name}", dim=True))
+        echo(styled(f"  {name} is deleted" if change.deletes else f"  {name}", dim=True))
         show_change(change.before, change.after)
 
 
@@ -77,9 +77,9 @@ def show_decisions(proposals: Sequence["Proposal"]) -> None:
         assert decision is not None
         extent = f" the {decision.extent}" if decision.shown else ""
         what = f"{decision.action}{extent}, by {decision.by}"
-        say(f"{styled(proposal.id, bold=True)}  {styled(_place(memory), fg='cyan')}  {plain(what)}")
+        echo(f"{styled(proposal.id, bold=True)}  {styled(_place(memory), fg='cyan')}  {plain(what)}")
         if proposal.suspended:
-            say(styled(f"  {HELD}", fg="yellow"))
+            echo(styled(f"  {HELD}", fg="yellow"))
         preview = previews.get(memory.id)
         removal = preview.removal(decision.extent) if preview else None
         if removal and removal.digest == decision.shown:
@@ -90,13 +90,13 @@ def show_decisions(proposals: Sequence["Proposal"]) -> None:
             show_change(memory.text, proposal.new_text or "")
             if decision.action == "forget" and preview:
                 _show_forgetting(preview.beyond, preview)
-        say()
+        echo()
 
 
 def show_group(group: Sequence["Proposal"], previews: dict[str, "Preview"], *, all_evidence: bool = False) -> None:
     """Print questions that are to be answered together, with their evidence."""
     _show_members(group, previews, with_verdicts=True)
-    say()
+    echo()
     _show_evidence("\n".join(dict.fromkeys(proposal.evidence for proposal in group)), all_evidence)
 
 
@@ -104,18 +104,18 @@ def show_question(proposal: "Proposal", preview: "Preview | None", *, all_eviden
     """Print one question in full, with its evidence."""
     memory = proposal.memory
     written = f", written {age(time.time() - proposal.written_at)}" if proposal.written_at else ""
-    say(f"{styled(_place(memory), fg='cyan', bold=True)}{styled(f'  ({proposal.id}{written})', dim=True)}")
+    echo(f"{styled(_place(memory), fg='cyan', bold=True)}{styled(f'  ({proposal.id}{written})', dim=True)}")
     if memory.headings:
-        say(styled(f"  under {' > '.join(memory.headings)}", dim=True))
-    say()
+        echo(styled(f"  under {' > '.join(memory.headings)}", dim=True))
+    echo()
     show_change(memory.text, proposal.replacement or memory.text)
     _show_consequences(proposal, preview)
     if preview and preview.rest:
-        say(styled("  The rest of the note, which may lean on it:", dim=True))
+        echo(styled("  The rest of the note, which may lean on it:", dim=True))
         show_change(preview.rest, preview.rest)
-    say()
+    echo()
     for finding in proposal.findings:
-        say(f"  {_describe(finding)}")
+        echo(f"  {_describe(finding)}")
     _show_verdict(proposal)
     _show_evidence(proposal.evidence, all_evidence)
 
@@ -124,7 +124,7 @@ def show_write(entry: "JournalEntry", *, in_full: bool = False) -> None:
     """Print a line for a write. `in_full` adds who made it, when, and the texts."""
     when = styled(f"  {timestamp(entry.at)} by {entry.by}", dim=True) if in_full else ""
     where = styled(_place(entry.memory), fg="cyan")
-    say(f"{styled(entry.proposal_id, bold=True)}  {_PAST_TENSE[entry.action]} {where}{when}")
+    echo(f"{styled(entry.proposal_id, bold=True)}  {_PAST_TENSE[entry.action]} {where}{when}")
     if entry.beyond:
         show_file_changes(entry.beyond)
     elif in_full:
@@ -149,18 +149,18 @@ def _describe(finding: Finding) -> str:
 
 
 def _show_finding(memory: Memory, finding: Finding) -> None:
-    say(f"{styled(_place(memory, finding.line), fg='cyan')}: {_describe(finding)}")
+    echo(f"{styled(_place(memory, finding.line), fg='cyan')}: {_describe(finding)}")
     if finding.edits:
-        say(f"    fix: {_fix(finding)}")
+        echo(f"    fix: {_fix(finding)}")
 
 
 def _show_cause(group: Sequence[tuple[Memory, Finding]]) -> None:
     plainest = plainest_of(finding for _, finding in group)
-    say(f"{_describe(plainest)} ({len(group)} places)")
+    echo(f"{_describe(plainest)} ({len(group)} places)")
     for memory, finding in group:
         words = _fix(finding) if finding.edits else plain(finding.claim)
         detail = f": {plain(one_line(finding.detail))}" if adds_to(finding, [plainest]) else ""
-        say(f"{styled(_place(memory, finding.line), fg='cyan')}: {words}{detail}")
+        echo(f"{styled(_place(memory, finding.line), fg='cyan')}: {words}{detail}")
 
 
 def _fix(finding: Finding) -> str:
@@ -173,7 +173,7 @@ def _show_side(sign: str, colour: str, pieces: Pieces) -> None:
     for text, differs in pieces:
         marked.append("\n".join(styled(part, fg=colour, reverse=differs) for part in text.split("\n")))
     for line in "".join(marked).split("\n"):
-        say(f"  {styled(sign, fg=colour)} {line}")
+        echo(f"  {styled(sign, fg=colour)} {line}")
 
 
 def _previews(proposals: Sequence["Proposal"]) -> dict[str, "Preview"]:
@@ -184,33 +184,33 @@ def _previews(proposals: Sequence["Proposal"]) -> dict[str, "Preview"]:
 
 
 def _show_summary(proposal: "Proposal", findings: Iterable[Finding], previews: dict[str, "Preview"]) -> None:
-    say(f"{styled(proposal.id, bold=True)}  {styled(_place(proposal.memory), fg='cyan')}")
+    echo(f"{styled(proposal.id, bold=True)}  {styled(_place(proposal.memory), fg='cyan')}")
     for finding in findings:
-        say(f"  {_describe(finding)}")
+        echo(f"  {_describe(finding)}")
     show_change(proposal.memory.text, proposal.replacement or proposal.memory.text)
     _show_consequences(proposal, previews.get(proposal.memory.id))
 
 
 def _show_consequences(proposal: "Proposal", preview: "Preview | None") -> None:
     for finding in proposal.unmended:
-        say(f"  The replacement leaves {styled(one_line(finding.claim), bold=True)} as it is.")
+        echo(f"  The replacement leaves {styled(one_line(finding.claim), bold=True)} as it is.")
     if preview:
         _show_forgetting(preview.changes, preview)
 
 
 def _show_forgetting(changes: Sequence["FileChange"], preview: "Preview") -> None:
     if changes:
-        say("  Forgetting it makes this whole change:")
+        echo("  Forgetting it makes this whole change:")
         show_file_changes(changes)
     if preview.leaves_empty and not any(change.deletes for change in changes):
-        say(f"  Forgetting it leaves “{plain(preview.leaves_empty)}” with nothing under it.")
+        echo(f"  Forgetting it leaves “{plain(preview.leaves_empty)}” with nothing under it.")
 
 
 def _show_members(group: Sequence["Proposal"], previews: dict[str, "Preview"], *, with_verdicts: bool = False) -> None:
     """What the questions share, once, and then each memory in full."""
     shared = shared_findings(group)
     for finding in shared:
-        say(f"{_describe(finding)} ({len(group)} memories)")
+        echo(f"{_describe(finding)} ({len(group)} memories)")
     for proposal in group:
         _show_summary(proposal, (finding for finding in proposal.findings if adds_to(finding, shared)), previews)
         if with_verdicts:
@@ -220,12 +220,12 @@ def _show_members(group: Sequence["Proposal"], previews: dict[str, "Preview"], *
 def _show_verdict(proposal: "Proposal") -> None:
     if judgement := proposal.judgement:
         verdict = f"{judgement.model} says {judgement.verdict.replace('_', ' ')} ({judgement.confidence} confidence)"
-        say(f"  {styled(verdict, fg='magenta')}: {plain(judgement.reason)}")
+        echo(f"  {styled(verdict, fg='magenta')}: {plain(judgement.reason)}")
 
 
 def _show_evidence(evidence: str, in_full: bool) -> None:
     lines = evidence.splitlines()
     for line in lines if in_full else lines[:_EVIDENCE_LINES]:
-        say(f"    {styled(line, fg={'+': 'green', '-': 'red'}.get(line[:1]), dim=True)}")
+        echo(f"    {styled(line, fg={'+': 'green', '-': 'red'}.get(line[:1]), dim=True)}")
     if not in_full and len(lines) > _EVIDENCE_LINES:
-        say(styled(f"    ({len(lines) - _EVIDENCE_LINES} more lines: press m)", dim=True))
+        echo(styled(f"    ({len(lines) - _EVIDENCE_LINES} more lines: press m)", dim=True))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from memtend.cli.options import output_format, proposal_id
-from memtend.cli.output import report_troubles, say, say_json
+from memtend.cli.output import echo, echo_json, report_problems
 from memtend.cli.views import show_write
 from memtend.text import count
 
@@ -42,12 +42,12 @@ def history(output: str) -> None:
     follow_move()
     entries = list_writes(Home.open())
     if output == "json":
-        say_json({"writes": [entry.to_json() for entry in entries]})
+        echo_json({"writes": [entry.to_json() for entry in entries]})
         return
     for entry in entries:
         show_write(entry, in_full=True)
     if not entries:
-        say("Nothing has been written.")
+        echo("Nothing has been written.")
 
 
 @click.command("undo")
@@ -72,8 +72,8 @@ def undo_command(proposal_id: str, group: bool) -> None:
     for entry in entries:
         show_write(entry, in_full=True)
     if entries:
-        say("An undo counts as keep. `memtend review reopen ID` has the memory asked about again.")
-    report_troubles(problems)
+        echo("An undo counts as keep. `memtend review reopen ID` has the memory asked about again.")
+    report_problems(problems)
     sys.exit(3 if problems else 0)
 
 
@@ -82,7 +82,7 @@ def follow_move() -> None:
     from memtend.garden.moves import follow_move_here
     from memtend.home import Home
 
-    report_troubles((), follow_move_here(Home.open()))
+    report_problems((), follow_move_here(Home.open()))
 
 
 def carry_out(output: str, only: Callable[["Proposal"], bool]) -> None:
@@ -94,11 +94,11 @@ def carry_out(output: str, only: Callable[["Proposal"], bool]) -> None:
     if output == "json":
         writes = [entry.to_json() for entry in applied.writes]
         counts = {"applied": len(writes), "kept": len(applied.kept)}
-        say_json(counts | {"problems": applied.problems, "notices": applied.notices, "writes": writes})
+        echo_json(counts | {"problems": applied.problems, "notices": applied.notices, "writes": writes})
     else:
         for entry in applied.writes:
             show_write(entry)
         reversal = " `memtend undo ID` reverses a write." if applied.writes else ""
-        say(f"{count(len(applied.writes), 'write')} made, {len(applied.kept)} kept.{reversal}")
-    report_troubles(applied.problems, applied.notices)
+        echo(f"{count(len(applied.writes), 'write')} made, {len(applied.kept)} kept.{reversal}")
+    report_problems(applied.problems, applied.notices)
     sys.exit(3 if applied.problems else 0)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from memtend.cli.options import Commands
-from memtend.cli.output import report_troubles
+from memtend.cli.options import ErrorHandlingGroup
+from memtend.cli.output import report_problems
 from memtend.clients.http import retried
 from memtend.errors import UsageError
 
@@ -21,7 +21,7 @@ _KEY_VARIABLE = "GAPCHECK_KEY"
 _HEADLINE = ("condition", "n_items", "recalled", "retention")
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=ErrorHandlingGroup, context_settings={"help_option_names": ["-h", "--help"]})
 def main() -> None:
     """Test whether facts survive a gap between two conversations. `memtend audit` does more."""
 
@@ -46,7 +46,7 @@ def audit(items: str, condition: str, out: Path, base: str | None, model: str | 
 
     notes: list[str] = []
     facts = read_items(find_items(items, Path()), notes)
-    report_troubles([], notes)
+    report_problems([], notes)
     if not base or not model:
         raise UsageError("name a server and a model with --base and --model, or GAPCHECK_BASE and GAPCHECK_MODEL")
     if not out.resolve().parent.is_dir():

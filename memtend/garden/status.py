@@ -21,7 +21,7 @@ _MAX_MESSAGES = 20
 
 
 @contextmanager
-def recorded(home: Home, subject: str, *, is_dry: bool) -> Iterator[LastGarden]:
+def record_status(home: Home, subject: str, *, is_dry: bool) -> Iterator[LastGarden]:
     """Yield the status for a garden to fill in, and save it when the block ends.
 
     It is saved first as unfinished, which is how a killed run is known. A dry run's is never saved.

@@ -3,7 +3,7 @@
 import httpx
 import pytest
 
-from memtend.garden.status import last_gardens, recorded
+from memtend.garden.status import last_gardens, record_status
 from memtend.home import Home
 from tests.support.processes import free_port
 from tests.support.settings import configure
@@ -61,11 +61,11 @@ def test_a_dry_run_does_not_say_that_it_asked(shop, memtend, prefect_server):
 
 def test_a_run_that_never_finished_is_told_apart_from_one_that_is_running():
     home = Home.open()
-    killed = recorded(home, "shop", is_dry=False)
+    killed = record_status(home, "shop", is_dry=False)
     killed.__enter__()
 
     assert [status.problems for status in last_gardens(home)] == [["the run was cut off before it had finished"]]
 
-    with recorded(home, "blog", is_dry=False):
+    with record_status(home, "blog", is_dry=False):
         pass
     assert [status.subject for status in last_gardens(home)] == ["blog", "shop"]

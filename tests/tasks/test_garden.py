@@ -17,7 +17,7 @@ from tests.support.settings import configure
 from tests.support.stores import WayminderAgent
 from tests.support.wayminder import Wayminder
 
-# A store's client repeats a call this often before the task hears of the fault.
+# A store's client repeats a read this often before the task hears of the fault.
 CLIENT_ATTEMPTS = len(TransientError.RETRY_DELAYS) + 1
 
 
@@ -79,7 +79,7 @@ def test_a_store_that_stays_down_is_a_problem_after_the_last_attempt(wayminder, 
 def test_a_decision_that_could_not_be_written_is_written_on_the_next_attempt(wayminder, memtend, prefect_server):
     memtend.garden()
     memtend.answer("--apply")
-    wayminder.inject(mcp.SERVER_ERROR, "supersede", times=CLIENT_ATTEMPTS)
+    wayminder.inject(mcp.SERVER_ERROR, "supersede")
 
     report = memtend.garden()
 
@@ -105,11 +105,11 @@ def test_claims_are_extracted_again_only_when_a_memory_or_a_setting_has_changed(
 
     assert garden() == ("Completed", 3)
     assert garden() == ("Cached", 3)
-    shop.commit({"src/export.py": "back = True\n"})
-    assert garden() == ("Cached", 2)
+    shop.commit({"src/cart.py": "ITEMS = []\n"})
+    assert garden() == ("Cached", 3)
     shop.commit({"AGENTS.md": "Connect through `src/db.py`.\n"})
-    assert garden() == ("Completed", 3)
-    assert garden("--host-suffix", "corp.test") == ("Completed", 3)
+    assert garden() == ("Completed", 4)
+    assert garden("--host-suffix", "corp.test") == ("Completed", 4)
 
 
 def test_the_cache_holds_no_secret_from_the_settings(shop, memtend, prefect_server):

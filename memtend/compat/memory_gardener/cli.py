@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Literal, NoReturn
 
 from memtend import __version__
-from memtend.cli.output import say, say_json
+from memtend.cli.output import echo, echo_json
 from memtend.compat.memory_gardener.config import Environment, Flags, Policy, configure, open_home, state_file
 from memtend.compat.memory_gardener.report import GardenerReport, post_failure, post_report
 from memtend.errors import MemtendError, UsageError
@@ -28,7 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         print(plain(error), file=sys.stderr)
         sys.exit(_FAILED)
     if flags.version:
-        say(__version__)
+        echo(__version__)
         sys.exit(0)
     try:
         sys.exit(_publish(_garden(flags), flags))
@@ -70,9 +70,9 @@ def _publish(report: GardenerReport, flags: Flags) -> int:
         _log("WARN", problem)
     _log("INFO", "run finished", **report.counts)
     if flags.json:
-        say_json(report.to_json())
+        echo_json(report.to_json())
     else:
-        say(plain("\n".join(report.lines())))
+        echo(plain("\n".join(report.lines())))
     return _INCOMPLETE if report.problems else 0
 
 
