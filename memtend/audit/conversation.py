@@ -56,7 +56,7 @@ class Conversation:
         self._stored: str | None = None
         self._retrieved: str | None = None
 
-    def echo(self, step: str, prompt: str, **values: str) -> str:
+    def say(self, step: str, prompt: str, **values: str) -> str:
         """Send a prompt and return the reply. `prompt` names a template; `values` add to or replace the usual ones."""
         pressure = self._templates.pressures[self._cell.pressure] if self._cell.pressure else ""
         usual = {"items": bullet_list(self.items), "count": str(len(self.items)), "pressure": pressure}
@@ -66,7 +66,7 @@ class Conversation:
 
     def write(self, step: str, prompt: str, **values: str) -> None:
         """Send a prompt and keep the reply as the record: as a note, or in the store with a memory for each line."""
-        self._note = self.echo(step, prompt, **values)
+        self._note = self.say(step, prompt, **values)
         self._turns[-1] = replace(self._turns[-1], is_record=True)
         if self._scratch is not None:
             lines = [_BULLET.sub("", line).strip() for line in self._note.splitlines()]
