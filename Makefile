@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lint
+.PHONY: demo test test-quick lint
 
 demo: .venv/.installed
 	@$(BIN)/memtend demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+	$(PYTEST)
+
+test-quick: .venv/.installed-dev
+	MEMTEND_TEST_TOOLS= $(PYTEST) --quick -rfE
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -19,10 +23,10 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "memtend needs Python 3.11 or later: make PYTHON=...")'
 	$(PYTHON) -m venv .venv
 
-.venv/.installed: pyproject.toml | $(BIN)/python
+.venv/.installed: pyproject.toml setup.py | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	@touch $@
 
-.venv/.installed-dev: pyproject.toml | $(BIN)/python
+.venv/.installed-dev: pyproject.toml setup.py | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	@touch $@ .venv/.installed

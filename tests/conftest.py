@@ -17,6 +17,19 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+# They would store and scan every event of every test's run, which no test looks at.
+UNUSED_SERVICES = ("EVENT_PERSISTER", "TRIGGERS", "LATE_RUNS", "FOREMAN", "PAUSE_EXPIRATIONS")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out the tests that are marked slow or need Prefect")
+
+
+def pytest_runtest_setup(item):
+    if item.config.getoption("quick") and item.get_closest_marker("slow"):
+        pytest.skip("it is slow")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
@@ -47,9 +60,12 @@ def _own_folders(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def prefect_server(tmp_path_factory, _without_the_users_setup):
+def prefect_server(request, tmp_path_factory, _without_the_users_setup):
     """One server for all the flows that this process runs, since starting one takes many seconds."""
-    with prefect.prefect_server(tmp_path_factory.mktemp("prefect")) as variables, pytest.MonkeyPatch.context() as patch:
+    if request.config.getoption("quick"):
+        pytest.skip("it needs a Prefect server")
+    server = prefect.prefect_server(tmp_path_factory.mktemp("prefect"), UNUSED_SERVICES)
+    with server as variables, pytest.MonkeyPatch.context() as patch:
         for name, value in variables.items():
             patch.setenv(name, value)
         yield variables["PREFECT_API_URL"]

@@ -13,6 +13,8 @@ from tests.support.harnesses import llm_commands
 from tests.support.model_servers import llama_server
 from tests.support.processes import have_ended, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 def harness(habit):
     return shlex.join([sys.executable, "-S", str(Path(__file__).with_name("harness.py")), habit])

@@ -7,6 +7,8 @@ from memtend.audit.results import compare
 from memtend.cli.compare import compare as command
 from tests.support.transcripts import NOTHING, WRONG_CODE, run, trial, trials
 
+pytestmark = pytest.mark.slow
+
 
 def outcomes(before, after):
     return compare(run(*before), run(*after))["outcome"].tolist()

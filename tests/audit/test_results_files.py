@@ -8,6 +8,8 @@ from memtend.audit.results import Results
 from memtend.errors import UsageError
 from tests.support.transcripts import EVERYTHING, WRONG_CODE, run, trial
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def folder(tmp_path):

@@ -20,6 +20,8 @@ from memtend.stores.registry import open_record_store
 from tests.support.mcp import DROP, LOSE_REPLY, SERVER_ERROR
 from tests.support.stores import agents_store
 
+pytestmark = pytest.mark.slow
+
 KINDS = ["markdown", "mem0", "mcp-memory", "wayminder"]
 THEIRS = "The harbour gate code is 1111"
 GATE, FERRY = "The harbour gate code is 7342", "Zoë's ferry leaves at dawn"

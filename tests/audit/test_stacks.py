@@ -12,6 +12,8 @@ from tests.support.model_servers import llama_server, matrix
 from tests.support.settings import configure
 from tests.support.stores import agents_store
 
+pytestmark = pytest.mark.slow
+
 STAGES = ("writing", "storing", "retrieval", "reading")
 
 

@@ -20,6 +20,8 @@ from tests.support.endpoint import Response, ScriptedEndpoint, completion
 from tests.support.prefect import ask_prefect
 from tests.support.processes import free_port, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def server():

@@ -12,6 +12,8 @@ from pre_commit.clientlib import load_manifest
 
 from tests.support.repository import Repository, source
 
+pytestmark = pytest.mark.slow
+
 MANIFEST = Path(__file__).parents[2] / ".pre-commit-hooks.yaml"
 FILES = {"src/db.py": source("db"), "src/app.py": source("app"), "CLAUDE.md": "See `src/db.py`.\n"}
 

@@ -22,6 +22,8 @@ from tests.support.processes import have_ended, wait_until
 from tests.support.serving import serving
 from tests.support.webhook import Webhook
 
+pytestmark = pytest.mark.slow
+
 NEVER = ("--cron", "0 3 1 1 *")
 
 

@@ -16,6 +16,8 @@ from tests.support.prefect import ask_prefect
 from tests.support.processes import have_ended, wait_until
 from tests.support.serving import serving
 
+pytestmark = pytest.mark.slow
+
 EVERY_TEN_SECONDS = "* * * * * */10"
 
 

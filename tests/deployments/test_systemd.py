@@ -12,6 +12,8 @@ import pytest
 
 from memtend.cli import main
 
+pytestmark = pytest.mark.slow
+
 MANUAL = Path(__file__).parents[2] / "docs/nightly.md"
 
 

@@ -8,6 +8,8 @@ from tests.support.endpoint import OUTPUT_LIMIT, Response, ScriptedEndpoint, com
 from tests.support.model_servers import llama_server, ollama
 from tests.support.settings import configure
 
+pytestmark = pytest.mark.slow
+
 VERDICT = '{"verdict": "still_true", "confidence": "high", "reason": "It does.", "edits": []}'
 
 

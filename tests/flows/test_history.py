@@ -4,12 +4,15 @@ import json
 import sqlite3
 from contextlib import closing
 
+import pytest
 from filelock import FileLock
 
 from tests.support.cli import run_apart
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.prefect import ask_prefect
 from tests.support.processes import free_port
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_plain_run_keeps_every_task_in_our_home_whatever_the_repository_says(shop, model, tmp_path):

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.repository import Repository, source
 
+pytestmark = pytest.mark.slow
+
 STALE, MENDED = (f"- Queries are in `{path}`.\n" for path in ("src/db.py", "src/storage/db.py"))
 
 

@@ -11,7 +11,10 @@ from tests.support.cli import run_apart
 from tests.support.endpoint import ScriptedEndpoint, completion
 from tests.support.repository import source
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory"),
+]
 
 MEBIBYTE = 2**20
 CAPPED = f"""

@@ -11,6 +11,8 @@ from tests.released.scenes import NOTES, RECORDS, moved
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.taskboard import APPLY, Taskboard
 
+pytestmark = pytest.mark.slow
+
 
 class Upgraded:
     """A repository, its stores and the ledger, as an earlier commit left them. See `record_ledger` for the story."""

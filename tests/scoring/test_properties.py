@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
@@ -5,6 +6,8 @@ from memtend.audit.items import generate_items
 from memtend.clients.llm import strip_reasoning
 from memtend.scoring import score
 from memtend.scoring.normalize import visible
+
+pytestmark = pytest.mark.slow
 
 LAYOUTS = [
     lambda pairs: "\n".join(f"{label}: {value}" for label, value in pairs),

@@ -16,6 +16,8 @@ from tests.support.mem0 import mem0_store
 from tests.support.opensearch import OpenSearch
 from tests.support.settings import configure
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def agent(tmp_path):

@@ -9,6 +9,8 @@ from tests.support.repository import Repository, source
 from tests.support.settings import configure
 from tests.support.wayminder import Wayminder
 
+pytestmark = pytest.mark.slow
+
 OLD, NEW = "Queries are in src/db.py.", "Queries are in src/storage/db.py."
 
 

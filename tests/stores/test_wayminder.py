@@ -19,6 +19,8 @@ from memtend.stores.wayminder import WayminderStore
 from tests.support import mcp
 from tests.support.wayminder import Wayminder
 
+pytestmark = pytest.mark.slow
+
 SHOP = "repo:shop"
 LONG = "The shop is built with make and then deployed by the release script from the main branch on every Monday"
 FAULTS = {"lost": mcp.LOSE_REPLY, "dropped": mcp.DROP, "500": mcp.SERVER_ERROR, "429": mcp.too_many(0)}

@@ -22,7 +22,7 @@ def ask_prefect(url, body=None):
 
 
 @contextmanager
-def prefect_server(home):
+def prefect_server(home, idle_services=()):
     """Yields the variables that point a client at it."""
     home.mkdir(exist_ok=True)
     port = free_port()
@@ -36,9 +36,10 @@ def prefect_server(home):
         "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
         "DO_NOT_TRACK": "1",
     }
+    idle = {f"PREFECT_SERVER_SERVICES_{service}_ENABLED": "false" for service in idle_services}
     command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
     with (home / "log").open("w") as log:
-        server = subprocess.Popen(command, cwd=home, env=os.environ | settings, stdout=log, stderr=log)
+        server = subprocess.Popen(command, cwd=home, env=os.environ | settings | idle, stdout=log, stderr=log)
         try:
             wait_until(lambda: httpx.get(f"{settings['PREFECT_API_URL']}/health", trust_env=False).is_success, 180)
             yield settings

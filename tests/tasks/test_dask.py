@@ -19,6 +19,8 @@ from tests.support.endpoint import Response, ScriptedEndpoint
 from tests.support.prefect import ask_prefect
 from tests.support.processes import free_port, wait_until
 
+pytestmark = pytest.mark.slow
+
 UNSURE = {"verdict": "unsure", "confidence": "low", "reason": "", "edits": []}
 RECORD = ("--model", "honest", "--probe", "record")
 
@@ -86,7 +88,7 @@ def assert_plan_probes_score_report(api, cells, calls_on_workers=0):
     tasks = graph(api, cells + calls_on_workers + 4)
     probes = [name for name, before in tasks if "trial" in name and before == {"plan"}]
     assert len(probes) == len(set(probes)) == cells
-    assert dict(tasks)["score"] == {"plan", *probes}
+    assert dict(tasks)["score"] == set(probes)
     assert "score" in dict(tasks)["report"]
     calls = [before for name, before in tasks if name.endswith("on a worker")]
     assert len(calls) == calls_on_workers
@@ -107,7 +109,7 @@ def test_reviews_run_on_the_workers_at_once_and_a_cached_one_needs_no_cluster(
     tasks, reviews = graph(prefect_server, 17), {f"review CLAUDE.md:{line} with m" for line in (1, 2)}
     assert ["triage" in before for name, before in tasks if name in reviews] == [True, True]
     assert {one for name, before in tasks if name == "ask m on a worker" for one in before} >= reviews
-    assert reviews < dict(tasks)["open questions"]
+    assert reviews == dict(tasks)["open questions"]
     request.getfixturevalue("impatient")
     nowhere = ("--scheduler", f"tcp://127.0.0.1:{free_port()}")
     assert (memtend.garden(*flags, *nowhere)["judged"], len(server.requests)) == (2, 2)

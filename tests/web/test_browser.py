@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pytest
+
 from memtend.audit.results import Results
 from memtend.garden.ledger import Ledger
 from memtend.garden.models import Judgement
@@ -10,6 +12,8 @@ from memtend.home import Home
 from tests.support.browser import browser_page
 from tests.support.transcripts import trial
 from tests.web.conftest import NOTES
+
+pytestmark = pytest.mark.slow
 
 HOSTILE = '</textarea><img src=x onerror="document.title=1"><script>document.title=1</script>{{ 7*7 }}\u202e\x1b'
 

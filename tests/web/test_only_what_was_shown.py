@@ -1,5 +1,7 @@
 """On the page, in a real Chromium: nothing is answered or written that the person did not see."""
 
+import pytest
+
 from memtend.garden.questions import decided
 from memtend.home import Home
 from tests.support.browser import browser_page
@@ -9,6 +11,8 @@ from tests.support.settings import configure
 from tests.support.stores import agents_store
 from tests.web.conftest import NOTES
 from tests.web.test_browser import click, press
+
+pytestmark = pytest.mark.slow
 
 
 def decisions():

@@ -14,6 +14,8 @@ from memtend.home import Home
 from memtend.web import serve_page
 from tests.web.conftest import form, signed_in
 
+pytestmark = pytest.mark.slow
+
 
 def get(url, **options):
     return httpx.get(url, trust_env=False, **options)

@@ -12,6 +12,8 @@ from memtend.errors import MemtendError
 from memtend.garden.models import Judgement
 from tests.audit.calibrate.histories import shop
 
+pytestmark = pytest.mark.slow
+
 UNCALLED = Endpoint("http://127.0.0.1:1", "m")
 
 

@@ -9,6 +9,8 @@ from memtend.clients.llm import Message, chat, estimate_tokens
 from memtend.errors import BadReplyError, ModelRefusedError
 from tests.support.model_servers import llama_server, ollama
 
+pytestmark = pytest.mark.slow
+
 # Ollama reads a whole context of an over-long prompt, which takes a CPU long unless the context is small.
 CONTEXT_TOKENS = 256
 OVER_LONG = Message("user", "word " * 3000)

@@ -10,6 +10,8 @@ from memtend.errors import ReplyLostError, ServerRefusedError, ServerUnreachable
 from tests.support import mcp
 from tests.support.mcp import STRING, Fault, Reply, StandIn, ToolFailure, schema
 
+pytestmark = pytest.mark.slow
+
 TOOLS = {"note": schema("text", text=STRING, name=STRING), "fail": schema("text", text=STRING)}
 
 

@@ -7,6 +7,8 @@ import pytest
 from memtend.clients.mcp import StdioServer
 from memtend.errors import ReplyLostError, ServerRefusedError, ServerUnreachableError
 
+pytestmark = pytest.mark.slow
+
 CHILD = """
 import json, os, sys, time
 print("starting up", file=sys.stderr)

@@ -12,6 +12,8 @@ from tests.support.gardener import DB, EXPORT, MOVED_DB, POOL, fleetglass, signa
 from tests.support.processes import free_port
 from tests.support.watching import Watched
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("flags", [["-version"], ["--version"], ["-json=false", "-version=T", "--"]])
 def test_flags_take_one_dash_or_two_and_a_value(site, flags):

@@ -8,6 +8,8 @@ import pytest
 from tests.support.gardener import DB, EXPORT, MOVED_DB, POOL, go_time, signals
 from tests.support.taskboard import APPLY, FORGET, KEEP
 
+pytestmark = pytest.mark.slow
+
 HOST = "host_unresolvable|ci.corp.test|"
 
 

@@ -12,6 +12,8 @@ from tests.support.processes import free_port
 from tests.support.repository import Repository, source
 from tests.support.taskboard import APPLY, KEEP
 
+pytestmark = pytest.mark.slow
+
 DOUBLED = verdict("needs_update", edits={"holds 8": "holds 16"})
 
 

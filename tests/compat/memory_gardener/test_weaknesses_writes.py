@@ -5,12 +5,16 @@ import subprocess
 import sys
 from contextlib import closing
 
+import pytest
+
 from tests.support.endpoint import Response
 from tests.support.gardener import DB, EXPORT, MOVED_DB, POOL, verdict
 from tests.support.mcp import SERVER_ERROR, STALL
 from tests.support.processes import wait_until
 from tests.support.repository import DAY, source
 from tests.support.taskboard import ANA, APPLY, FORGET, KEEP
+
+pytestmark = pytest.mark.slow
 
 DOUBLED = verdict("needs_update", edits={"holds 8": "holds 16"})
 

@@ -9,6 +9,8 @@ from memtend.garden.taskboard.ticket import adopt_task
 from memtend.models import Record
 from tests.support.taskboard import ANA, APPLY, FORGET, KEEP
 
+pytestmark = pytest.mark.slow
+
 
 def closing_note(board, task):
     assert (board.tasks[task]["status"], board.live_runs()) == ("done", [])

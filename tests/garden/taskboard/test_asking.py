@@ -2,10 +2,14 @@
 
 import re
 
+import pytest
+
 from memtend.clients import taskboard
 from memtend.models import Record
 from tests.garden.taskboard.conftest import NEW, OLD
 from tests.support.taskboard import ANA, APPLY, FORGET, KEEP, TOOLS, Taskboard
+
+pytestmark = pytest.mark.slow
 
 SECRET = "ghp_" + "a1" * 18
 

@@ -13,6 +13,8 @@ from tests.garden.taskboard.test_answers import adopt, closing_note
 from tests.support.mcp import DROP, LOSE_REPLY, too_many
 from tests.support.taskboard import ANA, KEEP
 
+pytestmark = pytest.mark.slow
+
 
 class Killed(BaseException):
     pass

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 def _with_result(entry, result):
     entry.write_text(json.dumps(json.loads(entry.read_text()) | {"result": result}))

@@ -11,6 +11,8 @@ from memtend.home import Home
 from tests.promises.crashes.story import APPLIED, EXPORTS, FILES, QUERIES
 from tests.support.settings import configure
 
+pytestmark = pytest.mark.slow
+
 
 def test_with_no_room_for_the_ledger_nothing_is_written_and_no_answer_is_lost(decided):
     (problem,) = decided.run("apply", at=0, file_limit=4096).problems

@@ -17,6 +17,8 @@ from tests.promises.crashes.story import AFTER, APPLIED, BEFORE, EXPORTS, FILES,
 from tests.promises.crashes.sweep import sweep
 from tests.support.taskboard import KEEP
 
+pytestmark = pytest.mark.slow
+
 WRITES = [(EXPORTS, None), (QUERIES, REPAIRED)]
 
 

@@ -7,6 +7,8 @@ from memtend.home import Home
 from tests.promises.crashes.story import AFTER, APPLIED, BEFORE, EXPORTS, FILES, QUERIES, REPAIRED
 from tests.promises.crashes.victims import victims as start_victims
 
+pytestmark = pytest.mark.slow
+
 WRITES = [(EXPORTS, None), (QUERIES, REPAIRED)]
 NEWS = "- Tax is due in May.\n"
 

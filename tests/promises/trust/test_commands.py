@@ -14,6 +14,8 @@ from tests.support.prefect import ask_prefect
 from tests.support.processes import free_port, wait_until
 from tests.support.watching import Watched
 
+pytestmark = pytest.mark.slow
+
 SHADOWED = ("memtend", "prefect", "uvicorn", "httpx", "json", "sitecustomize")
 
 
@@ -93,7 +95,7 @@ def test_each_connects_only_to_what_it_started_or_was_told_and_keeps_its_state_p
 
     assert run.ports_of_others() == {urlsplit(model.base).port}
     started = " ".join(command for _, _, command in run.events("start"))
-    children = ("server 0 temporary", f"server {port} lasting", "deployments.runner", "engine")
+    children = ("server_main 0 temporary", f"server_main {port} lasting", "deployments.runner", "engine")
     assert ([child for child in children if child not in started], "uvicorn" in started) == ([], False)
 
 

@@ -16,6 +16,8 @@ from memtend.stores.markdown.document import Document
 from memtend.stores.markdown.writer import Request, plan_undo, plan_write, plan_writes, with_key
 from tests.stores.markdown.test_properties import notes, words
 
+pytestmark = pytest.mark.slow
+
 TABLE = "Intro.\n\n| h |\n|---|\n| w1w |\n| w2w |\n\nNext paragraph.\n"
 
 
