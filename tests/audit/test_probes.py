@@ -15,6 +15,8 @@ from memtend.scoring import score
 from tests.audit.subjects import prompt_of
 from tests.support.endpoint import ScriptedEndpoint
 
+pytestmark = pytest.mark.slow
+
 ITEMS = ("locker: 5512", "room: B12", "contact: Belmorvor", "review: 12 May")
 
 

@@ -6,6 +6,8 @@ import pytest
 from memtend.audit.models import Turn
 from tests.support.transcripts import EVERYTHING, ITEMS, NOTHING, WRONG_CODE, run, trial, trials
 
+pytestmark = pytest.mark.slow
+
 
 def only_row(*transcripts):
     (row,) = run(*transcripts).records("summary")

@@ -1,11 +1,15 @@
 """The doctor as a whole: it changes nothing, and one fault hides no other."""
 
+import pytest
+
 from memtend.home import Home
 from memtend.settings import user_file
 from tests.doctor.conftest import says
 from tests.support.cli import run_apart
 from tests.support.settings import configure
 from tests.support.webhook import Webhook
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_sound_setup_passes_without_prefect_a_ledger_or_a_post(shop):

@@ -3,12 +3,16 @@
 import os
 import shutil
 
+import pytest
+
 from memtend.home import Home
 from tests.doctor.conftest import says
 from tests.support.cli import run_apart
 from tests.support.repository import Repository
 from tests.support.settings import configure
 from tests.support.wayminder import Wayminder
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_repositorys_own_bad_settings_are_a_fault(doctor, shop):

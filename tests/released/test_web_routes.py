@@ -10,6 +10,8 @@ import pytest
 from tests.released import samples, scenes
 from tests.released.samples import RELEASE
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "t" * 43
 
 

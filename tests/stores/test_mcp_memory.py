@@ -12,6 +12,8 @@ from memtend.stores.registry import Stores, open_record_store
 from tests.support.mcp_memory import mcp_memory_store
 from tests.support.settings import configure
 
+pytestmark = pytest.mark.slow
+
 ENTITY = {"type": "entity", "name": "project", "entityType": "topic", "observations": ["Old."]}
 
 

@@ -9,6 +9,8 @@ from memtend.errors import UsageError
 from memtend.garden.evidence import gather
 from tests.audit.calibrate.histories import LANGUAGES, churn, shop
 
+pytestmark = pytest.mark.slow
+
 
 def mined(repo, cases=100, seed=1, context_tokens=4096):
     judges = {"m": Endpoint("http://127.0.0.1:1", "m", context_tokens=context_tokens)}  # never called

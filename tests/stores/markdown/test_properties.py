@@ -18,6 +18,8 @@ from memtend.stores.markdown.store import MarkdownStore
 from memtend.stores.markdown.writer import plan_write
 from tests.support.saving import ENCODINGS, LINE_ENDS, saved
 
+pytestmark = pytest.mark.slow
+
 # Each @ becomes a word of its own. Titles, a table's header and comments are no memories, and have none.
 LINES = [
     *(
