@@ -1,7 +1,10 @@
 import os
+import shutil
 import signal
 
+import certifi
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from tests.support import prefect
@@ -25,6 +28,10 @@ def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="leave out the tests that are marked slow or need Prefect")
 
 
+def pytest_xdist_auto_num_workers():
+    return (os.cpu_count() or 1) + 1  # one is usually waiting for a retry or a server
+
+
 def pytest_runtest_setup(item):
     if item.config.getoption("quick") and item.get_closest_marker("slow"):
         pytest.skip("it is slow")
@@ -39,8 +46,13 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _without_the_users_setup():
+def _without_the_users_setup(tmp_path_factory):
+    # Each new HTTP client is slow to load every certificate that it trusts, and no test needs any.
+    first, end, _ = certifi.contents().partition("-----END CERTIFICATE-----")
+    trusted = tmp_path_factory.mktemp("tls") / "one.pem"
+    trusted.write_text(first + end)
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SSL_CERT_FILE", str(trusted))
         for name in list(os.environ):
             if name.startswith(("MEMTEND_", "PREFECT_", "GIT_", "CLAUDE_")) and not name.startswith("MEMTEND_TEST_"):
                 patch.delenv(name)
@@ -60,11 +72,33 @@ def _own_folders(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def prefect_server(request, tmp_path_factory, _without_the_users_setup):
-    """One server for all the flows that this process runs, since starting one takes many seconds."""
+def empty_prefect_database(request, tmp_path_factory, worker_id, _without_the_users_setup):
+    """Made once for all the workers, since Prefect's migrations are most of a first start."""
     if request.config.getoption("quick"):
         pytest.skip("it needs a Prefect server")
-    server = prefect.prefect_server(tmp_path_factory.mktemp("prefect"), UNUSED_SERVICES)
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
+    database = shared / "empty-prefect.db"
+    with FileLock(shared / "empty-prefect.lock"):
+        if not database.exists():
+            prefect.make_database(database, tmp_path_factory.mktemp("migration"))
+    return database
+
+
+@pytest.fixture
+def used_home(empty_prefect_database, tmp_path):
+    """A home in which Prefect has run before. Without this, a test's own server starts as on a first run."""
+    (tmp_path / "home").mkdir(mode=0o700, exist_ok=True)
+    (tmp_path / "home/prefect").mkdir(mode=0o700)
+    shutil.copy(empty_prefect_database, tmp_path / "home/prefect/prefect.db")
+
+
+@pytest.fixture(scope="session")
+def prefect_server(tmp_path_factory, empty_prefect_database):
+    """One server for all the flows that this process runs, since starting one takes many seconds."""
+    home = tmp_path_factory.mktemp("prefect")
+    shutil.copy(empty_prefect_database, home / "prefect.db")
+    server = prefect.prefect_server(home, UNUSED_SERVICES)
     with server as variables, pytest.MonkeyPatch.context() as patch:
         for name, value in variables.items():
             patch.setenv(name, value)

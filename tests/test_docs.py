@@ -7,7 +7,6 @@ import subprocess
 import tomllib
 from pathlib import Path
 
-import click
 import pytest
 import yaml
 
@@ -17,7 +16,7 @@ from memtend.cli import main
 from memtend.compat import gapcheck
 from memtend.settings import load_settings, user_file
 from tests.audit.subjects import by_name, eager, honest
-from tests.support.cli import commands
+from tests.support.cli import commands, unparsed
 from tests.support.endpoint import ScriptedEndpoint
 from tests.support.repository import source
 
@@ -95,12 +94,8 @@ def examples():
 @pytest.mark.parametrize("line", examples())
 def test_every_example_of_a_command_is_parsed(line):
     program, *words = shlex.split(line, comments=True)
-    command = main if program == "memtend" else gapcheck.main
-    while isinstance(command, click.Group) and words and words[0] in command.commands:
-        command = command.commands[words.pop(0)]
 
-    assert not (isinstance(command, click.Group) and words and not words[0].startswith("-"))
-    assert command.make_context(program, words).args == []
+    assert unparsed(main if program == "memtend" else gapcheck.main, words) == []
 
 
 @pytest.mark.parametrize("text", blocks("toml"))

@@ -15,7 +15,7 @@ from memtend.home import Home
 from memtend.web import serve_page
 from tests.audit.subjects import by_name, eager, honest
 from tests.support.endpoint import Response, ScriptedEndpoint
-from tests.support.prefect import ask_prefect
+from tests.support.prefect import ask_prefect, last_flow_run
 from tests.support.processes import wait_until
 from tests.support.webhook import Webhook
 
@@ -53,8 +53,7 @@ def served(server, prefect_server):
             from memtend.flows.audit import audit
 
             results = audit(matrix="~/matrix.toml")
-        (last,) = ask_prefect(f"{prefect_server}/flow_runs/filter", {"sort": "START_TIME_DESC", "limit": 1})
-        return results, last["state"]
+        return results, last_flow_run(prefect_server)["state"]
 
     return run
 

@@ -294,6 +294,7 @@ def test_a_real_sweep_over_llama_server_and_ollama(memtend):
     assert {row["subject"] for row in report["summary"] if row["items"]} == {"llama-server", "ollama"}
 
 
+@pytest.mark.usefixtures("used_home")
 def test_ctrl_c_at_a_terminal_spares_the_temporary_prefect_server(server):
     server.script = lambda request: time.sleep(0.1) or honest(request)
     command = [sys.executable, "-m", "memtend", "audit", "--base", server.base, "--model", "m", "--trials", "50"]

@@ -66,6 +66,7 @@ def state(api, run):
     return ask_prefect(f"{api}/flow_runs/{run}")["state_type"]
 
 
+@pytest.mark.usefixtures("used_home")
 def test_after_a_power_cut_the_run_is_crashed_the_webhook_hears_and_gardens_go_on(shop, stalled, hook, tmp_path):
     with serving(*NEVER, *stalled.flags) as service:
         api = f"{service.prefect}/api"
@@ -109,6 +110,7 @@ def plain_garden(model):
             process.kill()
 
 
+@pytest.mark.usefixtures("used_home")
 def test_a_temporary_server_is_guarded_and_ends_with_its_parent_whose_run_is_crashed(shop, stalled, hook, tmp_path):
     for number in (signal.SIGKILL, signal.SIGTERM):
         with plain_garden(stalled) as garden:
@@ -132,6 +134,7 @@ def test_a_temporary_server_is_guarded_and_ends_with_its_parent_whose_run_is_cra
     assert "was stopped before its end" in doctor()
 
 
+@pytest.mark.usefixtures("used_home")
 def test_a_program_that_imported_prefect_first_gets_one_guarded_server_however_slow(model, tmp_path):
     script = f"""
 import httpx, prefect, psutil

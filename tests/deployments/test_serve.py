@@ -25,6 +25,7 @@ def runs(service, state="COMPLETED"):
     return service.api("flow_runs/filter", flow_runs={"state": {"type": {"any_": [state]}}}, sort="START_TIME_ASC")
 
 
+@pytest.mark.usefixtures("used_home")
 def test_a_scheduled_run_asks_the_browser_answers_and_the_next_scheduled_run_applies(shop, memtend):
     with serving("--cron", EVERY_TEN_SECONDS, TZ="Asia/Tokyo") as service, browser_page() as page:
         wait_until(lambda: runs(service), 120)
@@ -49,6 +50,7 @@ def test_a_scheduled_run_asks_the_browser_answers_and_the_next_scheduled_run_app
     assert len(memtend.json("history")["writes"]) == 1
 
 
+@pytest.mark.usefixtures("used_home")
 def test_its_server_takes_plain_commands_refuses_other_sites_and_ends_with_a_killed_parent(shop, tmp_path):
     with serving("--cron", "0 3 1 1 *") as service:
         assert json.loads(run_apart("garden", "--format", "json").stdout)["proposed"] == 2

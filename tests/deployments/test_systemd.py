@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from memtend.cli import main
+from tests.support.cli import unparsed
 
 pytestmark = pytest.mark.slow
 
@@ -48,6 +49,6 @@ def test_it_would_complain_of_a_slip(unit, tmp_path, right, wrong):
 
 
 def test_its_command_is_one_that_memtend_takes(unit):
-    _, command, *words = shlex.split(re.search(r"(?m)^ExecStart=(.*)", unit)[1])
+    _, *words = shlex.split(re.search(r"(?m)^ExecStart=(.*)", unit)[1])
 
-    assert main.commands[command].make_context(command, words).args == []
+    assert unparsed(main, words) == []

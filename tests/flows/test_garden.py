@@ -16,7 +16,7 @@ import pytest
 from memtend.clients import http, webhook
 from memtend.errors import TransientError
 from memtend.settings import Settings
-from tests.support.prefect import ask_prefect
+from tests.support.prefect import ask_prefect, last_flow_run
 from tests.support.processes import wait_until
 from tests.support.webhook import Webhook
 
@@ -31,21 +31,16 @@ def api(prefect_server):
     return post
 
 
-def last_run(api):
-    started = {"start_time": {"is_null_": False}}
-    return api("flow_runs/filter", flow_runs=started, sort="START_TIME_DESC", limit=1)[0]
-
-
 def made_by(api, run, kind):
     return api(f"{kind}/filter", flow_runs={"id": {"any_": [run["id"]]}})
 
 
-def test_a_run_has_named_tasks_real_dependencies_and_masked_artifacts(shop, memtend, model, api):
+def test_a_run_has_named_tasks_real_dependencies_and_masked_artifacts(shop, memtend, model, api, prefect_server):
     model.script = lambda request: {"verdict": "unsure", "confidence": "low", "reason": "", "edits": []}
     shop.commit({"AGENTS.md": f"Call `src/db.py` with {SECRET}.\n"})
     memtend.garden(*model.flags)
 
-    run = last_run(api)
+    run = last_flow_run(prefect_server)
     assert (run["name"], run["state_type"], run["state_name"]) == ("garden shop", "COMPLETED", "Completed")
     wait_until(lambda: "prune old history" in {task["name"] for task in made_by(api, run, "task_runs")})
     tasks = made_by(api, run, "task_runs")
@@ -63,12 +58,14 @@ def test_a_run_has_named_tasks_real_dependencies_and_masked_artifacts(shop, memt
     assert "Call `src/db.py` with [masked]." in [row["text"] for row in json.loads(artifacts["garden-questions"])]
 
 
-def test_an_incomplete_run_is_failed_in_prefect_and_its_caller_still_gets_the_report(shop, memtend, api):
+def test_an_incomplete_run_is_failed_in_prefect_and_its_caller_still_gets_the_report(
+    shop, memtend, api, prefect_server
+):
     shop.commit({"memory-bank/[x](y).md": b"\0\1"})
 
     assert memtend.garden(expect=3)["proposed"] == 2
 
-    run = last_run(api)
+    run = last_flow_run(prefect_server)
     assert (run["state_type"], run["state_name"]) == ("FAILED", "Incomplete")
     assert run["state"]["message"].startswith("1 problem, such as: cannot read")
     (report,) = (artifact["data"] for artifact in made_by(api, run, "artifacts") if artifact["type"] == "markdown")
@@ -104,9 +101,9 @@ def test_a_worker_runs_both_deployments_of_prefect_yaml(shop, memtend, model, ap
         httpx.delete(f"{prefect_server}/deployments/{deployment['id']}", trust_env=False)
 
 
-def test_old_runs_of_ours_and_old_cached_results_are_pruned(shop, memtend, api):
+def test_old_runs_of_ours_and_old_cached_results_are_pruned(shop, memtend, api, prefect_server):
     memtend.garden()
-    flow = last_run(api)["flow_id"]
+    flow = last_flow_run(prefect_server)["flow_id"]
 
     def run_of(version, days_ago):
         run = api("flow_runs/", flow_id=flow, flow_version=version, state={"type": "RUNNING"})

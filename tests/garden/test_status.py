@@ -1,10 +1,10 @@
 """A garden says what it could not do, wherever a person looks."""
 
-import httpx
 import pytest
 
 from memtend.garden.status import last_gardens, record_status
 from memtend.home import Home
+from tests.support.prefect import ask_prefect, last_flow_run
 from tests.support.processes import free_port
 from tests.support.settings import configure
 
@@ -24,10 +24,6 @@ def stores(shop, tmp_path):
     return folder
 
 
-def newest(server, what, sort):
-    return httpx.post(f"{server}/{what}/filter", json={"sort": sort, "limit": 5}, trust_env=False).json()
-
-
 def test_a_missing_store_leaves_the_others_gardened_and_its_questions_accounted_for(stores, memtend, prefect_server):
     memtend.garden()
     stores.rename(stores.with_name("unmounted"))
@@ -36,7 +32,7 @@ def test_a_missing_store_leaves_the_others_gardened_and_its_questions_accounted_
 
     assert report["problems"] == [f"the store notes was not read: cannot read {stores}: it does not exist"]
     assert report["memories"] == 3
-    assert newest(prefect_server, "flow_runs", "START_TIME_DESC")[0]["state"]["name"] == "Incomplete"
+    assert last_flow_run(prefect_server)["state"]["name"] == "Incomplete"
     said = memtend("review", "list").stderr
     assert "the store notes was not read" in said
     assert f"1 question cannot be shown while these are missing: {stores / 'db.md'}" in said
@@ -45,7 +41,7 @@ def test_a_missing_store_leaves_the_others_gardened_and_its_questions_accounted_
 def test_a_run_with_the_model_down_gives_the_cause_and_counts_the_open_questions(shop, memtend, prefect_server):
     memtend.garden("--base", f"http://127.0.0.1:{free_port()}/v1", "--model", "absent")
 
-    message = newest(prefect_server, "flow_runs", "START_TIME_DESC")[0]["state"]["message"]
+    message = last_flow_run(prefect_server)["state"]["message"]
     assert "1 question open, and 2 more queued for a later run. 2 memories wait for the model, which is down" in message
     assert "the model, which is down" in memtend("review", "list").stderr
 
@@ -53,7 +49,9 @@ def test_a_run_with_the_model_down_gives_the_cause_and_counts_the_open_questions
 def test_a_dry_run_does_not_say_that_it_asked(shop, memtend, prefect_server):
     memtend.garden("--dry-run")
 
-    described = {each["key"]: each["description"] for each in newest(prefect_server, "artifacts", "CREATED_DESC")[::-1]}
+    of_this_run = {"flow_runs": {"id": {"any_": [last_flow_run(prefect_server)["id"]]}}}
+    artifacts = ask_prefect(f"{prefect_server}/artifacts/filter", of_this_run)
+    described = {each["key"]: each["description"] for each in artifacts}
     assert described["garden-questions"] == "The questions that a real run would open; this dry run opened none"
     assert described["garden-report"].startswith("Dry run.")
     assert last_gardens(Home.open()) == []

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import click
 from click.testing import CliRunner
 
 from memtend.cli import main
@@ -50,6 +51,16 @@ def run_apart(*arguments, python=("-m", "memtend"), **variables):
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
     command = [sys.executable, *python, *map(str, arguments)]
     return subprocess.run(command, env=environment | variables, capture_output=True, text=True, check=False)
+
+
+def unparsed(program, words):
+    """Parse a command line without running it, and return the words that are left over."""
+    # Click keeps the first help option that it builds, so a subcommand needs the program's settings for its `-h`.
+    context = click.Context(program, **program.context_settings)
+    command, words = program, list(words)
+    while isinstance(command, click.Group) and words and not words[0].startswith("-"):
+        command = command.commands[words.pop(0)]
+    return command.make_context(command.name, words, parent=context).args
 
 
 def commands(words="memtend", command=main):

@@ -1,20 +1,19 @@
 """A real Prefect server on loopback."""
 
 import os
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
-import httpx
-
-from tests.support.processes import free_port, wait_until
+from tests.support.processes import free_port, loopback_client, wait_until
 
 
 def ask_prefect(url, body=None):
     """Posts the body if there is one. The server answers 503 while its SQLite is locked, and means: try again."""
     for _ in range(60):
-        reply = httpx.request("GET" if body is None else "POST", url, json=body, trust_env=False, timeout=60)
+        reply = loopback_client.request("GET" if body is None else "POST", url, json=body)
         if reply.status_code != 503:
             break
         time.sleep(0.5)
@@ -41,17 +40,31 @@ def prefect_server(home, idle_services=()):
     with (home / "log").open("w") as log:
         server = subprocess.Popen(command, cwd=home, env=os.environ | settings | idle, stdout=log, stderr=log)
         try:
-            wait_until(lambda: httpx.get(f"{settings['PREFECT_API_URL']}/health", trust_env=False).is_success, 180)
+            wait_until(lambda: loopback_client.get(f"{settings['PREFECT_API_URL']}/health").is_success, 180)
             yield settings
         finally:
             server.terminate()
             server.wait()
 
 
-def last_task_runs(api):
-    """The task runs of the latest garden, by name, once the server has recorded them all."""
+def make_database(target, home):
+    """Write a database that has been migrated and never used."""
+    with prefect_server(home):
+        pass
+    with closing(sqlite3.connect(home / "prefect.db")) as database:
+        database.execute("VACUUM INTO ?", [str(target)])
+
+
+def last_flow_run(api):
+    """The run that started last. Those that another test has scheduled would sort ahead of it."""
     started = {"flow_runs": {"start_time": {"is_null_": False}}, "sort": "START_TIME_DESC", "limit": 1}
     (run,) = ask_prefect(f"{api}/flow_runs/filter", started)
+    return run
+
+
+def last_task_runs(api):
+    """The task runs of the latest garden, by name, once the server has recorded them all."""
+    run = last_flow_run(api)
 
     def by_name():
         found = ask_prefect(f"{api}/task_runs/filter", {"flow_runs": {"id": {"any_": [run["id"]]}}})

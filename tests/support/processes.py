@@ -4,6 +4,9 @@ import time
 import httpx
 import psutil
 
+# Shared, because a client is too slow to build for each poll. It keeps no connection, since servers come and go.
+loopback_client = httpx.Client(trust_env=False, timeout=60, limits=httpx.Limits(max_keepalive_connections=0))
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as reserved:

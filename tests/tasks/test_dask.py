@@ -16,7 +16,7 @@ import pytest
 from tests.audit.subjects import by_name, eager, honest
 from tests.support.dask import DaskCluster
 from tests.support.endpoint import Response, ScriptedEndpoint
-from tests.support.prefect import ask_prefect
+from tests.support.prefect import ask_prefect, last_flow_run
 from tests.support.processes import free_port, wait_until
 
 pytestmark = pytest.mark.slow
@@ -69,7 +69,7 @@ def graph(api, tasks):
     def post(path, **query):
         return ask_prefect(f"{api}/{path}/filter", query)
 
-    (run,) = post("flow_runs", sort="START_TIME_DESC", limit=1)
+    run = last_flow_run(api)
 
     def recorded():
         runs = post("task_runs", flow_runs={"id": {"any_": [run["id"]]}})
