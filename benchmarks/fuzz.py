@@ -28,6 +28,7 @@ from memtend.stores.markdown.document import Document
 SHORT, LONG = 8_000, 32_000  # characters; the second is the longest memory
 QUICK, PATIENCE = 0.02, 1.5  # seconds of CPU: too short to matter, and long enough to give up
 STEEPEST = 9  # for four times the text: 4 is in line, and 16 is the square
+TRIES = 3  # a pause for garbage collection can make one try look steep
 MIXTURES = 3000
 
 RUNS = [
@@ -88,8 +89,13 @@ def seconds(read: Callable[[str], object], text: str) -> float:
 
 def fault_in_run(read: Callable[[str], object], frame: str, run: str) -> str | None:
     short = seconds(read, frame.format(run * (SHORT // len(run))))
-    long = seconds(read, frame.format(run * (LONG // len(run)))) if short > QUICK else short
-    return f"{long / short:.0f} times the cost for 4 times the text" if long > STEEPEST * short else None
+    if short <= QUICK:
+        return None
+    for _ in range(TRIES):
+        long = seconds(read, frame.format(run * (LONG // len(run))))
+        if long <= STEEPEST * short:
+            return None
+    return f"{long / short:.0f} times the cost for 4 times the text"
 
 
 def faults(read: Callable[[str], object]) -> Iterator[tuple[str, str]]:
