@@ -1,0 +1,1 @@
+"""Brings findings to the coding agent itself, through its hooks and an MCP server."""
