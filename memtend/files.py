@@ -105,6 +105,18 @@ def read_input(path: Path) -> str:
         raise UsageError(str(error)) from error
 
 
+def read_standard_input() -> str:
+    """Return the text on standard input, decoded as a file would be, or raise `UsageError`."""
+    name = "standard input"
+    content = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if sys.stdin else b""
+    if len(content) > MAX_FILE_BYTES:
+        raise UsageError(f"cannot read {name}: it is larger than {MAX_FILE_BYTES >> 20} MiB")
+    try:
+        return text_with_warning(TextFile.from_bytes(content, name), name)
+    except FileError as error:
+        raise UsageError(str(error)) from error
+
+
 def text_with_warning(file: TextFile, name: object) -> str:
     """Return an input's text, and warn on standard error if its encoding is a guess."""
     if note := file.note(name):

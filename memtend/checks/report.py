@@ -17,7 +17,7 @@ from memtend.errors import MemtendError, UsageError
 from memtend.git import Git, WorkingTree
 from memtend.git.cache import Cache
 from memtend.models import Edit, Finding, Memory, Status, digest
-from memtend.settings import DEFAULT_BASELINE
+from memtend.settings import DEFAULT_BASELINE, Settings
 from memtend.stores.base import LoadResult
 from memtend.stores.markdown.discovery import load
 from memtend.stores.targets import Target, settings_by_repository
@@ -38,6 +38,18 @@ class CheckReport:
     ignored: int = 0  # memories under an ignore comment
     hidden: int = 0  # findings that are in a baseline
     unneeded: list[BaselineEntry] = field(default_factory=list)  # a baseline's entries that match nothing any more
+
+    def __add__(self, other: "CheckReport") -> "CheckReport":
+        return CheckReport(
+            memories=self.memories + other.memories,
+            claims=self.claims + other.claims,
+            findings=self.findings + other.findings,
+            problems=list(dict.fromkeys(self.problems + other.problems)),
+            notices=self.notices + other.notices,
+            ignored=self.ignored + other.ignored,
+            hidden=self.hidden + other.hidden,
+            unneeded=self.unneeded + other.unneeded,
+        )
 
     @property
     def exit_code(self) -> int:
@@ -87,6 +99,25 @@ def check(
     return report
 
 
+def check_loaded(loaded: LoadResult, settings: Settings, *, stale_only: bool = True) -> CheckReport:
+    """Check memories that are not in files: a store's records, or a text. No baseline applies to them."""
+    from memtend.checks.runner import check_all, extract
+
+    groups = extract(loaded.memories, {}, settings)
+    checked = check_all(groups, {}, stale_only=stale_only)
+    memories = {memory.id: memory for memory in loaded.memories}
+    findings = [(memories[finding.memory_id], finding) for finding in checked.findings]
+    findings.sort(key=lambda pair: (pair[0].file, pair[1].line))
+    return CheckReport(
+        memories=len(memories),
+        claims=sum(claims.total for claims in groups),
+        findings=findings,
+        problems=[*loaded.problems, *checked.problems],
+        notices=loaded.notices,
+        ignored=sum(memory.ignored for memory in loaded.memories),
+    )
+
+
 class _Result(NamedTuple):
     claims: int
     findings: tuple[Finding, ...]
@@ -131,6 +162,8 @@ def _finding_from_json(fields: dict[str, Any]) -> Finding:
 def _open_trees(targets: Sequence[Target]) -> dict[str | None, WorkingTree]:
     trees: dict[str | None, WorkingTree] = {}
     for root in filter(None, {target.repository for target in targets}):
+        if Git(root).is_bare:  # a mirror, which a store in the settings may speak of
+            continue
         with suppress(MemtendError):  # the check itself will meet this again, and report it
             trees[str(root)] = WorkingTree.of(Git(root))
             if Cache(trees[str(root)].git).is_empty:

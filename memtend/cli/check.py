@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 @click.command("check")
 @check_options
+@click.option("--store", "stores", metavar="NAME", multiple=True, help="One of the stores in your memtend.toml.")
 @click.option("--all", "everything", is_flag=True, help="Show doubtful and unverified claims too.")
 @click.option("--baseline", metavar="FILE", help="Hide the findings that are recorded in this file.")
 @click.option("--no-baseline", is_flag=True, help="Show what the baseline hides.")
@@ -29,10 +30,12 @@ if TYPE_CHECKING:
 def check_command(output: str, hook: bool, **options: Any) -> None:
     """Find stale memories. Changes none of them.
 
-    PATH is a repository, a folder of notes or a file; the default is the current folder.
+    PATH is a repository, a folder of notes or a file; the default is the current folder. `-` is the text on standard
+    input.
 
     \b
     memtend check
+    echo 'Queries are in `src/db.py`.' | memtend check -
     memtend check ~/notes --repo ~/code/shop --host-suffix corp.example
     """
     try:
@@ -52,6 +55,7 @@ def _check(
     *,
     paths: tuple[str, ...],
     repo: str | None,
+    stores: tuple[str, ...],
     everything: bool,
     inside_only: bool,
     baseline: str | None,
@@ -60,19 +64,33 @@ def _check(
     **flags: Any,
 ) -> "CheckReport":
     from memtend.checks.report import check
+    from memtend.checks.text import check_text
+    from memtend.files import read_standard_input
     from memtend.stores.targets import resolve_targets
 
+    if "-" in paths:
+        if len(paths) > 1 or stores or baseline or write_baseline:
+            raise UsageError("`-` checks one text, so it takes no other PATH, no --store and no baseline")
+        return check_text(read_standard_input(), resolve_targets((), repo, flags)[0], stale_only=not everything)
     if no_baseline and write_baseline:
         raise UsageError("give only one of --no-baseline and --write-baseline")
     if baseline:  # a flag's path starts at the current folder, and a setting's at the repository's root
         flags["baseline"] = baseline if baseline.startswith("~") else str(Path(baseline).absolute())
-    return check(
-        resolve_targets(paths, repo, flags),
+    targets = resolve_targets(paths, repo, flags) if paths or repo or not stores else []
+    of_records = None
+    if stores:
+        from memtend.garden.check import check_stores
+
+        of_records, stored = check_stores(stores, flags, stale_only=not everything)
+        targets += stored
+    report = check(
+        targets,
         stale_only=not everything,
         inside_only=inside_only,
         use_baseline=not no_baseline,
         write_baseline=write_baseline,
     )
+    return report + of_records if of_records else report
 
 
 def _as_text(report: "CheckReport") -> None:
