@@ -5,6 +5,7 @@ import gc
 import click
 
 from memtend import __version__
+from memtend.cli.agent import agent
 from memtend.cli.audit import audit
 from memtend.cli.calibrate import calibrate
 from memtend.cli.check import check_command
@@ -25,6 +26,7 @@ from memtend.cli.writes import apply, history, undo_command
     cls=ErrorHandlingGroup,
     commands=[
         check_command,
+        agent,
         garden,
         review,
         apply,
@@ -48,6 +50,7 @@ def main() -> None:
 
     \b
     memtend check     what is stale in this repository's memories?
+    memtend agent     have your coding agent told of it
     memtend garden    turn the findings into questions
     memtend review    answer them; nothing is written until you do
     memtend serve     do so every night, with a review page and the Prefect UI

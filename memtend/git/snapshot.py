@@ -18,6 +18,10 @@ from memtend.git.search import SourceSearch
 from memtend.models import digest
 
 
+class NoCommitsError(GitError):
+    """The repository has no history yet."""
+
+
 class Snapshot(Revision):
     """A revision, with the means to search its code and its past. Checkers ask git through this."""
 
@@ -51,7 +55,7 @@ class WorkingTree(Snapshot):
         """Open a repository's working tree. It must have a commit."""
         tip = git.resolve("HEAD")
         if tip is None:
-            raise GitError(f"{git.root} has no commits, so there is no history to check against; commit first")
+            raise NoCommitsError(f"{git.root} has no commits, so there is no history to check against; commit first")
         return cls(git, tip)
 
     @cached_property

@@ -1,0 +1,156 @@
+"""Which of a repository's notes are false now.
+
+A hook asks after every tool call, so this module imports little, and keeps the last answer for as long as nothing that
+it rests on has changed. The checking is done by another process, which goes on if the asker runs out of time.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from memtend.checks import code_version
+from memtend.errors import MemtendError
+from memtend.git import Git, WorkingTree
+from memtend.git.cache import Cache
+from memtend.models import digest
+from memtend.settings import FILE_NAME, user_file
+from memtend.text import DAY
+
+_CACHE_KIND = "agents' last check"
+_SECONDS_BETWEEN_FULL_CHECKS = 600
+
+Stamps = dict[str, str]  # by path; empty where there is no file
+
+
+class StillCheckingError(MemtendError):
+    """The check did not end in time. It goes on, so a later call will have its result."""
+
+
+@dataclass(frozen=True)
+class StaleNote:
+    """One finding, as an agent may be shown it. Secrets are masked."""
+
+    memory_id: str
+    source: str  # the file's absolute path
+    file: str  # the same, from the repository's root where possible
+    line: int
+    excerpt: str  # the claim, with the words around it
+    kind: str
+    claim: str
+    detail: str
+    repair: str | None  # what should stand in place of the claim
+    is_false: bool  # if not, it has only expired, or is never loaded
+    is_committed: bool  # whether a commit broke it
+    paths: list[str]  # the files that are its evidence
+    identity: str  # stays the same while the claim stands on its line, whatever else changes
+    keep_keys: list[str]  # a keep under any of these covers it
+
+
+@dataclass
+class NotesCheck:
+    """What a check found, and the state of everything that it read."""
+
+    setup: str
+    tip: str
+    state: str
+    uncommitted: Stamps
+    watched: Stamps  # the memory files, their folders and the ledger, which git may know nothing of
+    seen: tuple[dict[str, bool], dict[str, bool]]  # see `WorkingTree.still_shows`
+    memories: list[str]  # a digest of each
+    kept: list[str]
+    fully_checked_at: float
+    is_partial: bool  # only the memories that a change affected have been checked since then
+    found: list[StaleNote] = field(default_factory=list)
+    load_problems: list[str] = field(default_factory=list)
+    check_problems: list[str] = field(default_factory=list)
+
+    @property
+    def notes(self) -> list[StaleNote]:
+        """The findings that no person has chosen to keep."""
+        kept = set(self.kept)
+        return [note for note in self.found if kept.isdisjoint(note.keep_keys)]
+
+    @property
+    def problems(self) -> list[str]:
+        """What could not be checked."""
+        return self.load_problems + self.check_problems
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "NotesCheck":
+        found = [StaleNote(**note) for note in fields["found"]]
+        return cls(**fields | {"found": found})
+
+    @classmethod
+    def load(cls, git: Git) -> "NotesCheck | None":
+        """Return the repository's last check, unless it was made by other code or with other settings."""
+        stored = Cache(git).read(_CACHE_KIND, [_CACHE_KIND]).get(_CACHE_KIND)
+        return cls.from_json(stored) if stored and stored["setup"] == current_setup(git.root) else None
+
+    def save(self, git: Git) -> None:
+        Cache(git).write(_CACHE_KIND, {_CACHE_KIND: asdict(self)})
+
+    def is_current(self, tree: WorkingTree) -> bool:
+        """Return whether all that it read is still as it was."""
+        return self.watched == stamps(self.watched) and self.state == tree.state() and tree.still_shows(*self.seen)
+
+
+def check_notes(root: Path, seconds: float, *, is_thorough: bool = False) -> NotesCheck:
+    """Return what is false in the notes on a repository, or raise `StillCheckingError` after that many seconds.
+
+    After a change, only the notes that it seems to affect are checked at once. All are then checked in the background,
+    now and again; `is_thorough` has that start now.
+    """
+    git = Git(root)
+    tree, check = WorkingTree.of(git), NotesCheck.load(git)
+    if check is None or not check.is_current(tree):
+        check = _await_worker(root, seconds)
+    age = time.time() - check.fully_checked_at
+    if age > DAY or (check.is_partial and (is_thorough or age > _SECONDS_BETWEEN_FULL_CHECKS)):
+        _start_worker(root, "--everything", output=subprocess.DEVNULL)
+    return check
+
+
+def current_setup(root: Path) -> str:
+    """Return a digest of the code and the settings that decide what is found."""
+    own_code = [file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))]
+    variables = sorted(pair for pair in os.environ.items() if pair[0].startswith("MEMTEND_"))
+    return digest(code_version(), own_code, variables, stamps([user_file(), root / FILE_NAME]))
+
+
+def stamps(paths: Iterable[str | Path]) -> Stamps:
+    """Return, for each path, a string that changes when its file does."""
+    found = {}
+    for path in map(str, paths):
+        found[path] = ""
+        with suppress(OSError):
+            status = os.stat(path)  # noqa: PTH116
+            found[path] = f"{status.st_mtime_ns} {status.st_size}"
+    return found
+
+
+def _await_worker(root: Path, seconds: float) -> NotesCheck:
+    worker = _start_worker(root, "--patience", str(seconds), output=subprocess.PIPE)
+    try:
+        output, _ = worker.communicate(timeout=seconds)
+    except subprocess.TimeoutExpired:
+        raise StillCheckingError("the check is still running") from None
+    if not output:
+        raise MemtendError(f"the check ended with status {worker.returncode}; `memtend check` may show why")
+    reply = json.loads(output)
+    if "error" in reply:
+        raise (StillCheckingError if reply["is_running"] else MemtendError)(reply["error"])
+    return NotesCheck.from_json(reply)
+
+
+def _start_worker(root: Path, *options: str, output: int) -> "subprocess.Popen[bytes]":
+    # Without -P, Python would import the repository's files. An agent waits for all that holds its hook's pipes.
+    command = [sys.executable, "-P", "-m", "memtend.agents.worker", str(root), *options]
+    quiet = subprocess.DEVNULL
+    return subprocess.Popen(command, stdin=quiet, stdout=output, stderr=quiet, start_new_session=True)

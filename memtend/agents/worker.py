@@ -1,0 +1,194 @@
+"""The process that checks a repository's notes for `notes.check_notes`. It saves its result, and prints it as JSON."""
+
+import gc
+import json
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+from filelock import FileLock, Timeout
+
+from memtend.agents.affected import affected_memories
+from memtend.agents.notes import NotesCheck, StaleNote, Stamps, StillCheckingError, current_setup, stamps
+from memtend.errors import MemtendError
+from memtend.git import Git, WorkingTree
+from memtend.home import Home
+from memtend.models import CheckResult, Finding, Memory, Status, digest
+from memtend.secrets import MASK, masked
+from memtend.stores.base import LoadResult
+from memtend.stores.markdown.discovery import load
+from memtend.stores.targets import Target, resolve_targets, settings_by_repository
+
+_EXCERPT_REACH = 70  # characters on each side of the claim
+
+
+@click.command()
+@click.argument("root", type=click.Path(path_type=Path))
+@click.option("--everything", is_flag=True, help="Check every memory, while nobody waits.")
+@click.option("--patience", type=float, default=0, help="The seconds for which the caller waits.")
+def main(root: Path, everything: bool, patience: float) -> None:
+    gc.set_threshold(100_000)
+    if everything:
+        os.nice(10)
+    try:
+        with _only_worker(root, everything, patience):
+            reply = asdict(update(Git(root), everything=everything))
+    except MemtendError as error:
+        reply = {"error": masked(str(error)), "is_running": isinstance(error, StillCheckingError)}
+    click.echo(json.dumps(reply))
+
+
+def update(git: Git, *, everything: bool = False) -> NotesCheck:
+    """Bring the repository's last check up to date, and return it."""
+    started, home, setup = time.time(), Home.open(), current_setup(git.root)
+    tree = WorkingTree.of(git)
+    last = None if everything else NotesCheck.load(git)
+    # The state comes before the reading, so that a change made meanwhile shows as one next time.
+    state, uncommitted = tree.state(), stamps(git.root / path for path in tree.uncommitted)
+    targets = resolve_targets([git.root], None, {})
+    loaded = load(targets)
+    watched = _stamps_of_notes(loaded, started)
+    signatures = {memory.id: _signature(memory) for memory in loaded.memories}
+
+    due = loaded.memories
+    if last:
+        due = affected_memories(loaded.memories, signatures, last, tree)
+    if len(due) == len(loaded.memories):
+        last = None
+    checked = _check(due, targets, tree)
+    due_by_id = {memory.id: memory for memory in due}
+    found = [_describe(due_by_id[finding.memory_id], finding) for finding in checked.findings]
+    problems, seen = list(map(masked, checked.problems)), (tree.seen_on_disk, tree.seen_ignored)
+    if last:
+        found += [note for note in last.found if note.memory_id in signatures and note.memory_id not in due_by_id]
+        problems = list(dict.fromkeys(last.check_problems + problems))
+        seen = ({path: os.path.lexists(git.root / path) for path in last.seen[0]} | seen[0], seen[1])
+
+    is_ledger_same = last and last.watched.get(str(home.ledger)) == stamps([home.ledger])[str(home.ledger)]
+    kept = last.kept if last and is_ledger_same else _kept(home, git)
+    check = NotesCheck(
+        setup=setup,
+        tip=tree.tip,
+        state=state,
+        uncommitted=uncommitted,
+        watched=watched | stamps([home.ledger]),
+        seen=seen,
+        memories=list(signatures.values()),
+        kept=kept,
+        fully_checked_at=last.fully_checked_at if last else started,
+        is_partial=last is not None and (last.is_partial or last.state != state),
+        found=sorted(found, key=lambda note: (note.file, note.line)),
+        load_problems=list(map(masked, loaded.problems)),
+        check_problems=problems,
+    )
+    check.save(git)
+    return check
+
+
+@contextmanager
+def _only_worker(root: Path, everything: bool, patience: float) -> Iterator[None]:
+    """Wait for another worker only as long as its own caller did, or a long check would delay every tool call."""
+    path = Home.open().cache / "agents" / f"{digest(str(root), everything)}.lock"
+    lock, started = FileLock(path, mode=0o600), path.with_suffix(".started")
+    with suppress(OSError):
+        patience -= time.time() - started.stat().st_mtime
+    try:
+        lock.acquire(timeout=max(patience, 0.2))
+    except Timeout:
+        raise StillCheckingError("the check is still running") from None
+    try:
+        started.touch()
+        yield
+    finally:
+        lock.release()
+
+
+def _stamps_of_notes(loaded: LoadResult, started: float) -> Stamps:
+    """A new file shows in its folder's stamp. What changed while it was read gets a stamp that matches nothing."""
+    files = {file for _, file in loaded.files}
+    found = stamps(files | {file.parent for file in files} | {folder for _, folder in loaded.folders})
+    for path, stamp in found.items():
+        if stamp and started < int(stamp.split()[0]) / 1e9 <= time.time():
+            found[path] = "changing"
+    return found
+
+
+def _signature(memory: Memory) -> str:
+    return digest(memory.id, memory.headings, memory.lead, memory.folders, memory.ignored)[:12]
+
+
+def _check(memories: Sequence[Memory], targets: Sequence[Target], tree: WorkingTree) -> CheckResult:
+    if not memories:
+        return CheckResult()
+    tree.read_history_ahead()
+    from memtend.checks.runner import check_all, extract  # slow to import, so git has been set to work first
+
+    groups = extract(memories, settings_by_repository(targets))
+    return check_all(groups, {}, {str(tree.git.root): tree}, stale_only=True)
+
+
+def _describe(memory: Memory, finding: Finding) -> StaleNote:
+    text = " ".join(masked(memory.text, above=(*memory.headings, *memory.lead)).split())
+    claim, detail = " ".join(finding.claim.split()), masked(finding.detail)
+    repair = masked(finding.edits[-1].replace) if finding.edits else None
+    if MASK in text and text.count(claim) < " ".join(memory.text.split()).count(claim):
+        claim, detail, repair = MASK, "it has changed in the repository", None  # the new value is as secret as the old
+    start = max(text.find(claim), 0)
+    before, after = text[:start], text[start + len(claim) :]
+    excerpt = text[max(start - _EXCERPT_REACH, 0) : start + len(claim) + _EXCERPT_REACH]
+    return StaleNote(
+        memory_id=memory.id,
+        source=memory.source,
+        file=memory.file,
+        line=finding.line,
+        excerpt=f"{'…' * (len(before) > _EXCERPT_REACH)}{excerpt}{'…' * (len(after) > _EXCERPT_REACH)}",
+        kind=finding.kind,
+        claim=claim,
+        detail=detail,
+        repair=repair,
+        is_false=finding.status is Status.STALE,
+        is_committed=finding.commit is not None,
+        paths=list(finding.paths),
+        identity=digest(memory.source, finding.kind, finding.claim, finding.wording(memory)),
+        keep_keys=[digest(memory.id, finding.fingerprint), _key_in_any_worktree(memory, finding)],
+    )
+
+
+def _kept(home: Home, git: Git) -> list[str]:
+    """The keys of the findings that a person has kept, whether or not that answer has been carried out."""
+    if not home.ledger.exists():
+        return []
+    from memtend.garden.ledger import Ledger
+    from memtend.garden.models import Action, State
+
+    with Ledger.open(home.ledger) as ledger:
+        settled = ledger.settled()
+        proposals = ledger.proposals(State.DECIDED, State.KEPT, State.UNDONE)
+    keys = {digest(*pair) for pair in settled}
+    roots = {proposal.memory.repository for proposal in proposals}
+    worktrees = {root for root in roots if root and _is_worktree_of(Path(root), git)}
+    for proposal in proposals:
+        memory, decision = proposal.memory, proposal.decision
+        is_waiting = proposal.state is State.DECIDED and decision is not None and decision.action is Action.KEEP
+        for finding in proposal.findings:
+            if memory.repository in worktrees and (is_waiting or (memory.id, finding.fingerprint) in settled):
+                keys.add(_key_in_any_worktree(memory, finding))
+    return sorted(keys)
+
+
+def _is_worktree_of(root: Path, git: Git) -> bool:
+    with suppress(MemtendError):
+        return (root / ".git").exists() and Git(root).main_worktree() == git.main_worktree()
+    return False
+
+
+def _key_in_any_worktree(memory: Memory, finding: Finding) -> str:
+    return digest(memory.file, memory.text, finding.fingerprint)
+
+
+if __name__ == "__main__":
+    main()
