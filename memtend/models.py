@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -48,6 +49,14 @@ class Record:
 
 
 @dataclass(frozen=True)
+class Verification:
+    """The `last_verified` key in a file's frontmatter."""
+
+    time: float
+    line: int
+
+
+@dataclass(frozen=True)
 class Memory:
     """One unit that a person would keep or drop."""
 
@@ -66,6 +75,7 @@ class Memory:
     ignored: bool = False  # a comment asks that it not be checked
     record: Record | None = field(default=None, hash=False)  # None in a Markdown file
     known: tuple[KnownRepository, ...] = ()  # every repository that a record speaks of; `repository` is one of them
+    verification: Verification | None = None  # of its whole file
 
     @property
     def path_in_repository(self) -> PurePosixPath | None:
@@ -174,6 +184,14 @@ class Finding:
     due: float = 0  # it counts from this time on, which keeps the clock out of cached results
     repository: str | None = None  # where the evidence is, if the memory speaks of several
     folders: tuple[str, ...] = ()  # the folder that its file left with others, and where they went, if anywhere
+    is_warning: bool = False  # a doubt that needs no reading of changes to judge, such as a deadline that has passed
+    listing: str | None = None  # the repair for a note that no index lists: the line to add to the index
+    written_at: float | None = None  # when its memory was last changed, if history can tell
+
+    @property
+    def is_evident(self) -> bool:
+        """Whether it is stale or a warning. Those are shown by default, and are asked about with no model."""
+        return self.status is Status.STALE or self.is_warning
 
     @property
     def subject(self) -> str:
@@ -192,6 +210,8 @@ class Finding:
             change = self.folders, self.commit
             return digest(self.repository or memory.repository, self.status.value, change)[:CAUSE_LENGTH]
         origin = self.paths[:1] if self.kind == "path" and self.paths else (self.claim, self.commit)
+        if self.kind == "index":  # another folder may have a note of the same name
+            origin = (memory.source, self.claim)
         return digest(self.repository or memory.repository, self.kind, self.status.value, origin)[:CAUSE_LENGTH]
 
     def wording(self, memory: Memory) -> str:
@@ -213,6 +233,9 @@ class Finding:
             "commit": self.commit,
             "cause": self.cause(memory),
             "edits": [{"find": find, "replace": replace} for find, replace in edits],
+            "warning": self.is_warning,
+            "listing": self.listing,
+            **age_to_json(self.written_at or memory.written_at),
         }
 
 
@@ -224,11 +247,22 @@ class CheckResult:
     problems: tuple[str, ...] = ()
     unchecked: tuple[str, ...] = ()  # ids of the memories that the problems leave in doubt
     is_transient: bool = False  # whether another try may clear up some of the problems
+    # How long a cached copy is good, besides what its key covers.
+    seen: dict[str, str] = field(default_factory=dict)  # of one repository's check: its `Outside.seen`
+    next_due: float | None = None  # when the first finding that was left out for now will count
 
     def __add__(self, other: "CheckResult") -> "CheckResult":
         problems = tuple(dict.fromkeys(self.problems + other.problems))
         unchecked = self.unchecked + other.unchecked
         return CheckResult(self.findings + other.findings, problems, unchecked, self.is_transient or other.is_transient)
+
+
+def age_to_json(written_at: float | None) -> dict[str, object]:
+    """Return the keys that say how old a memory is."""
+    if written_at is None:
+        return {"written_at": None, "age_days": None}
+    written = datetime.fromtimestamp(written_at, UTC)
+    return {"written_at": written.isoformat(timespec="seconds"), "age_days": max(0, (datetime.now(UTC) - written).days)}
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:

@@ -101,7 +101,10 @@ def check_git(run: GardenRun, claims: Claims) -> CheckResult:
     """Check the claims about one repository against it, as it is now."""
     if claims.repository is None:
         return CheckResult()
-    return _read_history(run, claims, settled_snapshot(claims.repository))
+    tree = settled_snapshot(claims.repository)
+    checked = _read_history(run, claims, tree)
+    # What a check looks at outside the repository is not known beforehand, so it cannot be in the key.
+    return checked if tree.outside.still_shows(checked.seen) else _read_history.afresh()(run, claims, tree)
 
 
 def _history_key(run: GardenRun, claims: Claims, tree: WorkingTree | Mirror) -> str:

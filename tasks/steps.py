@@ -57,6 +57,7 @@ class Step(Generic[Parameters, Result]):
 
     def __init__(self, function: Callable[Parameters, Result], options: dict[str, Any]) -> None:
         self.function = function
+        self._options = options
         self._task: Task[..., Any] = Task(function, **options)
 
     def __call__(self, *arguments: Parameters.args, **_: Parameters.kwargs) -> Result:
@@ -67,6 +68,10 @@ class Step(Generic[Parameters, Result]):
         position.called, position.submitted = [state.state_details.task_run_id], []
         result: Result = state.result()
         return result
+
+    def afresh(self) -> "Step[Parameters, Result]":
+        """Return the same step, which passes over its cached result and replaces it."""
+        return Step(self.function, {**self._options, "refresh_cache": True})
 
     def submit(self, *arguments: Parameters.args, **_: Parameters.kwargs) -> PrefectFuture[Result]:
         """Start the step beside any others that were submitted since the last call."""

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -33,9 +34,10 @@ class Anchors:
         self._blames: dict[str, Future[dict[int, Authorship] | None]] = {}
 
     def of(self, memory: Memory, claim: str = EVERY_CLAIM) -> Anchor:
-        """Return when a claim was last known true: at its last review, as the memory itself says, or when written."""
+        """Return when a claim was last known true: at its last review, as its memory or file says, or when written."""
         reviews = self._reviewed.get(memory.id, {})
-        return reviews.get(claim) or reviews.get(EVERY_CLAIM) or self._stated(memory) or self.written(memory)
+        own = reviews.get(claim) or reviews.get(EVERY_CLAIM) or self._stated(memory)
+        return self._latest(filter(None, (own, self._verified(memory)))) or self.written(memory)
 
     def written(self, memory: Memory) -> Anchor:
         """Return when the memory's text was last changed."""
@@ -88,7 +90,22 @@ class Anchors:
             moment = datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp()
             if moment < time.time() + DAY / 2:  # it may be tomorrow already where the author lives
                 stated.append(Anchor(moment))
-        return min(stated, key=lambda anchor: (self.position(anchor), -anchor.time), default=None)
+        return self._latest(stated)
+
+    def _verified(self, memory: Memory) -> Anchor | None:
+        """When its file says that it was last verified. That cannot speak for a memory that was written afterwards."""
+        if memory.verification is None:
+            return None
+        key = self.written(replace(memory, id="", line=memory.verification.line, text=""))
+        written = self.written(memory)
+        if key.commit and written.time > key.time:
+            return None
+        # A date has no hour. If the key was written on that day, that tells which of the day's commits came before.
+        is_same_day = abs(key.time - (memory.verification.time + DAY / 2)) < DAY
+        return key if is_same_day else Anchor(memory.verification.time)
+
+    def _latest(self, anchors: Iterable[Anchor]) -> Anchor | None:
+        return min(anchors, key=lambda anchor: (self.position(anchor), -anchor.time), default=None)
 
     def _commits_of(self, file: str) -> list[Commit]:
         is_known = self._snapshot.has_history and self._snapshot.is_as_committed(file)

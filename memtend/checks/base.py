@@ -51,6 +51,10 @@ class Claim:
         line = self.memory.line_at(self.start)
         return Finding(self.memory.id, self.kind, status, self.text, line, detail, **evidence)
 
+    def warning(self, detail: str, **evidence: Any) -> Finding:
+        """Return a finding that proves nothing false, and that the user should see all the same."""
+        return self.finding(Status.DOUBTFUL, detail, is_warning=True, **evidence)
+
     def edit(self, replacement: str) -> Edit:
         """Return the edit that puts `replacement` in place of the claim's text."""
         return Edit(self.start, self.text, replacement)
@@ -98,7 +102,7 @@ class Context:
     snapshot: Snapshot
     anchors: Anchors
     settings: Settings
-    stale_only: bool = False  # lets a checker skip the work behind the other findings
+    stale_only: bool = False  # lets a checker skip the work behind findings that are neither stale nor warnings
 
     @cached_property
     def skills(self) -> Skills:

@@ -10,7 +10,6 @@ if it is a near miss of a real one, or is drawn among real entries of a folder. 
 changed since the memory was written, makes the memory doubtful.
 """
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -151,7 +150,7 @@ def _is_beyond_git(claim: PathClaim, options: list[Place], snapshot: Snapshot) -
     """Whether it leads where this history knows nothing: to another outside note, or into a submodule."""
     memory = claim.memory
     is_outside_file = not memory.record and memory.path_in_repository is None
-    if is_outside_file and os.path.lexists(Path(memory.source).parent / claim.path):
+    if is_outside_file and snapshot.outside.exists(Path(memory.source).parent / claim.path):
         return not claim.path.startswith("/")  # one note citing another
     return any(snapshot.in_submodule(place.path) for place in options)
 

@@ -5,6 +5,7 @@ that knows of stores.
 """
 
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -121,6 +122,7 @@ def check_loaded(loaded: LoadResult, settings: Settings, *, stale_only: bool = T
 class _Result(NamedTuple):
     claims: int
     findings: tuple[Finding, ...]
+    next_due: float | None = None
 
 
 class _LastCheck:
@@ -138,14 +140,16 @@ class _LastCheck:
         stored = self._cache.read(_CACHE_KIND, [_CACHE_KIND]).get(_CACHE_KIND)
         if stored is None or stored["key"] != self._key or not self._tree.still_shows(*stored["seen"]):
             return None
+        if time.time() >= (stored["next_due"] or float("inf")) or not self._tree.outside.still_shows(stored["outside"]):
+            return None
         return _Result(stored["claims"], tuple(map(_finding_from_json, stored["findings"])))
 
     def save_result(self, result: _Result) -> None:
         findings = [asdict(finding) for finding in result.findings]
         seen = (self._tree.seen_on_disk, self._tree.seen_ignored)
-        self._cache.write(
-            _CACHE_KIND, {_CACHE_KIND: {"key": self._key, "seen": seen, "claims": result.claims, "findings": findings}}
-        )
+        stored = {"key": self._key, "seen": seen, "claims": result.claims, "findings": findings}
+        stored |= {"outside": self._tree.outside.seen, "next_due": result.next_due}
+        self._cache.write(_CACHE_KIND, {_CACHE_KIND: stored})
 
 
 def _finding_from_json(fields: dict[str, Any]) -> Finding:
@@ -216,7 +220,7 @@ def _run_check(
 
     groups = extract(loaded.memories, settings_by_repository(targets))
     checked = check_all(groups, {}, trees, stale_only=stale_only)
-    return _Result(sum(claims.total for claims in groups), checked.findings), checked.problems
+    return _Result(sum(claims.total for claims in groups), checked.findings, checked.next_due), checked.problems
 
 
 def _open_baselines(targets: Sequence[Target], *, to_write: bool) -> list[Baseline]:

@@ -131,6 +131,7 @@ def check_all(
     """
     checked = CheckResult()
     for claims in groups:
+        tree = None
         try:
             if claims.repository:
                 tree = (trees or {}).get(claims.repository) or snapshot_of(Path(claims.repository))
@@ -138,8 +139,12 @@ def check_all(
         except UsageError:
             raise
         except MemtendError as error:
-            checked += claims.failed(error)
-        checked += check_hosts(claims.for_dns, claims.settings.nameserver)
+            checked, tree = checked + claims.failed(error), None
+        of_hosts = check_hosts(claims.for_dns, claims.settings.nameserver)
+        if tree:
+            dated = _with_ages(of_hosts.findings, claims, Anchors(tree, reviewed))
+            of_hosts = replace(of_hosts, findings=tuple(dated))
+        checked += of_hosts
     return in_force(checked, groups)
 
 
@@ -151,7 +156,7 @@ def check_git(
     findings, unchecked = _run_checkers(claims.for_git, context)
     findings = _without_bad_repairs(findings, claims, context)
     if stale_only:
-        findings = [finding for finding in findings if finding.status is Status.STALE]
+        findings = [finding for finding in findings if finding.is_evident]
     root = tree.git.root
     problems = []
     if claims.for_git and tree.git.is_shallow():
@@ -166,7 +171,8 @@ def check_git(
         replace(finding, repository=claims.repository) if finding.memory_id in shared else finding
         for finding in findings
     ]
-    return CheckResult(tuple(findings), tuple(problems), tuple(unchecked))
+    findings = _with_ages(findings, claims, context.anchors)
+    return CheckResult(tuple(findings), tuple(problems), tuple(unchecked), seen=tree.outside.seen)
 
 
 def in_force(checked: CheckResult, groups: Sequence[Claims]) -> CheckResult:
@@ -188,7 +194,8 @@ def in_force(checked: CheckResult, groups: Sequence[Claims]) -> CheckResult:
     for finding in merged.values():
         if not _is_repeated(finding, by_line[finding.memory_id, finding.line, finding.status]):
             kept.append(finding)
-    return replace(checked, findings=tuple(kept))
+    next_due = min((finding.due for finding in checked.findings if finding.due > now), default=None)
+    return replace(checked, findings=tuple(kept), next_due=next_due)
 
 
 def _run_checkers(claims: Sequence[Claim], context: Context) -> tuple[list[Finding], list[str]]:
@@ -211,6 +218,15 @@ def _findings(claims: Sequence[Claim], context: Context) -> list[Finding]:
         if own := [claim for claim in claims if claim.kind == checker.kind]:
             findings += checker.check(own, context)
     return findings
+
+
+def _with_ages(findings: Sequence[Finding], claims: Claims, anchors: Anchors) -> list[Finding]:
+    """Date each finding's memory by history. In a fresh clone, a file's own time says nothing."""
+    found = {finding.memory_id for finding in findings}
+    memories = [memory for memory in claims.memories if memory.id in found and not memory.record]
+    anchors.prefetch(memories)
+    times = {memory.id: anchors.written(memory).time for memory in memories}
+    return [replace(finding, written_at=times.get(finding.memory_id)) for finding in findings]
 
 
 def _git_claims(memory: Memory) -> list[Claim]:
@@ -290,6 +306,7 @@ def _confirmed_on_default_branch(findings: Sequence[Finding], claims: Claims, tr
         return list(findings)
     tip = tree.git.resolve(tree.git.default_branch() or "HEAD") or tree.tip
     branch = Snapshot(tree.git, tip)
+    branch.outside = tree.outside
     if tip == tree.tip:
         branch.history = tree.history
     context = Context(branch, Anchors(branch, {}), claims.settings)

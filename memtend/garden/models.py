@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any, Literal, get_args
 
 from memtend.clients.llm import Endpoint
-from memtend.models import CAUSE_LENGTH, Anchor, Finding, Memory, Status, digest
+from memtend.models import CAUSE_LENGTH, Anchor, Finding, Memory, Status, age_to_json, digest
 from memtend.settings import Confidence
 from memtend.stores.markdown.changes import Extent, FileChange
 from memtend.stores.markdown.writer import MarkdownWrite, Request
@@ -30,6 +30,13 @@ class Case:
     @property
     def stale(self) -> tuple[Finding, ...]:
         return tuple(finding for finding in self.findings if finding.status is Status.STALE)
+
+    @property
+    def evident(self) -> tuple[Finding, ...]:
+        """What is asked about whatever a model says: the stale findings and the warnings."""
+        evident = tuple(finding for finding in self.findings if finding.is_evident)
+        # Listing a note is a write to another file, so it is a question of its own, and the last.
+        return tuple(finding for finding in evident if not finding.listing) or evident
 
     @property
     def weight(self) -> int:
@@ -167,13 +174,14 @@ class Proposal:
         return replace(self, memory=memory, findings=findings)
 
     def to_json(self) -> dict[str, object]:
-        memory, judgement = self.memory, self.judgement
+        memory, judgement, age = self.memory, self.judgement, age_to_json(self.written_at)
         return {
             "id": self.id,
             **memory.to_json(),
             "text": memory.text,
             "replacement": self.replacement,
-            "findings": [finding.to_json(memory) for finding in self.findings],
+            "findings": [finding.to_json(memory) | age for finding in self.findings],
+            **age,
             "verdict": judgement and judgement.to_json(),
             "asked_at": timestamp(self.asked.time),
             "cause": self.cause,

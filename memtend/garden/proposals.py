@@ -126,19 +126,19 @@ class _Asker:
         judgement = None
         asked_before = len(self.result.proposed)
         edits: list[Edit] = []
-        for finding in case.stale:
+        for finding in case.evident:
             edits += finding.edits
         if edits:
-            self._ask(case, case.stale, edited(case.memory.text, edits))
-        elif case.stale and self._run.endpoint is None:
-            self._ask(case, case.stale)
+            self._ask(case, case.evident, edited(case.memory.text, edits))
+        elif case.evident and (self._run.endpoint is None or not case.stale):
+            self._ask(case, case.evident)
         elif case.stale and isinstance(review, BadReplyError):
             self.result.notices.append(f"{case.memory.place} is asked about without the model's help: {review}")
-            self._ask(case, case.stale)
+            self._ask(case, case.evident)
         elif judgement := self._judgement(case, review):
             self._act_on(case, judgement)
         elif case.stale and self._is_leftover(case):
-            self._ask(case, case.stale)
+            self._ask(case, case.evident)
         else:
             self._wait(case, review)
         proposal = self.result.proposed[-1] if len(self.result.proposed) > asked_before else None
@@ -164,9 +164,10 @@ class _Asker:
     def _act_on(self, case: Case, judgement: Judgement) -> None:
         bar = self._run.settings.min_confidence
         if judgement.holds("needs_update", "obsolete", at=bar):
-            self._ask(case, case.findings, judgement.replacement, judgement)
+            findings = tuple(finding for finding in case.findings if not finding.listing)
+            self._ask(case, findings, judgement.replacement, judgement)
         elif case.stale:
-            self._ask(case, case.stale, judgement=replace(judgement, replacement=None))
+            self._ask(case, case.evident, judgement=replace(judgement, replacement=None))
         elif judgement.holds("still_true", at=bar):
             self._confirmed.append(case)
         else:

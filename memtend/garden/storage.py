@@ -23,7 +23,7 @@ from memtend.garden.models import (
     State,
     Ticket,
 )
-from memtend.models import Anchor, Edit, Finding, Form, KnownRepository, Memory, Record, Status
+from memtend.models import Anchor, Edit, Finding, Form, KnownRepository, Memory, Record, Status, Verification
 from memtend.stores.markdown.changes import BlockChange, Extent, FileChange, Patch
 from memtend.stores.markdown.writer import MarkdownWrite
 from memtend.stores.records import RecordWrite
@@ -107,6 +107,7 @@ _KNOWN_REPOSITORY = _object(
     names=_key("names", _tuple(_TEXT)),
     prefixes=_key("prefixes", _tuple(_TEXT), ()),
 )
+_VERIFICATION = _object(Verification, time=_key("time", _FLOAT), line=_key("line", _INT))
 _MEMORY = _object(
     Memory,
     id=_key("id", _TEXT),
@@ -124,6 +125,7 @@ _MEMORY = _object(
     ignored=_key("ignored", _BOOL, False),
     record=_key("record", _optional(_RECORD), None),
     known=_key("known", _tuple(_KNOWN_REPOSITORY), ()),
+    verification=_key("verification", _optional(_VERIFICATION), None),
 )
 _EDIT = _object(Edit, start=_key("start", _INT), find=_key("find", _TEXT), replace=_key("replace", _TEXT))
 _FINDING = _object(
@@ -143,6 +145,9 @@ _FINDING = _object(
     due=_key("due", _FLOAT, 0),
     repository=_key("repository", _optional(_TEXT), None),
     folders=_key("folders", _tuple(_TEXT), ()),
+    is_warning=_key("is_warning", _BOOL, False),
+    listing=_key("listing", _optional(_TEXT), None),
+    written_at=_key("written_at", _optional(_FLOAT), None),
 )
 _ANCHOR = _object(Anchor, time=_key("time", _FLOAT), commit=_key("commit", _optional(_TEXT), None))
 

@@ -39,7 +39,7 @@ def triage(run: GardenRun, loaded: LoadResult, groups: Sequence[Claims], checked
         flagged = _unsettled(ledger.settled(), loaded, findings)
         queue, now = ledger.waiting(), time.time()
         cases = [case for case in flagged if case.memory.id not in asked]
-        cases.sort(key=lambda case: (queue.get(case.memory.id, Wait(now)).since, not case.stale, -case.weight))
+        cases.sort(key=lambda case: (queue.get(case.memory.id, Wait(now)).since, *_urgency(case)))
         unjudged = [case for case in cases if _needs_model(case, run, ledger)]
     # One that was tried and failed goes to the back, so that it cannot hold up the rest for ever.
     unjudged.sort(key=lambda case: _queue_position(queue.get(case.memory.id, Wait(now))))
@@ -66,6 +66,10 @@ def stands(proposal: Proposal, findings: Iterable[Finding]) -> bool:
     return set(map(key, proposal.findings)) <= set(map(key, findings))
 
 
+def _urgency(case: Case) -> tuple[bool, bool, int]:
+    return not case.stale, not case.evident, -case.weight
+
+
 def _queue_position(wait: Wait) -> float:
     return max(wait.since, wait.last_tried + 1)
 
@@ -82,7 +86,9 @@ def _unsettled(settled: set[tuple[str, str]], loaded: LoadResult, findings: dict
 
 
 def _needs_model(case: Case, run: GardenRun, ledger: Ledger) -> bool:
-    if run.endpoint is None or any(finding.edits for finding in case.stale):
+    if run.endpoint is None or any(finding.edits for finding in case.evident):
+        return False
+    if case.evident and not case.stale:  # a warning says all that there is to know
         return False
     return ledger.judgement(case.memory.id, case.key(run.endpoint)) is None
 

@@ -5,6 +5,7 @@
     paths       sets of paths
     history     the commits, and the paths that each touched
     blame       when each line was written
+    outside     the rest of the disk and the clone's branches, with a record of each look
     revision    the files of one commit, and its history
 
 Four modules each answer one sort of question about a revision:

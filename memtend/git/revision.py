@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from memtend.git.history import History
+from memtend.git.outside import Outside
 from memtend.git.paths import PathSet, parent
 from memtend.git.repo import Git, in_background
 
@@ -37,6 +38,7 @@ class Revision:
         # What was asked about paths that git does not track, with the answers.
         self.seen_on_disk: dict[str, bool] = {}
         self.seen_ignored: dict[str, bool] = {}
+        self.outside = Outside(git)
 
     @cached_property
     def history(self) -> History:

@@ -21,7 +21,7 @@ from memtend.garden.models import (
     State,
     Ticket,
 )
-from memtend.models import Anchor, Edit, Finding, Form, KnownRepository, Memory, Record, Status
+from memtend.models import Anchor, Edit, Finding, Form, KnownRepository, Memory, Record, Status, Verification
 from memtend.stores.markdown.changes import BlockChange, Extent, FileChange, Patch
 from memtend.stores.markdown.writer import MarkdownWrite
 from memtend.stores.records import RecordWrite
@@ -32,16 +32,19 @@ RECORD_JSON = """{"key": "k1", "text": "Grüß `a.py`", "scope": "project", "sum
 
 KNOWN = KnownRepository("/shop", ("shop", "front"), ("~/shop/",))
 MEMORY = Memory(
-    "m1", "team", "team:k1", 3, "See a.py", Form.ITEM, "/shop", ("H",), ("L",), ("F",), 2.5, 4, True, RECORD, (KNOWN,)
+    *("m1", "team", "team:k1", 3, "See a.py", Form.ITEM, "/shop", ("H",), ("L",), ("F",), 2.5, 4, True, RECORD),
+    *((KNOWN,), Verification(1.25, 2)),
 )
 MEMORY_JSON = """{"id": "m1", "store": "team", "source": "team:k1", "line": 3, "text": "See a.py", "form": "item",
     "repository": "/shop", "headings": ["H"], "lead": ["L"], "folders": ["F"], "written_at": 2.5, "column": 4,
     "ignored": true, "record": RECORD,
-    "known": [{"root": "/shop", "names": ["shop", "front"], "prefixes": ["~/shop/"]}]}"""
+    "known": [{"root": "/shop", "names": ["shop", "front"], "prefixes": ["~/shop/"]}],
+    "verification": {"time": 1.25, "line": 2}}"""
 
 EDIT = Edit(4, "a.py", "b.py")
 FINDING = Finding(
-    "m1", "path", Status.STALE, "a.py", 3, "moved", "c1", (EDIT,), ("a.py",), ("c2",), "c0", 2, 3.5, "/api", ("s", "t")
+    *("m1", "path", Status.STALE, "a.py", 3, "moved", "c1", (EDIT,), ("a.py",), ("c2",), "c0", 2, 3.5, "/api"),
+    *(("s", "t"), True, "- [A](a.md)", 0.5),
 )
 JUDGEMENT = Judgement("needs_update", "high", "It moved.", "gemma", "See b.py", "diff")
 JUDGEMENT_JSON = """{"verdict": "needs_update", "confidence": "high", "reason": "It moved.", "model": "gemma",
@@ -55,7 +58,8 @@ PROPOSAL = Proposal(
 PROPOSAL_JSON = """{"id": "7f3a9c", "memory": MEMORY,
     "findings": [{"memory_id": "m1", "kind": "path", "status": "stale", "claim": "a.py", "line": 3, "detail": "moved",
         "commit": "c1", "edits": [{"start": 4, "find": "a.py", "replace": "b.py"}], "paths": ["a.py"],
-        "commits": ["c2"], "since": "c0", "weight": 2, "due": 3.5, "repository": "/api", "folders": ["s", "t"]}],
+        "commits": ["c2"], "since": "c0", "weight": 2, "due": 3.5, "repository": "/api", "folders": ["s", "t"],
+        "is_warning": true, "listing": "- [A](a.md)", "written_at": 0.5}],
     "replacement": "See c.py", "judgement": JUDGEMENT, "evidence": "log", "written_at": 4.5,
     "anchor": {"time": 5.5, "commit": "c3"}, "asked": {"time": 6.5, "commit": "c4"},
     "checks": {"host_suffixes": ["corp.test"]}, "state": "decided", "suspended": true,

@@ -6,6 +6,7 @@ and each block gives one `Memory`. The block knows the lines, which a write need
 
 import itertools
 import re
+import time
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
@@ -20,8 +21,9 @@ from markdown_it.token import Token
 from memtend.dates import timestamp
 from memtend.errors import MemtendError
 from memtend.files import FileError, TextFile, split_lines
-from memtend.models import Form, Memory, digest
+from memtend.models import Form, Memory, Verification, digest
 from memtend.stores.base import MARKDOWN
+from memtend.text import DAY
 
 # How much Markdown one file may hold.
 _MAX_LINES = 100_000
@@ -94,6 +96,7 @@ class _Frontmatter:
     end: int = 0  # the first line of the body
     blocks: tuple[Block, ...] = ()  # the fields that are memories
     modified: float | None = None
+    verification: Verification | None = None
 
 
 @dataclass(frozen=True)
@@ -175,6 +178,7 @@ class Document:
             written_at=self._frontmatter.modified or self.modified,
             column=block.column,
             ignored=block.ignored,
+            verification=self._frontmatter.verification,
         )
 
     @cached_property
@@ -362,8 +366,20 @@ def _read_frontmatter(lines: list[str]) -> _Frontmatter:
     for name, (number, column) in fields.items():
         if name in _FIELD_FORMS and (block := _field_block(_FIELD_FORMS[name], lines, number, column, close)):
             blocks.append(block)
-    number, column = fields.get("modified", (start, 0))
-    return _Frontmatter(close + 1, tuple(blocks), timestamp(lines[number][column:].strip(" \t\"'")))
+    modified = _time_at(lines, *fields["modified"]) if "modified" in fields else None
+    verification = _verification(lines, *fields["last_verified"]) if "last_verified" in fields else None
+    return _Frontmatter(close + 1, tuple(blocks), modified, verification)
+
+
+def _time_at(lines: list[str], number: int, column: int) -> float | None:
+    return timestamp(lines[number][column:].strip(" \t\"'"))
+
+
+def _verification(lines: list[str], number: int, column: int) -> Verification | None:
+    """A date that is malformed, ambiguous or in the future is no evidence."""
+    moment = _time_at(lines, number, column)
+    latest = time.time() + DAY / 2  # it may be tomorrow already where the author lives
+    return Verification(moment, number + 1) if moment and 0 < moment < latest else None
 
 
 def _field_block(form: Form, lines: list[str], first: int, column: int, close: int) -> Block | None:
