@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from memtend.dates import verified_dates
-from memtend.git import Commit, Git, Snapshot
+from memtend.git import Commit, Git, Snapshot, WorkingTree
 from memtend.git.blame import Authorship, blame
 from memtend.git.repo import in_background
 from memtend.models import Anchor, Memory
@@ -119,11 +119,12 @@ class Anchors:
     def _blame(self, source: str) -> Future[dict[int, Authorship] | None]:
         if source not in self._blames:
             git = Git.containing(Path(source))  # notes may have a repository of their own
-            version = None
+            version = at = None
             if git and git.root == self._snapshot.git.root:
                 git = self._snapshot.git
+                at = None if isinstance(self._snapshot, WorkingTree) else self._snapshot.tip
                 file = Path(source).relative_to(git.root).as_posix()
                 if commits := self._commits_of(file):
                     version = f"{commits[0].sha} {self._snapshot.blob(file)}"
-            self._blames[source] = in_background(lambda: blame(git, Path(source), version) if git else None)
+            self._blames[source] = in_background(lambda: blame(git, Path(source), version, at) if git else None)
         return self._blames[source]

@@ -37,8 +37,10 @@ class CheckReport:
     problems: list[str]
     notices: list[str]
     ignored: int = 0  # memories under an ignore comment
-    hidden: int = 0  # findings that are in a baseline
+    accepted: list[tuple[Memory, Finding]] = field(default_factory=list)  # the findings that a baseline hides
     unneeded: list[BaselineEntry] = field(default_factory=list)  # a baseline's entries that match nothing any more
+    since: str | None = None  # the ref, if only what is new since the merge base with it is shown
+    older: int = 0  # the findings that this hides
 
     def __add__(self, other: "CheckReport") -> "CheckReport":
         return CheckReport(
@@ -48,7 +50,7 @@ class CheckReport:
             problems=list(dict.fromkeys(self.problems + other.problems)),
             notices=self.notices + other.notices,
             ignored=self.ignored + other.ignored,
-            hidden=self.hidden + other.hidden,
+            accepted=self.accepted + other.accepted,
             unneeded=self.unneeded + other.unneeded,
         )
 
@@ -65,7 +67,8 @@ class CheckReport:
             "memories": self.memories,
             "claims": self.claims,
             "ignored": self.ignored,
-            "baseline": {"hidden": self.hidden, "unneeded": [entry._asdict() for entry in self.unneeded]},
+            "baseline": {"hidden": len(self.accepted), "unneeded": [entry._asdict() for entry in self.unneeded]},
+            "since": {"ref": self.since, "hidden": self.older} if self.since else None,
             "problems": self.problems,
             "notices": self.notices,
             "findings": [finding.to_json(memory) for memory, finding in self.findings],
@@ -262,4 +265,5 @@ def _compare_with_baseline(report: CheckReport, baseline: Baseline, unneeded: se
 
 def _without_accepted(report: CheckReport, baseline: Baseline) -> CheckReport:
     new = [pair for pair in report.findings if not baseline.holds(*pair)]
-    return replace(report, findings=new, hidden=report.hidden + len(report.findings) - len(new))
+    accepted = [pair for pair in report.findings if baseline.holds(*pair)]
+    return replace(report, findings=new, accepted=report.accepted + accepted)

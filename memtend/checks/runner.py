@@ -121,13 +121,13 @@ def check_memories(memories: Iterable[Memory], settings: Settings, reviewed: Rev
 def check_all(
     groups: Sequence[Claims],
     reviewed: Reviewed,
-    trees: Mapping[str | None, WorkingTree] | None = None,
+    trees: Mapping[str | None, WorkingTree | Mirror] | None = None,
     *,
     stale_only: bool = False,
 ) -> CheckResult:
     """Check every group against git and then DNS. A repository that cannot be read is reported as a problem.
 
-    `trees` are working trees that the caller has already opened.
+    `trees` are snapshots that the caller has already opened.
     """
     checked = CheckResult()
     for claims in groups:

@@ -130,12 +130,12 @@ def _fail_with_annotation(error: MemtendError) -> None:
 def _summary(report: "CheckReport") -> str:
     totals = Counter(finding.status for _, finding in report.findings)
     found = ", ".join(f"{totals[status]} {status}" for status in Status if totals[status])
-    nothing = "nothing new" if report.hidden else "nothing stale"
+    nothing = "nothing new" if report.accepted else "nothing stale"
     if report.problems:
         nothing += " in what could be checked"
     outcome = [found or nothing]
-    if report.hidden:
-        outcome.append(f"{report.hidden:,} hidden by the baseline")
+    if report.accepted:
+        outcome.append(f"{len(report.accepted):,} hidden by the baseline")
     if report.ignored:
         outcome.append(f"{count(report.ignored, 'memory', 'memories')} ignored")
     checked = f"{count(report.claims, 'claim')} in {count(report.memories, 'memory', 'memories')}"
