@@ -22,6 +22,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # They would store and scan every event of every test's run, which no test looks at.
 UNUSED_SERVICES = ("EVENT_PERSISTER", "TRIGGERS", "LATE_RUNS", "FOREMAN", "PAUSE_EXPIRATIONS")
+USERS_VARIABLES = ("MEMTEND_", "PREFECT_", "GIT_", "CLAUDE_", "CODEX_", "GEMINI_", "OPENCLAW_", "SERENA_")
 
 
 def pytest_addoption(parser):
@@ -54,7 +55,7 @@ def _without_the_users_setup(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SSL_CERT_FILE", str(trusted))
         for name in list(os.environ):
-            if name.startswith(("MEMTEND_", "PREFECT_", "GIT_", "CLAUDE_")) and not name.startswith("MEMTEND_TEST_"):
+            if name.startswith(USERS_VARIABLES) and not name.startswith("MEMTEND_TEST_"):
                 patch.delenv(name)
         patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")

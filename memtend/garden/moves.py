@@ -13,7 +13,7 @@ from memtend.garden.models import JournalEntry, Proposal, State
 from memtend.git import Git
 from memtend.home import Home
 from memtend.models import Memory
-from memtend.stores.markdown.discovery import auto_memory_folder
+from memtend.stores.agent_homes import AgentHomes
 from memtend.stores.markdown.document import Document
 from memtend.stores.markdown.writer import MarkdownWrite
 
@@ -66,7 +66,7 @@ class _Move:
 
     def __init__(self, old: str, new: str) -> None:
         self._old, self._new = old, new
-        self._notes = auto_memory_folder(Git(Path(new))).resolve()
+        self._notes = AgentHomes().auto_memory_folder(Path(new)).resolve()
         self._ids: dict[str, str] = {}
 
     def carry_out(self, ledger: Ledger, proposals: list[Proposal]) -> None:

@@ -152,8 +152,12 @@ class Git:
 
     def is_shallow(self) -> bool:
         """Return whether the clone lacks the older part of its history."""
+        return (self.common_folder() / "shallow").exists()
+
+    def common_folder(self) -> Path:
+        """Return the folder of git data that all of the repository's worktrees share. This does not run git."""
         folder = self.root if self.is_bare else _git_folder(self.root)
-        return ((_named_in(folder / "commondir") or folder) / "shallow").exists()
+        return _named_in(folder / "commondir") or folder
 
     @cached_property
     def is_partial(self) -> bool:

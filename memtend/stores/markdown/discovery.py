@@ -1,51 +1,22 @@
 """Finds the files that hold an agent's memories, and loads them. One bad file does not stop the rest."""
 
-import json
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from memtend.errors import MemtendError, TransientError
-from memtend.files import FileError, TextFile
 from memtend.git import Git
 from memtend.models import Form
+from memtend.stores import agents
+from memtend.stores.agent_homes import AgentHomes
 from memtend.stores.base import LoadResult
 from memtend.stores.markdown import swap
 from memtend.stores.markdown.document import Document
 from memtend.stores.targets import Target
 from memtend.text import count
 
-_NOTE = r"\.(md|mdc|markdown)"
-_INSTRUCTION_FILE = r"(CLAUDE(\.local)?|AGENTS?(\.override)?|GEMINI|MEMORY|SKILL)\.md|\.(cursor|cline|windsurf)rules"
-_MEMORY_FOLDERS = (
-    r"\.claude/(rules|skills|commands|agents|agent-memory|agent-memory-local)",
-    r"\.cursor/(rules|commands|skills|agents)",
-    r"\.github/(instructions|prompts|agents|chatmodes|skills)",
-    r"\.(agents|codex|gemini|opencode)/(skills|prompts|commands?|agents?|memories)",
-    r"\.(windsurf|roo|continue|kilocode|amazonq|augment)/rules",
-    r"\.kiro/steering",
-    r"\.serena/memories",
-    r"\.clinerules",
-    r"memory-bank",
-)
-_KNOWN = re.compile(
-    rf"(^|/)({_INSTRUCTION_FILE}|\.github/copilot-instructions\.md|\.junie/guidelines\.md"
-    rf"|memory/\d{{4}}-\d\d-\d\d[^/]*\.md|({'|'.join(_MEMORY_FOLDERS)})/.*{_NOTE})$",
-    re.IGNORECASE,
-)
-# A page of the docs that happens to be called agents.md or memory.md is not an instruction file.
-_ORDINARY_PAGE = re.compile(r"/(agents?|memory|gemini|claude|skill)\.md$")
-_AGENT_FOLDER = re.compile(r"(^|/)(\.[\w-]+|memory-bank)/")
-_KNOWN_FOLDER = re.compile(
-    r"(^|/)(\.(agents|claude|clinerules|codex|cursor|gemini|github|kiro|roo|serena|windsurf)|memory-bank)(/|$)"
-)
-_THIRD_PARTY = re.compile(
-    r"(^|/)(node_modules|vendor|third_party|site-packages|\.venv|testdata|fixtures|__fixtures__|worktrees)/"
-)
 _MANIFESTS = ("package.json", "pyproject.toml", "go.mod", "Cargo.toml", "Gemfile", "pom.xml", "build.gradle")
-
-_OnError = Callable[[OSError], None]
 
 _MAX_IMPORT_HOPS = 4  # as in Claude Code
 
@@ -56,10 +27,11 @@ _CODE_SPAN = re.compile(r"`[^`]*`")
 def load(targets: Sequence[Target], into: LoadResult | None = None) -> LoadResult:
     """Read every memory in the targets, into a new result or the one given."""
     loaded = into or LoadResult()
+    homes = AgentHomes()
     for target in targets:
         before = len(loaded.problems) + len(loaded.notices)
         try:
-            found = _Loader(target, loaded).load()
+            found = _Loader(target, loaded, homes).load()
         except TransientError:
             raise
         except MemtendError as error:
@@ -73,32 +45,17 @@ def load(targets: Sequence[Target], into: LoadResult | None = None) -> LoadResul
             loaded.notices.append(
                 f"no memories found in {target.path}: no CLAUDE.md, AGENTS.md or the like holds any. {hint}"
             )
+    loaded.notices += dict.fromkeys(homes.notices)
+    loaded.files |= {(None, file) for file in homes.consulted}
     return loaded
-
-
-def auto_memory_folder(git: Git) -> Path:
-    """Return the folder of Claude Code's own notes on a repository.
-
-    A repository's settings have no say in where it is.
-    """
-    base = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-    try:
-        return Path(json.loads(TextFile.read(base / "settings.json").text)["autoMemoryDirectory"]).expanduser()
-    except (FileError, ValueError, LookupError, TypeError):
-        pass
-    name = os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME") or re.sub(r"[^A-Za-z0-9]", "-", str(git.main_worktree()))
-    if len(name) > 200:  # Claude Code shortens such a name, and adds an ending of its own
-        shortened = list(base.glob(f"projects/{name[:200]}*"))
-        if len(shortened) == 1:
-            name = shortened[0].name
-    return base / "projects" / name[:255] / "memory"
 
 
 class _Loader:
     """Loads the files of one target, and the files that they import."""
 
-    def __init__(self, target: Target, loaded: LoadResult) -> None:
+    def __init__(self, target: Target, loaded: LoadResult, homes: AgentHomes) -> None:
         self._target = target
+        self._homes = homes
         self._loaded = loaded
         self._repository = target.repository_key
         self._excluded = _matcher(target.settings.exclude)
@@ -130,14 +87,59 @@ class _Loader:
             return [path]
         self._loaded.folders.add((self._repository, path))
         if not root or not path.is_relative_to(root) or not (path == root or _is_project(path)):
-            return _files_of_notes(path, self._report)
+            return self._files_of_notes(path)
         git = Git(root)
-        files = self._on_disk(git, _files_of_project(git, path, self._target.settings.include, self._report))
-        if path == root and (notes := auto_memory_folder(git).resolve()).is_dir():
-            self._bounds.append(notes)
+        files = self._on_disk(git, self._files_of_project(git, path))
+        self._homes.note_moved_auto_memory(root)
+        for folder in self._homes.notes_folders(git):
+            notes = Path(os.path.realpath(folder))
             self._loaded.folders.add((self._repository, notes))
-            files += _files_of_notes(notes, self._report)
+            if os.path.isdir(notes):  # noqa: PTH112 (Path.is_dir may raise)
+                self._bounds.append(notes)
+                files += self._files_of_notes(notes)
         return files
+
+    def _files_of_notes(self, folder: Path) -> list[Path]:
+        return sorted(file for file in self._walk(folder) if _is_among_notes(file))
+
+    def _files_of_project(self, git: Git, folder: Path) -> list[Path]:
+        """The instruction files and memory folders that serve a folder, whether tracked, untracked or ignored.
+
+        They are at any depth below it, or in a folder above. A tracked file need not be on disk. A link to a folder
+        outside the repository is given unopened.
+        """
+        package = "" if folder == git.root else f"{folder.relative_to(git.root).as_posix()}/"
+        listing = ("ls-files", "-z", "--others", "--exclude-standard")
+        names = git.records(*listing, "--cached") + git.records(*listing, "--ignored", "--directory")
+        if package:
+            names = [name for name in names if name.startswith(package) or _serves(name, package)]
+        # Git names an ignored folder or a link to one, but not what is in it.
+        folders = {name for name in names if agents.is_in_agent_folder(name) and (git.root / name).is_dir()}
+        leading_out = {name for name in folders if not (git.root / name).resolve().is_relative_to(git.root)}
+        for name in sorted(folders - leading_out):
+            names += (file.relative_to(git.root).as_posix() for file in self._walk(git.root / name))
+
+        included = _matcher(self._target.settings.include)
+        chosen = {name for name in names if included(name) and agents.is_note(name)}
+        own = {name for name in names if not agents.is_third_party(name.removeprefix(package))}
+        # The folder that the user named is not third-party, wherever it is.
+        visible = package if agents.is_third_party(package) else ""
+        chosen |= {name for name in own if agents.is_memory_file(name.removeprefix(visible))}
+        above = [each for each in (folder, *folder.parents) if each.is_relative_to(git.root)]
+        for agent in agents.AGENTS:
+            chosen |= _companions(agent, chosen) & own
+            chosen |= _named_in_settings(agent, self._homes.file_names(agent, above), own)
+        return [git.root / name for name in sorted(chosen | leading_out)]
+
+    def _walk(self, top: Path) -> Iterator[Path]:
+        for folder, subfolders, files in os.walk(top, onerror=self._report):
+            self._loaded.folders.add((self._repository, Path(folder)))
+            subfolders[:] = [
+                name
+                for name in subfolders
+                if name not in (".git", ".obsidian", ".trash") and not agents.is_third_party(f"{name}/")
+            ]
+            yield from (Path(folder, name) for name in files)
 
     def _on_disk(self, git: Git, files: list[Path]) -> list[Path]:
         absent = {file for file in files if "\ufffd" not in str(file) and not os.path.lexists(file)}
@@ -191,31 +193,33 @@ def _is_project(folder: Path) -> bool:
     return any((folder / mark).exists() for mark in marks)
 
 
-def _files_of_project(git: Git, folder: Path, include: Sequence[str], on_error: _OnError) -> list[Path]:
-    """The instruction files and memory folders at any depth, whether tracked, untracked or ignored.
-
-    A tracked file need not be on disk. A link to a folder outside the repository is given unopened.
-    """
-    listing = ("--literal-pathspecs", "ls-files", "-z", "--others", "--exclude-standard")
-    names = git.records(*listing, "--cached", "--", str(folder))
-    names += git.records(*listing, "--ignored", "--directory", "--", str(folder))
-    # Git names an ignored folder or a link to one, but not what is in it.
-    folders = {name for name in names if _may_hold_memories(name) and (git.root / name).is_dir()}
-    leading_out = {name for name in folders if not (git.root / name).resolve().is_relative_to(git.root)}
-    for name in sorted(folders - leading_out):
-        names += (file.relative_to(git.root).as_posix() for file in _walk(git.root / name, on_error))
-    included = _matcher(include)
-    start = len(folder.relative_to(git.root).as_posix().removeprefix("."))
-    chosen = {
-        name
-        for name in names
-        if (_is_known(name) and not _THIRD_PARTY.search(name[start:])) or (included(name) and _is_note(name))
-    }
-    return [git.root / name for name in sorted(chosen | leading_out)]
+def _serves(name: str, package: str) -> bool:
+    """Whether an agent that works in the package would read this file, if it is a memory file."""
+    return package.startswith(agents.folder_served_by(name))
 
 
-def _files_of_notes(folder: Path, on_error: _OnError) -> list[Path]:
-    return sorted(file for file in _walk(folder, on_error) if _is_note(file.name) or _KNOWN.search(file.name))
+def _is_among_notes(file: Path) -> bool:
+    return agents.is_note(file.name) or agents.is_memory_file(f"{file.parent.name}/{file.name}")
+
+
+def _companions(agent: agents.Agent, chosen: set[str]) -> set[str]:
+    """The names that an agent's companion files would have, beside the files that are already chosen."""
+    names = set()
+    for file in map(PurePosixPath, chosen) if agent.companions else ():
+        if file.name == agent.files.split()[0]:
+            names |= {str(file.with_name(companion)) for companion in agent.companions.split()}
+    return names
+
+
+def _named_in_settings(agent: agents.Agent, wanted: list[str], names: set[str]) -> set[str]:
+    """The repository's files that have one of the wanted names. They come from its listing, so none is outside it."""
+    found = set()
+    for ending in set(wanted):
+        for name in (name for name in names if f"/{name}".endswith(f"/{ending}")):
+            usual = {name.removesuffix(ending) + file for file in agent.files.split()}
+            if not (agent.are_fallbacks and usual & names):
+                found.add(name)
+    return found
 
 
 def _matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
@@ -227,30 +231,6 @@ def _matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     return GitIgnoreSpec.from_lines(patterns).match_file
 
 
-def _is_known(name: str) -> bool:
-    if _ORDINARY_PAGE.search(name) and not _AGENT_FOLDER.search(name):
-        return False
-    return bool(_KNOWN.search(name))
-
-
-def _is_note(name: str) -> bool:
-    return bool(re.search(rf"{_NOTE}$", name, re.IGNORECASE))
-
-
-def _may_hold_memories(name: str) -> bool:
-    return bool(_KNOWN_FOLDER.search(name)) and not _THIRD_PARTY.search(name)
-
-
-def _walk(top: Path, on_error: _OnError) -> Iterator[Path]:
-    for folder, subfolders, files in os.walk(top, onerror=on_error):
-        subfolders[:] = [
-            name
-            for name in subfolders
-            if name not in (".git", ".obsidian", ".trash") and not _THIRD_PARTY.match(f"{name}/")
-        ]
-        yield from (Path(folder, name) for name in files)
-
-
 def _imports(document: Document) -> Iterator[Path]:
     """The notes that a file pulls in with `@path`. Imported source code and manifests are not memories."""
     for memory in document.memories:
@@ -258,6 +238,6 @@ def _imports(document: Document) -> Iterator[Path]:
             continue
         for written in _IMPORT.findall(_CODE_SPAN.sub(" ", memory.text)):
             file = document.path.parent / os.path.expanduser(written.replace("\\ ", " "))
-            is_note = file.suffix.lower() in (".md", ".mdc", ".markdown") or file.name.endswith(("README", "rules"))
+            is_note = agents.is_note(file.name) or file.name.endswith(("README", "rules"))
             if is_note and os.path.isfile(file):
                 yield Path(os.path.normpath(file))

@@ -1,7 +1,9 @@
+import json
 import re
 
 import pytest
 
+from memtend.stores.agents import is_memory_file
 from memtend.stores.markdown.discovery import load
 from memtend.stores.targets import resolve_targets
 
@@ -15,6 +17,8 @@ KNOWN = """
     .claude/rules/db/sql.md .claude/skills/ship/SKILL.md .claude/commands/lint.md .claude/agents/tester.md
     .claude/agent-memory/tester/notes.md .cursor/rules/style.mdc .github/copilot-instructions.md
     .github/instructions/py/tests.instructions.md memory-bank/progress.md .serena/memories/a/b.md .clinerules/one.md
+    .clinerules/two.txt .devin/rules/a.md .junie/guidelines.md .junie/rules/a.md .continue/rules/a.md
+    .kilocode/rules/a.md .kilocode/rules-code/a.md .amazonq/rules/a.md .augment/rules/a.md .opencode/command/a.md
 """.split()
 
 
@@ -22,13 +26,14 @@ KNOWN = """
 @pytest.mark.parametrize("state", ["tracked", "untracked", "ignored"])
 def test_every_agents_files_are_found_at_any_depth(repo, folder, state):
     others = ["README.md", "docs/agents.md", "node_modules/dep/CLAUDE.md", ".claude/settings.json"]
-    ignored = "*.md\n.*rules\n.claude/\n.cursor/\n.github/\n.serena/\nmemory-bank/\n" * (state == "ignored")
+    ignored = "*.md\n.*rules\n.*/\nmemory-bank/\n" * (state == "ignored")
     repo.commit({".gitignore": ignored, "apps/web/main.py": ""})
     repo.write({folder + name: "A memory.\n" for name in KNOWN + others})
     if state == "tracked":
         repo.commit()
 
     assert files_read() == sorted(folder + name for name in KNOWN)
+    assert [name for name in KNOWN + others if is_memory_file(folder + name)] == KNOWN
 
 
 def test_imports_are_followed_four_hops_but_not_from_code_or_out_of_the_repository(repo, tmp_path, memtend):
@@ -87,3 +92,59 @@ def test_a_repository_may_include_and_exclude(repo):
     repo.commit({"memtend.toml": settings, "docs/notes/a.md": "x", "docs/b.md": "x", "examples/CLAUDE.md": "x"})
 
     assert files_read() == ["docs/notes/a.md"]
+
+
+def test_a_package_also_reads_the_files_above_it_but_not_those_beside_it(repo):
+    above = ["CLAUDE.md", ".claude/rules/db.md", "apps/AGENTS.md", "apps/web/AGENTS.md"]
+    repo.commit(dict.fromkeys([*above, "apps/api/AGENTS.md", "apps/api/.claude/rules/a.md", "README.md"], "x"))
+
+    assert files_read("apps/web") == sorted(above)
+
+
+def test_openclaws_ordinary_names_count_only_in_a_workspace(repo):
+    repo.commit(dict.fromkeys(["bot/SOUL.md", "bot/TOOLS.md", "bot/USER.md", "docs/TOOLS.md", "docs/soul.md"], "x"))
+
+    assert files_read() == ["bot/SOUL.md", "bot/TOOLS.md", "bot/USER.md"]
+
+
+def test_settings_name_more_files(repo, tmp_path):
+    (tmp_path / "user/.gemini").mkdir()
+    settings = '\ufeff{\r\n// mine\r\n"url": "a//b", /* both */ "context": {"fileName": "MINE.md"},\r\n}'
+    (tmp_path / "user/.gemini/settings.json").write_text(settings)
+    read = ["AGENTS.md", "CONTEXT.md", "MINE.md", "docs/ai.md", "web/CONTEXT.md", "web/TEAM.md"]
+    repo.commit(dict.fromkeys([*read, "TEAM.md", "NOT_MINE.md"], "x"))
+    repo.write({".gemini/settings.json": '{"context": {"fileName": ["CONTEXT.md", "./docs/ai.md"]}}'})
+    repo.write({".codex/config.toml": 'project_doc_fallback_filenames = ["TEAM.md"]'})
+
+    assert files_read() == read
+
+
+def test_a_repositorys_settings_lead_to_nothing_private_and_say_so(repo, tmp_path, memtend):
+    (tmp_path / "private.md").write_text("Private.\n")
+    (repo.root / "LINK.md").symlink_to(tmp_path / "private.md")
+    names = ["../private.md", str(tmp_path / "private.md"), ".env", "LINK.md"]
+    repo.commit({"CLAUDE.md": "x", ".env": "KEY=1", ".claude/settings.json": '{"autoMemoryDirectory": "~/notes"}'})
+    repo.commit({".gemini/settings.json": json.dumps({"context": {"fileName": names}}), ".codex/config.toml": "= ["})
+
+    report = memtend.json("check")
+
+    assert report["memories"] == 1
+    for skipped in [*names, "~/notes", "config.toml"]:
+        assert any(skipped in notice for notice in report["notices"])
+
+
+def test_geminis_notes_are_found_and_all_that_was_looked_for_is_told(repo, tmp_path, monkeypatch):
+    repo.commit({"web/main.py": ""})
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(tmp_path))
+    home = tmp_path / ".gemini"
+    for name in ("web", "other"):
+        (home / "tmp" / name / "memory").mkdir(parents=True)
+        (home / "tmp" / name / "memory/MEMORY.md").write_text("A memory.\n")
+    projects = {str(repo.root / "web"): "web", str(repo.root): "shop", str(tmp_path / "gone"): "other"}
+    (home / "projects.json").write_text(json.dumps({"projects": projects}))
+
+    loaded = load(resolve_targets([], None, {}))
+
+    assert [memory.file for memory in loaded.memories] == [str(home / "tmp/web/memory/MEMORY.md")]
+    assert {home / "projects.json", home / "settings.json"} <= {file for _, file in loaded.files}
+    assert (str(repo.root), home / "tmp/shop/memory") in loaded.folders
