@@ -132,16 +132,15 @@ def masked(text: str, above: Sequence[str] = ()) -> str:
 
     `above` is what introduces the text, such as the header of a table with a column of passwords.
     """
-    lead = "".join(f"{line}\n" for line in above)
-    whole, position = lead + text, len(lead)
-    parts: list[str] = []
-    for start, end in sorted(_find_secrets(whole)):
-        if end <= position:
-            continue
-        if start >= position or not parts:  # otherwise it overlaps the last one
-            parts += [whole[position:start], MASK]
-        position = end
-    return "".join([*parts, whole[position:]])
+    return MASK.join(_split(text, above)[::2])
+
+
+def masked_values(text: str, above: Sequence[str] = ()) -> list[str]:
+    """Return what each `MASK` in the masked text stands for. One that was there already stands for itself."""
+    values = []
+    for number, part in enumerate(_split(text, above)):
+        values += [part] if number % 2 else [MASK] * part.count(MASK)
+    return values
 
 
 def names_a_secret(line: str) -> bool:
@@ -158,6 +157,22 @@ def without_credentials(url: str) -> str:
     if re.search(r"[?#]", user):  # a password that holds a `?`, or a query that holds an `@`
         return scheme[0] + MASK
     return scheme[0] + re.split(r"[?#]", place)[0]
+
+
+def _split(text: str, above: Sequence[str]) -> list[str]:
+    """Return the text in parts, of which every second is a secret."""
+    lead = "".join(f"{line}\n" for line in above)
+    whole, position = lead + text, len(lead)
+    parts: list[str] = []
+    for start, end in sorted(_find_secrets(whole)):
+        if end <= position:
+            continue
+        if start >= position or not parts:
+            parts += [whole[position:start], whole[max(start, position) : end]]
+        else:  # it overlaps the last one
+            parts[-1] += whole[position:end]
+        position = end
+    return [*parts, whole[position:]]
 
 
 def _is_stand_in(value: str) -> bool:

@@ -11,7 +11,7 @@ from memtend.cli.views import show_change, show_file_changes, show_group, show_q
 from memtend.errors import MemtendError, UsageError
 from memtend.garden.answers import Answer, answer, answer_all, group_answers
 from memtend.garden.causes import group_questions, shared_findings
-from memtend.garden.models import Action, Proposal
+from memtend.garden.models import Action, Draft, Proposal
 from memtend.garden.questions import previews_of, retirements
 from memtend.home import Home
 from memtend.stores.markdown.changes import Extent
@@ -42,9 +42,7 @@ def interview(home: Home, proposals: Sequence[Proposal]) -> None:
                 _mention_overlap(group, proposals)
                 queue[:0] = _ask_group(home, group, previews)
             else:
-                show_question(group[0], previews.get(group[0].memory.id))
-                while not _ask(home, group[0], previews.get(group[0].memory.id)):
-                    pass
+                _ask_one(home, group[0], previews.get(group[0].memory.id))
 
 
 def choose(question: str, choices: list[str], at_end: str) -> str:
@@ -77,6 +75,8 @@ def _ask_group(home: Home, group: list[Proposal], previews: dict[str, Preview]) 
     repairs = sum(proposal.replacement is not None for proposal in group)
     if 0 < repairs < len(group):
         echo(f"Apply takes the {count(repairs, 'replacement')} shown, and then asks about the rest.")
+    if drafts := sum(proposal.draft is not None for proposal in group):
+        echo(f"An agent has drafted {count(drafts, 'rewrite')}. To use a draft, go one by one.")
     choices = ["forget", "keep", "replace", "one by one", "skip", "more", "quit"]
     if repairs:
         choices.insert(0, "apply")
@@ -116,33 +116,40 @@ def _note_digests(previews: Iterable[Preview]) -> list[str]:
     return [preview.note.digest for preview in previews if preview.is_last]
 
 
+def _ask_one(home: Home, proposal: Proposal, preview: Preview | None) -> None:
+    """Show a question, and ask until the person is done with it."""
+    show_question(proposal, preview)
+    while True:
+        try:
+            if _ask(home, proposal, preview):
+                return
+        except (UsageError, click.ClickException) as error:
+            complain("error", str(error))
+
+
 def _ask(home: Home, proposal: Proposal, preview: Preview | None) -> bool:
     """Ask for an answer, and return whether the person is done with this question."""
     wider = _wider_removals(preview) if preview else {}
-    choices = ["forget", *wider, "keep", "edit", "skip", "more", "quit"]
+    drafted = ["use draft", "change draft"] if proposal.draft else []
+    choices = [*drafted, "forget", *wider, "keep", "edit", "skip", "more", "quit"]
     if proposal.replacement is not None:
         choices.insert(0, "apply")
     echo()
     choice = choose("", choices, at_end="quit")
-    try:
-        if choice == "quit":
-            raise _QuitError
-        if choice == "more":
-            show_question(proposal, preview, all_evidence=True)
-            return False
-        if choice in wider:
-            return _forget_more(home, proposal, wider[choice])
-        if choice == "edit":
-            text = _edit_text(proposal)
-            if text is None:
-                return False
-            answer(home, proposal.id, Answer(Action.TEXT, text))
-        elif choice != "skip":
-            answer(home, proposal.id, Answer(Action(choice), shown=_note_digests([preview] if preview else [])))
-        return True
-    except (UsageError, click.ClickException) as error:
-        complain("error", str(error))
+    if choice == "quit":
+        raise _QuitError
+    if choice == "more":
+        show_question(proposal, preview, all_evidence=True)
         return False
+    if choice in wider:
+        return _forget_more(home, proposal, wider[choice])
+    if choice in ("edit", "change draft"):
+        return _edit(home, proposal, proposal.draft if choice == "change draft" else None)
+    if proposal.draft and choice == "use draft":
+        answer(home, proposal.id, Answer.from_draft(proposal.draft))
+    elif choice != "skip":
+        answer(home, proposal.id, Answer(Action(choice), shown=_note_digests([preview] if preview else [])))
+    return True
 
 
 def _wider_removals(preview: Preview) -> dict[str, Removal]:
@@ -163,10 +170,13 @@ def _forget_more(home: Home, proposal: Proposal, removal: Removal) -> bool:
     return True
 
 
-def _edit_text(proposal: Proposal) -> str | None:
-    text = click.edit(f"{proposal.replacement or proposal.memory.text}\n", extension=".md")
+def _edit(home: Home, proposal: Proposal, draft: Draft | None) -> bool:
+    """Open the editor on the draft, or else on the replacement or the memory. Return whether an answer came of it."""
+    start = draft.text if draft else proposal.replacement or proposal.memory.text
+    text = click.edit(f"{start}\n", extension=".md")
     if text is None:
         echo("Nothing was saved.")
-        return None
+        return False
     show_change(proposal.memory.text, text.strip())
-    return text
+    answer(home, proposal.id, Answer(Action.TEXT, text, draft=draft))
+    return True

@@ -123,6 +123,7 @@ def reopen_question(proposal_id: str) -> None:
 @review.command("answer")
 @proposal_id("open", "decided")
 @click.option("--apply", is_flag=True, help="Take the proposed replacement.")
+@click.option("--draft", metavar="DRAFT", help="Take the agent's draft that has this id; with --text, your edit of it.")
 @click.option("--forget", is_flag=True, help="Remove the memory.")
 @click.option("--section", "extent", flag_value="section", help="With --forget: its heading or list, whole.")
 @click.option("--note", "extent", flag_value="note", help="With --forget: its whole file, and that file's index line.")
@@ -131,31 +132,46 @@ def reopen_question(proposal_id: str) -> None:
 @click.option("--replace", "words", metavar="TEXT", help="Replace only the stale path, name or value with this.")
 @click.option("--group", is_flag=True, help="Give the same answer to every open question with the same cause.")
 def answer_question(
-    proposal_id: str, text: str | None, words: str | None, extent: str | None, group: bool, **flags: bool
+    proposal_id: str,
+    text: str | None,
+    words: str | None,
+    draft: str | None,
+    extent: str | None,
+    group: bool,
+    **flags: bool,
 ) -> None:
     """Record a decision, for the next `apply` or `garden` to carry out.
 
     \b
     memtend review answer 7f3a9c --apply
+    memtend review answer 7f3a9c --draft 5be01c77d2a4
     memtend review answer 7f3a9c --text "Queries are in src/storage."
     memtend review answer 7f3a9c --replace src/storage/ --group
     memtend review answer 7f3a9c --forget --section
     """
-    from memtend.garden.answers import Answer
+    from memtend.garden.answers import Answer, draft_named
+    from memtend.garden.ledger import Ledger
     from memtend.garden.models import Action
     from memtend.home import Home
     from memtend.stores.markdown.changes import Extent
 
     chosen = [name for name, given in flags.items() if given]
-    chosen += ["text" for each in (text, words) if each is not None]
+    chosen += ["text" for each in (draft if text is None else text, words) if each is not None]
     if len(chosen) != 1:
-        raise UsageError("give exactly one of --apply, --forget, --keep, --text TEXT and --replace TEXT")
+        raise UsageError("give exactly one of --apply, --forget, --keep, --text TEXT, --replace TEXT and --draft DRAFT")
+    if group and draft is not None:
+        raise UsageError("--draft takes one question's draft, and cannot go with --group")
     if group and text is not None:
         raise UsageError("--text gives the words for one memory; for a group, give --replace TEXT")
     if extent and (group or not flags["forget"]):
         raise UsageError(f"--{extent} goes with --forget, for one question")
     given = Answer(Action(chosen[0]), words if text is None else text, Extent(extent) if extent else None)
-    _record(Home.open(), proposal_id, given, is_group=group, is_of_claim=words is not None)
+    home = Home.open()
+    with Ledger.open(home.ledger) as ledger:
+        named = ledger.proposal(proposal_id)
+    if draft is not None:
+        given = Answer.from_draft(draft_named(named, draft), text)
+    _record(home, named, given, is_group=group, is_of_claim=words is not None)
 
 
 def _serve_in_browser(port: int) -> None:
@@ -203,13 +219,10 @@ def _warn_of_gaps(home: "Home") -> None:
     report_problems((), unlisted(home))
 
 
-def _record(home: "Home", proposal_id: str, given: "Answer", *, is_group: bool, is_of_claim: bool) -> None:
+def _record(home: "Home", named: "Proposal", given: "Answer", *, is_group: bool, is_of_claim: bool) -> None:
     from memtend.garden.answers import answer_all, group_answers
-    from memtend.garden.ledger import Ledger
     from memtend.garden.questions import decided, questions
 
-    with Ledger.open(home.ledger) as ledger:
-        named = ledger.proposal(proposal_id)
     group = [named]
     if is_group:  # the others that have an answer already keep it
         group += [other for other in questions(home) if other.id != named.id and other.cause == named.cause]
@@ -223,7 +236,7 @@ def _record(home: "Home", proposal_id: str, given: "Answer", *, is_group: bool, 
     for proposal in decisions:
         assert proposal.decision is not None
         echo(f"Recorded {proposal.decision.action} for {proposal.id} ({plain(one_line(proposal.memory.full_place))}).")
-    if is_of_claim or given.action == "forget":  # what these do is not plain from what was typed
+    if is_of_claim or given.draft or given.action == "forget":  # what these do is not plain from what was typed
         show_decisions(decisions)
     if passed_over := len(group) - len(answers):
         echo(f"Passed over {count(passed_over, 'question')} with no replacement.")

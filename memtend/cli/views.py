@@ -76,7 +76,8 @@ def show_decisions(proposals: Sequence["Proposal"]) -> None:
         memory, decision = proposal.memory, proposal.decision
         assert decision is not None
         extent = f" the {decision.extent}" if decision.shown else ""
-        what = f"{decision.action}{extent}, by {decision.by}"
+        credit = f", {decision.draft.credit(decision.text)}" if decision.draft else ""
+        what = f"{decision.action}{extent}, by {decision.by}{credit}"
         echo(f"{styled(proposal.id, bold=True)}  {styled(_place(memory), fg='cyan')}  {plain(what)}")
         if proposal.suspended:
             echo(styled(f"  {HELD}", fg="yellow"))
@@ -118,13 +119,17 @@ def show_question(proposal: "Proposal", preview: "Preview | None", *, all_eviden
         echo(f"  {_describe(finding)}")
     _show_verdict(proposal)
     _show_evidence(proposal.evidence, all_evidence)
+    if proposal.draft:
+        echo()
+        _show_draft(proposal)
 
 
 def show_write(entry: "JournalEntry", *, in_full: bool = False) -> None:
     """Print a line for a write. `in_full` adds who made it, when, and the texts."""
     when = styled(f"  {timestamp(entry.at)} by {entry.by}", dim=True) if in_full else ""
     where = styled(_place(entry.memory), fg="cyan")
-    echo(f"{styled(entry.proposal_id, bold=True)}  {_PAST_TENSE[entry.action]} {where}{when}")
+    credit = styled(f", {entry.draft.credit(entry.after)}", fg="magenta") if entry.draft else ""
+    echo(f"{styled(entry.proposal_id, bold=True)}  {_PAST_TENSE[entry.action]} {where}{when}{credit}")
     if entry.beyond:
         show_file_changes(entry.beyond)
     elif in_full:
@@ -189,6 +194,18 @@ def _show_summary(proposal: "Proposal", findings: Iterable[Finding], previews: d
         echo(f"  {_describe(finding)}")
     show_change(proposal.memory.text, proposal.replacement or proposal.memory.text)
     _show_consequences(proposal, previews.get(proposal.memory.id))
+    if proposal.draft and proposal.state == "open":
+        _show_draft(proposal)
+        echo(styled(f"  To use it: `memtend review answer {proposal.id} --draft {proposal.draft.id}`", dim=True))
+
+
+def _show_draft(proposal: "Proposal") -> None:
+    draft = proposal.draft
+    assert draft is not None
+    echo(styled(f"  A draft by the agent {draft.by}, written {age(time.time() - draft.at)}:", fg="magenta"))
+    show_change(proposal.memory.text, draft.text)
+    for warning in draft.warnings:
+        echo(styled(f"  {one_line(warning)}", fg="yellow"))
 
 
 def _show_consequences(proposal: "Proposal", preview: "Preview | None") -> None:

@@ -11,7 +11,7 @@ from memtend.errors import MemtendError, UnwritableError, UsageError
 from memtend.garden import journal
 from memtend.garden.causes import shared_findings
 from memtend.garden.ledger import Ledger
-from memtend.garden.models import Action, Decision, Proposal, State
+from memtend.garden.models import Action, Decision, Draft, Proposal, State
 from memtend.home import Home
 from memtend.models import Finding, Memory
 from memtend.secrets import MASK
@@ -31,6 +31,12 @@ class Answer:
     extent: Extent | None = None  # of a forgetting; by default the memory, or the note if that is all that it holds
     shown: Collection[str] | None = None  # digests of the forgettings that the person saw; None from a script
     by: str | None = None
+    draft: Draft | None = None  # the one that the person saw, and took as the text or edited into it
+
+    @classmethod
+    def from_draft(cls, draft: Draft, edited: str | None = None) -> "Answer":
+        """Return the answer that accepts a draft, or the person's edit of it."""
+        return cls(Action.TEXT, draft.text if edited is None else edited, draft=draft)
 
 
 @dataclass
@@ -98,6 +104,17 @@ def group_answers(group: Sequence[Proposal], given: Answer) -> dict[str, Answer]
     return answers
 
 
+def draft_named(proposal: Proposal, draft_id: str) -> Draft:
+    """Return the draft with the id that a person was shown, or raise if another has taken its place."""
+    accepted = proposal.decision.draft if proposal.decision else None
+    for draft in (proposal.draft, accepted):
+        if draft and draft.id == draft_id.strip().lower():
+            return draft
+    if proposal.draft is None:
+        raise UsageError(f"{proposal.id} has no draft")
+    raise UsageError(f"the agent's draft for {proposal.id} is not the one that you saw; look at it again")
+
+
 def withdraw(home: Home, proposal_id: str) -> Proposal:
     """Take back a decision that has not been carried out. Return the proposal as it was."""
     with home.write_lock(), Ledger.open(home.ledger) as ledger:
@@ -134,21 +151,22 @@ def objection(memory: Memory, text: str | None) -> str | None:
 
 
 def _decision(proposal: Proposal, given: Answer, preview: Preview | None) -> Decision:
-    action, text = given.action, None
+    action, text, draft = given.action, None, None
     if proposal.state not in (State.OPEN, State.DECIDED):
         way_back = "undo" if proposal.state is State.WRITTEN else "review reopen"
         raise UsageError(f"{proposal.id} is already {proposal.state}; see `memtend {way_back} --help`")
     if action is Action.APPLY and proposal.replacement is None:
-        raise UsageError(f"{proposal.id} has no replacement to apply; answer --forget, --keep or --text TEXT")
+        others = "--draft DRAFT, --forget" if proposal.draft else "--forget"
+        raise UsageError(f"{proposal.id} has no replacement to apply; answer {others}, --keep or --text TEXT")
     if action is Action.TEXT:
-        text = (given.text or "").strip()
+        text, draft = (given.text or "").strip(), given.draft
         if not text or re.search("[\0\ud800-\udfff]", text):
             raise UsageError("the text is empty or is not text; to drop the memory, answer --forget")
         if text.count(MASK) > proposal.memory.text.count(MASK):
             raise UsageError(f"the text holds {MASK}, which stands for a secret and would take its place")
         if text == proposal.memory.text:
-            action, text = Action.KEEP, None
-    decision = Decision(action, text, given.by or user_name(), time.time())
+            action, text, draft = Action.KEEP, None, None
+    decision = Decision(action, text, given.by or user_name(), time.time(), draft=draft)
     return _with_extent(decision, proposal, given, preview) if action is Action.FORGET else decision
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 from memtend.checks.runner import check_memories
 from memtend.errors import ConflictError, MemtendError, TransientError, UnwritableError
@@ -155,7 +154,7 @@ class _Applier:
             if isinstance(error, TransientError):
                 self._result.transient = error
             return present, CheckResult(problems=(str(error),), unchecked=tuple(present))
-        return present, check_memories(present.values(), _check_settings(batch[0]), self._ledger.anchors())
+        return present, check_memories(present.values(), batch[0].check_settings, self._ledger.anchors())
 
     def _write(self, proposals: list[Proposal]) -> None:
         """If an agent writes in the file at the same moment, the write is planned again around its words."""
@@ -276,14 +275,6 @@ def _is_keep(proposal: Proposal) -> bool:
     return proposal.decision is not None and proposal.decision.action is Action.KEEP
 
 
-def _check_settings(proposal: Proposal) -> Settings:
-    """Return the settings under which it was asked. JSON has made lists of their tuples."""
-    checks: dict[str, Any] = {
-        key: tuple(value) if isinstance(value, list) else value for key, value in proposal.checks.items()
-    }
-    return replace(Settings(), **checks)
-
-
 def _obstacle(
     proposal: Proposal, present: dict[str, Memory], findings: list[Finding], checked: CheckResult
 ) -> MemtendError | None:
@@ -334,6 +325,7 @@ def _repositories(memory: Memory) -> set[str]:
 def _entry(proposal: Proposal, write: MarkdownWrite | RecordWrite) -> JournalEntry:
     assert proposal.decision is not None
     memory, decision = proposal.memory, proposal.decision
+    texts = memory.text, proposal.new_text
     return JournalEntry(
-        proposal.id, decision.action, memory, memory.text, proposal.new_text, decision.by, time.time(), write
+        proposal.id, decision.action, memory, *texts, decision.by, time.time(), write, draft=decision.draft
     )

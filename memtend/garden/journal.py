@@ -132,6 +132,8 @@ def _inherit_reviews(ledger: Ledger, proposal: Proposal, result: Memory, action:
     stale = [finding for finding in proposal.findings if finding.status is Status.STALE]
     # A person who rewords a memory around its one stale claim has meant to keep that. Of two, one is easily missed.
     is_meant = action is Action.UNDO or (action is Action.TEXT and len({finding.claim for finding in stale}) == 1)
+    if action is Action.TEXT and proposal.decision and proposal.decision.is_stale_draft:
+        is_meant = False  # it was the agent that left the claim in
     unsettled = [] if is_meant else stale
     _settle(ledger, proposal, result, [finding for finding in proposal.findings if finding not in unsettled])
     if any(finding.claim in result.text for finding in unsettled if not finding.edits or action is Action.TEXT):

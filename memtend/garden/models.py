@@ -1,4 +1,4 @@
-"""The garden's data: cases, judgements, proposals, decisions and writes. `storage` says how each is stored."""
+"""The garden's data: cases, judgements, proposals, drafts, decisions and writes. `storage` says how each is stored."""
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 from memtend.clients.llm import Endpoint
 from memtend.models import CAUSE_LENGTH, Anchor, Finding, Memory, Status, age_to_json, digest
-from memtend.settings import Confidence
+from memtend.settings import Confidence, Settings
 from memtend.stores.markdown.changes import Extent, FileChange
 from memtend.stores.markdown.writer import MarkdownWrite, Request
 from memtend.stores.records import RecordWrite
@@ -18,6 +18,7 @@ Verdict = Literal["still_true", "needs_update", "obsolete", "unsure"]
 REVIEW_VERSION = 2
 
 _ID_LENGTH = 6
+_DRAFT_ID_LENGTH = 12
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class Action(StrEnum):
     APPLY = "apply"
     FORGET = "forget"
     KEEP = "keep"
-    TEXT = "text"  # the person's own words
+    TEXT = "text"  # the person's own words, or a draft that they accepted
     UNDO = "undo"  # in the journal only
 
 
@@ -93,6 +94,35 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
+class Draft:
+    """The rewrite that an agent suggests for a question. It is no answer, and causes no write."""
+
+    text: str
+    by: str  # what the agent calls itself
+    at: float
+    stale: tuple[Finding, ...] = ()  # of the draft's own words
+    problems: tuple[str, ...] = ()  # why some of them could not be checked
+
+    @property
+    def id(self) -> str:
+        """A name for these very words, by which a person says which draft they saw."""
+        return digest(self.text, self.by)[:_DRAFT_ID_LENGTH]
+
+    @property
+    def warnings(self) -> list[str]:
+        """What a person should know before they accept it."""
+        stale = [f"The draft is itself stale: {finding.claim}: {finding.detail}" for finding in self.stale]
+        return stale + [f"The draft was not fully checked: {problem}" for problem in self.problems]
+
+    def credit(self, accepted: str | None) -> str:
+        """Return the phrase that says whose words a person accepted."""
+        return f"{'drafted' if accepted == self.text else 'edited from a draft'} by the agent {self.by}"
+
+    def to_json(self) -> dict[str, object]:
+        return {"id": self.id, "text": self.text, "by": self.by, "at": timestamp(self.at), "warnings": self.warnings}
+
+
+@dataclass(frozen=True)
 class Decision:
     """A person's answer to a proposal."""
 
@@ -103,6 +133,12 @@ class Decision:
     extent: Extent = Extent.MEMORY  # of a forgetting
     shown: str | None = None  # where that is more than the memory: the digest of what the person saw go
     is_implied: bool = False  # the memory was all that the note held; should that change, only the memory goes
+    draft: Draft | None = None  # the one that `text` is, or was edited from
+
+    @property
+    def is_stale_draft(self) -> bool:
+        """Whether it takes, word for word, a draft that was found to be stale."""
+        return self.draft is not None and self.text == self.draft.text and bool(self.draft.stale)
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -111,6 +147,7 @@ class Decision:
             "extent": self.extent,
             "by": self.by,
             "at": timestamp(self.at),
+            "draft": self.draft and self.draft.to_json(),
         }
 
 
@@ -131,6 +168,7 @@ class Proposal:
     state: State = State.OPEN
     suspended: bool = False  # its memory or its findings are gone, for now
     decision: Decision | None = None
+    draft: Draft | None = None  # the latest
 
     @staticmethod
     def candidate_id(memory_id: str, attempt: int) -> str:
@@ -143,6 +181,14 @@ class Proposal:
         if self.decision is None or self.decision.action is Action.FORGET:
             return None
         return self.replacement if self.decision.action is Action.APPLY else self.decision.text
+
+    @property
+    def check_settings(self) -> Settings:
+        """The settings under which it was asked. JSON has made lists of their tuples."""
+        checks: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in self.checks.items()
+        }
+        return replace(Settings(), **checks)
 
     @property
     def request(self) -> Request:
@@ -180,6 +226,7 @@ class Proposal:
             **memory.to_json(),
             "text": memory.text,
             "replacement": self.replacement,
+            "draft": self.draft and self.draft.to_json(),
             "findings": [finding.to_json(memory) | age for finding in self.findings],
             **age,
             "verdict": judgement and judgement.to_json(),
@@ -206,6 +253,7 @@ class JournalEntry:
     number: int = 0
     beyond: tuple[FileChange, ...] = ()  # the whole change, where it was more than the memory's own words
     made_with: str | None = None  # the proposal whose entry has the write that carried out this one too
+    draft: Draft | None = None  # the one that `after` is, or was edited from
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -216,6 +264,7 @@ class JournalEntry:
             "after": self.after,
             "by": self.by,
             "at": timestamp(self.at),
+            "draft": self.draft and self.draft.to_json(),
             "changes": [
                 {"path": change.path, "before": change.before, "after": change.after, "deletes": change.deletes}
                 for change in self.beyond

@@ -16,6 +16,7 @@ from memtend.garden.models import (
     Action,
     BoardQuestion,
     Decision,
+    Draft,
     JournalEntry,
     Judgement,
     LastGarden,
@@ -162,6 +163,14 @@ _JUDGEMENT = _object(
     replacement=_key("replacement", _optional(_TEXT), None),
     evidence=_key("evidence", _TEXT, ""),
 )
+_DRAFT = _object(
+    Draft,
+    text=_key("text", _TEXT),
+    by=_key("by", _TEXT),
+    at=_key("at", _FLOAT),
+    stale=_key("stale", _tuple(_FINDING), ()),
+    problems=_key("problems", _tuple(_TEXT), ()),
+)
 _DECISION = _object(
     Decision,
     action=_key("action", _enum(Action)),
@@ -171,6 +180,7 @@ _DECISION = _object(
     extent=_key("extent", _enum(Extent), Extent.MEMORY),
     shown=_key("shown", _optional(_TEXT), None),
     is_implied=_key("is_implied", _BOOL, False),
+    draft=_key("draft", _optional(_DRAFT), None),
 )
 _PROPOSAL = _object(
     Proposal,
@@ -187,6 +197,7 @@ _PROPOSAL = _object(
     state=_key("state", _enum(State), State.OPEN),
     suspended=_key("suspended", _BOOL, False),
     decision=_key("decision", _optional(_DECISION), None),
+    draft=_key("draft", _optional(_DRAFT), None),
 )
 
 # Writes
@@ -251,6 +262,7 @@ _JOURNAL_ENTRY = _object(
     number=_key("number", _INT, 0),
     beyond=_key("beyond", _tuple(_FILE_CHANGE), ()),
     made_with=_key("made_with", _optional(_TEXT), None),
+    draft=_key("draft", _optional(_DRAFT), None),
 )
 
 # Taskboard's tickets

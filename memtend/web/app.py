@@ -154,6 +154,7 @@ class _Site:
         if (
             form.get("action") not in ANSWERS
             or is_words_for_all
+            or ("draft" in form and ("cause" in form or form["action"] != Action.TEXT))
             or form.get("extent", _WIDE_EXTENTS[0]) not in _WIDE_EXTENTS
         ):
             raise HTTPException(400, "That is not an answer.")

@@ -4,12 +4,12 @@ import re
 import secrets
 from collections import deque
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from memtend.errors import ConflictError, MemtendError, UsageError
-from memtend.garden.answers import Answer, answer_all, group_answers
+from memtend.garden.answers import Answer, answer_all, draft_named, group_answers
 from memtend.garden.ledger import Ledger
-from memtend.garden.models import Action, Proposal, State
+from memtend.garden.models import Action, Decision, Proposal, State
 from memtend.home import Home
 from memtend.models import Finding, digest
 from memtend.stores.markdown.changes import Extent
@@ -29,6 +29,7 @@ class Flash:
     problems: tuple[str, ...] = ()
     typed: str | None = None  # words that were refused, and must not be lost
     about: str | None = None  # the question that they were for
+    is_of_draft: bool = False  # whether they were typed over the agent's draft
     id: str = field(default_factory=lambda: secrets.token_hex(6))
 
 
@@ -68,10 +69,18 @@ def decision_stamp(proposal: Proposal) -> str:
     return digest(proposal.id, proposal.decision)[:12]
 
 
+def answer_name(decision: Decision) -> str:
+    """Return what the page calls a decision."""
+    if decision.draft:
+        return "the agent’s draft" if decision.text == decision.draft.text else "your edit of the agent’s draft"
+    return ANSWERS[decision.action]
+
+
 def decide(home: Home, listed: list[Proposal], form: Mapping[str, str]) -> tuple[Flash, str | None]:
     """Record the form's answer. Return what came of it, and the id of the question to turn to."""
     proposal_id, cause = form.get("id", ""), form.get("cause")
     given = _read_answer(form)
+    typed = None if "draft" in form and "text" not in form else given.text
     if cause:
         chosen = [proposal for proposal in listed if proposal.cause == cause]
     else:
@@ -79,10 +88,13 @@ def decide(home: Home, listed: list[Proposal], form: Mapping[str, str]) -> tuple
     try:
         if not chosen or version(chosen) != form.get("seen"):
             raise ConflictError(_GROUP_CHANGED if cause else _what_changed(home, proposal_id, listed=bool(chosen)))
+        if "draft" in form:
+            given = Answer.from_draft(draft_named(chosen[0], form["draft"]), typed)
         flash, answered = _answer_group(home, chosen, given) if cause else _answer_one(home, chosen[0], given)
     except MemtendError as error:
         here = chosen[0].id if chosen else None
-        return Flash("Nothing was recorded.", (str(error),), given.text, None if cause else here), here
+        refusal = Flash("Nothing was recorded.", (str(error),), typed, None if cause else here, "draft" in form)
+        return refusal, here
     start = listed.index(chosen[0])
     onward = listed[start:] + listed[:start][::-1]
     return flash, next((proposal.id for proposal in onward if proposal.id not in answered), None)
@@ -99,12 +111,12 @@ def _read_answer(form: Mapping[str, str]) -> Answer:
 
 def _answer_one(home: Home, proposal: Proposal, given: Answer) -> tuple[Flash, set[str]]:
     if given.text == _with_plain_breaks(proposal.memory.text):
-        given = Answer(given.action, proposal.memory.text)  # a browser cannot give back a record's own line breaks
+        given = replace(given, text=proposal.memory.text)  # a browser cannot give back a record's own line breaks
     answered = answer_all(home, {proposal.id: given}, lambda latest: _require_unchanged(home, latest, proposal))
     decision = answered.only().decision
     assert decision is not None
     whole = f" (the whole {decision.extent})" if decision.extent is not Extent.MEMORY else ""
-    return Flash(f"Recorded {ANSWERS[decision.action]} for {proposal.memory.full_place}{whole}."), {proposal.id}
+    return Flash(f"Recorded {answer_name(decision)} for {proposal.memory.full_place}{whole}."), {proposal.id}
 
 
 def _answer_group(home: Home, group: list[Proposal], given: Answer) -> tuple[Flash, set[str]]:

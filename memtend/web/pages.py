@@ -19,7 +19,7 @@ from memtend.home import Home
 from memtend.models import Memory
 from memtend.stores.records import rewritten
 from memtend.text import HELD, age, count, plain, timestamp, word_diff
-from memtend.web.forms import ANSWERS, decision_stamp, version
+from memtend.web.forms import answer_name, decision_stamp, version
 
 PAGE_SIZE = 40
 
@@ -118,10 +118,10 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.globals |= {
-    "ANSWERS": ANSWERS,
     "HELD": HELD,
     "adds_to": adds_to,
     "ago": lambda moment: age(time.time() - moment),
+    "answer_name": answer_name,
     "count": count,
     "group_questions": group_questions,
     "new_summary": _new_summary,

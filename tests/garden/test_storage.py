@@ -14,6 +14,7 @@ from memtend.garden.models import (
     BoardQuestion,
     Case,
     Decision,
+    Draft,
     JournalEntry,
     Judgement,
     LastGarden,
@@ -50,10 +51,14 @@ JUDGEMENT = Judgement("needs_update", "high", "It moved.", "gemma", "See b.py", 
 JUDGEMENT_JSON = """{"verdict": "needs_update", "confidence": "high", "reason": "It moved.", "model": "gemma",
     "replacement": "See b.py", "evidence": "diff"}"""
 
+DRAFT = Draft("See d.py", "codex", 7.25, (), ("shallow",))
+DRAFT_JSON = """{"text": "See d.py", "by": "codex", "at": 7.25, "stale": [], "problems": ["shallow"]}"""
+
 PROPOSAL = Proposal(
     *("7f3a9c", MEMORY, (FINDING,), "See c.py", JUDGEMENT, "log", 4.5, Anchor(5.5, "c3"), Anchor(6.5, "c4")),
     *({"host_suffixes": ["corp.test"]}, State.DECIDED, True),
-    Decision(Action.FORGET, "words", "ana", 7.5, Extent.NOTE, "d1", True),
+    Decision(Action.FORGET, "words", "ana", 7.5, Extent.NOTE, "d1", True, DRAFT),
+    DRAFT,
 )
 PROPOSAL_JSON = """{"id": "7f3a9c", "memory": MEMORY,
     "findings": [{"memory_id": "m1", "kind": "path", "status": "stale", "claim": "a.py", "line": 3, "detail": "moved",
@@ -64,13 +69,13 @@ PROPOSAL_JSON = """{"id": "7f3a9c", "memory": MEMORY,
     "anchor": {"time": 5.5, "commit": "c3"}, "asked": {"time": 6.5, "commit": "c4"},
     "checks": {"host_suffixes": ["corp.test"]}, "state": "decided", "suspended": true,
     "decision": {"action": "forget", "text": "words", "by": "ana", "at": 7.5, "extent": "note", "shown": "d1",
-        "is_implied": true}}"""
+        "is_implied": true, "draft": DRAFT}, "draft": DRAFT}"""
 
 BLOCK = BlockChange("7f3a9c", 2, "old", "new", Extent.SECTION)
 PATCH = Patch("/n.md", TextFile("old\n", "utf-16-le", True), 0, 1, ("new\n",), False, True, (BLOCK,), "k", ("u",), 420)
 FILE_ENTRY = JournalEntry(
     *("7f3a9c", Action.TEXT, MEMORY, "old", "new", "ana", 8.5, MarkdownWrite((PATCH,), MEMORY, {"m0": MEMORY})),
-    *(9, (FileChange("/n.md", "was", "is", True),), "1b2c3d"),
+    *(9, (FileChange("/n.md", "was", "is", True),), "1b2c3d", DRAFT),
 )
 FILE_ENTRY_JSON = r"""{"proposal_id": "7f3a9c", "action": "text", "memory": MEMORY, "before": "old", "after": "new",
     "by": "ana", "at": 8.5,
@@ -80,12 +85,12 @@ FILE_ENTRY_JSON = r"""{"proposal_id": "7f3a9c", "action": "text", "memory": MEMO
             "key": "k", "undoes": ["u"], "mode": 420}],
         "result": MEMORY, "moved": {"m0": MEMORY}},
     "number": 9, "beyond": [{"path": "/n.md", "before": "was", "after": "is", "deletes": true}],
-    "made_with": "1b2c3d"}"""
+    "made_with": "1b2c3d", "draft": DRAFT}"""
 
 RECORD_ENTRY = JournalEntry("7f3a9c", Action.UNDO, MEMORY, None, "new", "ana", 8.5, RecordWrite(None, RECORD, MEMORY))
 RECORD_ENTRY_JSON = """{"proposal_id": "7f3a9c", "action": "undo", "memory": MEMORY, "before": null, "after": "new",
     "by": "ana", "at": 8.5, "write": {"old": null, "new": RECORD, "result": MEMORY}, "number": 0, "beyond": [],
-    "made_with": null}"""
+    "made_with": null, "draft": null}"""
 
 QUESTION = BoardQuestion("What now?", ["Keep", "Forget"], "Keep", ["note"], ["d1"])
 TICKET = Ticket(2, "t1", "r1", {"a": 1}, {"b": 2}, QUESTION, "e2", ["e1"], "typed", "no", "a1", 1.5, "lost", True)
@@ -102,7 +107,8 @@ GARDENS_JSON = """[{"subject": "shop", "started_at": 1.5, "is_finished": true, "
 
 def stored(template):
     """The JSON as it is stored: with its parts filled in, and no spaces."""
-    for name, part in (("MEMORY", MEMORY_JSON), ("RECORD", RECORD_JSON), ("JUDGEMENT", JUDGEMENT_JSON)):
+    parts = {"MEMORY": MEMORY_JSON, "RECORD": RECORD_JSON, "JUDGEMENT": JUDGEMENT_JSON, "DRAFT": DRAFT_JSON}
+    for name, part in parts.items():
         template = template.replace(name, part)
     return json.dumps(json.loads(template), separators=(",", ":"), ensure_ascii=False)
 

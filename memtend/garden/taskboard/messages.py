@@ -66,7 +66,8 @@ def outcome(proposal: Proposal, ticket: Ticket) -> str:
     where = "here" if decision.at == ticket.decided_at else "outside this task"
     answered = f'Answered "{decision.action}" {where} by {_one_line(decision.by, 200)}.'
     if proposal.state is State.WRITTEN:
-        return f"{answered} {_WRITTEN[decision.action]}; `memtend undo {proposal.id}` reverses that."
+        written = "Words from an agent's draft were written" if decision.draft else _WRITTEN[decision.action]
+        return f"{answered} {written}; `memtend undo {proposal.id}` reverses that."
     if proposal.state is State.KEPT:
         return f"{answered} The memory was kept unchanged."
     if proposal.state is State.UNDONE:

@@ -24,7 +24,7 @@ function turnPage(step) {
 // Shift, and not a capital letter, means the whole group: Caps Lock must not widen an answer.
 function press(event) {
   const card = current() ?? (event.shiftKey ? firstInView() : null);
-  if (card?.querySelector(".edit[open]") && !["e", "m"].includes(event.key.toLowerCase())) return; // it would lose the draft
+  if (card?.querySelector(".edit[open]") && !["e", "c", "m"].includes(event.key.toLowerCase())) return; // it would lose the edit
   const group = event.shiftKey && card?.closest("section")?.querySelector(".for-all");
   const key = group ? event.key.toUpperCase() : event.key.toLowerCase();
   const control = [...((group || card)?.querySelectorAll("[data-key]") ?? [])].find((each) => each.dataset.key === key);

@@ -2,10 +2,10 @@
 "use strict";
 
 for (const box of document.querySelectorAll(".edit textarea")) {
-  const name = `draft ${box.closest("article").dataset.id}`;
-  const draft = sessionStorage.getItem(name);
-  if (draft !== null && draft !== box.value) {
-    box.value = draft;
+  const name = `edit ${box.closest("article").dataset.id} ${box.closest(".draft") ? "draft" : "own"}`;
+  const typed = sessionStorage.getItem(name);
+  if (typed !== null && typed !== box.value) {
+    box.value = typed;
     box.closest(".edit").open = true;
   }
   box.addEventListener("input", () => sessionStorage.setItem(name, box.value));
