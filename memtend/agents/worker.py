@@ -61,7 +61,7 @@ def update(git: Git, *, everything: bool = False) -> NotesCheck:
         last = None
     checked = _check(due, targets, tree)
     due_by_id = {memory.id: memory for memory in due}
-    found = [_describe(due_by_id[finding.memory_id], finding) for finding in checked.findings]
+    found = [describe(due_by_id[finding.memory_id], finding) for finding in checked.findings]
     problems, seen = list(map(masked, checked.problems)), (tree.seen_on_disk, tree.seen_ignored)
     if last:
         found += [note for note in last.found if note.memory_id in signatures and note.memory_id not in due_by_id]
@@ -131,7 +131,8 @@ def _check(memories: Sequence[Memory], targets: Sequence[Target], tree: WorkingT
     return check_all(groups, {}, {str(tree.git.root): tree}, stale_only=True)
 
 
-def _describe(memory: Memory, finding: Finding) -> StaleNote:
+def describe(memory: Memory, finding: Finding) -> StaleNote:
+    """Return a finding as an agent may be shown it."""
     text = " ".join(masked(memory.text, above=(*memory.headings, *memory.lead)).split())
     claim, detail = " ".join(finding.claim.split()), masked(finding.detail)
     repair = masked(finding.edits[-1].replace) if finding.edits else None

@@ -15,6 +15,7 @@ from memtend.cli.demo import demo
 from memtend.cli.doctor import doctor
 from memtend.cli.garden import garden
 from memtend.cli.init import init
+from memtend.cli.mcp import mcp
 from memtend.cli.options import ErrorHandlingGroup
 from memtend.cli.review import review
 from memtend.cli.score import score
@@ -27,6 +28,7 @@ from memtend.cli.writes import apply, history, undo_command
     commands=[
         check_command,
         agent,
+        mcp,
         garden,
         review,
         apply,

@@ -11,7 +11,7 @@ from memtend.garden.answers import objection
 from memtend.garden.ledger import Ledger
 from memtend.garden.models import Draft, Proposal, State
 from memtend.home import Home
-from memtend.models import CheckResult, Memory, Status
+from memtend.models import Memory, Status
 from memtend.secrets import MASK, masked, masked_values
 
 MAX_DRAFT_LENGTH = 8000
@@ -20,8 +20,8 @@ _HIDDEN_CATEGORIES = ("Cc", "Cf", "Cs", "Zl", "Zp")
 _NEEDED_IN_TEXT = "\n\t\u200c\u200d"  # the two joiners are part of Persian words and of emoji
 
 
-def save_draft(home: Home, proposal: Proposal, text: str, by: str) -> tuple[Draft, CheckResult]:
-    """Store the text as the question's draft, in place of any earlier one. Return it with what checking it found.
+def save_draft(home: Home, proposal: Proposal, text: str, by: str) -> Draft:
+    """Store the text as the question's draft, in place of any earlier one. Return it, checked.
 
     The text may have `MASK` wherever the agent was shown one. A draft that could never be written is refused. One that
     is itself stale is stored with those findings, since the person may know better than the checks.
@@ -42,7 +42,7 @@ def save_draft(home: Home, proposal: Proposal, text: str, by: str) -> tuple[Draf
         if latest.state is not State.OPEN:
             raise UsageError(f"a person has answered {proposal.id} meanwhile, so it takes no draft")
         ledger.save(replace(latest, draft=draft))
-    return draft, checked
+    return draft
 
 
 def masked_like(text: str, memory: Memory) -> str:

@@ -27,4 +27,4 @@ def question(about="Exports"):
 
 
 def draft(text=DRAFT, about="Exports"):
-    return save_draft(Home.open(), question(about), text, "codex")[0]
+    return save_draft(Home.open(), question(about), text, "codex")
