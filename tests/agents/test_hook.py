@@ -162,13 +162,13 @@ def test_only_the_affected_notes_are_checked_at_once_and_the_rest_in_the_backgro
 
 @pytest.mark.parametrize("place", ["CLAUDE.local.md", ".claude/rules/deep/db.md", "auto memory"])
 def test_a_memory_that_it_writes_is_checked_where_git_cannot_see_it(agent, repo, place):
-    from memtend.stores.markdown.discovery import auto_memory_folder
+    from memtend.stores.agent_homes import AgentHomes
 
     repo.commit({".gitignore": "CLAUDE.local.md\n.claude\n", "CLAUDE.md": "Be brief.\n", ".claude/x": ""}, days_ago=8)
     repo.move("src/db.py", "lib/db.py")
     assert agent.start() == ""
 
-    file = auto_memory_folder(Git(repo.root)) / "MEMORY.md" if place == "auto memory" else repo.root / place
+    file = AgentHomes().auto_memory_folder(repo.root) / "MEMORY.md" if place == "auto memory" else repo.root / place
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(NOTE)
 
