@@ -76,10 +76,11 @@ def _change_since(last: NotesCheck, tree: WorkingTree) -> _Change:
     after = dict(tree.contents([name for name in names if name in tree.paths.files]))
     for name in names:
         old, new = before[name], after.get(name, b"")
-        change.lost |= _words(PurePosixPath(name).name)
+        path = PurePosixPath(name)
+        change.lost |= _words(path.stem)
         if not (old and new):  # its folders have gained or lost an entry
-            change.lost |= _words(name)
-            change.gained |= _words(PurePosixPath(name).stem) if new else set()
+            change.lost |= _words(str(path.parent))
+            change.gained |= _words(path.stem) if new else set()
         if is_source(name):
             _compare(old.decode(errors="replace"), new.decode(errors="replace"), change)
     return change

@@ -31,7 +31,8 @@ def answer(event: Event) -> dict[str, object] | None:
     repositories = filter(None, map(Git.containing, event.folders))
     for root in dict.fromkeys(git.root for git in repositories):
         try:
-            check = check_notes(root, max(deadline - time.monotonic(), 0), is_thorough=event.is_start)
+            seconds = max(deadline - time.monotonic(), 0)
+            check = check_notes(root, seconds, files=event.files, is_thorough=event.is_start)
             problems = check.problems
         except NoCommitsError:
             continue

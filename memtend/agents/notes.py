@@ -25,6 +25,7 @@ from memtend.text import DAY
 
 _CACHE_KIND = "agents' last check"
 _SECONDS_BETWEEN_FULL_CHECKS = 600
+_NOTE_SUFFIXES = (".md", ".mdc", ".markdown", ".txt")
 
 Stamps = dict[str, str]  # by path; empty where there is no file
 
@@ -65,6 +66,7 @@ class NotesCheck:
     seen: tuple[dict[str, bool], dict[str, bool]]  # see `WorkingTree.still_shows`
     memories: list[str]  # a digest of each
     kept: list[str]
+    checked_at: float
     fully_checked_at: float
     is_partial: bool  # only the memories that a change affected have been checked since then
     found: list[StaleNote] = field(default_factory=list)
@@ -96,23 +98,31 @@ class NotesCheck:
     def save(self, git: Git) -> None:
         Cache(git).write(_CACHE_KIND, {_CACHE_KIND: asdict(self)})
 
-    def is_current(self, tree: WorkingTree) -> bool:
-        """Return whether all that it read is still as it was."""
+    def is_current(self, tree: WorkingTree, files: Iterable[Path]) -> bool:
+        """Return whether all that it read is still as it was, and none of the files may be a newer note."""
+        for path, stamp in stamps(files).items():
+            if path.endswith(_NOTE_SUFFIXES) and self.checked_at < time_of(stamp) <= time.time():
+                return False
         return self.watched == stamps(self.watched) and self.state == tree.state() and tree.still_shows(*self.seen)
 
 
-def check_notes(root: Path, seconds: float, *, is_thorough: bool = False) -> NotesCheck:
+def check_notes(root: Path, seconds: float, *, files: Iterable[Path] = (), is_thorough: bool = False) -> NotesCheck:
     """Return what is false in the notes on a repository, or raise `StillCheckingError` after that many seconds.
 
-    After a change, only the notes that it seems to affect are checked at once. All are then checked in the background,
-    now and again; `is_thorough` has that start now.
+    `files` are any that may just have been written, which matters for a new note that git does not see.
+
+    After a change, only the notes that it seems to affect are checked at once. All are checked in the background now
+    and again, and sooner with `is_thorough`.
     """
     git = Git(root)
     tree, check = WorkingTree.of(git), NotesCheck.load(git)
-    if check is None or not check.is_current(tree):
+    if check is None or not check.is_current(tree, files):
         check = _await_worker(root, seconds)
-    age = time.time() - check.fully_checked_at
-    if age > DAY or (check.is_partial and (is_thorough or age > _SECONDS_BETWEEN_FULL_CHECKS)):
+    if check.is_partial:
+        interval = 0 if is_thorough else _SECONDS_BETWEEN_FULL_CHECKS
+    else:  # only the date, DNS or a new ignored file can have made a difference
+        interval = _SECONDS_BETWEEN_FULL_CHECKS if is_thorough else DAY
+    if time.time() > check.fully_checked_at + interval:
         _start_worker(root, "--everything", output=subprocess.DEVNULL)
     return check
 
@@ -133,6 +143,11 @@ def stamps(paths: Iterable[str | Path]) -> Stamps:
             status = os.stat(path)  # noqa: PTH116
             found[path] = f"{status.st_mtime_ns} {status.st_size}"
     return found
+
+
+def time_of(stamp: str) -> float:
+    """Return when a stamp's file was last written; 0 if there was none."""
+    return int(stamp.partition(" ")[0] or 0) / 1e9
 
 
 def _await_worker(root: Path, seconds: float) -> NotesCheck:

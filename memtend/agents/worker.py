@@ -13,7 +13,7 @@ import click
 from filelock import FileLock, Timeout
 
 from memtend.agents.affected import affected_memories
-from memtend.agents.notes import NotesCheck, StaleNote, Stamps, StillCheckingError, current_setup, stamps
+from memtend.agents.notes import NotesCheck, StaleNote, Stamps, StillCheckingError, current_setup, stamps, time_of
 from memtend.errors import MemtendError
 from memtend.git import Git, WorkingTree
 from memtend.home import Home
@@ -79,6 +79,7 @@ def update(git: Git, *, everything: bool = False) -> NotesCheck:
         seen=seen,
         memories=list(signatures.values()),
         kept=kept,
+        checked_at=started,
         fully_checked_at=last.fully_checked_at if last else started,
         is_partial=last is not None and (last.is_partial or last.state != state),
         found=sorted(found, key=lambda note: (note.file, note.line)),
@@ -112,7 +113,7 @@ def _stamps_of_notes(loaded: LoadResult, started: float) -> Stamps:
     files = {file for _, file in loaded.files}
     found = stamps(files | {file.parent for file in files} | {folder for _, folder in loaded.folders})
     for path, stamp in found.items():
-        if stamp and started < int(stamp.split()[0]) / 1e9 <= time.time():
+        if started < time_of(stamp) <= time.time():
             found[path] = "changing"
     return found
 
