@@ -15,8 +15,6 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-
 from memtend.errors import MemtendError, UsageError
 from memtend.text import plain
 
@@ -67,6 +65,8 @@ class TextFile:
     @classmethod
     def from_bytes(cls, content: bytes, name: str) -> "TextFile":
         """Decode a file's content. `name` is for error messages."""
+        import charset_normalizer  # slow to import, and the hook seldom reads a file
+
         matches = charset_normalizer.from_bytes(
             content, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False, enable_fallback=False
         )

@@ -11,10 +11,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from memtend.agents.notes import NotesCheck, stamps
+from memtend.agents.notes import NotesCheck
 from memtend.code.languages import is_source
 from memtend.git import GitError, WorkingTree
-from memtend.models import Form, Memory
+from memtend.models import Form, Memory, digest
 
 _MAX_CHANGED_FILES = 300  # beyond that, as after a long pull, most memories are affected anyway
 # How many memories each sort of word may bring in. The rarest words come first, so "the" and "return" bring in none.
@@ -33,39 +33,48 @@ class _Change:
     nearby: set[str] = field(default_factory=set)  # on or around a changed line, such as the name of a set that grew
 
 
-def affected_memories(
-    memories: list[Memory], signatures: Mapping[str, str], last: NotesCheck, tree: WorkingTree
-) -> list[Memory]:
-    """Return the memories to check again. `signatures` has, by id, what `last.memories` would list each as."""
+def signature(memory: Memory) -> str:
+    """Return a digest of the memory and of what surrounds it, but not of its line, which moves with every edit."""
+    verified = memory.verification and memory.verification.time
+    return digest(memory.id, memory.headings, memory.lead, memory.folders, memory.ignored, verified)[:12]
+
+
+def affected_memories(memories: list[Memory], last: NotesCheck, now: NotesCheck, tree: WorkingTree) -> list[Memory]:
+    """Return the memories to check again, given the state of things at the last check and now."""
     try:
-        change = _change_since(last, tree)
+        change = _change_since(last, now, tree)
     except GitError:  # the last tip may have been rebased away and pruned
         return memories
     if len(change.files) > _MAX_CHANGED_FILES:
         return memories
+    due = set()
     known = set(last.memories)
-    due = {memory.id for memory in memories if signatures[memory.id] not in known}
+    edited = {path for path, stamp in now.watched.items() if last.watched.get(path) != stamp}
+    outside_changes = tree.outside.changes_since(last.seen_outside)
+    edited_folders = {os.path.dirname(path) for path in edited} | edited
+    for memory, now_signature in zip(memories, now.memories, strict=True):
+        # A note kept outside goes by the default branch, which can move while this tree stays as it is.
+        has_moved_on = memory.path_in_repository is None and last.default_tip != now.default_tip
+        # An index and its notes are checked against each other.
+        has_new_neighbour = outside_changes and os.path.dirname(memory.source) in edited_folders
+        if now_signature not in known or has_moved_on or has_new_neighbour:
+            due.add(memory.id)
     if change.files:
         having = _memories_by_word(memories)
         due |= _with_rarest(change.lost, having, _ROOM_FOR_LOST)
         due |= _with_rarest(change.nearby, having, _ROOM_FOR_NEARBY)
-    now = stamps(last.watched)
-    edited = {path for path, stamp in last.watched.items() if now[path] != stamp}
     for note in last.found:
         is_touched = not change.files.isdisjoint(note.paths) or not change.gained.isdisjoint(_words(note.claim))
-        if is_touched or note.source in edited or not note.is_committed:
+        if is_touched or note.source in edited or (outside_changes and not note.paths):
             due.add(note.memory_id)
-    # A note kept outside goes by the default branch, which can move while this tree stays as it is.
-    due |= {memory.id for memory in memories if memory.path_in_repository is None}
     return _with_their_diagrams(due, memories)
 
 
-def _change_since(last: NotesCheck, tree: WorkingTree) -> _Change:
+def _change_since(last: NotesCheck, now: NotesCheck, tree: WorkingTree) -> _Change:
     git = tree.git
     files = set(git.records("diff-tree", "-r", "-z", "--name-only", "--no-renames", last.tip, tree.tip))
-    now = stamps(git.root / path for path in tree.uncommitted)
-    for path in last.uncommitted.keys() | now.keys():
-        if last.uncommitted.get(path) != now.get(path):
+    for path in last.uncommitted.keys() | now.uncommitted.keys():
+        if last.uncommitted.get(path) != now.uncommitted.get(path):
             files.add(PurePosixPath(path).relative_to(git.root).as_posix())
     files.update(path for path, was in last.seen[0].items() if os.path.lexists(git.root / path) != was)
     change = _Change(files)

@@ -19,6 +19,7 @@ from memtend.checks import code_version
 from memtend.errors import MemtendError
 from memtend.git import Git, WorkingTree
 from memtend.git.cache import Cache
+from memtend.git.repo import LightGit
 from memtend.models import digest
 from memtend.settings import FILE_NAME, user_file
 from memtend.text import DAY
@@ -48,7 +49,6 @@ class StaleNote:
     detail: str
     repair: str | None  # what should stand in place of the claim
     is_false: bool  # if not, it has only expired, or is never loaded
-    is_committed: bool  # whether a commit broke it
     paths: list[str]  # the files that are its evidence
     identity: str  # stays the same while the claim stands on its line, whatever else changes
     keep_keys: list[str]  # a keep under any of these covers it
@@ -60,15 +60,17 @@ class NotesCheck:
 
     setup: str
     tip: str
+    default_tip: str | None  # of the default branch, if any note is kept outside the repository
     state: str
     uncommitted: Stamps
     watched: Stamps  # the memory files, their folders and the ledger, which git may know nothing of
-    seen: tuple[dict[str, bool], dict[str, bool]]  # see `WorkingTree.still_shows`
     memories: list[str]  # a digest of each
     kept: list[str]
     checked_at: float
     fully_checked_at: float
-    is_partial: bool  # only the memories that a change affected have been checked since then
+    seen: tuple[dict[str, bool], dict[str, bool]] = ({}, {})  # see `WorkingTree.still_shows`
+    seen_outside: dict[str, str] = field(default_factory=dict)  # see `Outside.still_shows`
+    is_partial: bool = False  # only the memories that a change affected have been checked since then
     found: list[StaleNote] = field(default_factory=list)
     load_problems: list[str] = field(default_factory=list)
     check_problems: list[str] = field(default_factory=list)
@@ -103,7 +105,9 @@ class NotesCheck:
         for path, stamp in stamps(files).items():
             if path.endswith(_NOTE_SUFFIXES) and self.checked_at < time_of(stamp) <= time.time():
                 return False
-        return self.watched == stamps(self.watched) and self.state == tree.state() and tree.still_shows(*self.seen)
+        if self.watched != stamps(self.watched) or self.state != tree.state():
+            return False
+        return tree.still_shows(*self.seen) and tree.outside.still_shows(self.seen_outside)
 
 
 def check_notes(root: Path, seconds: float, *, files: Iterable[Path] = (), is_thorough: bool = False) -> NotesCheck:
@@ -114,7 +118,7 @@ def check_notes(root: Path, seconds: float, *, files: Iterable[Path] = (), is_th
     After a change, only the notes that it seems to affect are checked at once. All are checked in the background now
     and again, and sooner with `is_thorough`.
     """
-    git = Git(root)
+    git = LightGit(root)
     tree, check = WorkingTree.of(git), NotesCheck.load(git)
     if check is None or not check.is_current(tree, files):
         check = _await_worker(root, seconds)

@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 from filelock import FileLock, Timeout
 
-from memtend.agents.affected import affected_memories
+from memtend.agents.affected import affected_memories, signature
 from memtend.agents.notes import NotesCheck, StaleNote, Stamps, StillCheckingError, current_setup, stamps, time_of
 from memtend.errors import MemtendError
 from memtend.git import Git, WorkingTree
@@ -40,54 +40,57 @@ def main(root: Path, everything: bool, patience: float) -> None:
     except MemtendError as error:
         reply = {"error": masked(str(error)), "is_running": isinstance(error, StillCheckingError)}
     click.echo(json.dumps(reply))
+    os._exit(0)  # the caller need not wait for history that was read ahead in vain
 
 
 def update(git: Git, *, everything: bool = False) -> NotesCheck:
     """Bring the repository's last check up to date, and return it."""
-    started, home, setup = time.time(), Home.open(), current_setup(git.root)
+    started, ledger, setup = time.time(), Home.open().ledger, current_setup(git.root)
     tree = WorkingTree.of(git)
     last = None if everything else NotesCheck.load(git)
+    if last is None or last.tip != tree.tip:
+        tree.read_history_ahead()
     # The state comes before the reading, so that a change made meanwhile shows as one next time.
     state, uncommitted = tree.state(), stamps(git.root / path for path in tree.uncommitted)
     targets = resolve_targets([git.root], None, {})
     loaded = load(targets)
-    watched = _stamps_of_notes(loaded, started)
-    signatures = {memory.id: _signature(memory) for memory in loaded.memories}
-
-    due = loaded.memories
-    if last:
-        due = affected_memories(loaded.memories, signatures, last, tree)
-    if len(due) == len(loaded.memories):
-        last = None
-    checked = _check(due, targets, tree)
-    due_by_id = {memory.id: memory for memory in due}
-    found = [describe(due_by_id[finding.memory_id], finding) for finding in checked.findings]
-    problems, seen = list(map(masked, checked.problems)), (tree.seen_on_disk, tree.seen_ignored)
-    if last:
-        found += [note for note in last.found if note.memory_id in signatures and note.memory_id not in due_by_id]
-        problems = list(dict.fromkeys(last.check_problems + problems))
-        seen = ({path: os.path.lexists(git.root / path) for path in last.seen[0]} | seen[0], seen[1])
-
-    is_ledger_same = last and last.watched.get(str(home.ledger)) == stamps([home.ledger])[str(home.ledger)]
-    kept = last.kept if last and is_ledger_same else _kept(home, git)
+    has_outside_notes = any(memory.path_in_repository is None for memory in loaded.memories)
+    is_ledger_same = last and stamps([ledger]).items() <= last.watched.items()
     check = NotesCheck(
         setup=setup,
         tip=tree.tip,
+        default_tip=git.resolve(git.default_branch() or "HEAD") if has_outside_notes else None,
         state=state,
         uncommitted=uncommitted,
-        watched=watched | stamps([home.ledger]),
-        seen=seen,
-        memories=list(signatures.values()),
-        kept=kept,
+        kept=last.kept if last and is_ledger_same else _kept(ledger, git),
+        watched=_stamps_of_notes(loaded, git.root, started) | stamps([ledger]),
+        memories=list(map(signature, loaded.memories)),
         checked_at=started,
-        fully_checked_at=last.fully_checked_at if last else started,
-        is_partial=last is not None and (last.is_partial or last.state != state),
-        found=sorted(found, key=lambda note: (note.file, note.line)),
+        fully_checked_at=started,
         load_problems=list(map(masked, loaded.problems)),
-        check_problems=problems,
     )
+    due = affected_memories(loaded.memories, last, check, tree) if last else loaded.memories
+    due_by_id = {memory.id: memory for memory in due}
+    checked = _check(due, targets, tree)
+    check.found = [describe(due_by_id[finding.memory_id], finding) for finding in checked.findings]
+    check.check_problems = list(map(masked, checked.problems))
+    if last and len(due) < len(loaded.memories):
+        _carry_over(last, check, {memory.id for memory in loaded.memories} - due_by_id.keys(), tree)
+    check.found.sort(key=lambda note: (note.file, note.line))
+    check.seen, check.seen_outside = (tree.seen_on_disk, tree.seen_ignored), tree.outside.seen
     check.save(git)
     return check
+
+
+def _carry_over(last: NotesCheck, check: NotesCheck, unchecked: set[str], tree: WorkingTree) -> None:
+    """Add to a partial check what the last one knew of the other memories, and go on watching what they rest on."""
+    check.found += [note for note in last.found if note.memory_id in unchecked]
+    check.check_problems = list(dict.fromkeys(last.check_problems + check.check_problems))
+    for path in last.seen[0]:
+        tree.exists(path)
+    outside_changes = tree.outside.changes_since(last.seen_outside)
+    check.is_partial = last.is_partial or last.state != check.state or bool(outside_changes)
+    check.fully_checked_at = last.fully_checked_at
 
 
 @contextmanager
@@ -108,18 +111,15 @@ def _only_worker(root: Path, everything: bool, patience: float) -> Iterator[None
         lock.release()
 
 
-def _stamps_of_notes(loaded: LoadResult, started: float) -> Stamps:
+def _stamps_of_notes(loaded: LoadResult, root: Path, started: float) -> Stamps:
     """A new file shows in its folder's stamp. What changed while it was read gets a stamp that matches nothing."""
     files = {file for _, file in loaded.files}
-    found = stamps(files | {file.parent for file in files} | {folder for _, folder in loaded.folders})
+    folders = {folder for _, folder in loaded.folders} | {file.parent for file in files if root in file.parents}
+    found = stamps(files | folders)
     for path, stamp in found.items():
         if started < time_of(stamp) <= time.time():
             found[path] = "changing"
     return found
-
-
-def _signature(memory: Memory) -> str:
-    return digest(memory.id, memory.headings, memory.lead, memory.folders, memory.ignored)[:12]
 
 
 def _check(memories: Sequence[Memory], targets: Sequence[Target], tree: WorkingTree) -> CheckResult:
@@ -153,21 +153,20 @@ def describe(memory: Memory, finding: Finding) -> StaleNote:
         detail=detail,
         repair=repair,
         is_false=finding.status is Status.STALE,
-        is_committed=finding.commit is not None,
         paths=list(finding.paths),
         identity=digest(memory.source, finding.kind, finding.claim, finding.wording(memory)),
         keep_keys=[digest(memory.id, finding.fingerprint), _key_in_any_worktree(memory, finding)],
     )
 
 
-def _kept(home: Home, git: Git) -> list[str]:
+def _kept(path: Path, git: Git) -> list[str]:
     """The keys of the findings that a person has kept, whether or not that answer has been carried out."""
-    if not home.ledger.exists():
+    if not path.exists():
         return []
     from memtend.garden.ledger import Ledger
     from memtend.garden.models import Action, State
 
-    with Ledger.open(home.ledger) as ledger:
+    with Ledger.open(path) as ledger:
         settled = ledger.settled()
         proposals = ledger.proposals(State.DECIDED, State.KEPT, State.UNDONE)
     keys = {digest(*pair) for pair in settled}

@@ -125,7 +125,7 @@ class Harness:
                 program = self._words(command)[0]
             except (ValueError, IndexError):
                 raise UsageError(f"a command of {self.name} is empty, or has a quote that is not closed") from None
-            if not shutil.which(Path(self.folder, program) if os.path.dirname(program) else program):  # noqa: PTH120
+            if not shutil.which(Path(self.folder, program) if os.path.dirname(program) else program):
                 shown = without_keys(program)
                 raise UsageError(f"cannot run `{shown}`: there is no such program. For shell syntax, ask for --shell")
 

@@ -1,49 +1,47 @@
 """The command line. Each command imports what it needs as it runs, so that the quick ones stay quick."""
 
 import gc
+from collections import UserDict
+from pkgutil import resolve_name
+from typing import Any
 
 import click
 
 from memtend import __version__
-from memtend.cli.agent import agent
-from memtend.cli.audit import audit
-from memtend.cli.calibrate import calibrate
-from memtend.cli.check import check_command
-from memtend.cli.compare import compare
-from memtend.cli.completion import completion
-from memtend.cli.demo import demo
-from memtend.cli.doctor import doctor
-from memtend.cli.garden import garden
-from memtend.cli.init import init
-from memtend.cli.mcp import mcp
 from memtend.cli.options import ErrorHandlingGroup
-from memtend.cli.review import review
-from memtend.cli.score import score
-from memtend.cli.serve import serve
-from memtend.cli.writes import apply, history, undo_command
+
+# Each command's module and function, in the order of use.
+_COMMANDS = {
+    "check": "check:check_command",
+    "agent": "agent:agent",
+    "mcp": "mcp:mcp",
+    "garden": "garden:garden",
+    "review": "review:review",
+    "apply": "writes:apply",
+    "history": "writes:history",
+    "undo": "writes:undo_command",
+    "serve": "serve:serve",
+    "audit": "audit:audit",
+    "calibrate": "calibrate:calibrate",
+    "compare": "compare:compare",
+    "score": "score:score",
+    "init": "init:init",
+    "doctor": "doctor:doctor",
+    "demo": "demo:demo",
+    "completion": "completion:completion",
+}
+
+
+class _Commands(UserDict[str, Any]):
+    """Imports a command when it is asked for. An agent's hook runs after every tool call, and needs only its own."""
+
+    def __getitem__(self, name: str) -> Any:
+        return resolve_name(f"{__name__}.{self.data[name]}")
 
 
 @click.group(
     cls=ErrorHandlingGroup,
-    commands=[
-        check_command,
-        agent,
-        mcp,
-        garden,
-        review,
-        apply,
-        history,
-        undo_command,
-        serve,
-        audit,
-        calibrate,
-        compare,
-        score,
-        init,
-        doctor,
-        demo,
-        completion,
-    ],
+    commands=_Commands(_COMMANDS),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="memtend")

@@ -39,11 +39,16 @@ class Outside:
 
     def still_shows(self, seen: Mapping[str, str]) -> bool:
         """Return whether all is as an earlier run has `seen` it."""
+        return not self.changes_since(seen)
+
+    def changes_since(self, seen: Mapping[str, str]) -> list[str]:
+        """Look again at all that an earlier run has `seen`, and return the looks whose answers differ."""
+        changes = []
         for look, was in seen.items():
             name, _, argument = look.partition(" ")
             if name not in self._looks or digest(self._looks[name](argument)) != was:
-                return False
-        return True
+                changes.append(look)
+        return changes
 
     def exists(self, path: str | Path) -> bool:
         """Return whether anything is at an absolute path."""

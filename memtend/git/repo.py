@@ -1,13 +1,14 @@
 """Runs git in a repository that is not trusted: no program of its choosing, no fetch, no write."""
 
 import os
+import subprocess
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import IO, TYPE_CHECKING, TypeVar
 
 from memtend.errors import MemtendError, TransientError, UsageError
 
@@ -49,9 +50,11 @@ _LOCATIONS = (
     "GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_QUARANTINE_PATH GIT_SHALLOW_FILE GIT_GRAFT_FILE"
 ).split()
 _MAX_POINTER_BYTES = 1024 * 1024  # as in git
+_NO_GIT = "git was not found; install it and put it on PATH"
 _POOL = ThreadPoolExecutor(max_workers=4, thread_name_prefix="git")
 
 Result = TypeVar("Result")
+_Outcome = tuple[int, bytes, str]  # the exit code, standard output and standard error
 
 
 class GitError(MemtendError):
@@ -64,7 +67,6 @@ class Git:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.is_bare = not os.path.lexists(root / ".git")
-        self._command = git_command(root)
 
     @classmethod
     def containing(cls, path: Path) -> "Git | None":
@@ -90,17 +92,10 @@ class Git:
                 source = stack.enter_context(tempfile.TemporaryFile())
                 source.write("".join(feed).encode("utf-8", "surrogateescape"))
                 source.seek(0)
-            status, output, stderr = self._command.execute(
-                [*git, *_each_after("-c", _CONFIGURATION), *arguments],
-                istream=source,
-                env=_ENVIRONMENT | self._own_locations,
-                with_extended_output=True,
-                with_exceptions=False,
-                stdout_as_string=False,
-                strip_newline_in_stdout=False,
-            )
+            command = [*git, *_each_after("-c", _CONFIGURATION), *arguments]
+            status, output, stderr = self._execute(command, source, _ENVIRONMENT | self._own_locations)
         if status == 0 or status in allow:
-            return bytes(output)
+            return output
         message = f"git failed in {self.root}: {' '.join(stderr.split())[:400]}"
         if status < 0 or any(sign in stderr for sign in _TRANSIENT):
             raise TransientError(message)
@@ -180,6 +175,18 @@ class Git:
         common = (self.root / self.run("rev-parse", "--git-common-dir").strip()).resolve()
         return common.parent if common.name == ".git" else self.root
 
+    def _execute(self, command: list[str], source: IO[bytes] | None, variables: dict[str, str]) -> _Outcome:
+        status, output, stderr = git_command(self.root).execute(
+            command,
+            istream=source,
+            env=variables,
+            with_extended_output=True,
+            with_exceptions=False,
+            stdout_as_string=False,
+            strip_newline_in_stdout=False,
+        )
+        return status, bytes(output), stderr
+
     def _lacks(self, name: str) -> bool:
         """For a file that could not be read: whether the commit has it, or its folder is missing too."""
         commit, _, path = name.partition(":")
@@ -210,12 +217,26 @@ class Git:
         return named | {"GIT_CEILING_DIRECTORIES": str(self.root.parent)}
 
 
+class LightGit(Git):
+    """Runs git without GitPython, which takes longer to import than a hook's few commands take to run."""
+
+    def _execute(self, command: list[str], source: IO[bytes] | None, variables: dict[str, str]) -> _Outcome:
+        environment = os.environ | {"LC_ALL": "C"} | variables
+        try:
+            run = subprocess.run(
+                command, stdin=source or subprocess.DEVNULL, cwd=self.root, env=environment, capture_output=True
+            )
+        except FileNotFoundError as error:
+            raise UsageError(_NO_GIT) from error
+        return run.returncode, run.stdout, run.stderr.decode(errors="replace")
+
+
 def git_command(folder: Path | None = None) -> "Command":
     """Return GitPython's command runner for a folder."""
     try:
         from git.cmd import Git as Command  # GitPython looks for git as it is imported
     except ImportError as error:
-        raise UsageError("git was not found; install it and put it on PATH") from error
+        raise UsageError(_NO_GIT) from error
     return Command(folder)
 
 

@@ -1,7 +1,9 @@
 import json
+import re
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -122,7 +124,7 @@ def test_its_own_rename_is_told_once_and_again_if_a_mended_note_breaks_anew(agen
         ),
         ("The pool size is 8.", "POOL_SIZE = 8\n", "POOL_SIZE = 16\n", "8"),
         (
-            "`Colour` has 3 members.",
+            "`Colour` in `src/shop.py` has 3 variants.",
             "class Colour(Enum):\n    RED = 1\n    TEAL = 2\n    BLUE = 3\n",
             "class Colour(Enum):\n    RED = 1\n    TEAL = 2\n    BLUE = 3\n    PINK = 4\n",
             "3",
@@ -162,13 +164,12 @@ def test_only_the_affected_notes_are_checked_at_once_and_the_rest_in_the_backgro
 
 @pytest.mark.parametrize("place", ["CLAUDE.local.md", ".claude/rules/deep/db.md", "auto memory"])
 def test_a_memory_that_it_writes_is_checked_where_git_cannot_see_it(agent, repo, place):
-    from memtend.stores.agent_homes import AgentHomes
-
     repo.commit({".gitignore": "CLAUDE.local.md\n.claude\n", "CLAUDE.md": "Be brief.\n", ".claude/x": ""}, days_ago=8)
     repo.move("src/db.py", "lib/db.py")
     assert agent.start() == ""
 
-    file = AgentHomes().auto_memory_folder(repo.root) / "MEMORY.md" if place == "auto memory" else repo.root / place
+    auto_memory = Path.home() / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(repo.root)) / "memory"
+    file = auto_memory / "MEMORY.md" if place == "auto memory" else repo.root / place
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(NOTE)
 
@@ -313,4 +314,4 @@ def test_it_loads_nothing_heavy(agent, repo):
     run = subprocess.run([sys.executable, "-c", script], input=event, capture_output=True, text=True, check=True)
 
     assert "memtend.agents.notes" in run.stdout.split()
-    assert not {"prefect", "pandas", "pydantic", "httpx", "markdown_it", "filelock"} & set(run.stdout.split())
+    assert not {"prefect", "pandas", "pydantic", "httpx", "markdown_it", "filelock", "git"} & set(run.stdout.split())
