@@ -8,5 +8,5 @@
     server      the MCP server
 
 Both ask `notes` what is false now. It answers from the last check if nothing has changed, and otherwise runs `worker`,
-which checks again those memories that are `affected` by the change.
+which checks again those memories that are `affected` by the change, and reads the person's `keeps`.
 """

@@ -9,7 +9,7 @@ from typing import Any
 
 _STARTS = ("SessionStart", "sessionStart")
 # The other events either give the model no text, or would keep it from ending its turn.
-_LATER = ("UserPromptSubmit", "BeforeAgent", "PostToolUse", "AfterTool", "postToolUse")
+_LATER = ("UserPromptSubmit", "BeforeAgent", "PostToolUse", "PostToolUseFailure", "AfterTool", "postToolUse")
 _EMPTYING_SOURCES = ("clear", "compact")
 
 _PATH_KEYS = ("file_path", "path", "absolute_path", "target_file")
@@ -66,13 +66,16 @@ class Event:
         for match in _COMMAND_WORD.finditer(" ".join(map(str, command)) if isinstance(command, list) else str(command)):
             word = match[match.lastindex or 0]
             names += dict.fromkeys([word, *word.split()])  # in quotes, it is one name or a script
-        folder, files = self.folders[0], set()
+        folder, files = self.folders[0] / str(arguments.get("dir_path") or ""), set()
         for previous, name in zip(["", *names], names[:_MAX_COMMAND_WORDS], strict=False):
-            path = folder / os.path.expanduser(name.replace("\0", ""))
+            path = folder / re.sub(r"^~(?=/)", lambda _: str(Path.home()), name)
             if previous == "cd":
                 folder = path
-            elif os.path.isfile(path):
-                files.add(Path(os.path.realpath(path)))
+            # Claude Code gives the folder in which the command ended, so its `cd` is not to be made again.
+            for file in (path, self.folders[0] / name):
+                if os.path.isfile(file):
+                    files.add(Path(os.path.realpath(file)))
+                    break
         return files
 
     def reply(self, context: str, summary: str) -> dict[str, object]:

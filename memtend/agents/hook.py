@@ -14,8 +14,11 @@ from memtend.agents.sessions import Session, open_session
 from memtend.errors import MemtendError
 from memtend.git import Git
 from memtend.git.snapshot import NoCommitsError
+from memtend.stores.agents import CLAUDE, CODEX, GEMINI
 
 SECONDS = 8  # for which the agent is kept waiting, at most
+
+_INSTRUCTION_FILES = f"{CLAUDE.files} {CODEX.files} {GEMINI.files}".split()
 
 _AT_START = "memtend checked the notes on this project against its code and git history. These no longer hold:"
 _ON_CHANGE = "memtend checked the notes on this project again. Since the latest changes, these no longer hold:"
@@ -67,13 +70,14 @@ def _tell(message: Message, check: NotesCheck, session: Session, event: Event, r
 def _is_opened(note: StaleNote, event: Event, root: Path) -> bool:
     """Whether the tool opened the note's file, or one for which the agent loads a subfolder's instructions."""
     source = Path(note.source)
-    is_nested = source.parent != root and source.name in ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
+    is_nested = root in source.parent.parents and source.name in _INSTRUCTION_FILES
     return source in event.files or (is_nested and any(source.parent in file.parents for file in event.files))
 
 
 def _rank(note: StaleNote, event: Event, root: Path) -> tuple[bool, bool, bool, bool, bool]:
     """First what the agent has in front of it, and of that, first what it would run."""
-    is_always_loaded = Path(note.source).parent == root
+    source = Path(note.source)
+    is_always_loaded = source.parent == root or (root not in source.parents and source.name in _INSTRUCTION_FILES)
     return (
         not note.is_false,
         not _is_opened(note, event, root),

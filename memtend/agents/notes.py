@@ -22,11 +22,11 @@ from memtend.git.cache import Cache
 from memtend.git.repo import LightGit
 from memtend.models import digest
 from memtend.settings import FILE_NAME, user_file
+from memtend.stores.agents import is_memory_file, is_note
 from memtend.text import DAY
 
 _CACHE_KIND = "agents' last check"
 _SECONDS_BETWEEN_FULL_CHECKS = 600
-_NOTE_SUFFIXES = (".md", ".mdc", ".markdown", ".txt")
 
 Stamps = dict[str, str]  # by path; empty where there is no file
 
@@ -103,7 +103,7 @@ class NotesCheck:
     def is_current(self, tree: WorkingTree, files: Iterable[Path]) -> bool:
         """Return whether all that it read is still as it was, and none of the files may be a newer note."""
         for path, stamp in stamps(files).items():
-            if path.endswith(_NOTE_SUFFIXES) and self.checked_at < time_of(stamp) <= time.time():
+            if self.checked_at < time_of(stamp) <= time.time() and (is_note(path) or is_memory_file(path)):
                 return False
         if self.watched != stamps(self.watched) or self.state != tree.state():
             return False

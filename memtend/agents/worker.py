@@ -13,6 +13,7 @@ import click
 from filelock import FileLock, Timeout
 
 from memtend.agents.affected import affected_memories, signature
+from memtend.agents.keeps import keep_keys, kept_keys
 from memtend.agents.notes import NotesCheck, StaleNote, Stamps, StillCheckingError, current_setup, stamps, time_of
 from memtend.errors import MemtendError
 from memtend.git import Git, WorkingTree
@@ -62,7 +63,7 @@ def update(git: Git, *, everything: bool = False) -> NotesCheck:
         default_tip=git.resolve(git.default_branch() or "HEAD") if has_outside_notes else None,
         state=state,
         uncommitted=uncommitted,
-        kept=last.kept if last and is_ledger_same else _kept(ledger, git),
+        kept=last.kept if last and is_ledger_same else kept_keys(ledger, git),
         watched=_stamps_of_notes(loaded, git.root, started) | stamps([ledger]),
         memories=list(map(signature, loaded.memories)),
         checked_at=started,
@@ -155,40 +156,8 @@ def describe(memory: Memory, finding: Finding) -> StaleNote:
         is_false=finding.status is Status.STALE,
         paths=list(finding.paths),
         identity=digest(memory.source, finding.kind, finding.claim, finding.wording(memory)),
-        keep_keys=[digest(memory.id, finding.fingerprint), _key_in_any_worktree(memory, finding)],
+        keep_keys=keep_keys(memory, finding),
     )
-
-
-def _kept(path: Path, git: Git) -> list[str]:
-    """The keys of the findings that a person has kept, whether or not that answer has been carried out."""
-    if not path.exists():
-        return []
-    from memtend.garden.ledger import Ledger
-    from memtend.garden.models import Action, State
-
-    with Ledger.open(path) as ledger:
-        settled = ledger.settled()
-        proposals = ledger.proposals(State.DECIDED, State.KEPT, State.UNDONE)
-    keys = {digest(*pair) for pair in settled}
-    roots = {proposal.memory.repository for proposal in proposals}
-    worktrees = {root for root in roots if root and _is_worktree_of(Path(root), git)}
-    for proposal in proposals:
-        memory, decision = proposal.memory, proposal.decision
-        is_waiting = proposal.state is State.DECIDED and decision is not None and decision.action is Action.KEEP
-        for finding in proposal.findings:
-            if memory.repository in worktrees and (is_waiting or (memory.id, finding.fingerprint) in settled):
-                keys.add(_key_in_any_worktree(memory, finding))
-    return sorted(keys)
-
-
-def _is_worktree_of(root: Path, git: Git) -> bool:
-    with suppress(MemtendError):
-        return (root / ".git").exists() and Git(root).main_worktree() == git.main_worktree()
-    return False
-
-
-def _key_in_any_worktree(memory: Memory, finding: Finding) -> str:
-    return digest(memory.file, memory.text, finding.fingerprint)
 
 
 if __name__ == "__main__":

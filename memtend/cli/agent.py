@@ -10,7 +10,11 @@ from memtend.cli.output import complain, echo
 
 @click.group()
 def agent() -> None:
-    """Have a coding agent told of its false notes."""
+    """Have a coding agent told of its false notes.
+
+    \b
+    memtend agent install claude
+    """
 
 
 @agent.command()

@@ -103,7 +103,7 @@ def test_each_conversation_is_told_once_until_it_loses_its_context(agent, repo, 
 def test_its_own_rename_is_told_once_and_again_if_a_mended_note_breaks_anew(agent, repo):
     agent.start()
     repo.move("src/db.py", "lib/db.py", commit=False)
-    assert 'The right value is "lib/db.py"' in agent.use(command="git mv src/db.py lib/db.py")
+    assert 'The right value is "lib/db.py"' in agent.told("PostToolUseFailure", tool_input={"command": "git mv"})
     repo.commit()
     assert agent.use(command="git commit") == ""
 
@@ -124,10 +124,10 @@ def test_its_own_rename_is_told_once_and_again_if_a_mended_note_breaks_anew(agen
         ),
         ("The pool size is 8.", "POOL_SIZE = 8\n", "POOL_SIZE = 16\n", "8"),
         (
-            "`Colour` in `src/shop.py` has 3 variants.",
-            "class Colour(Enum):\n    RED = 1\n    TEAL = 2\n    BLUE = 3\n",
-            "class Colour(Enum):\n    RED = 1\n    TEAL = 2\n    BLUE = 3\n    PINK = 4\n",
-            "3",
+            "The `MODES` are `fast`, `safe` and `dry`.",
+            'MODES = [\n    "fast",\n    "safe",\n    "dry",\n]\n',
+            'MODES = [\n    "fast",\n    "safe",\n    "dry",\n    "loud",\n]\n',
+            "",
         ),
     ],
 )
