@@ -15,6 +15,7 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _VERIFIED = re.compile(rf"\bverified\W{{0,4}}(?:(?:live|on|at)\W{{1,3}}){{0,2}}({_DATE.pattern})", re.IGNORECASE)
+_ALONE = re.compile(rf"(?<![\w./-]){_DATE.pattern}(?![/_-]|\.\w)", re.IGNORECASE | re.ASCII)
 _CLOCK = re.compile(r"(?:t|,?\s+(?:at )?)(\d\d?)(:\d\d(?::\d\d)?)(?:\.\d+)?\s?([ap]m)?\s?([+-]\d\d(?::?\d\d)?)?", re.I)
 
 
@@ -30,6 +31,12 @@ def verified_dates(text: str) -> Iterator[WrittenDate]:
     """Yield each date that follows the word "verified"."""
     for match in _VERIFIED.finditer(text):
         yield WrittenDate(match.start(1), match[1], _days(match[1]))
+
+
+def written_dates(text: str) -> Iterator[WrittenDate]:
+    """Yield each date that stands by itself, and is not part of a name or a path."""
+    for match in _ALONE.finditer(text):
+        yield WrittenDate(match.start(), match[0], _days(match[0]))
 
 
 def timestamp(text: str) -> float | None:

@@ -18,6 +18,11 @@ Kinds of claim. Each opens with an example, and some have helper modules:
     commits         a commit is in the history
     retirement      a repository is in use
     plans           something has not happened yet
+    deadlines       a date is still ahead
+    checkouts       a checkout is on this machine
+    branches        a branch is in use
+    pull_requests   a pull request is open
+    indexes         Claude Code's MEMORY.md leads to its notes
     hosts           a host exists (asks DNS, and not git)
 
 The machinery, which all kinds share:

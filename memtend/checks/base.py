@@ -118,6 +118,11 @@ class Context:
         """Return whether a claim is in the project's own notes, and not in a skill that was written for any project."""
         return self.skills.origin(claim.memory) is Origin.OWN
 
+    def is_private(self, claim: Claim) -> bool:
+        """Return whether a claim is in a file that git does not share, and so was written on this machine."""
+        memory = claim.memory
+        return not memory.record and (not memory.path_in_repository or memory.file not in self.snapshot.committed)
+
     def written_at(self, claim: Claim) -> int:
         """Return the position in the history at which a claim was written. Later edits to its line do not count."""
         memory = claim.memory

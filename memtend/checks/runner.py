@@ -11,18 +11,23 @@ from typing import Any
 from memtend.checks import code_version
 from memtend.checks.anchors import Anchors, Reviewed
 from memtend.checks.base import Checker, Claim, Context
+from memtend.checks.branches import BranchChecker
+from memtend.checks.checkouts import CheckoutChecker
 from memtend.checks.commands import CommandChecker
 from memtend.checks.commits import CommitChecker
 from memtend.checks.counts import CountChecker
+from memtend.checks.deadlines import DeadlineChecker
 from memtend.checks.dependencies import DependencyChecker
 from memtend.checks.globs import GlobChecker
 from memtend.checks.hosts import HostClaim, check_hosts, host_claims
+from memtend.checks.indexes import IndexChecker
 from memtend.checks.lines import LineChecker
 from memtend.checks.lists import ListChecker
 from memtend.checks.mentions import Mentions, mentions_in
 from memtend.checks.names import NameChecker
 from memtend.checks.paths import PathChecker
 from memtend.checks.plans import PlanChecker
+from memtend.checks.pull_requests import PullRequestChecker
 from memtend.checks.retirement import RepositoryChecker
 from memtend.checks.values import ValueChecker
 from memtend.checks.wording import is_in_journal
@@ -52,6 +57,11 @@ def checkers(not_yet_phrases: tuple[str, ...] | None = None) -> tuple[Checker[An
         CommitChecker(),
         RepositoryChecker(),
         PlanChecker(not_yet_phrases),
+        DeadlineChecker(),
+        CheckoutChecker(),
+        BranchChecker(),
+        PullRequestChecker(),
+        IndexChecker(),
     )
 
 
@@ -97,9 +107,12 @@ def extract(
                 groups[view.repository] = Claims(view.repository, default or Settings())
             group = groups[view.repository]
             group.memories.append(view)
-            if memory.ignored or is_in_journal(memory):
+            if memory.ignored:
                 continue
             mentions = mentions_in(view)
+            if is_in_journal(memory):  # what it says is history, but it must still be found
+                group.for_git += IndexChecker().extract(mentions) if view.repository else ()
+                continue
             if view is memory:
                 group.for_dns += host_claims(mentions, group.settings)
             if view.repository:
@@ -191,7 +204,10 @@ def in_force(checked: CheckResult, groups: Sequence[Claims]) -> CheckResult:
     for finding in merged.values():
         by_line[finding.memory_id, finding.line, finding.status].append(finding)
     kept = []
+    evident = {(finding.memory_id, finding.line, finding.claim) for finding in merged.values() if finding.is_evident}
     for finding in merged.values():
+        if not finding.is_evident and (finding.memory_id, finding.line, finding.claim) in evident:
+            continue  # such as an unverified path that is a broken link of an index
         if not _is_repeated(finding, by_line[finding.memory_id, finding.line, finding.status]):
             kept.append(finding)
     next_due = min((finding.due for finding in checked.findings if finding.due > now), default=None)

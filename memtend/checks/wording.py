@@ -118,7 +118,7 @@ class Wording:
             return True
         is_being_removed = self.cues.pattern("removing", r"{}(?: the| old)?\W*$").search(self.before or governing)
         is_going = is_being_removed or _IS_GOING.match(self.after)
-        return bool(is_going and not denial) or self._is_elsewhere or self._is_in_old_column
+        return bool(is_going and not denial) or self.is_elsewhere or self._is_in_old_column
 
     @property
     def may_be_made(self) -> bool:
@@ -164,6 +164,12 @@ class Wording:
             or self.cues.has("example", f"{self._introduction} {self.before} {self.after[:6]}")
         )
 
+    def says(self, name: str) -> bool:
+        """Return whether its sentence, or what leads into it, has a cue of that name which is not denied."""
+        sentence = f"{self._introduction}. {self.before} @ {self.after}"
+        denied = self.cues.pattern("denial", r"(?:{}|until|once|when|if)(?: (?:yet|been|be|is|it|@))* $")
+        return any(not denied.search(sentence, 0, cue.start()) for cue in self.cues.pattern(name).finditer(sentence))
+
     @cached_property
     def _nearby(self) -> str:
         return " ".join([self._introduction, *self.before.split(" ")[-10:], "@", *self.after.split(" ")[:8]])
@@ -192,7 +198,7 @@ class Wording:
         return _plain(sentences[-1]).strip("#: ")
 
     @property
-    def _is_elsewhere(self) -> bool:
+    def is_elsewhere(self) -> bool:
         """Whether the line puts it in another repository. Outside notes say "in the shop repo" of their own too."""
         named = _ELSEWHERE.search(f"{self.before} @ {self.after}")
         return named is not None and not any(name.lower() in named[1] for name in self._memory.repo_names)

@@ -25,6 +25,8 @@ from memtend.models import Form, Memory, Verification, digest
 from memtend.stores.base import MARKDOWN
 from memtend.text import DAY
 
+INDEX_NAME = "MEMORY.md"  # lists the notes in its folder
+
 # How much Markdown one file may hold.
 _MAX_LINES = 100_000
 _MAX_DEPTH = 100  # a quote or a diagram's folder takes one level, and a list two

@@ -18,12 +18,10 @@ from urllib.parse import unquote
 from memtend.errors import MemtendError, UnwritableError
 from memtend.models import Form, Memory, digest
 from memtend.stores.markdown.changes import BlockChange, Extent, FileChange, Patch, line_end
-from memtend.stores.markdown.document import Block, Document, TooLargeError
+from memtend.stores.markdown.document import INDEX_NAME, Block, Document, TooLargeError
 
 _MARKER = re.compile(r"(?:[-*+]|\d{1,9}[.)])\s+")
 _LAST_MARKER = re.compile(r"(?:[-*+]|\d{1,9}[.)])\s+$")
-
-_INDEX_NAME = "MEMORY.md"
 
 _LABELS = (Form.DESCRIPTION, Form.SCOPE, Form.HEADING)
 _LINK = re.compile(r"\]\(<?([^)#>]+)")
@@ -414,7 +412,7 @@ def _left_empty(document: Document, staying: list[Block], block: Block) -> str |
 def _index_patches(topic: Document, key: str) -> list[Patch]:
     """Takes a topic file's line out of its index. Empty if it has none, or one that lists other files too."""
     folders = (topic.path.parent, topic.path.parent.parent)
-    index_path = next((folder / _INDEX_NAME for folder in folders if (folder / _INDEX_NAME).is_file()), None)
+    index_path = next((folder / INDEX_NAME for folder in folders if (folder / INDEX_NAME).is_file()), None)
     if index_path is None or index_path == topic.path or index_path.is_symlink():
         return []
     index = Document.read(index_path, topic.repository)
