@@ -64,4 +64,5 @@ def _is_on_this_machine(folder: Path, claim: Claim, context: Context) -> bool:
 def _says_it_is_there(wording: Wording) -> bool:
     sentence = _NEXT_DOOR.sub("", f"{wording.before} @ {wording.after}")
     is_elsewhere = wording.says("other_machine") or wording.cues.has("plan", sentence)
-    return not (is_elsewhere or wording.may_be_gone or wording.is_history or wording.is_example)
+    is_gone = wording.says("past") or wording.says("denial") or wording.says("removing") or wording.is_history
+    return not (is_elsewhere or is_gone or wording.is_example)

@@ -55,7 +55,8 @@ class DeadlineChecker:
         context.anchors.prefetch(claim.memory for claim in claims)
         for claim in claims:
             wording = context.wording(claim)
-            if wording.is_history or wording.is_example or wording.says("finished") or not context.is_own(claim):
+            is_entry = wording.is_history and bool(wording.before)  # in Japanese, the deadline opens its sentence
+            if is_entry or wording.is_example or wording.says("finished") or not context.is_own(claim):
                 continue
             end_of_day = datetime.combine(claim.day + timedelta(days=1), time()).timestamp()
             # People tell of a change on its own day, which may be tomorrow by this machine's clock.

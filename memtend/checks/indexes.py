@@ -228,10 +228,11 @@ def _unlisted(file: Path, folder: _Folder, present: dict[str, _Presence]) -> Ite
     body = [memory for memory in memories if memory.form not in (Form.DESCRIPTION, Form.SCOPE)] or memories
     if not body or body[0].id not in present:
         return
-    detail = f"{INDEX_NAME} does not list this note, so the agent is not told of it"
-    entry = _entry(note, folder, body[0])
-    has_room = _first_line_cut(f"{folder.text.rstrip()}\n{entry}\n") is None
-    yield replace(present[body[0].id], text=note).warning(detail, listing=entry if has_room else None)
+    claim, entry = replace(present[body[0].id], text=note), _entry(note, folder, body[0])
+    if _first_line_cut(f"{folder.text.rstrip()}\n\n{entry}\n"):
+        yield claim.warning(f"{INDEX_NAME} does not list this note, and has no room for another line")
+    else:
+        yield claim.warning(f"{INDEX_NAME} does not list this note; the repair adds the line: {entry}", listing=entry)
 
 
 def _cut_off(folder: _Folder, present: dict[str, _Presence]) -> Iterator[Finding]:

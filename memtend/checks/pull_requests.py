@@ -21,6 +21,7 @@ from memtend.git import Commit, Snapshot
 from memtend.models import Edit, Finding, Form, Memory, Status
 from memtend.text import DAY
 
+_HINT = re.compile(r"#\d|PR ?\d|ull.{1,9}\d")  # a quick test, which spares most memories the rest
 _REFERENCE = re.compile(
     r"(?:\b(?:PR|[Pp]ull [Rr]equest) ?#?|(?<![\w/&#])#|https://[\w.-]+/[\w.-]+/(?P<repository>[\w.-]+)/pull/)"
     r"(?P<number>\d{1,7})\b(?![.-]\w)"
@@ -53,7 +54,7 @@ class PullRequestChecker:
 
     def extract(self, mentions: Mentions) -> Iterator[PullRequestClaim]:
         memory = mentions.memory
-        if memory.form in (Form.CODE, Form.LINE, Form.ENTRY) or not re.search(r"#\d|PR ?\d|pull.{1,9}\d", memory.text):
+        if memory.form in (Form.CODE, Form.LINE, Form.ENTRY) or not _HINT.search(memory.text):
             return
         cues = cues_of("en")
         for match in _REFERENCE.finditer(memory.text):

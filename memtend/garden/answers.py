@@ -196,7 +196,7 @@ def _objections(proposals: list[Proposal]) -> dict[str, str]:
         memory = proposal.memory
         if memory.record and (reason := objection(memory, proposal.new_text)):
             reasons[proposal.id] = reason
-        elif not memory.record and proposal.request.extent is Extent.MEMORY:
+        elif not memory.record and proposal.request.extent is Extent.MEMORY and not proposal.request.listing:
             by_file.setdefault((memory.source, memory.repository), []).append(proposal.request)
     for requests in by_file.values():
         with suppress(MemtendError):  # the file may be as it was again by the time of the write

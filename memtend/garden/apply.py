@@ -263,7 +263,8 @@ def _batch_key(proposal: Proposal) -> tuple[str, str, str]:
 
 def _write_key(proposal: Proposal) -> str:
     """Those that have the same are carried out by one write: all of a file's answers, but for the wide ones."""
-    return proposal.id if _is_wide(proposal) or proposal.memory.record else proposal.memory.source
+    is_alone = _is_wide(proposal) or proposal.memory.record or proposal.listing
+    return proposal.id if is_alone else proposal.memory.source
 
 
 def _is_wide(proposal: Proposal) -> bool:

@@ -13,7 +13,7 @@ from memtend.errors import ConflictError, MemtendError, TransientError, Unwritab
 from memtend.garden.ledger import Ledger
 from memtend.garden.models import Action, JournalEntry, Proposal, State, Wait
 from memtend.home import Home
-from memtend.models import Finding, Memory, Status
+from memtend.models import Finding, Memory
 from memtend.settings import load_settings
 from memtend.stores.base import Store
 from memtend.stores.registry import Stores
@@ -129,12 +129,12 @@ def _inherit_reviews(ledger: Ledger, proposal: Proposal, result: Memory, action:
     if proposal.anchor:
         ledger.anchor(result.id, [EVERY_CLAIM], proposal.anchor)
     ledger.anchor(result.id, claims_in(result) - claims_in(proposal.memory), proposal.asked)
-    stale = [finding for finding in proposal.findings if finding.status is Status.STALE]
+    evident = [finding for finding in proposal.findings if finding.is_evident]
     # A person who rewords a memory around its one stale claim has meant to keep that. Of two, one is easily missed.
-    is_meant = action is Action.UNDO or (action is Action.TEXT and len({finding.claim for finding in stale}) == 1)
+    is_meant = action is Action.UNDO or (action is Action.TEXT and len({finding.claim for finding in evident}) == 1)
     if action is Action.TEXT and proposal.decision and proposal.decision.is_stale_draft:
         is_meant = False  # it was the agent that left the claim in
-    unsettled = [] if is_meant else stale
+    unsettled = [] if is_meant else evident
     _settle(ledger, proposal, result, [finding for finding in proposal.findings if finding not in unsettled])
     if any(finding.claim in result.text for finding in unsettled if not finding.edits or action is Action.TEXT):
         ledger.set_waiting(result.id, Wait(since=0))

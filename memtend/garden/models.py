@@ -195,7 +195,13 @@ class Proposal:
         """What its decision asks of a file."""
         decision = self.decision
         assert decision is not None
-        return Request(self.id, self.memory, self.new_text, decision.extent, decision.shown, decision.is_implied)
+        request = Request(self.id, self.memory, self.new_text, decision.extent, decision.shown, decision.is_implied)
+        return replace(request, listing=self.listing) if decision.action is Action.APPLY else request
+
+    @property
+    def listing(self) -> str | None:
+        """The line that applying it adds to an index. Its replacement is then the memory's own text."""
+        return next((finding.listing for finding in self.findings if finding.listing), None)
 
     @property
     def unmended(self) -> list[Finding]:

@@ -128,7 +128,7 @@ class _Asker:
         edits: list[Edit] = []
         for finding in case.evident:
             edits += finding.edits
-        if edits:
+        if edits or any(finding.listing for finding in case.evident):
             self._ask(case, case.evident, edited(case.memory.text, edits))
         elif case.evident and (self._run.endpoint is None or not case.stale):
             self._ask(case, case.evident)

@@ -64,3 +64,50 @@ def test_an_untracked_note_is_dated_by_its_timestamp_or_else_its_mtime(repo, mem
     os.utime(note, (time.time() - 25 * DAY,) * 2)
 
     assert bool(memtend.findings(note, "--repo", repo.root, status="doubtful")) is doubtful
+
+
+def verified(days_ago, body="See `src/db.py`.\n"):
+    return f"---\nlast_verified: '{day(time.time() - days_ago * DAY)}'\n---\n\n{body}"
+
+
+@pytest.mark.parametrize(("days_ago", "doubtful"), [(25, True), (15, False), (-400, True)])
+def test_last_verified_is_the_anchor_of_its_file_unless_it_is_in_the_future(repo, memtend, days_ago, doubtful):
+    repo.commit({"src/db.py": "1", "CLAUDE.md": "See `src/db.py`.\n"}, days_ago=30)
+    repo.commit({"src/db.py": "2"}, days_ago=20)
+    repo.commit({"CLAUDE.md": verified(days_ago)}, days_ago=10)
+
+    assert bool(memtend.findings(status="doubtful")) is doubtful
+
+
+@pytest.mark.parametrize("value", ["soon", "2026-13-45", "01/02/2020", ""])
+def test_a_last_verified_that_is_no_single_date_is_passed_over(repo, memtend, value):
+    repo.commit({"src/db.py": "1"}, days_ago=30)
+    repo.commit({"CLAUDE.md": f"---\nlast_verified: {value}\n---\n\nSee `src/db.py`.\n"})
+
+    assert memtend.json("check", "--all")["findings"] == []
+
+
+def test_last_verified_covers_that_days_earlier_commits_and_excuses_nothing_that_is_false(repo, memtend):
+    body = "See `src/db.py`.\n\nSee `src/old.py`.\n"
+    repo.commit({"src/db.py": "1", "src/old.py": "old", "CLAUDE.md": body}, days_ago=30)
+    repo.commit({"src/db.py": "2", "src/old.py": None})
+    repo.commit({"CLAUDE.md": verified(0, body)})
+
+    (finding,) = memtend.json("check", "--all", expect=1)["findings"]
+    assert (finding["claim"], finding["status"], finding["age_days"]) == ("src/old.py", "stale", 30)
+
+
+def test_last_verified_does_not_speak_for_a_line_that_was_added_later(repo, memtend):
+    repo.commit({"src/db.py": "1", "CLAUDE.md": verified(30)}, days_ago=30)
+    repo.commit({"src/db.py": "2"}, days_ago=20)
+    repo.commit({"CLAUDE.md": verified(30) + "\nAlso `src/db.py`.\n"}, days_ago=10)
+
+    assert [finding["line"] for finding in memtend.findings(status="doubtful")] == [5]
+
+
+def test_last_verified_counts_before_the_time_of_a_file_that_git_does_not_track(repo, memtend):
+    repo.commit({"src/db.py": "1"}, days_ago=30)
+    repo.commit({"src/db.py": "2"}, days_ago=20)
+    repo.write({"CLAUDE.local.md": verified(25)})
+
+    assert memtend.claims(status="doubtful") == ["src/db.py"]

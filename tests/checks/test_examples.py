@@ -29,6 +29,8 @@ HISTORIES = {
     ),
     "commits": ({}, {}),
     "retirement": ({"README.md": "# Shop\n"}, {"README.md": "# Shop\n\nThis project is archived.\n"}),
+    "deadlines": ({}, {}),
+    "pull_requests": ({}, {}),
     "plans": ({}, {"src/export.py": source("export")}),
 }
 
@@ -47,7 +49,7 @@ def test_the_example_gives_its_finding_and_its_repair(repo, memtend, module):
     example, (files, change) = example_in(module), HISTORIES[module]
     first = repo.commit(files, message="Add retries", days_ago=2)
     repo.commit({"CLAUDE.md": example["Note"].replace(SHA, first[:10]) + "\n"}, days_ago=1)
-    last = repo.commit(change, message='Revert "Add retries"')
+    last = repo.commit(change, message="Add exports (#412)" if module == "pull_requests" else 'Revert "Add retries"')
 
     (finding,) = memtend.findings(status=example["Finding"].partition(":")[0], kind=KINDS[module])
 

@@ -15,7 +15,7 @@ from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote
 
-from memtend.errors import MemtendError, UnwritableError
+from memtend.errors import ConflictError, MemtendError, UnwritableError
 from memtend.models import Form, Memory, digest
 from memtend.stores.markdown.changes import BlockChange, Extent, FileChange, Patch, line_end
 from memtend.stores.markdown.document import INDEX_NAME, Block, Document, TooLargeError
@@ -59,6 +59,24 @@ def remove_lines(document: Document, first: int, end: int) -> Patch:
         while _is_blank(lines[end - 1]):
             end -= 1
     return _patch(document, first, end, [])
+
+
+def add_to_index(note: Document, entry: str) -> Patch:
+    """Return the patch that adds a line at the end of a note's index."""
+    index = _index_of(note)
+    if index is None:
+        raise ConflictError(f"{note.path} no longer has an index")
+    end = len(index.lines)
+    while end and _is_blank(index.lines[end - 1]):
+        end -= 1
+    last = index.blocks[-1] if index.blocks else None
+    ends_in_list = last is not None and last.form is Form.ITEM and last.end == end
+    lines = [*index.lines[end - 1 : end], *([] if ends_in_list else [""]), entry]
+    patch = Patch.between(str(index.path), index.file, _patch(index, max(end - 1, 0), end, lines).after.text)
+    texts = [block.text for block in index.with_text(patch.after.text).blocks]
+    if texts != [*(block.text for block in index.blocks), entry.removeprefix("- ")]:
+        raise UnwritableError(f"a line at the end of {index.path} would run into what is above it; add it by hand")
+    return patch
 
 
 def forced(document: Document, block: Block, text: str | None) -> Patch:
@@ -409,13 +427,19 @@ def _left_empty(document: Document, staying: list[Block], block: Block) -> str |
     return document.lines[section[0]].strip()
 
 
+def _index_of(topic: Document) -> Document | None:
+    folders = (topic.path.parent, topic.path.parent.parent)
+    path = next((folder / INDEX_NAME for folder in folders if (folder / INDEX_NAME).is_file()), None)
+    if path is None or path == topic.path or path.is_symlink():
+        return None
+    return Document.read(path, topic.repository)
+
+
 def _index_patches(topic: Document, key: str) -> list[Patch]:
     """Takes a topic file's line out of its index. Empty if it has none, or one that lists other files too."""
-    folders = (topic.path.parent, topic.path.parent.parent)
-    index_path = next((folder / INDEX_NAME for folder in folders if (folder / INDEX_NAME).is_file()), None)
-    if index_path is None or index_path == topic.path or index_path.is_symlink():
+    index = _index_of(topic)
+    if index is None:
         return []
-    index = Document.read(index_path, topic.repository)
     listing = [block for block in index.blocks if topic.path in _linked(index, block.text)]
     if len(listing) != 1:
         return []
@@ -429,7 +453,7 @@ def _index_patches(topic: Document, key: str) -> list[Patch]:
     kept = "\n".join(line for line in block.text.split("\n") if _linked(index, line) != {topic.path})
     if topic.path in _linked(index, kept):
         return []
-    return [replace(Patch.between(str(index_path), index.file, rewrite(index, block, kept).after.text), key=key)]
+    return [replace(Patch.between(str(index.path), index.file, rewrite(index, block, kept).after.text), key=key)]
 
 
 def _linked(index: Document, text: str) -> set[Path]:

@@ -22,6 +22,7 @@ from memtend.stores.markdown.changes import BlockChange, Extent, FileChange, Pat
 from memtend.stores.markdown.document import Document
 from memtend.stores.markdown.patches import (
     Removal,
+    add_to_index,
     beyond,
     forced,
     remove,
@@ -97,6 +98,7 @@ class Request:
     extent: Extent = Extent.MEMORY
     shown: str | None = None  # the digest of the `Removal` that the person saw
     is_implied: bool = False  # if that has changed, the memory is forgotten alone
+    listing: str | None = None  # a line to add to its note's index; the memory then stays as it is
 
 
 @dataclass
@@ -138,7 +140,7 @@ def plan_write(memory: Memory, text: str | None, extent: Extent = Extent.MEMORY)
 def plan_writes(requests: Sequence[Request]) -> WritePlan:
     """Plan one write that carries out as many of the requests as it can.
 
-    They must all be about one file. One that forgets more than its memory comes alone.
+    They must all be about one file. One that forgets more than its memory, or lists its note, comes alone.
     """
     first = requests[0]
     source = first.memory.source
@@ -154,6 +156,8 @@ def plan_writes(requests: Sequence[Request]) -> WritePlan:
         else:
             plan.refused[request.key] = ConflictError(CHANGED)
 
+    if changes and first.listing:
+        return _plan_listing(document, first.key, first.listing)
     if changes and first.extent is not Extent.MEMORY:
         plan = _plan_forgetting(document, changes.popitem()[1], first.shown)
         if plan.refused and first.is_implied:
@@ -220,6 +224,9 @@ def plan_undos(
     keys = tuple(memories)
     first = memories[keys[0]]
     write = next(write for write in journal if _answer_keys(write.patches).intersection(keys))
+    if all(patch.path != first.source for patch in write.patches):  # it only listed the note in its index
+        unlisting = replace(_unlisting(write.patches[0]), undoes=keys)
+        return _checked_write([unlisting], None, first.repository), dict(memories)
     patches = [replace(_reversal(patch, keys, history), undoes=keys) for patch in reversed(write.patches)]
     own = next(patch for patch in patches if patch.path == first.source)
     by_text: dict[str, list[Memory]] = {}
@@ -303,6 +310,27 @@ def _plan_forgetting(document: Document, change: BlockChange, shown: str | None)
         )
     write = _checked_write(removal.patches, None, document.repository)
     return WritePlan(write, {change.key: None}, {change.key: removal.changes})
+
+
+def _plan_listing(note: Document, key: str, entry: str) -> WritePlan:
+    try:
+        patch = replace(add_to_index(note, entry), key=key)
+        write = _checked_write([patch], None, note.repository)
+    except (ConflictError, UnwritableError) as error:
+        return WritePlan(refused={key: error})
+    return WritePlan(write, {key: None}, {key: (patch.shown,)})
+
+
+def _unlisting(listing: Patch) -> Patch:
+    """Return the patch that takes a line out of an index again, wherever it stands now."""
+    index = Document.read(Path(listing.path), None)
+    if index.file == listing.after:
+        return listing.reversed()
+    entry = listing.lines[-1].strip().removeprefix("- ")
+    for block in reversed(index.blocks):
+        if block.text == entry:
+            return remove(index, block)
+    raise ConflictError(f"its line in {listing.path} has been changed since")
 
 
 def _successors(before: Document, after: Document, patches: list[Patch]) -> dict[int, Memory]:
