@@ -6,8 +6,9 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 
 from memtend.home import Home
+from memtend.stores.agents import HOME_VARIABLES
 
-_PATH_VARIABLES = ("MEMTEND_HOME", "MEMTEND_CONFIG", "CLAUDE_CONFIG_DIR", "PREFECT_HOME")
+_PATH_VARIABLES = ("MEMTEND_HOME", "MEMTEND_CONFIG", "PREFECT_HOME", *HOME_VARIABLES)
 
 # The logs still reach the Prefect UI; the terminal gets our report.
 FOR_ONE_COMMAND = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}

@@ -43,12 +43,12 @@ def run_steps(run: GardenRun) -> GardenReport:
 
 def _run_name() -> str:
     given = flow_run.parameters
-    name = f"garden {_subject(given.get('paths') or [], given.get('stores') or [])}"
+    name = f"garden {_subject(given.get('paths') or [], given.get('stores') or [], given.get('all_projects'))}"
     return f"{name} (dry run)" if given.get("dry_run") else name
 
 
-def _subject(paths: list[str], stores: list[str]) -> str:
-    names = [Path(path).name for path in paths] + stores
+def _subject(paths: list[str], stores: list[str], all_projects: bool | None) -> str:
+    names = (["all projects"] if all_projects else []) + [Path(path).name for path in paths] + stores
     return ", ".join(names)[:100] or "every store"
 
 
@@ -64,6 +64,7 @@ def garden(
     exclude: list[str] | None = None,
     stores: list[str] | None = None,
     scheduler: str | None = None,
+    all_projects: bool = False,
 ) -> GardenReport:
     """Apply what was decided, check every memory, and ask about those that have gone stale.
 
@@ -78,6 +79,7 @@ def garden(
         exclude: Memory files to leave out, as in .gitignore.
         stores: Names of stores in memtend.toml.
         scheduler: A Dask scheduler, whose workers call the model.
+        all_projects: Also every repository that agents have worked in, found at each run, and the user-level files.
     """
     paths, stores, home = paths or [], stores or [], Home.open()
     flags = {"base": base, "model": model, "host_suffixes": host_suffixes, "nameserver": nameserver}
@@ -85,9 +87,11 @@ def garden(
     with (
         running("garden", quiet=dry_run),
         home.garden_lock(),
-        record_status(home, _subject(paths, stores), is_dry=dry_run) as status,
+        record_status(home, _subject(paths, stores, all_projects), is_dry=dry_run) as status,
     ):
-        prepared = GardenRun.prepare(paths, repo, stores, flags, time.time(), is_unattended=True)
+        prepared = GardenRun.prepare(
+            paths, repo, stores, flags, time.time(), all_projects=all_projects, is_unattended=True
+        )
         if prepared.endpoint and prepared.settings.scheduler:
             require_dask()
         with prepared.started(dry=dry_run) as run:

@@ -42,7 +42,9 @@ class Baseline:
 
     def entry_for(self, memory: Memory, finding: Finding) -> BaselineEntry | None:
         """Return a finding's entry, or None if it does not belong in this file."""
-        if finding.status is not Status.STALE or memory.repository != self._repository_key:
+        # The sections of a user-level file speak of different repositories, and share one baseline.
+        is_shared = self.repository is None and memory.path_in_repository is None
+        if finding.status is not Status.STALE or not (is_shared or memory.repository == self._repository_key):
             return None
         # A file that will be committed must not tell of someone's private notes.
         if memory.path_in_repository is None and _is_inside(self.path, self.repository):

@@ -17,6 +17,8 @@ def check_text(text: str, target: Target, *, stale_only: bool = True) -> CheckRe
 
     So a line that cites a renamed file is stale, and one that tells of the rename is not.
     """
+    if target.was_found or target.shared:
+        raise UsageError("the current folder is not in a git repository; name the one to check against with --repo DIR")
     path = Path(target.repository or target.path, TEXT_FILE)
     document = Document(path, TextFile(text.removeprefix("\ufeff")), target.repository_key)
     loaded = LoadResult()

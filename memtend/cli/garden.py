@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memtend.cli.options import garden_options, output_format
+from memtend.cli.options import all_projects_option, garden_options, output_format
 from memtend.cli.output import announce_prefect, echo, echo_json, report_problems, styled
 from memtend.cli.views import show_summaries, show_write
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @garden_options
+@all_projects_option
 @click.option("--dry-run", is_flag=True, help="Show what would be asked; apply and record nothing.")
 @output_format()
 def garden(dry_run: bool, output: str, **given: Any) -> None:
@@ -25,6 +26,7 @@ def garden(dry_run: bool, output: str, **given: Any) -> None:
 
     \b
     memtend garden
+    memtend garden --all-projects
     memtend garden ~/code/shop --base http://localhost:11434/v1 --model gemma3
     """
     from memtend.flows.launch import run_garden
@@ -41,7 +43,7 @@ def garden(dry_run: bool, output: str, **given: Any) -> None:
 
 
 def garden_parameters(
-    paths: tuple[str, ...], repo: str | None, stores: tuple[str, ...], **flags: Any
+    paths: tuple[str, ...], repo: str | None, stores: tuple[str, ...], all_projects: bool = False, **flags: Any
 ) -> dict[str, Any]:
     """Return the flow's parameters, with absolute paths since it starts in another folder.
 
@@ -50,13 +52,19 @@ def garden_parameters(
     from memtend.flows.environment import absolute
     from memtend.garden.run import GardenRun
 
-    run = GardenRun.prepare(paths, repo, stores, flags, time.time())
+    run = GardenRun.prepare(paths, repo, stores, flags, time.time(), all_projects=all_projects)
     if not paths and repo:
         paths = (repo,)
-    elif not paths and not stores and not run.settings.stores:
+    elif not (paths or stores or all_projects or run.settings.stores):
         paths = (".",)
     places = [absolute(path) for path in paths]
-    return {"paths": places, "repo": repo and absolute(repo), "stores": list(stores), **flags}
+    return {
+        "paths": places,
+        "repo": repo and absolute(repo),
+        "stores": list(stores),
+        "all_projects": all_projects,
+        **flags,
+    }
 
 
 def _show(report: "GardenReport") -> None:

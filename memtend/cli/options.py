@@ -78,6 +78,12 @@ def check_options(command: Command) -> Command:
     return command
 
 
+def all_projects_option(command: Command) -> Command:
+    """Add `--all-projects`."""
+    about = "Every repository that your agents have worked in, and your user-level files."
+    return click.option("--all-projects", is_flag=True, help=about)(command)
+
+
 def scheduler_option(command: Command) -> Command:
     """Add `--scheduler`."""
     option = click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler, whose workers call the models.")

@@ -8,13 +8,14 @@ from typing import Any
 import click
 
 from memtend.cli.garden import garden_parameters
-from memtend.cli.options import PORT, garden_options
+from memtend.cli.options import PORT, all_projects_option, garden_options
 from memtend.cli.output import complain, echo
 from memtend.errors import UsageError
 
 
 @click.command()
 @garden_options
+@all_projects_option
 @click.option("--cron", metavar="EXPR", default="0 3 * * *", show_default=True, help="When to garden.")
 @click.option("--timezone", metavar="NAME", help="For the schedules.  [default: this machine's]")
 @click.option("--matrix", type=click.Path(path_type=Path), metavar="FILE", help="What the audit sweeps.")
@@ -36,6 +37,7 @@ def serve(
 
     \b
     memtend serve ~/code/shop
+    memtend serve --all-projects
     memtend serve --cron "30 6 * * *" --matrix matrix.toml --audit-cron "0 4 * * sun"
     """
     from memtend.deployments.config import ServeConfig, local_timezone

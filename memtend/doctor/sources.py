@@ -85,8 +85,8 @@ class SourceChecks:
         repository = options.get("repository")
         catalogue.require(repository, f"stores.{name}")
         found = self._locate(options["path"], catalogue.known[repository].root if repository else None)
-        target = resolve_store(name, self.settings, catalogue, self.flags) if self.settings_are_valid else found
-        yield from self._check_loading(MARKDOWN, [target])
+        targets = resolve_store(name, self.settings, catalogue, self.flags) if self.settings_are_valid else [found]
+        yield from self._check_loading(MARKDOWN, targets)
 
     def _locate(self, path: str, repo: str | None) -> Target:
         """Reads no settings, so the repository is checked even if its own memtend.toml is broken."""

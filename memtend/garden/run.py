@@ -22,7 +22,14 @@ from memtend.settings import Settings, load_settings, user_file
 from memtend.stores.base import MARKDOWN
 from memtend.stores.registry import Stores
 from memtend.stores.repositories import Repositories
-from memtend.stores.targets import MissingPathError, Target, resolve_store, resolve_targets, settings_by_repository
+from memtend.stores.targets import (
+    MissingPathError,
+    Target,
+    resolve_all_projects,
+    resolve_store,
+    resolve_targets,
+    settings_by_repository,
+)
 from memtend.validation import suggestion, validated
 
 _DRY_RUN = ".memtend-dry-run-"
@@ -54,17 +61,19 @@ class GardenRun:
         flags: Mapping[str, object],
         now: float,
         *,
+        all_projects: bool = False,
         is_unattended: bool = False,
     ) -> "GardenRun":
         """Work out what to garden from the command's arguments and the settings. Nothing is read from a store yet.
 
-        With nothing named, it takes every store in the settings, or else the current folder. A store whose folder is
-        missing is a problem, and the rest are gardened. So is a missing path, if the run is unattended.
+        With nothing named, it takes every store in the settings, or else the current folder; `all_projects` takes the
+        place of that folder. A store whose folder is missing is a problem, and the rest are gardened. So is a missing
+        path, if the run is unattended.
         """
         settings, home = load_settings(flags), Home.open()
         if not (paths or repo or stores):
             stores = list(settings.stores)
-        if not paths and (repo or not stores):
+        if not paths and (repo or not (stores or all_projects)):
             paths = [repo or "."]
 
         run = cls(home, home.ledger, settings, None, [], [], now)
@@ -75,6 +84,8 @@ class GardenRun:
                 if not is_unattended:
                     raise
                 run.problems.append(str(error))
+        if all_projects:
+            run.targets.extend(resolve_all_projects(flags))
         repositories = Repositories(home, settings)
         with Stores(home, settings) as opened, run.open_inbox():  # which checks their options
             for name in dict.fromkeys(stores):
@@ -93,7 +104,7 @@ class GardenRun:
             self.stores.append(name)
             return
         try:
-            self.targets.append(resolve_store(name, self.settings, repositories, flags))
+            self.targets.extend(resolve_store(name, self.settings, repositories, flags))
         except MissingPathError as error:
             self.problems.append(f"the store {name} was not read: {error}")
 

@@ -9,7 +9,6 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from memtend.errors import MemtendError
 from memtend.files import FileError, TextFile, parse_json, parse_toml
 from memtend.git import Git
 from memtend.stores.agents import AGENTS, CLAUDE, GEMINI, Agent, Setting, expand, is_note
@@ -34,6 +33,18 @@ class AgentHomes:
         self.notices: list[str] = []
         self._documents: dict[Path, Any] = {}
 
+    def folders(self) -> set[Path]:
+        """Return the agents' own folders, such as `~/.claude`, with any links resolved."""
+        return {Path(os.path.realpath(agent.home_folder)) for agent in AGENTS if agent.home not in ("", "~")}
+
+    def holds(self, path: Path) -> bool:
+        """Return whether a path is below an agent's own folder."""
+        return not self.folders().isdisjoint(path.parents)
+
+    def instruction_files(self, folder: Path) -> list[Path]:
+        """Return the files that agents read in a folder that is in no repository. They need not exist."""
+        return [folder / name for agent in AGENTS for name in agent.files_above.split()]
+
     def user_places(self) -> list[Path]:
         """Return the files and folders that serve every project. They need not exist."""
         places = []
@@ -53,17 +64,16 @@ class AgentHomes:
                 reasons |= dict.fromkeys(agent.home_folder.glob(pattern), reason)
         return reasons
 
-    def notes_folders(self, git: Git) -> list[Path]:
+    def notes_folders(self, git: Git, *, common: bool = True) -> list[Path]:
         """Return the folders of the agents' own notes on a repository, from any of its worktrees. They need not exist.
 
-        A repository's settings have no say in where they are.
+        A repository's settings have no say in where they are. Without `common`, one that all share is left out.
         """
-        folders = [self.auto_memory_folder(git.main_worktree())]
+        folders = [self.auto_memory_folder(git.main_worktree())] if common or not self.common_notes_folder() else []
         for project, folder in self.gemini_notes().items():
-            with suppress(MemtendError, OSError):  # another project's trouble is not this one's
-                other = Git.containing(project.resolve(strict=True))
-                if other and other.common_folder() == git.common_folder():
-                    folders.append(folder)
+            other = Git.containing(Path(os.path.realpath(project)))
+            if other and os.path.lexists(project) and other.common_folder() == git.common_folder():
+                folders.append(folder)
         return folders
 
     def auto_memory_folder(self, project: Path) -> Path:

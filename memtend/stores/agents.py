@@ -29,6 +29,7 @@ class Agent(NamedTuple):
     files: str = ""
     folders: str = ""  # every Markdown file below these is memory
     companions: str = ""  # ordinary names, which count only beside the first of `files`
+    files_above: str = ""  # what it also reads in the folders above a repository
     file_names: Setting | None = None  # names more files. A project sets it too, in its folder named like the home.
     are_fallbacks: bool = False  # whether those count only in a folder that has none of `files`
     # In the agent's own folder.
@@ -49,6 +50,7 @@ CLAUDE = Agent(
     "Claude Code",
     files="CLAUDE.md CLAUDE.local.md MEMORY.md",
     folders=".claude/{rules,skills,commands,agents,agent-memory,agent-memory-local}",
+    files_above="CLAUDE.md CLAUDE.local.md AGENTS.md",
     home="$CLAUDE_CONFIG_DIR|~/.claude",
     user_files="CLAUDE.md rules agent-memory",
     projects=(
@@ -172,6 +174,9 @@ AGENTS = (
     Agent("Kiro", folders=".kiro/steering"),
     Agent("Roo Code", files=".roorules", folders=".roo/{rules,rules-*}", home="~/.roo", user_files="rules"),
 )
+
+# The variables that move an agent's own folder.
+HOME_VARIABLES = tuple(re.findall(r"\$(\w+)", " ".join(agent.home for agent in AGENTS)))
 
 # A page of the docs that happens to be called agents.md or memory.md is not an instruction file.
 _ORDINARY_PAGE = r"/(agents?|memory|gemini|claude|skill|soul)\.md$"

@@ -12,6 +12,7 @@ from memtend.models import Memory, Record
 
 MARKDOWN = "markdown"  # the name of the one store that holds all files
 SCRATCH_PREFIX = "memtend-scratch-"  # of the scopes that an audit writes in, which are not the user's
+EVERY_REPOSITORY = "*"  # in place of a root, for a file whose sections speak of different repositories
 _MAX_MEMORY_CHARACTERS = 32_000
 
 Write = TypeVar("Write")
@@ -24,8 +25,9 @@ class LoadResult:
     memories: list[Memory] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
-    files: set[tuple[str | None, Path]] = field(default_factory=set)  # read, with their repository
-    folders: set[tuple[str | None, Path]] = field(default_factory=set)  # searched, likewise
+    # Those that were read or looked for, with their repository. An agent's settings file has None.
+    files: set[tuple[str | None, Path]] = field(default_factory=set)
+    folders: set[tuple[str | None, Path]] = field(default_factory=set)  # searched or looked for, likewise
     stores: set[str] = field(default_factory=set)  # of records, listed whole
     records: set[str] = field(default_factory=set)  # the sources seen, whether or not their store was listed whole
     transient: TransientError | None = None  # the last problem that another try might not have
@@ -66,9 +68,12 @@ class LoadResult:
 
     def covers_file(self, repository: str | None, file: Path) -> bool:
         """Whether this run read the file or, if it is gone, searched a folder that it was in."""
-        if os.path.lexists(file):
-            return (repository, file) in self.files
-        return any((repository, folder) in self.folders for folder in file.parents)
+        for key in (repository, EVERY_REPOSITORY):
+            if (key, file) in self.files:
+                return True
+            if not os.path.lexists(file) and any((key, folder) in self.folders for folder in file.parents):
+                return True
+        return False
 
     def drop_outside_memories(self) -> None:
         """Leave only what is kept inside its repository."""

@@ -2,17 +2,21 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from memtend.errors import MemtendError, TransientError
 from memtend.git import Git
-from memtend.models import Form
+from memtend.models import Form, Memory
 from memtend.stores import agents
 from memtend.stores.agent_homes import AgentHomes
-from memtend.stores.base import LoadResult
+from memtend.stores.base import EVERY_REPOSITORY, LoadResult
 from memtend.stores.markdown import swap
 from memtend.stores.markdown.document import Document
+from memtend.stores.markdown.sections import repositories_of
+from memtend.stores.projects import Projects
 from memtend.stores.targets import Target
 from memtend.text import count
 
@@ -28,16 +32,22 @@ def load(targets: Sequence[Target], into: LoadResult | None = None) -> LoadResul
     """Read every memory in the targets, into a new result or the one given."""
     loaded = into or LoadResult()
     homes = AgentHomes()
-    for target in targets:
+    # Shared files come last, so that no memory is loaded twice if one of them is also a target by itself.
+    for target in sorted(targets, key=lambda target: target.shared is not None):
+        loaded.problems += target.problems
+        loaded.notices += target.notices
         before = len(loaded.problems) + len(loaded.notices)
         try:
-            found = _Loader(target, loaded, homes).load()
+            found = (_SharedLoader if target.shared else _Loader)(target, loaded, homes).load()
         except TransientError:
             raise
         except MemtendError as error:
             loaded.problems.append(str(error))
             continue
-        if not found and len(loaded.problems) + len(loaded.notices) == before:
+        except OSError as error:
+            loaded.problems.append(f"cannot read {error.filename or target.path}: {error.strerror}")
+            continue
+        if not found and not target.was_found and len(loaded.problems) + len(loaded.notices) == before:
             if target.repository and target.repository in target.path.parents:
                 hint = f"For the whole repository, name {target.repository}."
             else:
@@ -45,7 +55,7 @@ def load(targets: Sequence[Target], into: LoadResult | None = None) -> LoadResul
             loaded.notices.append(
                 f"no memories found in {target.path}: no CLAUDE.md, AGENTS.md or the like holds any. {hint}"
             )
-    loaded.notices += dict.fromkeys(homes.notices)
+    loaded.notices += [notice for notice in dict.fromkeys(homes.notices) if notice not in loaded.notices]
     loaded.files |= {(None, file) for file in homes.consulted}
     return loaded
 
@@ -62,10 +72,12 @@ class _Loader:
         # Links and imports may lead anywhere in these folders, and nowhere else.
         self._bounds = [target.path if target.path.is_dir() else target.path.parent]
         self._bounds += [target.repository] if target.repository else []
+        # A repository of dotfiles may hold the user-level files, which do not speak of it.
+        self._left_out = _real_paths(homes.user_places()) if target.was_found else []
 
     def load(self) -> bool:
         """Load them all, and return whether there was anything to read."""
-        files = [file for file in self._files() if not self._is_excluded(file)]
+        files = [file for file in self._files() if not self._is_excluded(file) and not self._is_left_out(file)]
         found = False
         for _ in range(_MAX_IMPORT_HOPS + 1):
             found |= any((self._repository, file) in self._loaded.files for file in files)
@@ -73,7 +85,7 @@ class _Loader:
             found |= any(document.memories for document in documents)
             files = []
             for document in documents:
-                files += [file for file in _imports(document) if not self._is_excluded(file)]
+                files += [file for file in self._imports(document) if not self._is_excluded(file)]
         for file in dict.fromkeys(files):
             if (self._repository, Path(os.path.realpath(file))) not in self._loaded.files:
                 self._loaded.notices.append(
@@ -91,10 +103,10 @@ class _Loader:
         git = Git(root)
         files = self._on_disk(git, self._files_of_project(git, path))
         self._homes.note_moved_auto_memory(root)
-        for folder in self._homes.notes_folders(git):
+        for folder in self._homes.notes_folders(git, common=not self._target.was_found):
             notes = Path(os.path.realpath(folder))
             self._loaded.folders.add((self._repository, notes))
-            if os.path.isdir(notes):  # noqa: PTH112 (Path.is_dir may raise)
+            if os.path.isdir(notes):
                 self._bounds.append(notes)
                 files += self._files_of_notes(notes)
         return files
@@ -151,6 +163,9 @@ class _Loader:
         base = next((folder for folder in reversed(self._bounds) if file.is_relative_to(folder)), None)
         return base is not None and self._excluded(file.relative_to(base).as_posix())
 
+    def _is_left_out(self, file: Path) -> bool:
+        return bool(self._left_out) and any(map(Path(os.path.realpath(file)).is_relative_to, self._left_out))
+
     def _read(self, file: Path) -> Document | None:
         real = Path(os.path.realpath(file))
         if (self._repository, real) in self._loaded.files:
@@ -179,12 +194,106 @@ class _Loader:
                 f"another program wrote to {real} just as memtend did, and its version is in {rescued.name}, "
                 "or in several of such a name. Copy back what is missing, and delete them."
             )
+        self._add(document)
+        return document
+
+    def _add(self, document: Document) -> None:
         for memory in document.memories:
             self._loaded.add(memory)
-        return document
+
+    def _imports(self, document: Document) -> Iterator[Path]:
+        for memory in document.memories:
+            yield from _imported_by(memory)
 
     def _report(self, error: OSError) -> None:
         self._loaded.problems.append(f"cannot read {error.filename}: {error.strerror}")
+
+
+class _SharedLoader(_Loader):
+    """Loads files that serve many repositories, and gives each memory the one that its section names."""
+
+    def __init__(self, target: Target, loaded: LoadResult, homes: AgentHomes) -> None:
+        super().__init__(target, loaded, homes)
+        assert target.shared is not None
+        self._shared = target.shared
+        self._repository = target.repository_key or EVERY_REPOSITORY
+        self._bounds = [Path.home().resolve()]  # the user's own files may import from anywhere at home
+        self._left_out = _real_paths(homes.unread())
+        self._importers: dict[Path, Path | None] = {}  # the repository of the section that imports each file
+        self._roots: dict[Path, list[Path | None]] = {}  # of each file's memories
+
+    def load(self) -> bool:
+        found = super().load()
+        if self._target.repository:
+            return True  # most repositories have no such section
+        unnamed = {file: roots.count(None) for file, roots in self._roots.items() if None in roots}
+        if unnamed:
+            where = next(iter(unnamed)) if len(unnamed) == 1 else count(len(unnamed), "file")
+            self._loaded.notices.append(
+                f"git did not check {count(sum(unnamed.values()), 'memory', 'memories')} in {where}, because no "
+                "one repository on this machine is named there; to have a section checked, put its path in the heading"
+            )
+        return found
+
+    def _files(self) -> list[Path]:
+        files = []
+        for place in self._shared.places:
+            real = Path(os.path.realpath(place))
+            if os.path.isfile(real):
+                files.append(real)
+                self._loaded.files |= {(self._repository, place)} if place != real else set()
+            elif os.path.isdir(real):
+                # The user's own links are followed, as the agents follow them.
+                linked = [child for child in real.iterdir() if child.is_symlink() and child.is_dir()]
+                for folder in (real, *_real_paths(linked)):
+                    files += _real_paths(self._files_of_notes(folder))
+            else:
+                self._loaded.files.add((self._repository, real))
+                self._loaded.folders.add((self._repository, real))
+        self._bounds = [*dict.fromkeys(file.parent for file in files), *self._bounds]
+        for file, reason in self._homes.unread().items() if self._target.repository is None else ():
+            if any(file.parent in (place, place.parent) for place in self._shared.places):
+                self._loaded.notices.append(f"skipped {file}: {reason}")
+        # The user's own choice of a file or folder comes before the table's.
+        self._left_out = [path for path in self._left_out if not self._target.path.is_relative_to(path)]
+        return files
+
+    def _add(self, document: Document) -> None:
+        roots = repositories_of(document, self._projects, self._importers.get(document.path))
+        self._roots[document.path] = roots
+        for root in dict.fromkeys(roots):
+            key = str(root) if root else None
+            if self._target.repository and root != self._target.repository:
+                continue
+            if not self._target.repository and (key, document.path) in self._loaded.files:
+                continue  # another target has taken the whole file for that repository
+            for memory, its_root in zip(replace(document, repository=key).memories, roots, strict=True):
+                if its_root == root:
+                    self._loaded.add(memory)
+
+    def _imports(self, document: Document) -> Iterator[Path]:
+        for memory, root in zip(document.memories, self._roots[document.path], strict=True):
+            for file in _imported_by(memory):
+                self._importers.setdefault(Path(os.path.realpath(file)), root)
+                yield file
+
+    @cached_property
+    def _projects(self) -> Projects:
+        projects = Projects()
+        if self._target.repository:
+            projects.add(self._target.repository, as_it_is=True)
+        # These lists change in every session, so they are kept out of the files that a result depends on.
+        for folder in (*self._shared.projects, *AgentHomes().projects(thorough=False)):
+            if os.path.lexists(folder):
+                projects.add(folder)
+        for name, entry in self._target.settings.repositories.items():
+            if entry.path:
+                projects.add(Path(entry.path).expanduser(), names=(name, *entry.aliases))
+        return projects
+
+
+def _real_paths(paths: Iterable[Path]) -> list[Path]:
+    return [Path(os.path.realpath(path)) for path in paths]
 
 
 def _is_project(folder: Path) -> bool:
@@ -231,13 +340,12 @@ def _matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     return GitIgnoreSpec.from_lines(patterns).match_file
 
 
-def _imports(document: Document) -> Iterator[Path]:
-    """The notes that a file pulls in with `@path`. Imported source code and manifests are not memories."""
-    for memory in document.memories:
-        if "@" not in memory.text or memory.form in (Form.LINE, Form.ENTRY, Form.CODE):
-            continue
-        for written in _IMPORT.findall(_CODE_SPAN.sub(" ", memory.text)):
-            file = document.path.parent / os.path.expanduser(written.replace("\\ ", " "))
-            is_note = agents.is_note(file.name) or file.name.endswith(("README", "rules"))
-            if is_note and os.path.isfile(file):
-                yield Path(os.path.normpath(file))
+def _imported_by(memory: Memory) -> Iterator[Path]:
+    """The notes that a memory pulls in with `@path`. Imported source code and manifests are not memories."""
+    if "@" not in memory.text or memory.form in (Form.LINE, Form.ENTRY, Form.CODE):
+        return
+    for written in _IMPORT.findall(_CODE_SPAN.sub(" ", memory.text)):
+        file = Path(memory.source).parent / os.path.expanduser(written.replace("\\ ", " "))
+        is_note = agents.is_note(file.name) or file.name.endswith(("README", "rules"))
+        if is_note and os.path.isfile(file):
+            yield Path(os.path.normpath(file))
