@@ -1,6 +1,7 @@
 import os
 import shutil
 import signal
+import sysconfig
 
 import certifi
 import pytest
@@ -117,6 +118,14 @@ def repo(tmp_path, monkeypatch):
     repository = Repository(tmp_path / "shop")
     monkeypatch.chdir(repository.root)
     return repository
+
+
+@pytest.fixture
+def on_path(monkeypatch):
+    """The `memtend` command is on PATH, as pipx leaves it, with no virtual environment active."""
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    monkeypatch.delenv("CONDA_PREFIX", raising=False)
 
 
 @pytest.fixture

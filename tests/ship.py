@@ -26,6 +26,8 @@ def main(programs, folder):
 
     assert "src/storage/db.py" in run("memtend", "demo")
     assert (run("gapcheck", "--help") and run("memory-gardener", "-version") and run("memtend", "init")) != ""
+    assert '"memtend agent hook"' in run("memtend", "agent", "install", "codex")
+    run("memtend", "agent", "uninstall", "codex")
     typed = "import importlib.resources as r; print((r.files('memtend') / 'py.typed').is_file())"
     assert run("python", "-c", typed) == "True\n"
     serve = ("memtend", "serve", "--port", "0", "--prefect-port", "0", "--cron", "0 0 29 2 *")

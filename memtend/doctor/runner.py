@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from memtend.doctor.agents import check_agents
 from memtend.doctor.model import check_model
 from memtend.doctor.prefect import check_prefect
 from memtend.doctor.result import Diagnosis, diagnose
@@ -32,6 +33,7 @@ def examine(
         yield from diagnose("git", check_git())
         sources = SourceChecks(home, settings, flags, settings_are_valid=not faults)
         yield from sources.check(paths, repo, stores)
+        yield from check_agents(sources.roots)
         yield from diagnose("inbox", check_inbox(home, settings))
         yield from diagnose("dns", check_dns(settings, sources.memories))
         yield from check_model(settings)

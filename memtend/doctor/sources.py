@@ -55,7 +55,7 @@ class SourceChecks:
     flags: Mapping[str, object]
     settings_are_valid: bool
     memories: list[Memory] = field(default_factory=list)  # all that have been read
-    _roots: list[Path] = field(default_factory=list)
+    roots: list[Path] = field(default_factory=list)  # of their repositories
 
     def check(self, paths: Sequence[str], repo: str | None, stores: Sequence[str]) -> Iterator[Diagnosis]:
         names = list(dict.fromkeys(stores))
@@ -79,7 +79,7 @@ class SourceChecks:
             raise UsageError(f"{user_file()} has no usable [stores.{name}]{suggestion(name, self.settings.stores)}")
         catalogue = Repositories(self.home, self.settings)
         if options["kind"] != MARKDOWN:
-            self._roots += [Path(known.root) for known in catalogue.known.values()]
+            self.roots += [Path(known.root) for known in catalogue.known.values()]
             yield from self._check_loading(name, [])
             return
         repository = options.get("repository")
@@ -96,7 +96,7 @@ class SourceChecks:
             git = Git.containing(root) if root.exists() else None
             root = git.root if git else None
         if root:
-            self._roots.append(root)
+            self.roots.append(root)
         if not place.exists():
             raise UsageError(f"{place} does not exist; correct the path")
         return Target(place, root, self.settings)
@@ -116,7 +116,7 @@ class SourceChecks:
             yield "ok", f"{found}, {sum(bool(memory.repository) for memory in loaded.memories):,} about a repository"
 
     def _check_repositories(self) -> Iterator[Diagnosis]:
-        for root in dict.fromkeys(self._roots):
+        for root in dict.fromkeys(self.roots):
             if url := Repositories(self.home, self.settings).urls.get(str(root)):
                 yield from diagnose(f"mirror {root.name}", _check_mirror(root, url))
             else:
