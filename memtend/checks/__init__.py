@@ -34,8 +34,11 @@ The machinery, which all kinds share:
     skills          whether a memory is the project's own
     runner          lists the checkers, and runs them
     report          `memtend check`, from the files to the report
+    text            a text that is in no file
+    since           what was not stale at a merge base
     baseline        the stale claims that a project has accepted
     formats         the report as SARIF or GitHub annotations
+    summary         the report as Markdown
 
 To add a kind of claim, write a module with a class that fits `base.Checker`, and list it in `runner.checkers`.
 """

@@ -22,6 +22,7 @@ _MEANINGS = {
 }
 _HELP = "Correct the memory, by hand or with `memtend garden`. To leave it as it is, add `<!-- memtend: ignore -->`."
 _ANNOTATION_LEVELS = {Status.STALE: "error", Status.DOUBTFUL: "warning", Status.UNVERIFIED: "notice"}
+_ANNOTATIONS_SHOWN = 10
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
@@ -43,10 +44,24 @@ def to_sarif(report: CheckReport) -> _Json:
 
 
 def annotations(report: CheckReport) -> Iterator[str]:
-    """Yield the report as GitHub Actions workflow commands, which annotate the lines of a pull request."""
-    yield from (_finding_annotation(memory, finding) for memory, finding in report.findings)
-    yield from (annotation("notice", notice, title="memtend") for notice in report.notices)
-    yield from (annotation("warning", problem, title="memtend could not check this") for problem in report.problems)
+    """Yield the report as GitHub Actions workflow commands, which annotate the lines of a pull request.
+
+    GitHub shows only the first ten of each level, and leaves the rest in the log. So where there are more, the most
+    telling come first, and a notice says that there are others.
+    """
+    findings = report.findings
+    problems = [annotation("warning", problem, title="memtend could not check this") for problem in report.problems]
+    notices = [annotation("notice", notice, title="memtend") for notice in report.notices]
+    totals = Counter(_ANNOTATION_LEVELS[finding.status] for _, finding in findings)
+    totals.update(warning=len(problems), notice=len(notices))
+    if max(totals.values()) <= _ANNOTATIONS_SHOWN:
+        yield from (_finding_annotation(memory, finding) for memory, finding in findings)
+        yield from notices + problems
+        return
+    overflow = f"GitHub shows only {_ANNOTATIONS_SHOWN} annotations of a level, and this step's log has them all."
+    yield annotation("notice", f"{report.summary()} {overflow}", title="memtend found more than is shown")
+    yield from problems + notices
+    yield from (_finding_annotation(memory, finding) for memory, finding in _each_cause_first(findings))
 
 
 def annotation(level: str, message: str, **properties: object) -> str:
@@ -164,6 +179,17 @@ def _message(text: str) -> _Json:
     """
     unlinked = re.sub(r"\[([^\[\]]*)\]\(", r"\\[\1\\](", text)
     return {"text": unlinked.replace("{", "{{").replace("}", "}}")}
+
+
+def _each_cause_first(findings: list[tuple[Memory, Finding]]) -> list[tuple[Memory, Finding]]:
+    """The first finding of every cause, then the second of each, so that one rename cannot crowd out the rest."""
+    seen: Counter[str] = Counter()
+    turns = {}
+    for memory, finding in findings:
+        cause = finding.cause(memory)
+        seen[cause] += 1
+        turns[finding] = seen[cause]
+    return sorted(findings, key=lambda pair: turns[pair[1]])
 
 
 def _finding_annotation(memory: Memory, finding: Finding) -> str:

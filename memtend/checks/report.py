@@ -6,7 +6,8 @@ that knows of stores.
 
 import os
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -55,11 +56,37 @@ class CheckReport:
         )
 
     @property
+    def stale(self) -> list[Finding]:
+        return [finding for _, finding in self.findings if finding.status is Status.STALE]
+
+    @property
+    def repairable(self) -> int:
+        """How many of the stale findings have a repair."""
+        return sum(bool(finding.edits) for finding in self.stale)
+
+    @property
     def exit_code(self) -> int:
         """1 if anything is stale, else 3 if anything could not be checked, else 0."""
-        if any(finding.status is Status.STALE for _, finding in self.findings):
+        if self.stale:
             return 1
         return 3 if self.problems else 0
+
+    def summary(self, quote: Callable[[str], str] = str) -> str:
+        """Return the report in one sentence. `quote` is given the only words in it that are the user's."""
+        totals = Counter(finding.status for _, finding in self.findings)
+        found = ", ".join(f"{totals[status]} {status}" for status in Status if totals[status])
+        nothing = "nothing new" if self.accepted or self.since else "nothing stale"
+        since = f" since {quote(self.since)}" if self.since else ""
+        limit = " in what could be checked" if self.problems else ""
+        outcome = [f"{found}{since}" if found else f"{nothing}{since}{limit}"]
+        if self.older:
+            outcome.append(f"{self.older:,} older not shown")
+        if self.accepted:
+            outcome.append(f"{len(self.accepted):,} hidden by the baseline")
+        if self.ignored:
+            outcome.append(f"{count(self.ignored, 'memory', 'memories')} ignored")
+        checked = f"{count(self.claims, 'claim')} in {count(self.memories, 'memory', 'memories')}"
+        return f"Checked {checked}: {'; '.join(outcome)}."
 
     def to_json(self) -> dict[str, object]:
         """Return the report as `check --format json` prints it."""

@@ -31,6 +31,15 @@ def echo_json(document: object) -> None:
     click.echo(json.dumps(document, indent=2))
 
 
+def echo_patch(patch: str) -> None:
+    """Print a patch. A pipe or a file is given its exact bytes, and a terminal only plain text."""
+    if sys.stdout.isatty():
+        for line in patch.replace("\r\n", "\n").split("\n")[:-1]:
+            echo(styled(line, fg={"+": "green", "-": "red"}.get(line[:1])))
+    else:
+        click.echo(patch.encode(), nl=False)
+
+
 def complain(level: str, message: str) -> None:
     """Print a message to standard error, after its level, such as `error` or `note`."""
     colour = {"error": "red", "problem": "yellow", "warning": "yellow"}.get(level)

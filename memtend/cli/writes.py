@@ -7,25 +7,30 @@ from typing import TYPE_CHECKING
 import click
 
 from memtend.cli.options import output_format, proposal_id
-from memtend.cli.output import echo, echo_json, report_problems
+from memtend.cli.output import echo, echo_json, echo_patch, report_problems
 from memtend.cli.views import show_write
-from memtend.text import count
+from memtend.text import count, plain
 
 if TYPE_CHECKING:
     from memtend.garden.models import Proposal
 
 
 @click.command()
+@click.option("--patch", is_flag=True, help="Write nothing, and print a patch that `git apply` takes.")
 @output_format()
-def apply(output: str) -> None:
+def apply(patch: bool, output: str) -> None:
     """Carry out the decisions that you have recorded.
 
     \b
     memtend apply
     memtend apply --format json
+    memtend apply --patch > notes.patch
     """
     follow_move()
-    carry_out(output, lambda _: True)
+    if patch:
+        _print_patch(output)
+    else:
+        carry_out(output, lambda _: True)
 
 
 @click.command()
@@ -93,12 +98,29 @@ def carry_out(output: str, only: Callable[["Proposal"], bool]) -> None:
     applied = apply_now(Home.open(), only)
     if output == "json":
         writes = [entry.to_json() for entry in applied.writes]
-        counts = {"applied": len(writes), "kept": len(applied.kept)}
+        counts = {"applied": len(writes), "kept": len(applied.kept), "patched": len(applied.patched)}
         echo_json(counts | {"problems": applied.problems, "notices": applied.notices, "writes": writes})
     else:
         for entry in applied.writes:
             show_write(entry)
         reversal = " `memtend undo ID` reverses a write." if applied.writes else ""
-        echo(f"{count(len(applied.writes), 'write')} made, {len(applied.kept)} kept.{reversal}")
+        patched = f", {len(applied.patched)} already carried out by a patch" if applied.patched else ""
+        echo(f"{count(len(applied.writes), 'write')} made, {len(applied.kept)} kept{patched}.{reversal}")
     report_problems(applied.problems, applied.notices)
     sys.exit(3 if applied.problems else 0)
+
+
+def _print_patch(output: str) -> None:
+    from memtend.garden.patch import make_patch
+    from memtend.home import Home
+
+    patch = make_patch(Home.open())
+    if output == "json":
+        root, ids = str(patch.root) if patch.root else None, [proposal.id for proposal in patch.proposals]
+        echo_json({"patch": patch.text, "root": root, "ids": ids, "problems": patch.problems, "notices": patch.notices})
+    else:
+        echo_patch(patch.text)
+        use = f" Run `git apply` on it in {plain(patch.root)}, on any branch." if patch.text else ""
+        click.echo(f"The patch carries out {count(len(patch.proposals), 'decision')}.{use}", err=True)
+    report_problems(patch.problems, patch.notices)
+    sys.exit(3 if patch.problems else 0)

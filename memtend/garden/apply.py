@@ -36,6 +36,7 @@ class ApplyResult:
 
     writes: list[JournalEntry] = field(default_factory=list)
     kept: list[Proposal] = field(default_factory=list)
+    patched: list[Proposal] = field(default_factory=list)  # found to have been carried out by their patch
     problems: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)  # by the record's key, or the memory's id
@@ -60,15 +61,18 @@ def apply_decisions(
     only: Callable[[Proposal], bool] = lambda _: True,
     *,
     earlier: ApplyResult | None = None,
+    even_patched: bool = False,
 ) -> ApplyResult:
     """Finish any interrupted write, then carry out the decisions that `only` accepts.
+
+    One that has been given out in a patch waits for that patch, unless `even_patched` is set.
 
     A store's fault comes back as a problem. If `transient` is set, call again to finish the work, and pass the result
     as `earlier`: the new one then covers both attempts, without the problems that have gone.
     """
     result = _carried_over(earlier) if earlier else ApplyResult()
     with Ledger.open(home.ledger) as ledger, Stores(home, settings) as stores:
-        _Applier(home, ledger, stores, result).apply(only)
+        _Applier(home, ledger, stores, result, even_patched=even_patched).apply(only)
     return result
 
 
@@ -77,21 +81,31 @@ def apply_now(home: Home, only: Callable[[Proposal], bool] = lambda _: True) -> 
     settings = load_settings({})
     to_write = [proposal for proposal in decided(home) if only(proposal) and not _is_keep(proposal)]
     unfetched = _fetch_mirrors(home, settings, to_write)
-    result = apply_decisions(home, settings, lambda proposal: only(proposal) and proposal.memory.id not in unfetched)
+    result = apply_decisions(home, settings, lambda p: only(p) and p.memory.id not in unfetched, even_patched=True)
     for proposal in to_write:
         if proposal.memory.id in unfetched:
             result.fail(proposal, unfetched[proposal.memory.id])
     return result
 
 
+def rehearse(home: Home, proposals: list[Proposal]) -> tuple[list[Proposal], ApplyResult]:
+    """Return those of the decisions that would be written now, and why the others would not. Nothing is changed."""
+    result = ApplyResult()
+    with Ledger.open(home.ledger) as ledger, Stores(home, load_settings({})) as stores:
+        return _Applier(home, ledger, stores, result).rehearse(proposals), result
+
+
 class _Applier:
     """One attempt at the decisions. It adds to `result` as it goes."""
 
-    def __init__(self, home: Home, ledger: Ledger, stores: Stores, result: ApplyResult) -> None:
+    def __init__(
+        self, home: Home, ledger: Ledger, stores: Stores, result: ApplyResult, *, even_patched: bool = False
+    ) -> None:
         self._home = home
         self._ledger = ledger
         self._stores = stores
         self._result = result
+        self._even_patched = even_patched
 
     def apply(self, only: Callable[[Proposal], bool]) -> None:
         with self._home.write_lock():
@@ -103,6 +117,23 @@ class _Applier:
         due.sort(key=lambda p: (_batch_key(p), p.memory.source, not _is_wide(p), -p.memory.line))
         for _, batch in groupby(due, key=_batch_key):
             self._apply_batch(list(batch))
+
+    def rehearse(self, proposals: list[Proposal]) -> list[Proposal]:
+        ready = []
+        for _, grouped in groupby(sorted(proposals, key=_batch_key), key=_batch_key):
+            batch = list(grouped)
+            present, checked = self._recheck(batch)
+            findings = by_memory(checked.findings)
+            for proposal in batch:
+                if _is_keep(proposal) or _is_done_by_patch(proposal, present):
+                    continue
+                if obstacle := _obstacle(proposal, present, findings[proposal.memory.id], checked):
+                    self._result.fail(proposal, obstacle)
+                elif overruling := _overruled(proposal, batch):
+                    self._result.fail(proposal, overruling)
+                else:
+                    ready.append(proposal.about(present[proposal.memory.id]))
+        return ready
 
     def _recover(self, only: str | None = None) -> None:
         recovery = journal.recover(self._ledger, self._stores, only)
@@ -129,14 +160,30 @@ class _Applier:
                     elif _is_keep(latest):
                         journal.keep(self._ledger, latest)
                         self._result.kept.append(latest)
+                    elif self._leave_to_patch(proposal, present):
+                        continue
                     elif obstacle := _obstacle(proposal, present, findings[proposal.memory.id], checked):
                         self._refuse(latest, obstacle)
-                    elif other := _overruled(latest, batch):
-                        self._refuse(latest, UnwritableError(f"it would take {other.id}, which has another answer"))
+                    elif overruling := _overruled(latest, batch):
+                        self._refuse(latest, overruling)
                     else:
                         to_write.append(latest.about(present.get(latest.memory.id, latest.memory)))
                 if to_write:
                     self._write(to_write)
+
+    def _leave_to_patch(self, proposal: Proposal, present: dict[str, Memory]) -> bool:
+        """Close a decision that its patch has carried out, or let it wait for that. Return whether either was done."""
+        if _is_done_by_patch(proposal, present):
+            in_file = (memory for memory in present.values() if memory.source == proposal.memory.source)
+            result = next((memory for memory in in_file if memory.text == proposal.new_text), None)
+            journal.close_patched(self._ledger, proposal, result)
+            self._result.patched.append(proposal)
+            return True
+        if self._even_patched or not proposal.is_patched:
+            return False
+        waiting = f"{proposal.id} ({proposal.memory.full_place}) waits for its patch"
+        self._result.notices.append(f"{waiting}; `memtend apply` would write it here instead")
+        return True
 
     def _recheck(self, batch: list[Proposal]) -> tuple[dict[str, Memory], CheckResult]:
         """Return the memories that are still there, by id, and their findings."""
@@ -234,6 +281,7 @@ def _carried_over(earlier: ApplyResult) -> ApplyResult:
     result = ApplyResult(
         writes=list(earlier.writes),
         kept=list(earlier.kept),
+        patched=list(earlier.patched),
         notices=list(earlier.notices),
         set_aside=list(earlier.set_aside),
         dropped=dict(earlier.dropped),
@@ -276,6 +324,12 @@ def _is_keep(proposal: Proposal) -> bool:
     return proposal.decision is not None and proposal.decision.action is Action.KEEP
 
 
+def _is_done_by_patch(proposal: Proposal, present: dict[str, Memory]) -> bool:
+    """Return whether the old text has gone since it went into a patch. A reviewer may have reworded the new one."""
+    memory = proposal.memory
+    return proposal.is_patched and memory.id not in present and _missing_place(memory) in (None, memory.source)
+
+
 def _obstacle(
     proposal: Proposal, present: dict[str, Memory], findings: list[Finding], checked: CheckResult
 ) -> MemtendError | None:
@@ -291,8 +345,8 @@ def _obstacle(
     return ConflictError("its findings no longer stand")
 
 
-def _overruled(proposal: Proposal, batch: list[Proposal]) -> Proposal | None:
-    """Return one whose memory is to be kept or mended, in the section or note that this one would forget."""
+def _overruled(proposal: Proposal, batch: list[Proposal]) -> MemtendError | None:
+    """Return an error if the section or note that it would forget has a memory that is to be kept or mended."""
     if not _is_wide(proposal) or proposal.request.is_implied:
         return None
     preview = previews([proposal.memory]).get(proposal.memory.id)
@@ -302,7 +356,7 @@ def _overruled(proposal: Proposal, batch: list[Proposal]) -> Proposal | None:
     for other in batch:
         stays_in_file = other.memory.source == proposal.memory.source and (_is_keep(other) or other.new_text)
         if stays_in_file and other.memory.text in removal.changes[0].before:
-            return other
+            return UnwritableError(f"it would take {other.id}, which has another answer")
     return None
 
 

@@ -45,6 +45,15 @@ def keep(ledger: Ledger, proposal: Proposal) -> None:
         ledger.save(replace(proposal, state=State.KEPT))
 
 
+def close_patched(ledger: Ledger, proposal: Proposal, result: Memory | None) -> None:
+    """Record that a patch has carried out the decision. The journal gets no entry, since git has the change."""
+    assert proposal.decision is not None
+    with ledger.transaction():
+        ledger.save(replace(proposal, state=State.WRITTEN, suspended=False))
+        if result:
+            _inherit_reviews(ledger, proposal, result, proposal.decision.action)
+
+
 def recover(ledger: Ledger, stores: Stores, only: str | None = None) -> Recovery:
     """Finish each interrupted write that its store has begun, and drop the others. `only` names one proposal's."""
     recovery = Recovery()

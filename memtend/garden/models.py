@@ -134,6 +134,7 @@ class Decision:
     shown: str | None = None  # where that is more than the memory: the digest of what the person saw go
     is_implied: bool = False  # the memory was all that the note held; should that change, only the memory goes
     draft: Draft | None = None  # the one that `text` is, or was edited from
+    is_patched: bool = False  # it has been given out in a patch, so it is for git to carry out
 
     @property
     def is_stale_draft(self) -> bool:
@@ -189,6 +190,10 @@ class Proposal:
             key: tuple(value) if isinstance(value, list) else value for key, value in self.checks.items()
         }
         return replace(Settings(), **checks)
+
+    @property
+    def is_patched(self) -> bool:
+        return self.decision is not None and self.decision.is_patched
 
     @property
     def request(self) -> Request:

@@ -42,7 +42,10 @@ def decided(home: Home) -> list[Proposal]:
     decisions = []
     for proposal in proposals:
         memory = present.get(proposal.memory.id)
-        decisions.append(proposal.about(memory) if memory else replace(proposal, suspended=True))
+        if memory:
+            decisions.append(proposal.about(memory))
+        elif not proposal.is_patched:  # else its patch has carried it out
+            decisions.append(replace(proposal, suspended=True))
     return decisions
 
 

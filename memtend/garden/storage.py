@@ -181,6 +181,7 @@ _DECISION = _object(
     shown=_key("shown", _optional(_TEXT), None),
     is_implied=_key("is_implied", _BOOL, False),
     draft=_key("draft", _optional(_DRAFT), None),
+    is_patched=_key("is_patched", _BOOL, False),
 )
 _PROPOSAL = _object(
     Proposal,

@@ -52,6 +52,8 @@ def undo(home: Home, proposal_id: str) -> JournalEntry:
         if state is not State.WRITTEN:
             reason = "it has been undone already" if state is State.UNDONE else "nothing was written for it"
             raise UsageError(f"cannot undo {proposal.id}: {reason}")
+        if not ledger.journal(proposal.id):
+            raise UsageError(f"cannot undo {proposal.id}: a patch carried it out, so revert that with git")
         made = ledger.journal(proposal.id)[-1]
         try:
             if made.memory.record:

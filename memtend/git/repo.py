@@ -163,6 +163,13 @@ class Git:
         """Return the files that are outside a sparse checkout."""
         return {record[2:] for record in self.records("ls-files", "-z", "-t") if record.startswith("S ")}
 
+    def ignored_files(self, files: Iterable[str]) -> set[str]:
+        """Return those of the files that are not tracked, and that git would not add."""
+        asked = [f"./{file}\0" for file in files]
+        # 128 is git's answer for a path in a submodule.
+        found = self.records("check-ignore", "-z", "--stdin", feed=asked, allow=(1, 128))
+        return {file.removeprefix("./") for file in found}
+
     def unfinished_operation(self) -> str | None:
         """Return the name of any rebase, merge or the like that is in progress."""
         folder = Path(self.run("rev-parse", "--absolute-git-dir").strip())

@@ -47,4 +47,4 @@ def test_the_repository_can_be_named(moved, memtend, monkeypatch, tmp_path):
 
 def test_bad_input_is_refused(moved, memtend):
     assert "binary" in memtend("check", "-", keys=b"\0\1\2", expect=2).stderr
-    assert "no other PATH" in memtend("check", "-", "CLAUDE.md", keys="", expect=2).stderr
+    assert "another PATH" in memtend("check", "-", "CLAUDE.md", keys="", expect=2).stderr

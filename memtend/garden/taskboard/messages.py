@@ -65,6 +65,8 @@ def outcome(proposal: Proposal, ticket: Ticket) -> str:
         return "Withdrawn: the memory or its findings are gone. Nothing was changed. If they return, so will this."
     where = "here" if decision.at == ticket.decided_at else "outside this task"
     answered = f'Answered "{decision.action}" {where} by {_one_line(decision.by, 200)}.'
+    if proposal.state is State.WRITTEN and proposal.is_patched:
+        return f"{answered} {_WRITTEN[decision.action]}."
     if proposal.state is State.WRITTEN:
         written = "Words from an agent's draft were written" if decision.draft else _WRITTEN[decision.action]
         return f"{answered} {written}; `memtend undo {proposal.id}` reverses that."
