@@ -57,7 +57,7 @@ DRAFT_JSON = """{"text": "See d.py", "by": "codex", "at": 7.25, "stale": [], "pr
 PROPOSAL = Proposal(
     *("7f3a9c", MEMORY, (FINDING,), "See c.py", JUDGEMENT, "log", 4.5, Anchor(5.5, "c3"), Anchor(6.5, "c4")),
     *({"host_suffixes": ["corp.test"]}, State.DECIDED, True),
-    Decision(Action.FORGET, "words", "ana", 7.5, Extent.NOTE, "d1", True, DRAFT),
+    Decision(Action.FORGET, "words", "ana", 7.5, Extent.NOTE, "d1", True, DRAFT, True),
     DRAFT,
 )
 PROPOSAL_JSON = """{"id": "7f3a9c", "memory": MEMORY,
@@ -69,7 +69,7 @@ PROPOSAL_JSON = """{"id": "7f3a9c", "memory": MEMORY,
     "anchor": {"time": 5.5, "commit": "c3"}, "asked": {"time": 6.5, "commit": "c4"},
     "checks": {"host_suffixes": ["corp.test"]}, "state": "decided", "suspended": true,
     "decision": {"action": "forget", "text": "words", "by": "ana", "at": 7.5, "extent": "note", "shown": "d1",
-        "is_implied": true, "draft": DRAFT}, "draft": DRAFT}"""
+        "is_implied": true, "draft": DRAFT, "is_patched": true}, "draft": DRAFT}"""
 
 BLOCK = BlockChange("7f3a9c", 2, "old", "new", Extent.SECTION)
 PATCH = Patch("/n.md", TextFile("old\n", "utf-16-le", True), 0, 1, ("new\n",), False, True, (BLOCK,), "k", ("u",), 420)
