@@ -17,6 +17,7 @@ from memtend.errors import MemtendError, UsageError
 from memtend.files import FileError, TextFile
 from memtend.git import Git
 from memtend.git.mirror import Mirror
+from memtend.git.outside import Outside
 from memtend.models import Finding, Memory
 from memtend.stores import agents
 from memtend.stores.base import LoadResult
@@ -32,8 +33,7 @@ def new_since(ref: str, report: CheckReport, targets: Sequence[Target], *, stale
     roots = dict.fromkeys(target.repository for target in targets if target.repository)
     if not roots:
         raise UsageError("--since needs a repository; name one with --repo DIR")
-    # A mirror is a commit with no working tree, so nothing on disk has a say in what held there.
-    bases = {str(root): Mirror(Git(root), merge_base(Git(root), ref)) for root in roots}
+    bases = {str(root): _open_commit(Git(root), merge_base(Git(root), ref)) for root in roots}
     if not report.findings:
         return replace(report, since=ref)
 
@@ -74,6 +74,43 @@ def merge_base(git: Git, ref: str) -> str:
             f"--since {ref}: {git.root} is a shallow clone that lacks the merge base; run `git fetch --unshallow`"
         )
     raise UsageError(f"--since {ref}: it has no commit in common with what is checked out in {git.root}")
+
+
+class _DiskAtCommit(Outside):
+    """The disk as it would be with a commit checked out, for the checkers that look at a folder of notes."""
+
+    def __init__(self, commit: Mirror) -> None:
+        super().__init__(commit.git)
+        self._commit = commit
+
+    def exists(self, path: str | Path) -> bool:
+        name = self._tracked_name(path)
+        return super().exists(path) if name is None else self._commit.exists(name)
+
+    def entries(self, folder: str | Path) -> list[str]:
+        name = self._tracked_name(folder)
+        if name is None:
+            return super().entries(folder)
+        return sorted(Path(child).name for child in self._commit.paths.children(name))
+
+    def read(self, file: str | Path) -> str:
+        name = self._tracked_name(file)
+        return super().read(file) if name is None else self._commit.read(name).removeprefix("\ufeff")
+
+    def _tracked_name(self, path: str | Path) -> str | None:
+        """The path from the repository's root, or None if a checkout would leave it as it is."""
+        git = self._commit.git
+        if git.root not in Path(path).parents:
+            return None
+        name = Path(path).relative_to(git.root).as_posix()
+        return name if self._commit.exists(name) or not git.ignored_files([name]) else None
+
+
+def _open_commit(git: Git, sha: str) -> Mirror:
+    """A mirror is a commit with no working tree, so today's files have no say in what held there."""
+    commit = Mirror(git, sha)
+    commit.outside = _DiskAtCommit(commit)
+    return commit
 
 
 def _memories_at(base: Mirror, now: list[_Found], loaded: LoadResult) -> list[Memory]:

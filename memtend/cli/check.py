@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memtend.cli.options import check_options, output_format
+from memtend.cli.options import all_projects_option, check_options, output_format
 from memtend.cli.output import echo, echo_json, echo_patch, report_problems, styled
 from memtend.cli.views import show_change, show_findings, show_write
 from memtend.errors import MemtendError, UsageError
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # Each option, and those that it makes no sense with.
 _EXCLUDES = {
-    "-": ("another PATH", "--store", "--since", "--diff", "--fix", "--baseline", "--write-baseline"),
+    "-": ("another PATH", "--all-projects", "--store", "--since", "--diff", "--fix", "--baseline", "--write-baseline"),
     "--write-baseline": ("--no-baseline", "--since", "--diff", "--fix"),
     "--diff": ("--fix", "--format sarif", "--format github", "--format markdown"),
     "--since": ("--store",),
@@ -30,6 +30,7 @@ _EXCLUDES = {
 
 @click.command("check")
 @check_options
+@all_projects_option
 @click.option("--store", "stores", metavar="NAME", multiple=True, help="One of the stores in your memtend.toml.")
 @click.option("--since", metavar="REF", help="Show only what was not stale at the merge base with REF.")
 @click.option("--diff", is_flag=True, help="Print the repairs that git proves, as a patch.")
@@ -48,6 +49,7 @@ def check_command(**options: Any) -> None:
 
     \b
     memtend check
+    memtend check --all-projects
     memtend check --since origin/main --fix
     memtend check ~/notes --repo ~/code/shop --host-suffix corp.example
     echo 'Queries are in `src/db.py`.' | memtend check -
@@ -71,6 +73,7 @@ class _Check:
 
     paths: tuple[str, ...]
     repo: str | None
+    all_projects: bool
     stores: tuple[str, ...]
     since: str | None
     diff: bool
@@ -87,6 +90,7 @@ class _Check:
         given = {
             "-": "-" in self.paths,
             "another PATH": len(self.paths) > 1,
+            "--all-projects": self.all_projects,
             "--store": self.stores,
             "--since": self.since is not None,
             "--diff": self.diff,
@@ -120,13 +124,17 @@ class _Check:
     @cached_property
     def targets(self) -> list["Target"]:
         """Where the Markdown files are."""
-        from memtend.stores.targets import resolve_targets
+        from memtend.stores.targets import resolve_all_projects, resolve_targets
 
         paths = [path for path in self.paths if path != "-"]
-        if self.named_stores is None:
-            return resolve_targets(paths, self.repo, self.settings)
-        named = resolve_targets(paths, self.repo, self.settings) if paths or self.repo else []
-        return named + self.named_stores.targets
+        targets = []
+        if paths or self.repo or not (self.stores or self.all_projects):
+            targets += resolve_targets(paths, self.repo, self.settings)
+        if self.all_projects:
+            targets += resolve_all_projects(self.settings)
+        if self.named_stores:
+            targets += self.named_stores.targets
+        return targets
 
     def run(self) -> "CheckReport":
         from memtend.checks.report import check
@@ -173,7 +181,7 @@ def _fix(check: _Check) -> "CheckReport":
     from memtend.garden.fix import fix
 
     report = check.run()
-    fixed = fix(report, check.targets)
+    fixed = fix(report, check.targets, check.settings)
     if fixed.writes:
         report = check.run()
     problems = list(dict.fromkeys(report.problems + fixed.problems))

@@ -125,7 +125,7 @@ class _Applier:
             present, checked = self._recheck(batch)
             findings = by_memory(checked.findings)
             for proposal in batch:
-                if _is_keep(proposal) or _is_done_by_patch(proposal, present):
+                if _is_keep(proposal) or _is_done_by_patch(proposal, present, checked):
                     continue
                 if obstacle := _obstacle(proposal, present, findings[proposal.memory.id], checked):
                     self._result.fail(proposal, obstacle)
@@ -160,7 +160,7 @@ class _Applier:
                     elif _is_keep(latest):
                         journal.keep(self._ledger, latest)
                         self._result.kept.append(latest)
-                    elif self._leave_to_patch(proposal, present):
+                    elif self._leave_to_patch(proposal, present, checked):
                         continue
                     elif obstacle := _obstacle(proposal, present, findings[proposal.memory.id], checked):
                         self._refuse(latest, obstacle)
@@ -171,9 +171,9 @@ class _Applier:
                 if to_write:
                     self._write(to_write)
 
-    def _leave_to_patch(self, proposal: Proposal, present: dict[str, Memory]) -> bool:
+    def _leave_to_patch(self, proposal: Proposal, present: dict[str, Memory], checked: CheckResult) -> bool:
         """Close a decision that its patch has carried out, or let it wait for that. Return whether either was done."""
-        if _is_done_by_patch(proposal, present):
+        if _is_done_by_patch(proposal, present, checked):
             in_file = (memory for memory in present.values() if memory.source == proposal.memory.source)
             result = next((memory for memory in in_file if memory.text == proposal.new_text), None)
             journal.close_patched(self._ledger, proposal, result)
@@ -324,10 +324,14 @@ def _is_keep(proposal: Proposal) -> bool:
     return proposal.decision is not None and proposal.decision.action is Action.KEEP
 
 
-def _is_done_by_patch(proposal: Proposal, present: dict[str, Memory]) -> bool:
+def _is_done_by_patch(proposal: Proposal, present: dict[str, Memory], checked: CheckResult) -> bool:
     """Return whether the old text has gone since it went into a patch. A reviewer may have reworded the new one."""
     memory = proposal.memory
-    return proposal.is_patched and memory.id not in present and _missing_place(memory) in (None, memory.source)
+    if not proposal.is_patched or _missing_place(memory) not in (None, memory.source):
+        return False
+    if proposal.request.listing and memory.id not in checked.unchecked:  # its own text stays
+        return not any(finding.memory_id == memory.id and finding.kind == "index" for finding in checked.findings)
+    return memory.id not in present
 
 
 def _obstacle(

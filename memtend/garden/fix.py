@@ -1,7 +1,7 @@
 """`memtend check --fix` and `--diff`: the repairs that git proves, made or shown with no question asked."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from memtend.models import Anchor, Edit, Finding, Memory, Status, edited
 from memtend.settings import load_settings
 from memtend.stores.markdown.diff import diff_of, patch_root
 from memtend.stores.markdown.writer import Request
-from memtend.stores.targets import Target
+from memtend.stores.targets import Target, settings_by_repository
 from memtend.text import count
 
 
@@ -44,13 +44,16 @@ class RepairPatch:
     notices: list[str] = field(default_factory=list)
 
 
-def fix(report: CheckReport, targets: Sequence[Target]) -> ApplyResult:
+def fix(report: CheckReport, targets: Sequence[Target], flags: Mapping[str, object]) -> ApplyResult:
     """Make the report's repairs. Each is recorded as the person's answer, and then carried out like any other."""
     if not report.repairable:
         return ApplyResult()
-    home, settings = Home.open(), load_settings({})
-    stores = list({memory.store for memory, _ in report.findings if memory.record})
-    run = GardenRun(home, home.ledger, settings, None, list(targets), stores, time.time()).surveyed()
+    home, settings = Home.open(), load_settings(flags)
+    # Records and user-level files speak of repositories that are no target.
+    own_settings = settings_by_repository(targets)
+    roots = {memory.repository for memory, finding in report.findings if finding.edits and memory.repository}
+    spoken_of = [Target(Path(root), Path(root), own_settings.get(root, settings)) for root in sorted(roots)]
+    run = GardenRun(home, home.ledger, settings, None, spoken_of, [], time.time()).surveyed()
     notices = follow_moves(home, home.ledger, run.repositories)
     with home.write_lock(), Ledger.open(home.ledger) as ledger:
         repairs = _repairs(report, ledger, notices)
@@ -59,8 +62,7 @@ def fix(report: CheckReport, targets: Sequence[Target]) -> ApplyResult:
     result = apply_decisions(home, settings, lambda proposal: proposal.id in earlier, even_patched=True)
     _take_back_unwritten(home, earlier)
     result.notices = notices  # and none about what the next garden asks, since the check shows what is left
-    if len(usable) < len(repairs):
-        result.problems += run.problems
+    result.problems += run.problems
     return result
 
 
@@ -74,7 +76,7 @@ def repair_patch(report: CheckReport, targets: Sequence[Target]) -> RepairPatch:
         repairs = _repairs(report, ledger, patch.notices)
     inside = [repair for repair in repairs if root and _is_under(root, repair.memory)]
     if left_out := len(repairs) - len(inside):
-        memories, where = count(left_out, "memory", "memories"), f"outside {root}" if root else "in no file"
+        memories, where = count(left_out, "memory", "memories"), f"outside {root}" if root else "outside any repository"
         patch.notices.append(f"the patch leaves out {memories} kept {where}, which --fix would repair")
     if root:
         diff = diff_of([Request(repair.memory.place, repair.memory, repair.text) for repair in inside], root)
@@ -149,7 +151,7 @@ def _take_back_unwritten(home: Home, earlier: dict[str, Proposal]) -> None:
 def _root_of(targets: Sequence[Target]) -> Path | None:
     """The folder that a patch is for: the working tree that holds the targets, or a folder of notes that is in none."""
     roots = set()
-    for target in targets:
+    for target in (target for target in targets if target.shared is None):
         folder = target.path if target.path.is_dir() else target.path.parent
         git = Git.containing(folder)
         roots.add(git.root if git else folder)

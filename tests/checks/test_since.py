@@ -124,3 +124,14 @@ def test_a_ref_with_no_merge_base_is_refused_with_the_cause(branch, memtend, tmp
     assert "no commit in common" in refusal(unrelated)
     assert "did you mean origin/main?" in refusal("main", clone.root)
     assert "git fetch --unshallow" in refusal("origin/main", clone.root)
+
+
+def test_an_index_is_read_as_the_merge_base_had_it(repo, memtend):
+    folder = ".claude/agent-memory/tester"
+    notes = {"MEMORY.md": "- [One](one.md)\n- [Two](two.md)\n", "one.md": "Hi.\n", "two.md": "Ho.\n", "six.md": "Ha.\n"}
+    repo.commit({f"{folder}/{name}": text for name, text in notes.items()})
+    repo.write({f"{folder}/MEMORY.md": "- [One](one.md)\n"})
+
+    report = memtend.json("check", "--since", "HEAD")
+
+    assert ([finding["claim"] for finding in report["findings"]], report["since"]["hidden"]) == (["two.md"], 1)

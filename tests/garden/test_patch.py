@@ -84,7 +84,7 @@ def test_notes_sections_and_their_index_go_as_they_would_in_a_write(repo, memten
     git_apply(memtend("apply", "--patch").stdout_bytes)
     patched = {file.name: file.read_bytes() for file in repo.root.glob("memory-bank/*")}
     repo.git("restore", ".")
-    memtend("apply")
+    memtend("apply", expect=3)  # it holds the answer that went with its section
 
     assert patched == {file.name: file.read_bytes() for file in repo.root.glob("memory-bank/*")}
     assert patched.keys() == {"MEMORY.md", "rest.md"}
@@ -93,11 +93,11 @@ def test_notes_sections_and_their_index_go_as_they_would_in_a_write(repo, memten
 def test_a_patch_has_only_what_one_repository_would_commit(shop, memtend, answered, tmp_path):
     other = Repository(tmp_path / "other")
     other.commit({"src/x.py": source("x"), "AGENTS.md": "Shared: `src/x.py`.\n", ".gitignore": "CLAUDE.local.md\n"})
-    other.write({"CLAUDE.local.md": "Private: `src/x.py`.\n"})
+    other.write({"CLAUDE.local.md": "My queries are in `src/x.py`.\n"})
     other.move("src/x.py", "lib/x.py")
     ask(other)
     memtend.answer("--apply", about="Shared")
-    memtend.answer("--apply", about="Private")
+    memtend.answer("--apply", about="My queries")
 
     patch = memtend.json("apply", "--patch")
 
@@ -105,3 +105,17 @@ def test_a_patch_has_only_what_one_repository_would_commit(shop, memtend, answer
     assert f"1 decision about {other.root}" in " ".join(patch["notices"])
     assert "1 decision about memories that git does not keep" in " ".join(patch["notices"])
     assert len(as_a_garden_would().writes) == 2
+
+
+def test_notes_are_listed_in_their_index_by_a_patch(repo, memtend):
+    folder = ".claude/agent-memory/tester"
+    notes = {"MEMORY.md": "- [One](one.md)", "one.md": "Be brief.\n", "two.md": "Be kind.\n", "six.md": "Be quick.\n"}
+    repo.commit({f"{folder}/{name}": text for name, text in notes.items()})
+    for question in ask(repo):
+        memtend("review", "answer", question.id, "--apply")
+
+    git_apply(memtend("apply", "--patch").stdout_bytes)
+
+    lines = repo.read(f"{folder}/MEMORY.md").split("\n")
+    assert sorted(lines) == ["- [One](one.md)", "- [six](six.md)", "- [two](two.md)"]
+    assert memtend.json("apply")["patched"] == 2

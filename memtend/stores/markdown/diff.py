@@ -7,7 +7,7 @@ import string
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher, diff_bytes, unified_diff
 from io import BytesIO
 from pathlib import Path
@@ -18,7 +18,7 @@ from memtend.git import Git
 from memtend.models import Memory
 from memtend.stores.markdown.changes import BlockChange, Extent, Patch
 from memtend.stores.markdown.document import Document
-from memtend.stores.markdown.patches import Removal
+from memtend.stores.markdown.patches import Removal, add_to_index, append_entry
 from memtend.stores.markdown.writer import CHANGED, Request, carry_out
 
 _LENGTHS = string.ascii_uppercase + string.ascii_lowercase  # of a line of a binary patch, from 1 byte to 52
@@ -28,8 +28,8 @@ _LENGTHS = string.ascii_uppercase + string.ascii_lowercase  # of a line of a bin
 class Diff:
     """A patch for the files under one folder, and why it leaves out any request that it was given."""
 
-    text: str = ""
-    refused: dict[str, MemtendError] = field(default_factory=dict)  # by the request's key
+    text: str
+    refused: dict[str, MemtendError]  # by the request's key
 
 
 def patch_root(memory: Memory) -> Path | None:
@@ -40,48 +40,68 @@ def patch_root(memory: Memory) -> Path | None:
 
 def diff_of(requests: Iterable[Request], root: Path) -> Diff:
     """Return the patch that carries out the requests. Their files must be under `root`, where its paths start."""
-    diff = Diff()
-    by_file: dict[str, list[Request]] = defaultdict(list)
+    by_file: dict[tuple[str, str | None], list[Request]] = defaultdict(list)
     for request in requests:
-        by_file[request.memory.source].append(request)
-    patches: dict[str, list[Patch]] = defaultdict(list)
-    changes = {}
-    # Sections and notes go first, as in a write. Forgetting a note also changes its index, which is another file.
-    for source, together in by_file.items():
-        document = Document.read(Path(source), together[0].memory.repository)
-        removals, changes[source] = _plan(document, together, diff.refused)
-        for removal in removals:
-            for patch in removal.patches:
-                patches[patch.path].append(patch)
-    for source, together in by_file.items():
-        document = Document.read(Path(source), together[0].memory.repository)
-        left = [change for change in changes[source] if not _is_taken(change, patches.get(source, ()))]
-        after, made = carry_out(document, left, diff.refused)
-        if made:
-            patches[source].append(Patch.between(source, document.file, after.file.text))
-    diff.text = "".join(_file_diff(patches[path], root) for path in sorted(patches))
-    return diff
+        by_file[request.memory.source, request.memory.repository].append(request)
+    plan = _Plan()
+    for (source, repository), together in by_file.items():
+        plan.add(Document.read(Path(source), repository), together)
+    plan.change_memories()
+    plan.add_listings()
+    return Diff("".join(_file_diff(plan.patches[path], root) for path in sorted(plan.patches)), plan.refused)
 
 
-def _plan(
-    document: Document, requests: Sequence[Request], refused: dict[str, MemtendError]
-) -> tuple[list[Removal], list[BlockChange]]:
-    """Sort one file's requests into those that take a section or the note, and those that change one memory."""
-    removals, changes = [], []
-    for request in requests:
-        block = document.block_of(request.memory)
-        if block is None:
-            refused[request.key] = ConflictError(CHANGED)
-            continue
-        change = BlockChange(request.key, block.first, block.text, request.text, request.extent)
-        removal = None if request.extent is Extent.MEMORY else Removal.of(document, change)
-        if removal and request.shown in (None, removal.digest):
-            removals.append(removal)
-        elif request.extent is Extent.MEMORY or request.is_implied:
-            changes.append(replace(change, extent=Extent.MEMORY))
-        else:
-            refused[request.key] = ConflictError(f"its {request.extent} has changed since you were shown it")
-    return removals, changes
+class _Plan:
+    """The patches for many files. A write has each request meet the last one's result on disk, and this cannot."""
+
+    def __init__(self) -> None:
+        self.patches: dict[str, list[Patch]] = defaultdict(list)  # by path, each planned on the file as it is
+        self.refused: dict[str, MemtendError] = {}
+        self._changes: list[tuple[Document, list[BlockChange]]] = []
+        self._listings: list[tuple[Document, str, str]] = []  # a note, the request's key, and its line for the index
+
+    def add(self, document: Document, requests: Sequence[Request]) -> None:
+        """Plan the forgetting of sections and notes, which goes first, and keep the other requests for later."""
+        changes = []
+        for request in requests:
+            block = document.block_of(request.memory)
+            if block is None:
+                self.refused[request.key] = ConflictError(CHANGED)
+                continue
+            change = BlockChange(request.key, block.first, block.text, request.text, request.extent)
+            removal = None if request.extent is Extent.MEMORY else Removal.of(document, change)
+            if request.listing:
+                self._listings.append((document, request.key, request.listing))
+            elif removal and request.shown in (None, removal.digest):
+                for patch in removal.patches:
+                    self.patches[patch.path].append(patch)
+            elif request.extent is Extent.MEMORY or request.is_implied:
+                changes.append(replace(change, extent=Extent.MEMORY))
+            else:
+                self.refused[request.key] = ConflictError(f"its {request.extent} has changed since you were shown it")
+        self._changes.append((document, changes))
+
+    def change_memories(self) -> None:
+        """Plan the changes to single memories, but for those that have gone with a section or a note."""
+        removals = {path: list(patches) for path, patches in self.patches.items()}
+        for document, changes in self._changes:
+            path = str(document.path)
+            left = [change for change in changes if not _is_taken(change, removals.get(path, ()))]
+            after, made = carry_out(document, left, self.refused)
+            if made:
+                self.patches[path].append(Patch.between(path, document.file, after.file.text))
+
+    def add_listings(self) -> None:
+        """Add each note's line to its index, after all else that is done to that."""
+        for note, key, entry in self._listings:
+            try:
+                alone = add_to_index(note, entry)
+                text = _combined(self.patches[alone.path]) if alone.path in self.patches else alone.before.text
+                listed = append_entry(Document(Path(alone.path), replace(alone.before, text=text), None), entry)
+            except MemtendError as error:
+                self.refused[key] = error
+                continue
+            self.patches[alone.path] = [Patch.between(alone.path, alone.before, listed.after.text)]
 
 
 def _is_taken(change: BlockChange, patches: Iterable[Patch]) -> bool:

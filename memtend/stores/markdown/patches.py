@@ -66,6 +66,11 @@ def add_to_index(note: Document, entry: str) -> Patch:
     index = _index_of(note)
     if index is None:
         raise ConflictError(f"{note.path} no longer has an index")
+    return append_entry(index, entry)
+
+
+def append_entry(index: Document, entry: str) -> Patch:
+    """Return the patch that adds a line at the end of an index."""
     end = len(index.lines)
     while end and _is_blank(index.lines[end - 1]):
         end -= 1
