@@ -100,7 +100,8 @@ def extract_claims(run: GardenRun, loaded: LoadResult) -> list[Claims]:
 def check_git(run: GardenRun, claims: Claims) -> CheckResult:
     """Check the claims about one repository against it, as it is now."""
     if claims.repository is None:
-        return CheckResult()
+        with Ledger.open(run.ledger) as ledger:
+            return runner.check_without_repository(claims, ledger.anchors())
     tree = settled_snapshot(claims.repository)
     checked = _read_history(run, claims, tree)
     # What a check looks at outside the repository is not known beforehand, so it cannot be in the key.

@@ -49,7 +49,7 @@ from pathlib import Path
 
 from memtend.models import digest
 
-_CHECKING_CODE = ("models.py", "checks/*.py", "code/*.py", "git/*.py")
+_CHECKING_CODE = ("models.py", "dates.py", "checks/*.py", "code/*.py", "git/*.py")
 _CHECKING_DATA = ("cues.toml", "products.toml")
 
 

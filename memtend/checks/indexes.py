@@ -10,6 +10,7 @@ index it is a warning, as its author may have the note; if history deleted the n
 that no index lists, and an index that is too long, are warnings.
 """
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -28,13 +29,14 @@ from memtend.git import Snapshot
 from memtend.models import Finding, Form, Memory, Status
 from memtend.secrets import masked
 from memtend.stores.agent_homes import AgentHomes
-from memtend.stores.markdown.document import INDEX_NAME, Document
+from memtend.stores.agents import CLAUDE
+from memtend.stores.markdown.document import INDEX_NAME, Document, TooLargeError
 from memtend.text import count
 
 MAX_LINES = 200
 MAX_BYTES = 25_000
 
-_CLAUDES_FOLDER = re.compile(r"/(?:agent-memory(?:-local)?/[^/]+|\.claude[^/]*/projects/[^/]+/memory)$")
+_SUBAGENTS_FOLDER = re.compile(r"/agent-memory(?:-local)?/[^/]+$")
 _NOTE_IN_FOLDER = re.compile(r"(?:\./)?(?:\w[^/:]*/)?[^/:*<>{}$~]+\.md")
 _NOT_LOADED = re.compile(r"\A\s*---[ \t]*\n.*?^---[ \t]*\n|^ {0,3}<!--(?:(?!-->).)*-->[ \t]*(?:\n|\Z)", re.S | re.M)
 _FAMILY = re.compile(r"(?<![\w-])[\w-]{3,}+(?:\*|<[\w -]+>|\{[\w ,-]+\})[\w*-]*\.md")  # such as review_*.md
@@ -88,7 +90,7 @@ class IndexChecker:
             folder = folders.holding(file)
             if folder is None:
                 continue
-            present = {claim.memory.id: claim for claim in own if isinstance(claim, _Presence)}
+            present = {claim.memory.line: claim for claim in own if isinstance(claim, _Presence)}
             if file != folder.index:
                 yield from _unlisted(file, folder, present)
                 continue
@@ -106,8 +108,12 @@ class _Folder:
         self._snapshot, self._outside = snapshot, snapshot.outside
         self.text = self._outside.read(self.index)
 
-    def document(self, file: Path) -> Document:
-        return Document(file, TextFile(self._outside.read(file)), str(self._snapshot.git.root))
+    def memories(self, file: Path) -> list[Memory]:
+        """All of a file's memories, of which a check may have been given only some."""
+        try:
+            return Document(file, TextFile(self._outside.read(file)), None).memories
+        except TooLargeError:  # loading it has reported that
+            return []
 
     def in_repository(self, note: str) -> str | None:
         """The note's path from the repository's root; None if the folder is outside."""
@@ -135,7 +141,7 @@ class _Folder:
     def successors(self) -> dict[str, str]:
         """For each link to a missing note, the one unlisted note that it has evidently become."""
         found = {}
-        for memory in self.document(self.index).memories if self.unlisted else ():
+        for memory in self.memories(self.index) if self.unlisted else ():
             for link in IndexChecker().extract(Mentions(memory)):
                 if isinstance(link, _Link) and not self.has(link.note):
                     likely = self._moved_in_history(link) or [n for n in self.unlisted if self._resembles(n, link)]
@@ -193,14 +199,15 @@ class _Folders:
 
     def _open(self, path: Path) -> _Folder | None:
         if path not in self._folders:
-            is_claudes = _CLAUDES_FOLDER.search(path.as_posix()) or path == self._auto_memory
-            has_index = is_claudes and self._snapshot.outside.read(path / INDEX_NAME)
-            self._folders[path] = _Folder(path, self._snapshot) if has_index else None
+            is_claudes = _SUBAGENTS_FOLDER.search(path.as_posix()) or path in self._auto_memory
+            is_indexed = is_claudes and self._snapshot.outside.read(path / INDEX_NAME)
+            self._folders[path] = _Folder(path, self._snapshot) if is_indexed else None
         return self._folders[path]
 
     @cached_property
-    def _auto_memory(self) -> Path:
-        return AgentHomes().auto_memory_folder(self._snapshot.git.main_worktree()).resolve()
+    def _auto_memory(self) -> set[Path]:
+        folders = [*CLAUDE.home_folder.glob("projects/*/memory"), AgentHomes().common_notes_folder()]
+        return {Path(os.path.realpath(folder)) for folder in folders if folder}
 
 
 def _broken_link(link: _Link, folder: _Folder, context: Context) -> Iterator[Finding]:
@@ -219,33 +226,33 @@ def _broken_link(link: _Link, folder: _Folder, context: Context) -> Iterator[Fin
     yield link.finding(Status.STALE, detail, edits=edits) if is_private else link.warning(detail, edits=edits)
 
 
-def _unlisted(file: Path, folder: _Folder, present: dict[str, _Presence]) -> Iterator[Finding]:
+def _unlisted(file: Path, folder: _Folder, present: dict[int, _Presence]) -> Iterator[Finding]:
     """One finding for a note, at the start of its body."""
     note = file.relative_to(folder.path).as_posix()
     if note not in folder.unlisted or note in folder.successors.values():
         return
-    memories = folder.document(file).memories
+    memories = folder.memories(file)
     body = [memory for memory in memories if memory.form not in (Form.DESCRIPTION, Form.SCOPE)] or memories
-    if not body or body[0].id not in present:
+    if not body or body[0].line not in present:
         return
-    claim, entry = replace(present[body[0].id], text=note), _entry(note, folder, body[0])
+    claim, entry = replace(present[body[0].line], text=note), _entry(note, folder, body[0])
     if _first_line_cut(f"{folder.text.rstrip()}\n\n{entry}\n"):
         yield claim.warning(f"{INDEX_NAME} does not list this note, and has no room for another line")
     else:
         yield claim.warning(f"{INDEX_NAME} does not list this note; the repair adds the line: {entry}", listing=entry)
 
 
-def _cut_off(folder: _Folder, present: dict[str, _Presence]) -> Iterator[Finding]:
+def _cut_off(folder: _Folder, present: dict[int, _Presence]) -> Iterator[Finding]:
     """One finding for an index, at the first line that is not loaded."""
     cut = _first_line_cut(folder.text)
     if cut is None:
         return
     line, limit = cut
-    lost = [memory for memory in folder.document(folder.index).memories if memory.line_at(len(memory.text)) >= line]
-    if lost and lost[0].id in present:
+    lost = [memory for memory in folder.memories(folder.index) if memory.line_at(len(memory.text)) >= line]
+    if lost and lost[0].line in present:
         memories = count(len(lost), "memory", "memories")
         detail = f"Claude Code loads only the first {limit}, which leaves out {memories} from here on"
-        finding = replace(present[lost[0].id], text=INDEX_NAME).warning(detail)
+        finding = replace(present[lost[0].line], text=INDEX_NAME).warning(detail)
         yield replace(finding, line=max(line, lost[0].line))
 
 

@@ -125,7 +125,10 @@ def _merges(snapshot: Snapshot) -> dict[str, Commit]:
 
 def _has_landed(commit: Commit, snapshot: Snapshot) -> bool:
     """Whether it is on the default branch. On the pull request's own, a subject may cite its number too."""
-    branch = snapshot.git.default_branch()
-    if _MERGE.match(commit.subject) or branch is None:
-        return commit.position > 0 or bool(_MERGE.match(commit.subject))
-    return not snapshot.git.run("rev-list", "--max-count=1", commit.sha, "--not", branch, "--")
+    if _MERGE.match(commit.subject):
+        return True
+    git = snapshot.git
+    branch = git.default_branch() or git.resolve("origin/main") or git.resolve("origin/master")  # CI has no local one
+    if branch is None:
+        return commit.position > 0
+    return not git.run("rev-list", "--max-count=1", commit.sha, "--not", branch, "--")

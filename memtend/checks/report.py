@@ -1,7 +1,6 @@
 """`memtend check`: loads the memory files, checks them against git and DNS, and reports.
 
-It uses no ledger and no model, and writes nothing but a baseline, when asked. This is the only module of the package
-that knows of stores.
+It uses no ledger and no model, and writes nothing but a baseline, when asked.
 """
 
 import os

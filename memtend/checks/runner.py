@@ -34,11 +34,13 @@ from memtend.checks.wording import is_in_journal
 from memtend.errors import MemtendError, UsageError
 from memtend.git import GitError, Snapshot, WorkingTree
 from memtend.git.mirror import Mirror, snapshot_of
+from memtend.git.snapshot import EmptySnapshot
 from memtend.models import CheckResult, Edit, Finding, Memory, Status, digest, edited
 from memtend.settings import Settings
 
 # Of any other kind, a checker is as silent about a claim that a repository never knew as about one that holds.
 _KINDS_THAT_REPORT_ABSENCE = (PathChecker.kind, NameChecker.kind)
+_KINDS_THAT_NEED_NO_REPOSITORY = (DeadlineChecker.kind, CheckoutChecker.kind, IndexChecker.kind)
 
 
 @cache
@@ -111,12 +113,12 @@ def extract(
                 continue
             mentions = mentions_in(view)
             if is_in_journal(memory):  # what it says is history, but it must still be found
-                group.for_git += IndexChecker().extract(mentions) if view.repository else ()
+                group.for_git += IndexChecker().extract(mentions)
                 continue
             if view is memory:
                 group.for_dns += host_claims(mentions, group.settings)
-            if view.repository:
-                for checker in checkers(group.settings.not_yet_phrases):
+            for checker in checkers(group.settings.not_yet_phrases):
+                if view.repository or checker.kind in _KINDS_THAT_NEED_NO_REPOSITORY:
                     group.for_git += checker.extract(mentions)
     return list(groups.values())
 
@@ -149,6 +151,8 @@ def check_all(
             if claims.repository:
                 tree = (trees or {}).get(claims.repository) or snapshot_of(Path(claims.repository))
                 checked += check_git(claims, tree, reviewed, stale_only=stale_only)
+            else:
+                checked += check_without_repository(claims, reviewed)
         except UsageError:
             raise
         except MemtendError as error:
@@ -186,6 +190,13 @@ def check_git(
     ]
     findings = _with_ages(findings, claims, context.anchors)
     return CheckResult(tuple(findings), tuple(problems), tuple(unchecked), seen=tree.outside.seen)
+
+
+def check_without_repository(claims: Claims, reviewed: Reviewed) -> CheckResult:
+    """Check what the clock and the disk can settle, in memories that speak of no repository."""
+    nothing = EmptySnapshot()
+    context = Context(nothing, Anchors(nothing, reviewed), claims.settings)
+    return CheckResult(tuple(_with_ages(_findings(claims.for_git, context), claims, context.anchors)))
 
 
 def in_force(checked: CheckResult, groups: Sequence[Claims]) -> CheckResult:

@@ -6,8 +6,10 @@ import stat
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 
 from memtend.files import MAX_FILE_BYTES, FileError, TextFile
+from memtend.git.history import History
 from memtend.git.index import Index
 from memtend.git.past import Past
 from memtend.git.paths import PathSet, parent
@@ -45,6 +47,15 @@ class Snapshot(Revision):
         """Start reading the history, and the diffs of its commits, in the background."""
         super().read_history_ahead()
         self.index.read_ahead()
+
+
+class EmptySnapshot(Snapshot):
+    """No files and no history, for memories that speak of no repository."""
+
+    def __init__(self) -> None:
+        super().__init__(Git(Path(os.devnull)), tip="")
+        self.history = History("")
+        self._tree = {}
 
 
 class WorkingTree(Snapshot):

@@ -12,6 +12,11 @@ KINDS = {type(checker).__module__.rpartition(".")[2]: checker.kind for checker i
 SHA = "1a2b3c4"
 CART = "def load_cart(user):\n    rows = query(user.id)\n    return Cart(rows)\n"
 LEDGER = "".join(f"// line {number}\n" for number in range(1, 40)) + "fn settle_batch() {}\n"
+NOTES = ".claude/agent-memory-local/reviewer"
+
+# Where the note is if it is private to this machine, and the subject of the change if that is the proof.
+PRIVATE = {"checkouts": "CLAUDE.local.md", "indexes": f"{NOTES}/MEMORY.md"}
+SUBJECTS = {"pull_requests": "Add exports (#412)", "branches": "Merge branch 'feature/export'"}
 
 # For each module: the files as they are when the note is written, and the change that its docstring describes.
 HISTORIES = {
@@ -31,6 +36,9 @@ HISTORIES = {
     "retirement": ({"README.md": "# Shop\n"}, {"README.md": "# Shop\n\nThis project is archived.\n"}),
     "deadlines": ({}, {}),
     "pull_requests": ({}, {}),
+    "checkouts": ({}, {}),
+    "branches": ({}, {}),
+    "indexes": ({}, {f"{NOTES}/feedback_testing.md": "Mocks hid a fault.\n"}),
     "plans": ({}, {"src/export.py": source("export")}),
 }
 
@@ -47,9 +55,9 @@ def test_every_kind_opens_with_an_example():
 @pytest.mark.parametrize("module", HISTORIES)
 def test_the_example_gives_its_finding_and_its_repair(repo, memtend, module):
     example, (files, change) = example_in(module), HISTORIES[module]
-    first = repo.commit(files, message="Add retries", days_ago=2)
-    repo.commit({"CLAUDE.md": example["Note"].replace(SHA, first[:10]) + "\n"}, days_ago=1)
-    last = repo.commit(change, message="Add exports (#412)" if module == "pull_requests" else 'Revert "Add retries"')
+    first = repo.commit({**files, ".gitignore": "\n".join(PRIVATE.values())}, message="Add retries", days_ago=2)
+    repo.commit({PRIVATE.get(module, "CLAUDE.md"): example["Note"].replace(SHA, first[:10]) + "\n"}, days_ago=1)
+    last = repo.commit(change, message=SUBJECTS.get(module, 'Revert "Add retries"'))
 
     (finding,) = memtend.findings(status=example["Finding"].partition(":")[0], kind=KINDS[module])
 

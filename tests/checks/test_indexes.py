@@ -130,3 +130,17 @@ def test_the_gardens_cache_sees_a_note_come_and_go_that_holds_no_memory(notes, m
     (notes / "role.md").unlink()
 
     assert memtend.garden()["proposed"] == 1
+
+
+def test_a_users_own_subagent_is_checked_with_no_repository(memtend):
+    folder = Path.home() / AGENT
+    folder.mkdir(parents=True)
+    (folder / "MEMORY.md").write_text(f"{ROLE}- There is a freeze until 2025-01-01.\n")
+    (folder / "billing.md").write_text("The checkout is at `~/billing`.\n")
+
+    assert found(memtend, folder, expect=1) == [
+        ("MEMORY.md", 1, "stale", "role.md"),
+        ("MEMORY.md", 2, "doubtful", "2025-01-01"),
+        ("billing.md", 1, "doubtful", "~/billing"),
+        ("billing.md", 1, "doubtful", "billing.md"),
+    ]

@@ -61,3 +61,13 @@ def test_a_merge_from_long_before_the_note_is_of_another_pull_request_as_in_a_fo
     repo.commit({"CLAUDE.md": "PR #4 is open.\n"})
 
     assert memtend.json("check")["findings"] == []
+
+
+def test_a_subject_on_its_own_branch_is_no_proof_in_a_checkout_with_no_local_branch(repo, memtend):
+    repo.git("update-ref", "refs/remotes/origin/main", repo.commit({"CLAUDE.md": "PR #412 is open.\n"}))
+    repo.git("switch", "--quiet", "--detach")
+    repo.git("branch", "--delete", "main")
+    repo.commit(message="Address the review (#412)")
+    repo.commit()
+
+    assert memtend.findings() == []
