@@ -8,6 +8,7 @@ more than a name, which may be an ordinary word. Where there is doubt, the memor
 import os
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -58,12 +59,13 @@ _LABEL = re.compile(
 )
 _CONDITION = re.compile(r"\W*(in|for|on|when|if)\b", re.IGNORECASE)
 
+_LONGEST_ADDRESS = 300  # its start says which repository it is in, and each further folder costs a look-up
 _PATH_START = r"(?:~|\$HOME)?/[^\s/]"
 _PATH = re.compile(
     rf"(?<=`){_PATH_START}[^`\n]*(?=`)|(?<=cwd=){_PATH_START}(?:(?! and )[^;,)\n])*"  # these may have spaces
     rf"|(?<![^\s(\[`*\"'=|]){_PATH_START}[^\s`*\"'|,;:)\]]*"
 )
-_REMOTE = re.compile(r"(?<![\w./~@:-])(?:[a-z+]+://)?(?:[\w.-]+@)?[\w.-]+[:/][\w.-]+(?:/[\w.-]+)*")
+_REMOTE = re.compile(r"(?<![\w./~@:+-])(?:[a-z+]+://)?(?:[\w.-]+@)?[\w.-]+[:/][\w.-]+(?:/[\w.-]+)*")
 _HOSTED = re.compile(r"git(@|hub\.|lab\.)|bitbucket\.|codeberg\.|\.git$")
 _PERSONAL = re.compile(r"(~|\$HOME|/home/[^/]+|/Users/[^/]+)/[^.]")
 
@@ -128,6 +130,9 @@ class _Reader:
 
     def __init__(self, projects: Projects) -> None:
         self._projects = projects
+        # Each text is looked at several times, and a path in it costs a walk up the disk.
+        self._in_text = cache(self._read_text)
+        self._at_path = cache(self._read_path)
 
     def declared(self, title: str, body: list[Block]) -> _Named:
         """What a section is plainly about: by its heading, or by a line such as `Path: ~/code/shop`."""
@@ -170,7 +175,7 @@ class _Reader:
             above = (self._in_text(text, whole_only=True) for text in (*block.folders[::-1], *block.lead[::-1]))
             yield self._in_text(block.text) or next(filter(None, above), current)
 
-    def _in_text(self, text: str, *, whole_only: bool = False) -> _Named:
+    def _read_text(self, text: str, *, whole_only: bool = False) -> _Named:
         addresses = [address for address in self._addresses(text) if address.is_whole or not whole_only]
         named = _Named().union(*(address.named for address in addresses)) or self._called(text)
         leading = _LEADING_NAME.match(text)
@@ -200,12 +205,15 @@ class _Reader:
         if "/" not in text:
             return
         for written in _PATH.findall(text):
-            path = Path(os.path.expanduser(written.rstrip(". ").replace("$HOME", "~", 1)))
-            root = self._projects.at(path) if written.isprintable() else None
-            yield _Address(written.rstrip(". "), _Named([root] if root else []), os.path.lexists(path / ".git"))
+            yield self._at_path(written[:_LONGEST_ADDRESS].rstrip(". "))
         for written in _REMOTE.findall(text):
-            url = written.rstrip(".")
+            url = written[:_LONGEST_ADDRESS].rstrip(".")
             yield _Address(url, _Named(self._projects.cloned_from(url)), is_whole=True)
+
+    def _read_path(self, written: str) -> _Address:
+        path = Path(os.path.expanduser(written.replace("$HOME", "~", 1)))
+        root = self._projects.at(path) if written.isprintable() else None
+        return _Address(written, _Named([root] if root else []), is_whole=os.path.lexists(path / ".git"))
 
 
 def _is_topic(name: str) -> bool:
