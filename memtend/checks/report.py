@@ -110,9 +110,10 @@ def check(
     write_baseline: bool = False,
 ) -> CheckReport:
     """Check the memory files of the targets. `inside_only` leaves out those that are kept outside their repository."""
-    baselines = _open_baselines(targets, to_write=write_baseline) if use_baseline else []
-    trees = _open_trees(targets)
-    loaded = load(targets)
+    loaded = LoadResult()
+    baselines = _open_baselines(targets, loaded.problems, to_write=write_baseline) if use_baseline else []
+    trees = _open_trees([target for target in targets if not target.was_found])  # those are many, and take turns
+    load(targets, into=loaded)
     if inside_only:
         loaded.drop_outside_memories()
     report = _check(loaded, targets, trees, stale_only)
@@ -231,7 +232,7 @@ def _last_check(
     loaded: LoadResult, targets: Sequence[Target], trees: dict[str | None, WorkingTree]
 ) -> _LastCheck | None:
     """None unless the result depends on one working tree alone: not on DNS, or on notes that are kept outside it."""
-    if len(trees) != 1 or any(target.settings.host_suffixes for target in targets):
+    if len(trees) != 1 or any(target.settings.host_suffixes or target.was_found for target in targets):
         return None
     (tree,) = trees.values()
     if all(memory.path_in_repository for memory in loaded.memories):
@@ -247,26 +248,40 @@ def _run_check(
         tree.read_history_ahead()
     from memtend.checks.runner import check_all, extract  # slow to import, so git has been set to work first
 
-    groups = extract(loaded.memories, settings_by_repository(targets))
+    settings = settings_by_repository(targets)
+    groups = extract(loaded.memories, settings, settings.get(None))  # a section may name a repository that is no target
     checked = check_all(groups, {}, trees, stale_only=stale_only)
     return _Result(sum(claims.total for claims in groups), checked.findings, checked.next_due), checked.problems
 
 
-def _open_baselines(targets: Sequence[Target], *, to_write: bool) -> list[Baseline]:
-    """A baseline for each repository that has one, or is to get one."""
+def _open_baselines(targets: Sequence[Target], problems: list[str], *, to_write: bool) -> list[Baseline]:
+    """A baseline for each repository that has one, or is to get one. A fault in one that was found stops no other."""
     baselines: dict[Path, Baseline] = {}
     for target in {target.repository: target for target in targets}.values():
-        root = target.repository or (target.path if target.path.is_dir() else target.path.parent)
-        path = baseline_path(target.settings.baseline, root)
-        if path in baselines:
-            raise UsageError(f"{path} cannot be the baseline of several repositories; check them one at a time")
-        exists = os.path.lexists(path)
-        if exists or to_write:
-            entries = read_baseline(path, merging=to_write) if exists else set()
-            baselines[path] = Baseline(path, target.repository, bool(target.settings.host_suffixes), entries)
-        elif target.settings.baseline != DEFAULT_BASELINE:
-            raise UsageError(f"the baseline {path} does not exist; add --write-baseline to make it")
+        try:
+            baseline = _open_baseline(target, to_write=to_write)
+        except UsageError as error:
+            if not target.was_found:
+                raise
+            problems.append(str(error))
+            continue
+        if baseline and baselines.setdefault(baseline.path, baseline) is not baseline:
+            raise UsageError(
+                f"{baseline.path} cannot be the baseline of several repositories; check them one at a time"
+            )
     return list(baselines.values())
+
+
+def _open_baseline(target: Target, *, to_write: bool) -> Baseline | None:
+    root = target.repository or (target.path if target.path.is_dir() else target.path.parent)
+    path = baseline_path(target.settings.baseline, root)
+    exists = os.path.lexists(path)
+    if exists or to_write:
+        entries = read_baseline(path, merging=to_write) if exists else set()
+        return Baseline(path, target.repository, bool(target.settings.host_suffixes), entries)
+    if target.settings.baseline != DEFAULT_BASELINE:
+        raise UsageError(f"the baseline {path} does not exist; add --write-baseline to make it")
+    return None
 
 
 def _write_to_baseline(report: CheckReport, baseline: Baseline, unneeded: set[BaselineEntry]) -> CheckReport:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # Each option, and those that it makes no sense with.
 _EXCLUDES = {
     "-": ("another PATH", "--all-projects", "--store", "--since", "--diff", "--fix", "--baseline", "--write-baseline"),
-    "--write-baseline": ("--no-baseline", "--since", "--diff", "--fix"),
+    "--write-baseline": ("--all-projects", "--no-baseline", "--since", "--diff", "--fix"),
     "--diff": ("--fix", "--format sarif", "--format github", "--format markdown"),
     "--since": ("--store",),
 }

@@ -51,7 +51,7 @@ _CALLED_A_REPOSITORY = (
     re.compile(rf"{_WORD.pattern}[`*\"]* +(?:{_REPOSITORY}|project)\b", re.IGNORECASE),
     re.compile(rf"\b(?:{_REPOSITORY}|project)(?:[*]*:[*]* +[`*\"]*| +[`*\"]+){_WORD.pattern}", re.IGNORECASE),
 )
-_LEADING_NAME = re.compile(rf"[|*_` ]*(?:(?:in|for|on) +[*_`]*)?({_NAME})[*_`]*(?:[:,]| +[|(—–-])", re.IGNORECASE)
+_LEADING_NAME = re.compile(rf"[|*_` ]*+(?:(?:in|for|on) +[*_`]*+)?({_NAME})[*`]*+(?:[:,]| +[|(—–-])", re.IGNORECASE)
 _LABEL = re.compile(
     r"^[|*_ ]*(?:the |local |git )?(?:applies_to|checkout|cwd|location|path|project|remote|repo|repository|root)"
     r"(?:[*_ ]*[:=|]| is | lives ).*",
