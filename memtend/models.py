@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 CAUSE_LENGTH = 12  # hexadecimal digits
+TEXT_FILE = "<text>"  # what a text that is kept in no file has as its file
 
 
 class Form(StrEnum):

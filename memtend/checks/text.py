@@ -5,11 +5,10 @@ from pathlib import Path
 from memtend.checks.report import CheckReport, check_loaded
 from memtend.errors import UsageError
 from memtend.files import TextFile
+from memtend.models import TEXT_FILE
 from memtend.stores.base import LoadResult
 from memtend.stores.markdown.document import Document, TooLargeError
 from memtend.stores.targets import Target
-
-TEXT_FILE = "<text>"  # what findings give as its file
 
 
 def check_text(text: str, target: Target, *, stale_only: bool = True) -> CheckReport:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from memtend.cli.output import echo, one_line, styled
 from memtend.garden.causes import adds_to, group_findings, group_questions, plainest_of, shared_findings
-from memtend.models import Finding, Memory, Status
+from memtend.models import TEXT_FILE, Finding, Memory, Status
 from memtend.text import HELD, Pieces, age, plain, timestamp, word_diff
 
 if TYPE_CHECKING:  # `check` shows its findings here, and must not load the garden
@@ -138,7 +138,10 @@ def show_write(entry: "JournalEntry", *, in_full: bool = False) -> None:
 
 def _place(memory: Memory, line: int | None = None) -> str:
     """`file:line`, in a form that an editor can open from the current folder."""
-    return memory.place if memory.record else f"{one_line(_from_here(memory.source))}:{line or memory.line}"
+    if memory.record:
+        return memory.place
+    file = TEXT_FILE if memory.file == TEXT_FILE else _from_here(memory.source)
+    return f"{one_line(file)}:{line or memory.line}"
 
 
 def _from_here(path: str) -> str:

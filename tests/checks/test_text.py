@@ -35,7 +35,9 @@ def test_a_text_is_checked_against_the_branch_and_the_work_in_hand(moved, memten
     moved.move("web/app.js", "web/main.js", commit=False)
     monkeypatch.chdir(moved.root / "lib")
 
-    assert checked(memtend, "It starts in `web/app.js`.", expect=1)["findings"][0]["claim"] == "web/app.js"
+    printed = memtend("check", "-", keys="It starts in `web/app.js`.", expect=1).stdout
+
+    assert printed.startswith("<text>:1: stale path web/app.js")
 
 
 def test_the_repository_can_be_named(moved, memtend, monkeypatch, tmp_path):

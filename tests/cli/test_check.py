@@ -117,7 +117,7 @@ def test_check_and_help_load_none_of_the_slow_packages(stale, command):
     assert not re.search(r"\| +(prefect|pandas|pydantic|pydantic_core|httpx)\b", imports)
 
 
-@pytest.mark.parametrize("command", ["review", "apply", "history", "undo abc123"])
+@pytest.mark.parametrize("command", ["check --fix", "review", "apply", "history", "undo abc123"])
 def test_the_quick_commands_load_neither_prefect_nor_pandas(stale, command):
     imports = run_apart(*command.split(), python=("-X", "importtime", "-m", "memtend")).stderr
 
