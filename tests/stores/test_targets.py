@@ -189,3 +189,10 @@ def test_a_question_goes_when_its_section_no_longer_names_the_repository(code, u
     memtend.garden(file)
 
     assert memtend.questions() == []
+
+
+def test_repositories_without_memories_get_one_notice(user, memtend):
+    for name in ("shop", "billing"):
+        Repository(user / "code" / name)
+
+    assert memtend.json("check", user / "code")["notices"] == ["no memories found in the 2 repositories searched"]

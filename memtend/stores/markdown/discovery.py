@@ -55,6 +55,9 @@ def load(targets: Sequence[Target], into: LoadResult | None = None) -> LoadResul
             loaded.notices.append(
                 f"no memories found in {target.path}: no CLAUDE.md, AGENTS.md or the like holds any. {hint}"
             )
+    searched = sum(target.was_found and not target.shared for target in targets)
+    if searched and not loaded.memories:
+        loaded.notices.append(f"no memories found in the {count(searched, 'repository', 'repositories')} searched")
     loaded.notices += [notice for notice in dict.fromkeys(homes.notices) if notice not in loaded.notices]
     loaded.files |= {(None, file) for file in homes.consulted}
     return loaded
@@ -230,8 +233,8 @@ class _SharedLoader(_Loader):
         if unnamed:
             where = next(iter(unnamed)) if len(unnamed) == 1 else count(len(unnamed), "file")
             self._loaded.notices.append(
-                f"git did not check {count(sum(unnamed.values()), 'memory', 'memories')} in {where}, because no "
-                "one repository on this machine is named there; to have a section checked, put its path in the heading"
+                f"git did not check {count(sum(unnamed.values()), 'memory', 'memories')} in {where}: "
+                "a section is checked only if it names one repository, as by a path in its heading"
             )
         return found
 
