@@ -95,7 +95,7 @@ def resolve_all_projects(flags: Mapping[str, object]) -> list[Target]:
     notices = homes.notices + [_skipped(folders, why) for why, folders in skipped.items()]
     if not projects.roots:
         notices.append("found no repository that an agent has worked in; name yours, or the folder that holds them")
-    targets = _found(projects.roots, flags, problems)
+    targets = _found(projects.roots, flags, problems, notices)
     shared = Shared(tuple(dict.fromkeys(places + sorted(unclaimed))), tuple(projects.roots))
     user_level = Target(Path.home(), None, load_settings(flags), shared, was_found=True)
     return [*targets, replace(user_level, problems=tuple(problems), notices=tuple(notices))]
@@ -174,9 +174,10 @@ def _elsewhere(path: Path, flags: Mapping[str, object]) -> list[Target]:
         if projects.add(root, as_it_is=True) is None:
             problems.append(f"cannot read {root}: it is a worktree of a repository that is gone")
     if projects.roots:
-        targets = _found(projects.roots, flags, problems) if path == folder else []
-        shared = Shared(tuple(places), tuple(projects.roots))
-        return [*targets, Target(path, None, settings, shared, was_found=path == folder, problems=tuple(problems))]
+        notices: list[str] = []
+        targets = _found(projects.roots, flags, problems, notices) if path == folder else []
+        own = Target(path, None, settings, Shared(tuple(places), tuple(projects.roots)), was_found=path == folder)
+        return [*targets, replace(own, problems=tuple(problems), notices=tuple(notices))]
     if not settings.host_suffixes:
         raise MissingPathError(
             f"{path} is not in a git repository. For notes kept elsewhere, "
@@ -185,14 +186,19 @@ def _elsewhere(path: Path, flags: Mapping[str, object]) -> list[Target]:
     return [Target(path, None, settings)]
 
 
-def _found(roots: Iterable[Path], flags: Mapping[str, object], problems: list[str]) -> list[Target]:
-    """A target for each repository that was found, or a problem if its settings cannot be used."""
-    targets = []
+def _found(roots: Iterable[Path], flags: Mapping[str, object], problems: list[str], notices: list[str]) -> list[Target]:
+    """A target for each repository that was found. One that cannot be used is a problem, and a new one a notice."""
+    targets, new = [], []
     for root in roots:
         try:
-            targets.append(Target(root, root, load_settings(flags, root), was_found=True))
-        except (UsageError, OSError) as error:
+            if Git(root).resolve("HEAD"):
+                targets.append(Target(root, root, load_settings(flags, root), was_found=True))
+            else:
+                new.append(root)
+        except (MemtendError, OSError) as error:
             problems.append(f"skipped {root}: {error}")
+    if new:
+        notices.append(_skipped(new, "no commits yet"))
     return targets
 
 

@@ -49,7 +49,8 @@ def places(findings):
 
 def test_every_agents_record_of_projects_is_read(user, tmp_path, monkeypatch):
     names = ["listed", "transcript", "only.a name", "trusted", "session", "gemini", "cursor"]
-    roots = {name: Repository(user / "code" / name).root for name in [*names, "other-profile"]}
+    Repository(tmp_path / "first").commit()
+    roots = {name: shutil.copytree(tmp_path / "first", user / "code" / name) for name in [*names, "other-profile"]}
     (roots["session"] / "web").mkdir()
     claude, codex = tmp_path / "claude", tmp_path / "codex"
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(claude))
@@ -69,7 +70,9 @@ def test_every_agents_record_of_projects_is_read(user, tmp_path, monkeypatch):
 def test_all_projects_checks_each_once_and_goes_on_past_the_broken(code, user, memtend):
     code["shop"].git("worktree", "add", "--quiet", str(user / "hotfix"))
     for name, file in [("settings", "memtend.toml"), ("baseline", ".memtend-baseline.jsonl"), ("git", ".git/HEAD")]:
-        Repository(user / name).write({"CLAUDE.md": NOTE, file: "= ["})
+        broken = Repository(user / name)
+        broken.commit({"CLAUDE.md": NOTE})
+        broken.write({file: "= ["})
     Repository(user / "empty")
     folders = ["hotfix", "code/billing", "code", "gone", "settings", "baseline", "git", "empty"]
     write(user / ".claude.json", {"projects": {str(user / name): {} for name in folders}})
@@ -87,8 +90,9 @@ def test_all_projects_checks_each_once_and_goes_on_past_the_broken(code, user, m
     ]
     for name in ("settings", "baseline", "git"):
         assert str(user / name) in " ".join(report["problems"])
-    assert len(report["notices"]) == 3
-    for skipped in (user / "gone", user / "hotfix", "raw_memories.md"):
+    assert len(report["notices"]) == 4
+    assert str(user / "empty") not in " ".join(report["problems"])
+    for skipped in (user / "gone", user / "empty", user / "hotfix", "raw_memories.md"):
         assert str(skipped) in " ".join(report["notices"])
 
 
@@ -193,6 +197,6 @@ def test_a_question_goes_when_its_section_no_longer_names_the_repository(code, u
 
 def test_repositories_without_memories_get_one_notice(user, memtend):
     for name in ("shop", "billing"):
-        Repository(user / "code" / name)
+        Repository(user / "code" / name).commit()
 
     assert memtend.json("check", user / "code")["notices"] == ["no memories found in the 2 repositories searched"]
