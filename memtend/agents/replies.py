@@ -18,7 +18,7 @@ MAX_BYTES = 18_000  # Claude Code warns of a result over 10,000 tokens
 
 _EVIDENCE_TOKENS = 450
 _MAX_FINDINGS_OF_ONE = 12
-_MAX_PROBLEMS = 5
+_FEW = 10
 _MAX_LINE = 400
 
 Item = TypeVar("Item", bound=BaseModel)
@@ -101,7 +101,11 @@ class Questions(Reply):
     more: int = Field(description="How many questions were left out to keep the result short.")
 
 
-class SavedDraft(Findings):
+class CheckedText(Findings):
+    not_found: list[str] = Field(description="Names in the text that the repository never had. Check their spelling.")
+
+
+class SavedDraft(CheckedText):
     id: str = Field(description="The question's id.")
     is_stale: bool = Field(description="Whether the draft itself makes a claim that is proven false.")
 
@@ -110,7 +114,7 @@ def fitted(items: Iterable[Item]) -> list[Item]:
     """Return the first items, as many as fit the cap. One that would not fit even alone is passed over."""
     chosen, room = [], MAX_BYTES
     for item in items:
-        size = len(item.model_dump_json(indent=4).encode())
+        size = len(item.model_dump_json().encode())
         if size > MAX_BYTES:
             continue
         if size > room:
@@ -120,11 +124,11 @@ def fitted(items: Iterable[Item]) -> list[Item]:
     return chosen
 
 
-def first_problems(problems: Iterable[str]) -> list[str]:
-    """Return the first few problems, and a count of the rest."""
-    problems = list(problems)
-    rest = len(problems) - _MAX_PROBLEMS
-    return [short(problem) for problem in problems[:_MAX_PROBLEMS]] + ([f"and {rest:,} more"] if rest > 0 else [])
+def first_few(lines: Iterable[str]) -> list[str]:
+    """Return the first few lines, and a count of the rest."""
+    lines = list(dict.fromkeys(lines))
+    rest = len(lines) - _FEW
+    return [short(line) for line in lines[:_FEW]] + ([f"and {rest:,} more"] if rest > 0 else [])
 
 
 def short(text: str) -> str:

@@ -19,15 +19,26 @@ from pydantic import Field
 
 from memtend import __version__
 from memtend.agents.notes import StaleNote, StillCheckingError, check_notes
-from memtend.agents.replies import Finding, Findings, Question, Questions, SavedDraft, first_problems, fitted, short
+from memtend.agents.replies import (
+    CheckedText,
+    Finding,
+    Findings,
+    Question,
+    Questions,
+    SavedDraft,
+    first_few,
+    fitted,
+    short,
+)
 from memtend.agents.worker import describe
 from memtend.checks.text import check_text
 from memtend.errors import MemtendError, UsageError
-from memtend.garden.drafts import save_draft
+from memtend.garden.drafts import is_not_found, masked_like, save_draft
 from memtend.garden.models import Proposal
 from memtend.garden.questions import questions
 from memtend.git import Git
 from memtend.home import Home
+from memtend.models import Status
 from memtend.secrets import masked
 from memtend.stores.targets import resolve_targets
 from memtend.text import count, plain
@@ -75,7 +86,7 @@ class _Tools:
 
     def check_text(
         self, text: Annotated[str, Field(description="The note, as Markdown or plain text.")], roots: _Roots
-    ) -> Findings:
+    ) -> CheckedText:
         """Check a text against this project's code and git history, before you store it as a memory or act on it.
 
         It finds paths, symbols, commands, values and versions that have been renamed, changed or removed, and gives
@@ -84,10 +95,15 @@ class _Tools:
         """
         with _as_tool_errors():
             git = _project(roots)
-            report = check_text(text, resolve_targets([git.root], None, {})[0])
-        notes = [describe(memory, finding) for memory, finding in report.findings]
+            report = check_text(text, resolve_targets([git.root], None, {})[0], stale_only=False)
+        notes, not_found = [], []
+        for memory, finding in report.findings:
+            if finding.status is not Status.UNVERIFIED:
+                notes.append(describe(memory, finding))
+            elif is_not_found(finding):
+                not_found.append(describe(memory, finding).claim)
         summary = f"Checked {count(report.claims, 'claim')}; {_tally(notes)}."
-        return Findings(**_findings(git, summary, notes, report.problems))
+        return CheckedText(**_findings(git, summary, notes, report.problems), not_found=first_few(not_found))
 
     def stale_memories(self, roots: _Roots) -> Findings:
         """List this project's notes that no longer hold, each with its place, the proof and any repair.
@@ -148,8 +164,10 @@ class _Tools:
         summary = "The draft is saved. Nothing is written unless a person accepts it in `memtend review`."
         if draft.stale:
             summary = "The draft is saved, but it is itself stale and is marked so. Mend the findings and draft again."
+        shown = masked_like(draft.text, proposal.memory)
+        not_found = first_few(claim for claim in draft.not_found if claim in shown)
         fields = _findings(git, summary, notes, draft.problems)
-        return SavedDraft(id=proposal.id, is_stale=bool(draft.stale), **fields)
+        return SavedDraft(**fields, not_found=not_found, id=proposal.id, is_stale=bool(draft.stale))
 
 
 @contextmanager
@@ -198,7 +216,8 @@ def _questions_on(git: Git) -> list[Proposal]:
     ours = {str(git.root), str(git.main_worktree())}
     found = []
     for proposal in questions(Home.open()):
-        if ours & {proposal.memory.repository, *(known.root for known in proposal.memory.known)}:
+        is_ours = ours & {proposal.memory.repository, *(known.root for known in proposal.memory.known)}
+        if is_ours and not proposal.listing:  # a note that only lacks its line in an index needs no rewrite
             found.append(proposal)
     return found
 
@@ -222,7 +241,7 @@ def _tally(notes: list[StaleNote]) -> str:
 def _findings(git: Git, summary: str, notes: list[StaleNote], problems: Iterable[str]) -> dict[str, Any]:
     """Return the fields of a `Findings`, with what is proven false first."""
     findings = fitted(map(Finding.of, sorted(notes, key=lambda note: not note.is_false)))
-    more, problems = len(notes) - len(findings), first_problems(problems)
+    more, problems = len(notes) - len(findings), first_few(problems)
     if more:
         summary += f" {more:,} are not shown; `memtend check` lists them all."
     if problems:

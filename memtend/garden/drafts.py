@@ -6,12 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from memtend.checks.runner import check_memories
+from memtend.checks.wording import Wording
 from memtend.errors import UnwritableError, UsageError
 from memtend.garden.answers import objection
 from memtend.garden.ledger import Ledger
 from memtend.garden.models import Draft, Proposal, State
 from memtend.home import Home
-from memtend.models import Memory, Status
+from memtend.models import Finding, Memory, Status
 from memtend.secrets import MASK, masked, masked_values
 
 MAX_DRAFT_LENGTH = 8000
@@ -34,9 +35,7 @@ def save_draft(home: Home, proposal: Proposal, text: str, by: str) -> Draft:
         raise UsageError("the draft is the memory's present text; change what the findings say is wrong")
     if reason := objection(memory, text):
         raise UnwritableError(f"the draft could not be written in the memory's place: {reason}")
-    checked = check_memories([_as_written_now(memory, text)], proposal.check_settings, {})
-    stale = tuple(finding for finding in checked.findings if finding.status is Status.STALE)
-    draft = Draft(text, by, time.time(), stale, checked.problems)
+    draft = _checked(proposal, text, by)
     with home.write_lock(), Ledger.open(home.ledger) as ledger:
         latest = ledger.proposal(proposal.id)
         if latest.state is not State.OPEN:
@@ -48,6 +47,32 @@ def save_draft(home: Home, proposal: Proposal, text: str, by: str) -> Draft:
 def masked_like(text: str, memory: Memory) -> str:
     """Return a text that stands, or would stand, in the memory's place, with its secrets masked."""
     return masked(text, above=_above(memory))
+
+
+def is_not_found(finding: Finding) -> bool:
+    """Return whether a finding is of something that the repository never had, as an invented name would be."""
+    return finding.status is Status.UNVERIFIED and finding.commit is None
+
+
+def _checked(proposal: Proposal, text: str, by: str) -> Draft:
+    """New words get the benefit of the doubt, so a stale claim that the draft repeats is checked at its old age too."""
+    memory, settings = proposal.memory, proposal.check_settings
+    as_new = check_memories([_as_written_now(memory, text)], settings, {})
+    stale = {finding.claim: finding for finding in as_new.findings if finding.status is Status.STALE}
+    in_place = replace(memory, text=text)
+    repeated = {finding.claim for finding in proposal.findings if _asserts(in_place, finding.claim)} - stale.keys()
+    if repeated:
+        as_old = check_memories([in_place], settings, {})
+        stale |= {found.claim: found for found in as_old.findings if found.is_evident and found.claim in repeated}
+    new = [finding for finding in as_new.findings if finding.claim not in memory.text]
+    not_found = tuple(finding.claim for finding in new if is_not_found(finding))
+    return Draft(text, by, time.time(), tuple(stale.values()), not_found, as_new.problems)
+
+
+def _asserts(memory: Memory, claim: str) -> bool:
+    """Whether the memory makes the claim, and does not just say that it is no longer so."""
+    start = memory.text.find(claim)
+    return start >= 0 and not Wording(memory, start, start + len(claim)).may_be_gone
 
 
 def _require_readable(text: str, memory: Memory) -> None:

@@ -101,7 +101,8 @@ class Draft:
     by: str  # what the agent calls itself
     at: float
     stale: tuple[Finding, ...] = ()  # of the draft's own words
-    problems: tuple[str, ...] = ()  # why some of them could not be checked
+    not_found: tuple[str, ...] = ()  # what it brings in that the repository does not have
+    problems: tuple[str, ...] = ()  # why some of its words could not be checked
 
     @property
     def id(self) -> str:
@@ -112,7 +113,8 @@ class Draft:
     def warnings(self) -> list[str]:
         """What a person should know before they accept it."""
         stale = [f"The draft is itself stale: {finding.claim}: {finding.detail}" for finding in self.stale]
-        return stale + [f"The draft was not fully checked: {problem}" for problem in self.problems]
+        not_found = [f"The draft names {claim}, which was not found in the repository." for claim in self.not_found]
+        return stale + not_found + [f"The draft was not fully checked: {problem}" for problem in self.problems]
 
     def credit(self, accepted: str | None) -> str:
         """Return the phrase that says whose words a person accepted."""

@@ -169,6 +169,7 @@ _DRAFT = _object(
     by=_key("by", _TEXT),
     at=_key("at", _FLOAT),
     stale=_key("stale", _tuple(_FINDING), ()),
+    not_found=_key("not_found", _tuple(_TEXT), ()),
     problems=_key("problems", _tuple(_TEXT), ()),
 )
 _DECISION = _object(

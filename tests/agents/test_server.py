@@ -80,7 +80,8 @@ def test_over_stdio_from_a_subfolder_it_lists_what_was_not_kept_and_takes_a_draf
 
 def test_a_text_is_checked_against_the_repository_as_it_is_at_each_call(shop):
     text = "Queries are in `src/storage/db.py`."
-    assert call("check_text", text=text)["findings"] == []
+    checked = call("check_text", text=f"{text} Tests are in `src/invented.py`.")
+    assert (checked["findings"], checked["not_found"]) == ([], ["src/invented.py"])
 
     shop.move("src/storage/db.py", "src/sql.py", commit=False)
 
@@ -149,14 +150,14 @@ def test_no_secret_goes_out_and_none_is_lost(repo):
 
 
 def test_long_results_are_capped_and_calling_again_gives_the_next_questions(repo, monkeypatch):
-    monkeypatch.setattr(replies, "MAX_BYTES", 1800)
+    monkeypatch.setattr(replies, "MAX_BYTES", 1200)
     notes = "".join(f"- Part {number} is in `src/export.py`.\n" for number in range(10))
     repo.commit({"src/export.py": source("export"), "CLAUDE.md": notes}, days_ago=9)
     repo.move("src/export.py", "lib/export.py")
     ask(repo)
 
     checked = call("check_text", text=notes)
-    pages = [result.structured_content for result in session(*[("open_questions", {})] * 5)]
+    pages = [result.structured_content for result in session(*[("open_questions", {})] * 10)]
 
     assert 0 < checked["more"] == 10 - len(checked["findings"])
     assert 0 < pages[0]["more"] == 10 - len(pages[0]["questions"])

@@ -103,6 +103,17 @@ def test_a_stale_draft_is_marked_and_asked_about_again_once_written(shop, asked,
     assert [each.memory.text for each in ask(shop)] == [made.text]
 
 
+def test_a_repeated_symbol_or_an_invented_path_is_pointed_out(repo):
+    repo.commit({"src/io.py": "def flush():\n    pass\n", "CLAUDE.md": "Exports call `flush()`.\n"}, days_ago=9)
+    repo.commit({"src/io.py": "SIZE = 1\n"})
+    ask(repo)
+
+    made = draft("Exports always call `flush()` in `src/invented.py`.")
+
+    assert ([finding.kind for finding in made.stale], made.not_found) == (["symbol"], ("src/invented.py",))
+    assert draft("`flush()` was removed.").warnings == []
+
+
 def test_what_could_not_be_stored_is_refused(repo):
     repo.commit({"src/export.py": source("export"), "CLAUDE.md": f"{OLD}\n\nBe brief.\n"}, days_ago=9)
     repo.commit({"src/export.py": None})

@@ -51,8 +51,9 @@ JUDGEMENT = Judgement("needs_update", "high", "It moved.", "gemma", "See b.py", 
 JUDGEMENT_JSON = """{"verdict": "needs_update", "confidence": "high", "reason": "It moved.", "model": "gemma",
     "replacement": "See b.py", "evidence": "diff"}"""
 
-DRAFT = Draft("See d.py", "codex", 7.25, (), ("shallow",))
-DRAFT_JSON = """{"text": "See d.py", "by": "codex", "at": 7.25, "stale": [], "problems": ["shallow"]}"""
+DRAFT = Draft("See d.py", "codex", 7.25, (), ("d.py",), ("shallow",))
+DRAFT_JSON = """{"text": "See d.py", "by": "codex", "at": 7.25, "stale": [], "not_found": ["d.py"],
+    "problems": ["shallow"]}"""
 
 PROPOSAL = Proposal(
     *("7f3a9c", MEMORY, (FINDING,), "See c.py", JUDGEMENT, "log", 4.5, Anchor(5.5, "c3"), Anchor(6.5, "c4")),
