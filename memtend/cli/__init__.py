@@ -20,6 +20,7 @@ _COMMANDS = {
     "apply": "writes:apply",
     "history": "writes:history",
     "undo": "writes:undo_command",
+    "schedule": "schedule:schedule",
     "serve": "serve:serve",
     "audit": "audit:audit",
     "calibrate": "calibrate:calibrate",
@@ -53,7 +54,8 @@ def main() -> None:
     memtend agent     have your coding agent told of it
     memtend garden    turn the findings into questions
     memtend review    answer them; nothing is written until you do
-    memtend serve     do so every night, with a review page and the Prefect UI
+    memtend schedule  garden every night
+    memtend serve     do so from a server, with a review page and the Prefect UI
     memtend audit     what does a model retain, and what does it invent?
     memtend doctor    is everything set up?
 

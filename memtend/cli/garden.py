@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @garden_options
 @all_projects_option
 @click.option("--dry-run", is_flag=True, help="Show what would be asked; apply and record nothing.")
+@click.option("--unattended", is_flag=True, help="Report a missing PATH as a problem, and garden the rest.")
 @output_format()
 def garden(dry_run: bool, output: str, **given: Any) -> None:
     """Apply your decisions, check again, and open questions.
@@ -43,7 +44,12 @@ def garden(dry_run: bool, output: str, **given: Any) -> None:
 
 
 def garden_parameters(
-    paths: tuple[str, ...], repo: str | None, stores: tuple[str, ...], all_projects: bool = False, **flags: Any
+    paths: tuple[str, ...],
+    repo: str | None,
+    stores: tuple[str, ...],
+    all_projects: bool = False,
+    unattended: bool = False,
+    **flags: Any,
 ) -> dict[str, Any]:
     """Return the flow's parameters, with absolute paths since it starts in another folder.
 
@@ -52,7 +58,9 @@ def garden_parameters(
     from memtend.flows.environment import absolute
     from memtend.garden.run import GardenRun
 
-    run = GardenRun.prepare(paths, repo, stores, flags, time.time(), all_projects=all_projects)
+    run = GardenRun.prepare(
+        paths, repo, stores, flags, time.time(), all_projects=all_projects, is_unattended=unattended
+    )
     if not paths and repo:
         paths = (repo,)
     elif not (paths or stores or all_projects or run.settings.stores):

@@ -1,10 +1,7 @@
 """The manual's unit, as systemd reads it."""
 
-import os
 import re
 import shlex
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -12,6 +9,7 @@ import pytest
 
 from memtend.cli import main
 from tests.support.cli import unparsed
+from tests.support.systemd import complaints_about
 
 pytestmark = pytest.mark.slow
 
@@ -26,17 +24,13 @@ def unit():
 
 
 def complaints(unit, runtime):
-    """What systemd says of our unit, installed for a scratch user. It exits 0 for a line that it ignores."""
-    analyze = shutil.which("systemd-analyze") or pytest.skip("no systemd-analyze: run `.ci/install-tools DIR`")
+    """What systemd says of the unit, once it and the program are where the manual has them."""
     program, file = Path.home() / ".local/bin/memtend", Path.home() / ".config/systemd/user/memtend.service"
-    for folder in (program.parent, file.parent, runtime):
+    for folder in (program.parent, file.parent):
         folder.mkdir(parents=True)
     program.symlink_to(Path(sys.executable).with_name("memtend"))
     file.write_text(unit)
-    variables = {"HOME": str(Path.home()), "XDG_RUNTIME_DIR": str(runtime), "PATH": os.defpath}
-    result = subprocess.run([analyze, "--user", "verify", file], env=variables, capture_output=True, text=True)
-    said = result.stderr.splitlines()
-    return said if result.returncode else [line for line in said if "memtend" in line]
+    return complaints_about(file, runtime=runtime)
 
 
 def test_systemd_has_no_complaint(unit, tmp_path):
