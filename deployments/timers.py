@@ -226,7 +226,7 @@ class LaunchdTimer(Timer):
             "RunAtLoad": True,  # launchd makes up a night that the Mac slept through, but not one when it was off
             "StandardOutPath": str(job.home / self._LOG),
             "StandardErrorPath": str(job.home / self._LOG),
-            "Umask": 0o077,  # the log quotes memories
+            "Umask": 0o077,
             "Nice": 10,
         }
         text = plistlib.dumps(keys, sort_keys=False).decode()

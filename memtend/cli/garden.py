@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @garden_options
 @all_projects_option
 @click.option("--dry-run", is_flag=True, help="Show what would be asked; apply and record nothing.")
-@click.option("--unattended", is_flag=True, help="Report a missing PATH as a problem, and garden the rest.")
+@click.option("--unattended", is_flag=True, help="For a scheduler: go on past a missing PATH, and print no memory.")
 @output_format()
 def garden(dry_run: bool, output: str, **given: Any) -> None:
     """Apply your decisions, check again, and open questions.
@@ -37,6 +37,8 @@ def garden(dry_run: bool, output: str, **given: Any) -> None:
     report = run_garden(**parameters, dry_run=dry_run)
     if output == "json":
         echo_json(report.to_json())
+    elif given["unattended"]:  # this goes to a system log, and a memory may hold a secret
+        echo(report.summary)
     else:
         _show(report)
     report_problems(report.problems, report.notices)

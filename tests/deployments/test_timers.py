@@ -12,7 +12,6 @@ from pathlib import Path
 import pytest
 
 from memtend.cli import main
-from memtend.cli.garden import garden_parameters
 from memtend.deployments import timers
 from tests.support.cli import unparsed
 from tests.support.repository import Repository
@@ -158,9 +157,3 @@ def test_launchd_gets_a_job_that_reads_the_secrets_itself(odd, memtend, programs
     assert [verb for verb in verbs if verb.startswith("boot")] == ["bootstrap", "bootout", "bootstrap"]
     memtend("schedule", "uninstall")
     assert (file.exists(), (programs / "launchctl.on").exists()) == (False, False)
-
-
-def test_an_unattended_garden_leaves_a_path_that_has_gone_for_the_flow_to_report(odd):
-    parameters = garden_parameters((".", "gone"), None, (), unattended=True)
-
-    assert parameters["paths"] == [str(odd.root), str(odd.root / "gone")]

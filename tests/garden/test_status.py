@@ -67,3 +67,10 @@ def test_a_run_that_never_finished_is_told_apart_from_one_that_is_running():
     with record_status(home, "blog", is_dry=False):
         pass
     assert [status.subject for status in last_gardens(home)] == ["blog", "shop"]
+
+
+def test_an_unattended_garden_goes_on_past_a_missing_path_and_logs_no_memory(shop, memtend):
+    result = memtend("garden", "--unattended", ".", "gone", expect=3)
+
+    assert "gone: it does not exist" in result.stderr
+    assert ("2 proposed" in result.stdout, "Queries are" in result.output) == (True, False)
