@@ -111,7 +111,11 @@ class SettingsFile:
 
     def _read(self) -> TextFile | None:
         try:
+            if self._root is None and self._target.is_file():  # the user's .claude.json can outgrow the usual limit
+                return TextFile.from_bytes(self._target.read_bytes(), str(self.path))
             return TextFile.read(self._target) if os.path.lexists(self._target) else None
+        except OSError as error:
+            raise UsageError(f"cannot read {self.path}: {error.strerror}") from error
         except FileError as error:
             raise UsageError(str(error)) from error
 

@@ -58,8 +58,8 @@ CLAUDE = Setup(
         "PostToolUseFailure": "Bash|PowerShell",  # a command can move a file and then fail
     },
     handler={"type": "command", "timeout": HOOK_SECONDS},
-    project_steps="Start Claude Code here. If it asks, trust the folder and approve the memtend server.",
-    user_steps="Start a new session of Claude Code.",
+    project_steps="Start it at the repository's root. If it asks, trust the folder and approve the memtend server.",
+    user_steps="Start a new session.",
 )
 
 CODEX = Setup(
@@ -69,8 +69,8 @@ CODEX = Setup(
     servers=Place(".codex/config.toml", _in_home(agents.CODEX, "config.toml"), TomlDocument),
     events={"SessionStart": None, "UserPromptSubmit": None, "PostToolUse": "Bash|apply_patch"},
     handler={"type": "command", "timeout": HOOK_SECONDS},
-    project_steps="Start Codex here, trust the project, and approve the hooks in /hooks. It skips them until you do.",
-    user_steps="Start Codex, and approve the hooks in /hooks. It skips them until you do.",
+    project_steps="Start it here, trust the project, and approve the hooks in /hooks. It skips them until you do.",
+    user_steps="Start it, and approve the hooks in /hooks. It skips them until you do.",
     servers_key="mcp_servers",
     server={
         "startup_timeout_sec": 30,
@@ -94,8 +94,8 @@ GEMINI = Setup(
         "AfterTool": "^(read_file|read_many_files|write_file|replace|save_memory|run_shell_command)$",
     },
     handler={"name": "memtend", "type": "command", "timeout": HOOK_SECONDS * 1000},
-    project_steps="Start Gemini CLI at the repository's root. If it asks, trust the folder.",
-    user_steps="Start a new session of Gemini CLI. If it asks, trust the folder.",
+    project_steps="Start it at the repository's root. If it asks, trust the folder.",
+    user_steps="Start a new session. If it asks, trust the folder.",
 )
 
 CURSOR = Setup(

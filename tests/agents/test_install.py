@@ -12,6 +12,7 @@ import pytest
 from memtend.agents.install import Installation
 from memtend.agents.setups import CLAUDE, SETUPS
 from memtend.errors import ConflictError
+from memtend.files import MAX_FILE_BYTES
 from tests.support.saving import saved
 
 pytestmark = pytest.mark.usefixtures("on_path")
@@ -199,6 +200,13 @@ def test_a_variable_moves_the_users_settings(name, variable, files, memtend, tmp
     assert (tmp_path / "moved" / files[1]).stat().st_mode & 0o077 == 0
     memtend("agent", "uninstall", name, "--user")
     assert list((tmp_path / "moved").iterdir()) == []
+
+
+def test_claudes_own_file_may_be_larger_than_other_settings(memtend, tmp_path):
+    file = tmp_path / "user/.claude.json"
+    file.write_text(json.dumps({"history": "a" * MAX_FILE_BYTES, "projects": {}}, indent=2))
+    assert len(memtend("agent", "install", "claude", "--user").stdout) < 5000
+    assert "memtend" in json.loads(file.read_text())["mcpServers"]
 
 
 def test_outside_a_repository_it_asks_for_user(memtend):

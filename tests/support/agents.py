@@ -74,6 +74,7 @@ class ClaudeCode(RealAgent):
             "ANTHROPIC_BASE_URL": address,
             "ANTHROPIC_AUTH_TOKEN": "stand-in",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "60000",
             "DISABLE_AUTOUPDATER": "1",
             "DISABLE_TELEMETRY": "1",
         }
@@ -118,6 +119,7 @@ class Codex(RealAgent):
                 "daemon_auto_start": False,
                 "daemon_updates": False,
             },
+            "mcp_optional_startup_grace_ms": 60_000,  # or on a busy machine the turn may end before a server is up
             "web_search": "disabled",
             "projects": {str(self.root): {"trust_level": "trusted"}},
         }
