@@ -21,6 +21,7 @@ from memtend.models import Finding, Form
 _FOLDER = re.compile(r"~?(?:/[\w@+-][\w.@+-]*|/\.[\w-]+)+/?")
 _PLACEHOLDER = re.compile(r"path/to|\b(?:foo|bar|xxx+|name|your\w*|my[-_]?(?:repo|project|app))\b|[-_]$", re.IGNORECASE)
 _NEXT_DOOR = re.compile(r"(?:other|another|separate) repo\w*|sibling|upstream|downstream")
+_REACH = 200  # characters
 _NEAR = 8  # words
 
 
@@ -35,8 +36,8 @@ class CheckoutChecker:
             is_argument = span.text_kind is TextKind.CODE and span.text != word.text
             if is_argument or not _FOLDER.fullmatch(word.text) or has_file_name(word.text):
                 continue
-            words_before = mentions.prose[: word.start].lower().split()[-_NEAR:]
-            words_after = mentions.prose[word.end :].lower().split()[:3]
+            words_before = mentions.prose[max(0, word.start - _REACH) : word.start].lower().split()[-_NEAR:]
+            words_after = mentions.prose[word.end : word.end + _REACH].lower().split()[:3]
             if cues_of().has("checkout", " ".join(words_before + words_after)) and not _PLACEHOLDER.search(word.text):
                 yield Claim(self.kind, memory, word.start, word.text)
 

@@ -46,10 +46,11 @@ class DeadlineChecker:
         if not _YEAR.search(memory.text):
             return
         dates = [written for written in written_dates(memory.text) if written.days and _YEAR.search(written.text)]
-        for written in dates:
-            is_overtaken = any(other.start > written.start and other.days[-1] > written.days[-1] for other in dates)
-            if not is_overtaken and _is_limit(written, mentions.prose):
+        latest = date.min  # a date that a later one follows may have been put off
+        for written in reversed(dates):
+            if written.days[-1] >= latest and _is_limit(written, mentions.prose):
                 yield DeadlineClaim(self.kind, memory, written.start, written.text, written.days[-1])
+            latest = max(latest, written.days[-1])
 
     def check(self, claims: Sequence[DeadlineClaim], context: Context) -> Iterator[Finding]:
         context.anchors.prefetch(claim.memory for claim in claims)

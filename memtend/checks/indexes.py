@@ -38,7 +38,9 @@ MAX_BYTES = 25_000
 
 _SUBAGENTS_FOLDER = re.compile(r"/agent-memory(?:-local)?/[^/]+$")
 _NOTE_IN_FOLDER = re.compile(r"(?:\./)?(?:\w[^/:]*/)?[^/:*<>{}$~]+\.md")
-_NOT_LOADED = re.compile(r"\A\s*---[ \t]*\n.*?^---[ \t]*\n|^ {0,3}<!--(?:(?!-->).)*-->[ \t]*(?:\n|\Z)", re.S | re.M)
+_FRONTMATTER = r"\A\s*---[ \t]*\n.*?^---[ \t]*\n"
+_COMMENT_BLOCK = r"^ {0,3}<!--(?:(?!-->|<!--).)*-->[ \t]*(?:\n|\Z)"
+_NOT_LOADED = re.compile(f"{_FRONTMATTER}|{_COMMENT_BLOCK}", re.DOTALL | re.MULTILINE)
 _FAMILY = re.compile(r"(?<![\w-])[\w-]{3,}+(?:\*|<[\w -]+>|\{[\w ,-]+\})[\w*-]*\.md")  # such as review_*.md
 _LONGEST_ENTRY = 150  # characters, as Claude Code asks of its own
 

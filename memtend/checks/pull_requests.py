@@ -28,7 +28,7 @@ _REFERENCE = re.compile(
 )
 _MERGE = re.compile(r"(?:Merge pull request (?:'.*' \()?#|Merged in \S+ \(pull request #|Merged PR )(\d+)\b")
 _SQUASH = re.compile(r"\(#(\d+)\)$")
-_OTHER_REPOSITORY = re.compile(r"[\w.-]+/([\w.-]+)(?:#|/pull/|/issues/|`? (?:PR|pull request)\b)")
+_OTHER_REPOSITORY = re.compile(r"(?<![\w.-])[\w.-]+/([\w.-]+)(?:#|/pull/|/issues/|`? (?:PR|pull request)\b)")
 _LIST_TITLE = r"^\W*{} (?:prs|pull requests?|pr)\b[^a-z]*$"
 # Templates for `Cues.pattern`. After the number, "open" must end its phrase, unlike in "PR #7 open redirect fix".
 _JUST_BEFORE = r"(?:\b(?:an|the|in|by|see|on|one|has|have|still)|^|[^\w\s])[\s*]*{}[\s:*\[]+$"

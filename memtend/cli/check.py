@@ -35,7 +35,7 @@ _EXCLUDES = {
 @click.option("--since", metavar="REF", help="Show only what was not stale at the merge base with REF.")
 @click.option("--diff", is_flag=True, help="Print the repairs that git proves, as a patch.")
 @click.option("--fix", is_flag=True, help="Make those repairs. `memtend undo` reverses one.")
-@click.option("--all", "everything", is_flag=True, help="Show doubtful and unverified claims too.")
+@click.option("--all", "everything", is_flag=True, help="Show every doubtful and unverified claim too.")
 @click.option("--baseline", metavar="FILE", help="Hide the findings that are recorded in this file.")
 @click.option("--no-baseline", is_flag=True, help="Show what the baseline hides.")
 @click.option("--write-baseline", is_flag=True, help="Record today's stale claims, so that only new ones fail.")
@@ -206,7 +206,7 @@ def _show(check: _Check, report: "CheckReport") -> "CheckReport":
         if report.findings:
             echo()
         echo(styled(report.summary(), bold=True))
-        if report.exit_code == 1 and "-" not in check.paths:
+        if any(finding.is_evident for _, finding in report.findings) and "-" not in check.paths:
             echo(_hint(report, may_fix=not check.fix))
     elif check.output == "json":
         echo_json(report.to_json())
@@ -228,7 +228,8 @@ def _hint(report: "CheckReport", *, may_fix: bool) -> str:
     if not (may_fix and report.repairable):
         return f"To mend them: {ask}."
     repairs = f"To mend them: add `--fix`, which makes {count(report.repairable, 'repair')}"
-    return f"{repairs}." if report.repairable == len(report.stale) else f"{repairs}. For the rest: {ask}."
+    evident = sum(finding.is_evident for _, finding in report.findings)
+    return f"{repairs}." if report.repairable == evident else f"{repairs}. For the rest: {ask}."
 
 
 def _print_failure(output: str, error: MemtendError) -> None:

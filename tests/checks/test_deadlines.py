@@ -83,3 +83,13 @@ def test_a_warning_is_shown_in_every_format_and_fails_nothing(repo, memtend):
     assert f"CLAUDE.md:1: doubtful deadline {day(-10)}: this deadline has passed" in memtend("check").stdout
     assert memtend("check", "--format", "github").stdout.startswith("::warning file=CLAUDE.md,line=1,")
     assert '"level": "warning"' in memtend("check", "--format", "sarif").stdout
+
+
+def test_the_garden_asks_about_a_warning_without_its_model_and_a_keep_holds(repo, memtend, model):
+    repo.commit({"CLAUDE.md": f"There is a merge freeze until {day(-10)}.\n"}, days_ago=30)
+
+    report = memtend.garden(*model.flags)
+    assert (report["proposed"], report["judged"], report["proposals"][0]["age_days"]) == (1, 0, 30)
+
+    memtend.answer("--keep")
+    assert memtend.garden()["open"] == 0
