@@ -92,7 +92,7 @@ def garden(
         prepared = GardenRun.prepare(
             paths, repo, stores, flags, time.time(), all_projects=all_projects, is_unattended=True
         )
-        if prepared.endpoint and prepared.settings.scheduler:
+        if prepared.judge and prepared.settings.scheduler:
             require_dask()
         with prepared.started(dry=dry_run) as run:
             report = run_steps(run)

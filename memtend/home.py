@@ -60,6 +60,10 @@ class Home:
     def audits(self) -> Path:
         return self.path / "audits"
 
+    @property
+    def calibrations(self) -> Path:
+        return self.path / "calibrated.json"
+
     def audit_lock(self, run_id: str) -> AbstractContextManager[None]:
         """Lock one audit against a second process that would resume it."""
         return self._lock(f"audits/{run_id}/audit", 0, f"audit {run_id} is already running")

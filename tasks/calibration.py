@@ -7,8 +7,8 @@ from memtend.audit.calibrate.cases import KnownCase, MinedCases, mine_cases
 from memtend.audit.calibrate.plan import CalibrationPlan
 from memtend.audit.calibrate.results import Calibration
 from memtend.audit.calibrate.trials import CalibrationTrial, ModelAnswer, ModelCall, review_known_case, timed_call
-from memtend.clients.llm import Endpoint
 from memtend.clients.webhook import notify_of_audit
+from memtend.garden.judge import Judge, ModelJudge, Query
 from memtend.settings import Settings
 from memtend.tasks.artifacts import publish_report, publish_table
 from memtend.tasks.dask import Cluster
@@ -24,15 +24,15 @@ def build_cases(plan: CalibrationPlan) -> MinedCases:
 
 
 @task(name="review-case", task_run_name="{title}", **FRESH, **RETRIED)
-def review_case(title: str, known: KnownCase, endpoint: Endpoint, cluster: Cluster | None = None) -> ModelAnswer:
+def review_case(title: str, known: KnownCase, judge: Judge, cluster: Cluster | None = None) -> ModelAnswer:
     """Put one case to a model. It is never cached: the model may have changed, and its time is being measured."""
-    return review_known_case(known.case, endpoint, cluster.remote(call_on_worker) if cluster else timed_call)
+    return review_known_case(known.case, judge, cluster.remote(call_on_worker) if cluster else timed_call)
 
 
-@task(name="ask-model", task_run_name="ask {endpoint.model} on a worker", **FRESH)
-def call_on_worker(endpoint: Endpoint, question: str) -> ModelCall:
+@task(name="ask-model", task_run_name="ask {judge.name} on a worker", **FRESH)
+def call_on_worker(judge: Judge, query: Query) -> ModelCall:
     """Make and time one case's model call on a Dask worker."""
-    return timed_call(endpoint, question)
+    return timed_call(judge, query)
 
 
 def review_cases(plan: CalibrationPlan, mined: MinedCases, scheduler: str | None) -> list[CalibrationTrial]:
@@ -43,9 +43,10 @@ def review_cases(plan: CalibrationPlan, mined: MinedCases, scheduler: str | None
     trials = []
     numbered = list(enumerate(mined.cases, 1))
     for subject, endpoint in plan.judges.items():
+        judge = ModelJudge(endpoint)
         # Quoted, so that the only edge in the graph is the one from the task that built the cases.
         calls = [
-            {"title": f"review case {number} with {subject}", "known": quote(known), "endpoint": quote(endpoint)}
+            {"title": f"review case {number} with {subject}", "known": quote(known), "judge": quote(judge)}
             for number, known in numbered
         ]
         states = run_reviews(review_case, calls, mined, scheduler, "Reviewing cases")

@@ -9,11 +9,12 @@ from prefect.client.schemas import State
 from prefect.task_runners import ThreadPoolTaskRunner
 from prefect.utilities.annotations import quote
 
-from memtend.clients.llm import Endpoint, Reply
+from memtend.clients.llm import Reply
 from memtend.errors import ModelRefusedError, ModelUnreachableError
 from memtend.garden import proposals
+from memtend.garden.judge import Judge, Query, ask_here
 from memtend.garden.models import Case, Judgement
-from memtend.garden.review import ask_model, review
+from memtend.garden.review import review
 from memtend.garden.run import GardenRun
 from memtend.garden.triage import Triage
 from memtend.tasks.dask import Cluster, cluster_at
@@ -24,25 +25,25 @@ from memtend.tasks.steps import place_in_order
 Result = TypeVar("Result")
 
 
-@task(name="review-memory", task_run_name="review {case.memory.place} with {endpoint.model}", **CACHED, **RETRIED)
-def review_memory(case: Case, endpoint: Endpoint, key: str, cluster: Cluster | None = None) -> Judgement:
+@task(name="review-memory", task_run_name="review {case.memory.place} with {judge.name}", **CACHED, **RETRIED)
+def review_memory(case: Case, judge: Judge, key: str, cluster: Cluster | None = None) -> Judgement:
     """Have the model review one memory. Only the prompt goes to the cluster: the cache and the repository are here."""
-    return review(case, endpoint, cluster.remote(ask_on_worker) if cluster else ask_model)
+    return review(case, judge, cluster.remote(ask_on_worker) if cluster else ask_here)
 
 
-@task(name="ask-model", task_run_name="ask {endpoint.model} on a worker", **FRESH)
-def ask_on_worker(endpoint: Endpoint, question: str) -> Reply:
+@task(name="ask-model", task_run_name="ask {judge.name} on a worker", **FRESH)
+def ask_on_worker(judge: Judge, query: Query) -> Reply:
     """Make one review's model call on a Dask worker."""
-    return ask_model(endpoint, question)
+    return judge.ask(query)
 
 
 def review_memories(run: GardenRun, triage: Triage) -> proposals.Reviews:
     """Review the memories that triage left for the model. Return each one's judgement or error, by its id."""
-    cases, endpoint = triage.for_model, run.endpoint
-    if endpoint is None:
+    cases, judge = triage.for_model, run.judge
+    if judge is None:
         return {}
     # Quoted, so that the only edge in the graph is the one from triage.
-    calls = [{"case": quote(case), "endpoint": quote(endpoint), "key": case.key(endpoint)} for case in cases]
+    calls = [{"case": quote(case), "judge": quote(judge), "key": case.key(judge)} for case in cases]
     states = run_reviews(review_memory, calls, triage, run.settings.scheduler, "Reviewing memories")
     return {case.memory.id: outcome_of(state) for case, state in zip(cases, states, strict=True)}
 

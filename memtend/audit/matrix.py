@@ -1,7 +1,5 @@
 """The matrix as the user writes it. A key in a command or an address is used, and never saved."""
 
-import os
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from itertools import product
@@ -12,28 +10,10 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from memtend.audit.conversation import DEFAULT_GAPS
 from memtend.audit.items import MAX_ITEMS
 from memtend.audit.probes import DEFAULT_PROBES, PROBES
+from memtend.clients.keys import without_keys
 from memtend.clients.llm import Endpoint
-from memtend.secrets import MASK, masked
 
 NO_STORE = "none"
-
-# In prose such a name proves little, but in a command or a query its value is a key, however plain it looks.
-_KEY_NAME = (
-    r"(?:(?i:[\w-]{0,40}(?:(?:api|access|secret|auth|subscription)[-_]?key|token|secret|passw(?:or)?d)|key|auth)"
-    r"|\w{1,40}_KEY)"
-)
-_NAMED_KEY = re.compile(
-    rf"""(?P<name>(?<![\w-])(?:
-        --{_KEY_NAME}(?:=|[ \t]+(?!-))
-      | (?:{_KEY_NAME}|(?<=[?&])code)=
-      | (?:{_KEY_NAME}|(?i:(?:proxy-)?authorization|cookie))["']?:[ ]?(?:(?i:bearer|basic|token)[ ])?+
-    ))
-    (?P<quote>["'])?+
-    (?![$`/~]|\./|{re.escape(MASK)})  # a variable or a file says only where the key is
-    (?(quote)(?:(?!(?P=quote)).)+|[^\s"'&;|]+)""",
-    re.VERBOSE,
-)
-_MIN_KEY_LENGTH = 8  # anything shorter, such as `none`, is as likely to be a word
 
 
 # The validators come first, because the fields' annotations use them.
@@ -175,39 +155,3 @@ def stack_name(model: NamedModel, store: str) -> str:
     """Return the subject's name for a model with a store, such as `qwen3 + mem0`."""
     name = model.name or model.model
     return name if store == NO_STORE else f"{name} + {store}"
-
-
-def without_keys(command: str) -> str:
-    """Return a command or an address with every key in it masked."""
-    # The user's shell has replaced "$SERVICE_KEY" by now, perhaps where nothing says that it is a key.
-    exported = [value for name, value in os.environ.items() if re.fullmatch(_KEY_NAME, name) and value[:1] != "/"]
-    named = _NAMED_KEY.sub(lambda match: match["name"] + (match["quote"] or "") + MASK, command)
-    return masked(hide_in_reply(named, exported))
-
-
-def keys_in(command: str) -> list[str]:
-    """Return the keys in a command or an address."""
-    return masked_parts(without_keys(command), command) or []
-
-
-def masked_parts(saved: str, command: str) -> list[str] | None:
-    """Return what the command has in place of each mask in `saved`, or None if it differs anywhere else."""
-    pattern = "(.+?)".join(map(re.escape, saved.split(MASK)))
-    match = re.fullmatch(pattern, command, re.DOTALL)
-    return list(match.groups()) if match else None
-
-
-def hide_in_reply(text: str, keys: Iterable[str]) -> str:
-    """Mask the keys in a reply. Short ones stay, since masking an ordinary word would change its score."""
-    for key in sorted(keys, key=len, reverse=True):
-        if len(key) >= _MIN_KEY_LENGTH:
-            text = text.replace(key, MASK)
-    return text
-
-
-def hide_in_error(text: str, keys: list[str]) -> str:
-    """Mask the keys in an error's message, and short ones too where they stand as whole words."""
-    text = hide_in_reply(text, keys)
-    for key in keys:
-        text = re.sub(rf"(?<![\w\[]){re.escape(key)}(?!\w)", MASK, text)
-    return text

@@ -14,12 +14,13 @@ from pydantic import BaseModel, Field
 from memtend.audit.conversation import Templates
 from memtend.audit.folder import RUN_FILES
 from memtend.audit.items import find_items, generate_items, read_items
-from memtend.audit.matrix import NO_STORE, Matrix, MatrixEndpoint, masked_parts, stack_name, without_keys
+from memtend.audit.matrix import NO_STORE, Matrix, MatrixEndpoint, stack_name
 from memtend.audit.models import Cell
 from memtend.audit.probes import PROBES
 from memtend.audit.prompts import load_templates
 from memtend.audit.scratch import Scratches
 from memtend.audit.subjects import Harness, ModelSubject, Subject
+from memtend.clients.keys import masked_parts, without_keys
 from memtend.clients.llm import Endpoint
 from memtend.errors import UsageError
 from memtend.home import Home

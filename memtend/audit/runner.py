@@ -13,7 +13,8 @@ from memtend.audit.plan import Plan
 from memtend.audit.probes import PROBES
 from memtend.audit.runs import folders_of
 from memtend.audit.scratch import Scratches
-from memtend.audit.subjects import CommandError, ModelSubject, PlantedFacts, ResetError, Subject
+from memtend.audit.subjects import ModelSubject, PlantedFacts, ResetError, Subject
+from memtend.clients.command import CommandError
 from memtend.errors import MemtendError, ModelDownError, ModelRefusedError, ModelUnreachableError
 
 GIVE_UP_AFTER = 8  # cells in a row that stayed down through all their retries

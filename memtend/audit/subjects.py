@@ -2,41 +2,29 @@
 
 import os
 import secrets
-import shlex
 import shutil
-import subprocess
-import tempfile
-import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from threading import Event
-from typing import IO, Protocol
+from typing import Protocol
 
 from memtend.audit.conversation import Ask
-from memtend.audit.matrix import MatrixCommand, hide_in_error, hide_in_reply, keys_in, without_keys
+from memtend.audit.matrix import MatrixCommand
 from memtend.audit.models import Cell, Turn
 from memtend.clients import llm
+from memtend.clients.command import CommandError, Launch, users_variables, words_of
+from memtend.clients.keys import hide_in_error, keys_in, without_keys
 from memtend.clients.llm import strip_reasoning
 from memtend.errors import MemtendError, UsageError
 from memtend.files import TextFile, write_atomically
-from memtend.processes import end_tree
-from memtend.secrets import masked
 
 FILE = "planted.txt"
 
 _MIN_REPLY_TOKENS = 1024
 _TOKENS_PER_ITEM = 40
-_POLL_SECONDS = 0.02
-_MAX_LOG_BYTES = 64 * 1024 * 1024
-_QUOTED_BYTES = 300
-_READ_BYTES = 64 * 1024  # far more than is quoted, since half a key would not be recognised
-
-
-class CommandError(MemtendError):
-    """A user's command failed. It is not retried, since the subject may have taken in the prompt."""
 
 
 class ResetError(CommandError):
@@ -131,9 +119,7 @@ class Harness:
 
     @contextmanager
     def trial(self, cell: Cell, stopping: Event) -> Iterator[Ask]:
-        # Our own settings for Prefect are not the harness's business.
-        variables = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
-        variables["MEMTEND_TRIAL"] = secrets.token_hex(8)
+        variables = users_variables() | {"MEMTEND_TRIAL": secrets.token_hex(8)}
         keys = []
         for command in self.entry.lines.values():
             keys += keys_in(command)
@@ -145,12 +131,12 @@ class Harness:
         finally:
             self._reset(launch)
 
-    def _converse(self, launch: "Launch", stopping: Event, step: str, prompt: str) -> Turn:
+    def _converse(self, launch: Launch, stopping: Event, step: str, prompt: str) -> Turn:
         launch = launch.with_variables(MEMTEND_STEP=step)
         reply = launch.run("the command", self._words(self.entry.command), prompt, stopping)
         return Turn(step, prompt, strip_reasoning(reply))
 
-    def _reset(self, launch: "Launch") -> None:
+    def _reset(self, launch: Launch) -> None:
         try:
             if self.entry.reset:  # even after Ctrl-C
                 launch.run("the reset command", self._words(self.entry.reset), "", Event())
@@ -158,72 +144,7 @@ class Harness:
             raise ResetError(str(error)) from error
 
     def _words(self, command: str) -> list[str] | str:
-        return command if self.entry.shell else shlex.split(command, posix=os.name != "nt")
-
-
-@dataclass(frozen=True)
-class Launch:
-    """How to run the user's commands: where, with which variables, and within what bounds of time and output."""
-
-    folder: str
-    variables: Mapping[str, str] = field(repr=False)
-    timeout_seconds: float
-    max_output_bytes: int
-    keys: list[str] = field(default_factory=list, repr=False)  # hidden in whatever the command prints
-
-    def with_variables(self, **more: str) -> "Launch":
-        return replace(self, variables={**self.variables, **more})
-
-    def run(self, what: str, command: list[str] | str, stdin: str, stopping: Event) -> str:
-        """Run a command and return its standard output. `what` names it in errors, and a string goes to a shell."""
-        # Files stand in for pipes, which a child left running on purpose would hold open.
-        with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as log:
-            source.write(stdin.encode(errors="replace"))
-            source.seek(0)
-            try:
-                process = subprocess.Popen(
-                    command,
-                    shell=isinstance(command, str),
-                    stdin=source,
-                    stdout=output,
-                    stderr=log,
-                    cwd=self.folder,
-                    env=self.variables,
-                    start_new_session=True,
-                )
-            except (OSError, ValueError) as error:
-                raise CommandError(f"{what} could not be started: {hide_in_error(str(error), self.keys)}") from None
-            try:
-                overrun = self._wait(process, output, log, stopping)
-            except BaseException:
-                end_tree(process)
-                raise
-            if overrun:
-                end_tree(process)
-                raise CommandError(f"{what} {overrun}")
-            if process.returncode:
-                raise CommandError(f"{what} exited with status {process.returncode}{_log_excerpt(log, self.keys)}")
-            output.seek(0)
-            return hide_in_reply(output.read(self.max_output_bytes).decode(errors="replace"), self.keys)
-
-    def _wait(
-        self, process: "subprocess.Popen[bytes]", output: IO[bytes], log: IO[bytes], stopping: Event
-    ) -> str | None:
-        """Wait for the process. Return None once it exits, or else the reason why it must be ended."""
-        deadline = time.monotonic() + self.timeout_seconds
-        while True:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(_POLL_SECONDS)
-            if _size(output) > self.max_output_bytes:
-                return f"printed more than {self.max_output_bytes:,} bytes"
-            if _size(log) > _MAX_LOG_BYTES:
-                return f"printed more than {_MAX_LOG_BYTES:,} bytes on standard error"
-            if process.returncode is not None:
-                return None
-            if stopping.is_set():
-                return "was interrupted"
-            if time.monotonic() > deadline:
-                return f"timed out after {self.timeout_seconds:g} s"
+        return command if self.entry.shell else words_of(command)
 
 
 class PlantedFacts:
@@ -263,13 +184,3 @@ def _is_same_model(asked: str, answered: str) -> bool:
 
 def _base_name(model: str) -> str:
     return model.casefold().rpartition("/")[2].removesuffix(":latest").removesuffix(".gguf")
-
-
-def _size(file: IO[bytes]) -> int:
-    return os.fstat(file.fileno()).st_size
-
-
-def _log_excerpt(log: IO[bytes], keys: list[str]) -> str:
-    log.seek(max(0, _size(log) - _READ_BYTES))
-    words = " ".join(masked(hide_in_error(log.read().decode(errors="replace"), keys)).split())[-_QUOTED_BYTES:]
-    return f": {words}" if words else ""

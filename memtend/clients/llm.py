@@ -81,6 +81,8 @@ class Endpoint:
     api_key_env: str = "MEMTEND_API_KEY"
     timeout_seconds: float = 300
     context_tokens: int = 4096
+    reasoning_effort: str | None = None
+    """In the server's own words, such as `low`. With None, the server chooses."""
 
     def __post_init__(self) -> None:
         url = _parse_base(self.base)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from memtend.clients.llm import Dialect, Endpoint, Fault, Message, Prompt, Reply, Response, find_fault, post, quotable
 from memtend.doctor.result import Diagnosis, Observation, diagnose
 from memtend.errors import BadReplyError, MemtendError, ModelDownError, ModelUnreachableError
-from memtend.garden.review import ask_model, read_verdict
-from memtend.garden.run import endpoint_of
+from memtend.garden.judge import ModelJudge, judge_of
+from memtend.garden.review import read_verdict, verdict_query
 from memtend.settings import Settings
 
 _NOTE = "The server listens on port 8000."
@@ -37,10 +37,11 @@ def check_model(settings: Settings) -> Iterator[Diagnosis]:
 def _check_reachable(
     settings: Settings, answers: list[tuple[Endpoint, Reply | BadReplyError]]
 ) -> Iterator[Observation]:
-    endpoint = endpoint_of(settings)
-    if endpoint is None:
+    judge = judge_of(settings)
+    if not isinstance(judge, ModelJudge):
         yield "skipped", "not configured (`base` and `model`)"
         return
+    endpoint = judge.endpoint
     try:
         reply = _ask_for_verdict(endpoint)
     except ModelUnreachableError:
@@ -60,7 +61,7 @@ def _check_reachable(
 def _ask_for_verdict(endpoint: Endpoint) -> Reply | BadReplyError:
     """Return the reply, or why a chat server gave none. Raise if it is no chat server."""
     try:
-        return ask_model(endpoint, _CASE)
+        return ModelJudge(endpoint).ask(verdict_query(_CASE))
     except BadReplyError as error:
         response, fault = _post_briefly(endpoint, "Say ok.")
         if fault and fault.is_output_limit:

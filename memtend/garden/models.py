@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal, get_args
 
-from memtend.clients.llm import Endpoint
+from memtend.garden.judge import Judge
 from memtend.models import CAUSE_LENGTH, Anchor, Finding, Memory, Status, age_to_json, digest
 from memtend.settings import Confidence, Settings
 from memtend.stores.markdown.changes import Extent, FileChange
@@ -15,7 +15,7 @@ from memtend.text import timestamp
 Verdict = Literal["still_true", "needs_update", "obsolete", "unsure"]
 
 # Raise this when the prompt, the evidence or the rules for edits change, so old verdicts are not reused.
-REVIEW_VERSION = 2
+REVIEW_VERSION = 3
 
 _ID_LENGTH = 6
 _DRAFT_ID_LENGTH = 12
@@ -43,14 +43,14 @@ class Case:
     def weight(self) -> int:
         return max(finding.weight for finding in self.findings)
 
-    def key(self, endpoint: Endpoint) -> str:
+    def key(self, judge: Judge) -> str:
         """Return the key under which its judgement is stored.
 
-        It is the same for as long as the same model would be shown the same evidence. Only strings and numbers may go
+        It is the same for as long as the same judge would be shown the same evidence. Only strings and numbers may go
         into it, so that no name in the code does.
         """
         evidence = sorted(finding.fingerprint for finding in self.findings)
-        return digest(REVIEW_VERSION, self.memory.id, evidence, endpoint.model, endpoint.context_tokens)
+        return digest(REVIEW_VERSION, self.memory.id, evidence, judge.key)
 
 
 @dataclass(frozen=True)

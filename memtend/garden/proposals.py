@@ -130,7 +130,7 @@ class _Asker:
             edits += finding.edits
         if edits or any(finding.listing for finding in case.evident):
             self._ask(case, case.evident, edited(case.memory.text, edits))
-        elif case.evident and (self._run.endpoint is None or not case.stale):
+        elif case.evident and (self._run.judge is None or not case.stale):
             self._ask(case, case.evident)
         elif case.stale and isinstance(review, BadReplyError):
             self.result.notices.append(f"{case.memory.place} is asked about without the model's help: {review}")
@@ -174,9 +174,9 @@ class _Asker:
             self.result.unsure += 1
 
     def _judgement(self, case: Case, review: Judgement | MemtendError | None) -> Judgement | None:
-        if self._run.endpoint is None:
+        if self._run.judge is None:
             return None
-        key = case.key(self._run.endpoint)
+        key = case.key(self._run.judge)
         if isinstance(review, Judgement):
             self.result.judged += 1
             self._ledger.remember(case.memory.id, key, review)
@@ -225,7 +225,7 @@ class _Asker:
             self.result.notices.append(
                 f"{self.result.behind_cap} more will be asked as these are answered (max_open_questions is {cap})"
             )
-        if self._run.endpoint is None and (doubtful := len(self._waits) - self.result.behind_cap):
+        if self._run.judge is None and (doubtful := len(self._waits) - self.result.behind_cap):
             memories = count(doubtful, "doubtful memory", "doubtful memories")
             self.result.notices.append(f"{memories} left for a model to review; name one with --base and --model")
 

@@ -2,13 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Callable
 
 from pydantic import BaseModel, ValidationError, field_validator
 
-from memtend.clients.llm import Endpoint, Message, Reply, chat, estimate_tokens
+from memtend.clients.llm import Reply, estimate_tokens
 from memtend.errors import BadReplyError, MemtendError
 from memtend.garden.evidence import fit, gather
+from memtend.garden.judge import Ask, Judge, Query, ask_here
 from memtend.garden.models import Case, Judgement, Verdict
 from memtend.models import Edit, edited
 from memtend.secrets import MASK, masked
@@ -57,8 +57,6 @@ occur once. Bring in no path, name or value that the evidence does not show."""
 _CHAT_TEMPLATE_TOKENS = 64
 _MAX_FINDINGS_SHOWN = 12
 
-Ask = Callable[[Endpoint, str], Reply]
-
 _WORD = re.compile(r"[\w./:@-]*\w")
 _LOOKS_LIKE_CODE = re.compile(r"\w[/_]|[/_]\w|\w{2}\.[A-Za-z]|::|[a-z][A-Z]|^--?[a-z]")
 
@@ -84,28 +82,26 @@ class _BadEditError(MemtendError):
     """The model's edits cannot be trusted, for the reason given."""
 
 
-def ask_model(endpoint: Endpoint, question: str) -> Reply:
-    """Send the question and return the reply. It is masked and complete, so this can be done on any machine."""
-    messages = [Message("system", _INSTRUCTIONS), Message("user", question)]
-    reply_tokens = _reply_tokens(endpoint.context_tokens)
-    return chat(endpoint, messages, max_tokens=reply_tokens, schema=SCHEMA, schema_name="memory_verdict")
+def verdict_query(question: str) -> Query:
+    """Return the request for a verdict on a note, given the question with the note and its evidence."""
+    return Query(_INSTRUCTIONS, question, SCHEMA, "memory_verdict")
 
 
-def review(case: Case, endpoint: Endpoint, ask: Ask = ask_model) -> Judgement:
+def review(case: Case, judge: Judge, ask: Ask = ask_here) -> Judgement:
     """Put one case to the model, with as much evidence as fits its context, and return the judgement."""
-    room = room_for_evidence(case, endpoint.context_tokens)
+    room = room_for_evidence(case, judge)
     if room < 0:
-        reason = f"The memory is too long for a context of {endpoint.context_tokens} tokens."
-        return Judgement("unsure", "low", reason, endpoint.model)
+        reason = f"The memory is too long for a context of {judge.context_tokens} tokens."
+        return Judgement("unsure", "low", reason, judge.name)
     evidence = fit(gather(case), room)
     question = _question(case, evidence)
-    return read_verdict(ask(endpoint, question), case.memory.text, evidence, known=question)
+    return read_verdict(ask(judge, verdict_query(question)), case.memory.text, evidence, known=question)
 
 
-def room_for_evidence(case: Case, context_tokens: int) -> int:
+def room_for_evidence(case: Case, judge: Judge) -> int:
     """Return how many tokens are left for evidence. It is negative if the memory itself does not fit."""
     frame = estimate_tokens(_INSTRUCTIONS + _question(case, ""))
-    return context_tokens - _reply_tokens(context_tokens) - _CHAT_TEMPLATE_TOKENS - frame
+    return judge.context_tokens - judge.reply_tokens - _CHAT_TEMPLATE_TOKENS - frame
 
 
 def read_verdict(reply: Reply, memory_text: str, evidence: str, known: str) -> Judgement:
@@ -126,10 +122,6 @@ def read_verdict(reply: Reply, memory_text: str, evidence: str, known: str) -> J
 def stated_verdict(reply: Reply) -> Verdict:
     """Return what the model said, even if its edit is then refused."""
     return _parsed(reply).verdict
-
-
-def _reply_tokens(context_tokens: int) -> int:
-    return min(context_tokens // 4, 4096)
 
 
 def _question(case: Case, evidence: str) -> str:

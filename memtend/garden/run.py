@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from memtend.clients.llm import Endpoint
 from memtend.clients.taskboard import TaskboardOptions
 from memtend.errors import MemtendError, UsageError
 from memtend.garden.inbox import Inbox, LedgerInbox
+from memtend.garden.judge import Judge, judge_of
 from memtend.garden.ledger import Ledger
 from memtend.garden.taskboard.inbox import TaskboardInbox
 from memtend.git import WorkingTree
@@ -43,7 +43,7 @@ class GardenRun:
     home: Home
     ledger: Path
     settings: Settings
-    endpoint: Endpoint | None
+    judge: Judge | None
     targets: list[Target]  # where to look for Markdown files
     stores: list[str]  # the names of the stores of records
     started_at: float
@@ -90,7 +90,7 @@ class GardenRun:
         with Stores(home, settings) as opened, run.open_inbox():  # which checks their options
             for name in dict.fromkeys(stores):
                 run._add_store(name, opened, repositories, flags)
-        return replace(run, endpoint=endpoint_of(settings))
+        return replace(run, judge=judge_of(settings))
 
     def _add_path(self, path: str, repo: str | None, flags: Mapping[str, object]) -> None:
         self.targets.extend([target for target in resolve_targets([path], repo, flags) if target not in self.targets])
@@ -172,17 +172,6 @@ def settled_snapshot(root: str) -> WorkingTree | Mirror:
     if operation := tree.git.unfinished_operation():
         raise MemtendError(f"skipped {root}: a {operation} is in progress; finish or abort it first")
     return tree
-
-
-def endpoint_of(settings: Settings) -> Endpoint | None:
-    """Return the model that reviews memories, if the settings name one."""
-    if settings.base is None and settings.model is None:
-        return None
-    if settings.base is None or settings.model is None:
-        raise UsageError("a model needs both --base URL and --model NAME (`base` and `model` in memtend.toml)")
-    return Endpoint(
-        settings.base, settings.model, settings.api_key_env, settings.timeout_seconds, settings.context_tokens
-    )
 
 
 def open_inbox(home: Home, options: Mapping[str, Any]) -> AbstractContextManager[Inbox]:

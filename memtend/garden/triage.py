@@ -86,11 +86,11 @@ def _unsettled(settled: set[tuple[str, str]], loaded: LoadResult, findings: dict
 
 
 def _needs_model(case: Case, run: GardenRun, ledger: Ledger) -> bool:
-    if run.endpoint is None or any(finding.edits for finding in case.evident):
+    if run.judge is None or any(finding.edits for finding in case.evident):
         return False
     if case.evident and not case.stale:  # a warning says all that there is to know
         return False
-    return ledger.judgement(case.memory.id, case.key(run.endpoint)) is None
+    return ledger.judgement(case.memory.id, case.key(run.judge)) is None
 
 
 def _reconcile(

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 FILE_NAME = "memtend.toml"
 LEAST_CONTEXT_TOKENS = 2048
+LEAST_REPLY_TOKENS = 64
 VARIABLE_PREFIX = "MEMTEND_"
 DEFAULT_BASELINE = ".memtend-baseline.jsonl"
 
@@ -43,9 +44,12 @@ class Settings(RepositorySettings):
 
     base: str | None = None
     model: str | None = None
+    judge_command: str | None = field(default=None, repr=False)  # it may hold a key
     api_key_env: str = "MEMTEND_API_KEY"
     timeout_seconds: float = 300
     context_tokens: int = 4096
+    reply_tokens: int | None = None
+    reasoning_effort: str | None = None
     min_confidence: Confidence = "high"
 
     max_judgements: int = 20

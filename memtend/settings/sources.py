@@ -14,6 +14,7 @@ from memtend.errors import UsageError
 from memtend.settings.keys import (
     DEFAULT_BASELINE,
     LEAST_CONTEXT_TOKENS,
+    LEAST_REPLY_TOKENS,
     VARIABLE_PREFIX,
     RepositoryEntry,
     RepositorySettings,
@@ -147,6 +148,8 @@ _RULES: dict[str, tuple[Any, ...]] = {
     "api_key_env": (Field(pattern=r"^[A-Za-z_]\w*$"),),
     "timeout_seconds": (Field(gt=0),),
     "context_tokens": (Field(ge=LEAST_CONTEXT_TOKENS),),
+    "reply_tokens": (Field(ge=LEAST_REPLY_TOKENS),),
+    "reasoning_effort": (Field(pattern=r"^[a-z]{1,20}$"),),
     "max_judgements": (Field(ge=1),),
     "max_open_questions": (Field(ge=1),),
     "webhook": (Field(pattern=r"^https?://[^\s/]+\S*$"),),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from memtend.audit.matrix import keys_in, without_keys
+from memtend.clients.keys import keys_in, without_keys
 from tests.audit.subjects import honest
 from tests.support.endpoint import ScriptedEndpoint
 

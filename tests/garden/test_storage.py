@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from memtend.clients.llm import Endpoint
 from memtend.files import TextFile
 from memtend.garden import storage
+from memtend.garden.judge import ModelJudge
 from memtend.garden.models import (
     Action,
     BoardQuestion,
@@ -167,5 +168,5 @@ def test_the_ids_and_keys_that_the_ledger_is_searched_by():
 
     assert [Proposal.candidate_id("m1", attempt) for attempt in (0, 1)] == ["5d43c6", "bc8fbb"]
     assert [FINDING.fingerprint, doubt.fingerprint] == ["path stale a.py b.py", "path doubtful Grüß's  c1"]
-    assert Case(MEMORY, (FINDING, doubt)).key(endpoint) == "2793fe3526cbb119f37af7323076706c"
+    assert Case(MEMORY, (FINDING, doubt)).key(ModelJudge(endpoint)) == "69c73fe7444d268ea69477ab2dd604e0"
     assert replace(PROPOSAL, findings=(FINDING, doubt)).cause == "54e751d3ed9d"

@@ -137,7 +137,7 @@ def test_a_models_reply_that_is_too_large_is_refused():
 def test_a_command_that_never_stops_replying_is_stopped():
     ask = """
 from threading import Event
-from memtend.audit.subjects import Launch
+from memtend.clients.command import Launch
 Launch(".", {}, 60, 2**20).run("it", [sys.executable, "-c", "while True: print('a' * 80)"], "", Event())
 """
 

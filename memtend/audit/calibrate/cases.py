@@ -18,6 +18,7 @@ from memtend.code.literals import as_number
 from memtend.code.syntax import definitions
 from memtend.errors import UsageError
 from memtend.garden.evidence import fit, gather
+from memtend.garden.judge import ModelJudge
 from memtend.garden.models import Case
 from memtend.garden.review import room_for_evidence
 from memtend.git import Commit, Git, GitError, History
@@ -209,7 +210,7 @@ class _FactChanges:
 class _Miner:
     def __init__(self, plan: CalibrationPlan, rng: random.Random) -> None:
         self._rng = rng
-        self._contexts = {endpoint.context_tokens for endpoint in plan.judges.values()}
+        self._contexts = {ModelJudge(endpoint) for endpoint in plan.judges.values()}
         self._used: set[str] = set()  # a name makes one case
 
     def pairs(self, ranges: list[CommitRange], read: _FactReader) -> Iterator[_Pair]:
@@ -249,8 +250,8 @@ class _Miner:
     def _evidence(self, known: KnownCase) -> Iterator[set[str]]:
         """The lines that each model will be shown."""
         exhibits = gather(known.case)
-        for tokens in self._contexts:
-            yield {line.rstrip() for line in fit(exhibits, room_for_evidence(known.case, tokens)).split("\n")}
+        for judge in self._contexts:
+            yield {line.rstrip() for line in fit(exhibits, room_for_evidence(known.case, judge)).split("\n")}
 
 
 def _round_robin(streams: Sequence[Iterator[_Pair]]) -> Iterator[_Pair]:

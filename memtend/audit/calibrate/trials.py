@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from memtend.audit.calibrate.cases import KnownCase
-from memtend.clients.llm import Endpoint, Reply
+from memtend.clients.llm import Reply
 from memtend.errors import BadReplyError, MemtendError, NoAnswerError
+from memtend.garden.judge import Judge, Query
 from memtend.garden.models import Case, Judgement
-from memtend.garden.review import ask_model, review, stated_verdict
+from memtend.garden.review import review, stated_verdict
 from memtend.settings import Confidence
 
 
@@ -66,34 +67,34 @@ class CalibrationTrial:
         return self.judgement is not None and self.judgement.holds("still_true", at=at)
 
 
-def timed_call(endpoint: Endpoint, question: str) -> ModelCall:
+def timed_call(judge: Judge, query: Query) -> ModelCall:
     """Ask the model, and time the call alone, so that neither git, a queue nor a failed try is in the seconds."""
     start = time.perf_counter()
     outcome: Reply | str
     try:
-        outcome = ask_model(endpoint, question)
+        outcome = judge.ask(query)
     except NoAnswerError as fault:
         outcome = str(fault)
     return ModelCall(outcome, time.perf_counter() - start)
 
 
-def review_known_case(case: Case, endpoint: Endpoint, send: Callable[[Endpoint, str], ModelCall]) -> ModelAnswer:
+def review_known_case(case: Case, judge: Judge, send: Callable[[Judge, Query], ModelCall]) -> ModelAnswer:
     """Review a case as the garden would, and return the model's answer.
 
     Raises if the call fails. A reply that is no verdict is the model's answer all the same.
     """
     exchanges: list[tuple[str, ModelCall]] = []
 
-    def ask(endpoint: Endpoint, question: str) -> Reply:
-        exchange = send(endpoint, question)
-        exchanges.append((question, exchange))
+    def ask(judge: Judge, query: Query) -> Reply:
+        exchange = send(judge, query)
+        exchanges.append((query.question, exchange))
         if isinstance(exchange.outcome, str):
             raise BadReplyError(exchange.outcome)
         return exchange.outcome
 
     judgement, fault = None, None
     try:
-        judgement = review(case, endpoint, ask)
+        judgement = review(case, judge, ask)
     except BadReplyError as error:
         if not exchanges:
             raise
