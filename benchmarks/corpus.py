@@ -18,10 +18,13 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks.corrections import git
-
 Line = tuple[str, int]
 Row = dict[str, Any]
+
+
+def git(checkout: Path, *arguments: str) -> str:
+    command = ["git", "-C", str(checkout), "-c", "core.quotePath=false", *arguments]
+    return subprocess.run(command, capture_output=True, check=True).stdout.decode("utf-8", "replace")
 
 
 def find_clones(folder: Path, commits: set[str]) -> dict[str, Path]:

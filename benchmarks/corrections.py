@@ -9,74 +9,24 @@ labels: that text belongs to the repository. `benchmarks.corpus` scores the labe
 
 import argparse
 import json
-import re
-import subprocess
-from collections.abc import Iterator
-from difflib import SequenceMatcher
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
-MEMORY_FILES = [
-    f":(glob)**/{pattern}"
-    for pattern in (
-        "CLAUDE.md",
-        "AGENTS.md",
-        "GEMINI.md",
-        "SKILL.md",
-        ".cursorrules",
-        ".claude/**/*.md",
-        ".cursor/rules/**",
-        ".github/copilot-instructions.md",
-        ".github/instructions/**",
-        ".kiro/steering/**",
-        ".serena/memories/**",
-        "memory-bank/**",
-    )
-]
-MIN_LIKENESS = 0.5
-MAX_HUNK_LINES = 40  # a longer hunk is a rewrite, in which old and new lines cannot be paired
-
-_HUNK = re.compile(r"@@ -(\d+)")
+from memtend.audit.calibrate.revisions import RevisedLine, memory_commits, revised_lines
+from memtend.git import Git, History
 
 
-def git(checkout: Path, *arguments: str) -> str:
-    command = ["git", "-C", str(checkout), "-c", "core.quotePath=false", *arguments]
-    return subprocess.run(command, capture_output=True, check=True).stdout.decode("utf-8", "replace")
-
-
-def hunks(patch: str) -> Iterator[tuple[str, int, list[str], list[str]]]:
-    """The file, first line number, removed lines and added lines of each hunk in a patch with no context."""
-    for section in patch.split("\ndiff --git ")[1:]:
-        header, *bodies = re.split(r"\n(?=@@ -)", section)
-        if not (name := re.search(r"^--- a/(.*?)\t?$", header, re.MULTILINE)):
-            continue
-        for body in bodies:
-            position, *lines = body.split("\n")
-            removed = [line[1:] for line in lines if line.startswith("-")]
-            added = [line[1:] for line in lines if line.startswith("+")]
-            if (first := _HUNK.match(position)) and len(removed) <= MAX_HUNK_LINES:
-                yield name[1], int(first[1]), removed, added
-
-
-def closest(old: str, added: list[str]) -> str | None:
-    """The added line that took the old one's place, if any is like it."""
-    likeness, line = max(((SequenceMatcher(None, old, new).ratio(), new) for new in added), default=(0, None))
-    return line if likeness >= MIN_LIKENESS else None
-
-
-def candidates(checkout: Path, fix: str, parent: str, subject: str) -> Iterator[dict[str, Any]]:
-    changed = git(checkout, "diff-tree", "-r", "-z", "--name-only", parent, fix).split("\0")[:-1]
-    # A commit that touches no code cannot have made the line false itself.
-    docs_only = all(re.search(r"\.(md|mdc|mdx|txt|rst)$|rules$", path) for path in changed)
-    patch = git(checkout, "diff-tree", "-r", "-p", "-U0", "--diff-filter=M", parent, fix, "--", *MEMORY_FILES)
-    for file, first, removed, added in hunks(f"\n{patch}"):
-        for line, old in enumerate(removed, first):
-            new = closest(old, added[:MAX_HUNK_LINES])
-            lost_words = set(re.findall(r"\w+", old)) - set(re.findall(r"\w+", new or ""))
-            is_longer_list = new is not None and new.count(",") > old.count(",") > 0
-            if (lost_words or is_longer_list) and (new or docs_only):
-                where = {"commit": parent, "file": file, "line": line, "fix_commit": fix}
-                yield where | {"docs_only": docs_only, "subject": subject, "old": old, "new": new}
+def candidate(revised: RevisedLine) -> dict[str, object]:
+    return {
+        "commit": revised.commit.parents[0],
+        "file": revised.file,
+        "line": revised.old.number,
+        "fix_commit": revised.commit.sha,
+        "docs_only": revised.docs_only,
+        "subject": revised.commit.subject,
+        "old": revised.old.text,
+        "new": revised.new.text if revised.new else None,
+    }
 
 
 def main() -> None:
@@ -86,11 +36,10 @@ def main() -> None:
     parser.add_argument("--lines", type=int, default=25, help="the most candidates to take from one commit")
     options = parser.parse_args()
     for checkout in options.checkouts:
-        shape = ("--no-merges", "--min-parents=1", f"--max-count={options.commits}", "--format=%H %P %s")
-        for entry in git(checkout, "log", *shape, "HEAD", "--", *MEMORY_FILES).split("\n")[:-1]:
-            fix, parent, subject = entry.split(" ", 2)
-            for candidate in list(candidates(checkout, fix, parent, subject))[: options.lines]:
-                print(json.dumps({"checkout": str(checkout)} | candidate, ensure_ascii=False))
+        git = Git(checkout.resolve())
+        for commit, files in islice(memory_commits(History.read(git, "HEAD")).items(), options.commits):
+            for revised in islice(revised_lines(git, commit, files), options.lines):
+                print(json.dumps({"checkout": str(checkout)} | candidate(revised), ensure_ascii=False))
 
 
 if __name__ == "__main__":
