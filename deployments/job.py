@@ -8,9 +8,10 @@ from dataclasses import dataclass, fields
 from datetime import time
 from pathlib import Path
 
+from memtend.clients.keys import without_keys
 from memtend.errors import UsageError
 from memtend.home import Home
-from memtend.secrets import masked, without_credentials
+from memtend.secrets import without_credentials
 from memtend.settings import Settings, user_file
 from memtend.settings.keys import VARIABLE_PREFIX
 from memtend.stores.agents import AGENTS
@@ -85,7 +86,7 @@ def _carried_variables() -> tuple[dict[str, str], set[str]]:
 
 
 def _is_secret(value: str) -> bool:
-    return masked(value) != value or without_credentials(value) != value
+    return without_keys(value) != value or without_credentials(value) != value
 
 
 def _secret_names(settings: Settings) -> set[str]:

@@ -65,6 +65,8 @@ def garden(
     stores: list[str] | None = None,
     scheduler: str | None = None,
     all_projects: bool = False,
+    reply_tokens: int | None = None,
+    reasoning_effort: str | None = None,
 ) -> GardenReport:
     """Apply what was decided, check every memory, and ask about those that have gone stale.
 
@@ -80,10 +82,13 @@ def garden(
         stores: Names of stores in memtend.toml.
         scheduler: A Dask scheduler, whose workers call the model.
         all_projects: Also every repository that agents have worked in, found at each run, and the user-level files.
+        reply_tokens: The longest reply that the model may give, reasoning included.
+        reasoning_effort: How hard a reasoning model thinks, such as low or high.
     """
     paths, stores, home = paths or [], stores or [], Home.open()
     flags = {"base": base, "model": model, "host_suffixes": host_suffixes, "nameserver": nameserver}
     flags |= {"exclude": exclude, "scheduler": scheduler}
+    flags |= {"reply_tokens": reply_tokens, "reasoning_effort": reasoning_effort}
     with (
         running("garden", quiet=dry_run),
         home.garden_lock(),

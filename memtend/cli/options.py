@@ -1,20 +1,24 @@
 """What several commands share: their options, and ending on our errors with a message and an exit code."""
 
+import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import click
 from click.shell_completion import CompletionItem
 
 from memtend.cli.output import complain
-from memtend.errors import MemtendError
+from memtend.errors import MemtendError, UsageError
 from memtend.text import plain
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 PORT = click.IntRange(0, 65535)
+
+_JUDGE_COMMAND = "MEMTEND_JUDGE_COMMAND"
 
 
 class ErrorHandlingGroup(click.Group):
@@ -90,10 +94,44 @@ def scheduler_option(command: Command) -> Command:
     return option(command)
 
 
+def judge_options(command: Command) -> Command:
+    """Add `--reply-tokens` and `--reasoning-effort`, which the command is passed, and `--judge-command`.
+
+    That one goes into the environment, where the settings find it. As a flow's parameter it would be stored by
+    Prefect, and whoever can reach Prefect's API could give a command of their own.
+    """
+
+    @wraps(command)
+    def with_judge_command(*arguments: Any, judge_command: str | None, **given: Any) -> Any:
+        if judge_command is None:
+            return command(*arguments, **given)
+        if not judge_command.strip():
+            raise UsageError("--judge-command is empty")
+        if any(given.get(name) for name in ("base", "model", "models", "reasoning_effort")):
+            raise UsageError("--judge-command takes the place of --base, --model and --reasoning-effort")
+        earlier = os.environ.get(_JUDGE_COMMAND)
+        os.environ[_JUDGE_COMMAND] = judge_command
+        try:
+            return command(*arguments, **given)
+        finally:
+            del os.environ[_JUDGE_COMMAND]
+            os.environ.update({} if earlier is None else {_JUDGE_COMMAND: earlier})
+
+    decorated = cast("Command", with_judge_command)
+    for decorate in (
+        click.option("--reasoning-effort", metavar="LEVEL", help="How hard the model thinks, such as low or high."),
+        click.option("--reply-tokens", type=int, metavar="N", help="The longest reply, reasoning included."),
+        click.option("--judge-command", metavar="CMD", help="Ask this command, such as your agent, and not a model."),
+    ):
+        decorated = decorate(decorated)
+    return decorated
+
+
 def garden_options(command: Command) -> Command:
-    """Add all that a garden takes: what to check, the stores, the model and the scheduler."""
+    """Add all that a garden takes: what to check, the stores, the judge and the scheduler."""
     for decorate in (
         scheduler_option,
+        judge_options,
         click.option("--model", metavar="NAME", help="The model to ask there."),
         click.option("--base", metavar="URL", help="An OpenAI-compatible server, to review doubtful memories."),
         click.option(

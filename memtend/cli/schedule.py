@@ -126,7 +126,7 @@ def _garden_arguments(parameters: dict[str, Any]) -> list[str]:
             words.append(option.opts[0])
             continue
         for each in value if option.multiple else [value]:
-            words += [option.opts[0], each]
+            words += [option.opts[0], str(each)]
     return [*words, *parameters["paths"]]
 
 

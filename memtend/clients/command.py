@@ -67,7 +67,8 @@ class Launch:
                 end_tree(process)
                 raise CommandError(f"{what} {overrun}")
             if process.returncode:
-                raise CommandError(f"{what} exited with status {process.returncode}{_log_excerpt(log, self.keys)}")
+                said = _log_excerpt(log, self.keys) or _log_excerpt(output, self.keys)  # agents complain on either
+                raise CommandError(f"{what} exited with status {process.returncode}{said}")
             output.seek(0)
             return hide_in_reply(output.read(self.max_output_bytes).decode(errors="replace"), self.keys)
 

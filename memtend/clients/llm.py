@@ -59,6 +59,7 @@ _MODERATED = (
     r"requires moderation|(input|prompt|content|message) (was|has been|is) (flagged|blocked|filtered)|flagged_input"
     r"|content[ _](filter|policy|management|moderation)|guardrail|request blocked:|prompt injection"
 )
+_WRONG_EFFORT = r"reasoning.effort|(reasoning|think) value|not support (thinking|reasoning)"
 _BUSY = r"overloaded|rate[ _]limit|server_error|unavailable|timed out"
 _JSON_PARAMETERS = r"response.format|json.(schema|object|mode)|schema|grammar|structured.output"
 
@@ -150,7 +151,7 @@ def chat(
     Raises `ModelDownError`, `ModelRefusedError` or `BadReplyError`. Some servers ignore `schema` without a word, so say
     what you want in the prompt too and validate the text.
     """
-    prompt = Prompt(messages, max_tokens, temperature, schema, schema_name)
+    prompt = Prompt(messages, max_tokens, temperature, schema, schema_name, endpoint.reasoning_effort)
     key = endpoint.read_key()
     dialect, response = _negotiate(endpoint, key, prompt)
     _require_whole_prompt(response, prompt, dialect, endpoint, key)
@@ -189,6 +190,7 @@ class Prompt:
     temperature: float
     schema: dict[str, Any] | None
     schema_name: str
+    reasoning_effort: str | None = None
 
 
 @dataclass(frozen=True)
@@ -251,7 +253,7 @@ class Fault:
             self.is_overflow
             or self.is_output_limit
             or self.is_moderated
-            or self.mentions(f"{_WRONG_KEY}|{_WRONG_MODEL}|{_WRONG_PATH}")
+            or self.mentions(f"{_WRONG_KEY}|{_WRONG_MODEL}|{_WRONG_PATH}|{_WRONG_EFFORT}")
         )
 
     def as_error(self, endpoint: Endpoint, key: str) -> MemtendError:
@@ -280,6 +282,8 @@ class Fault:
         if self.status in (401, 403) or self.mentions(_WRONG_KEY):
             variable = endpoint.api_key_env or "a variable, and name that in the endpoint's api_key_env"
             return f"The API key is missing or not accepted. Put a valid one in {variable}."
+        if endpoint.reasoning_effort and self.mentions(_WRONG_EFFORT):
+            return f"The model does not take a reasoning effort of {endpoint.reasoning_effort!r}. Change or unset it."
         if self.mentions(_WRONG_MODEL):
             return f"The server has no model named {endpoint.model!r}. Check the name, or install the model."
         if self.status in (404, 405, 410) or self.mentions(_WRONG_PATH):
@@ -301,6 +305,8 @@ class Dialect:
         body: dict[str, Any] = {"model": model, self.limit_name: prompt.max_tokens}
         if self.takes_temperature:
             body["temperature"] = prompt.temperature
+        if prompt.reasoning_effort:
+            body["reasoning_effort"] = prompt.reasoning_effort
         if prompt.schema is not None and self.json_mode == "json_schema":
             schema = {"name": prompt.schema_name, "strict": True, "schema": _strict_schema(prompt.schema)}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}

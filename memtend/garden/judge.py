@@ -24,6 +24,7 @@ from memtend.models import digest
 from memtend.settings import Confidence, Settings, load_settings
 
 _MAX_DEFAULT_REPLY_TOKENS = 4096
+_LEAST_PROMPT_TOKENS = 1024
 _MAX_OUTPUT_BYTES = 1024 * 1024
 _MAX_NAME_LENGTH = 60
 
@@ -115,7 +116,8 @@ class CommandJudge:
                 raise ModelRefusedError(str(error)) from None
             except CommandError as error:
                 raise BadReplyError(str(error)) from None
-        if not (text := strip_reasoning(output)):
+        # Some commands repeat their input, in which a repository may have planted a verdict.
+        if not (text := strip_reasoning(output.replace(query.question, ""))):
             raise NoAnswerError(f"`{self.name}` printed no reply on standard output")
         return Reply(text, self.name)
 
@@ -131,6 +133,11 @@ def ask_here(judge: Judge, query: Query) -> Reply:
 
 def judge_of(settings: Settings) -> Judge | None:
     """Return the judge that the settings name, if they name one."""
+    if settings.reply_tokens and settings.context_tokens - settings.reply_tokens < _LEAST_PROMPT_TOKENS:
+        raise UsageError(
+            f"a reply of {settings.reply_tokens} tokens leaves no room for the prompt; lower it, or raise "
+            f"`context_tokens` to {settings.reply_tokens + _LEAST_PROMPT_TOKENS} or more"
+        )
     if settings.judge_command:
         _runnable(settings.judge_command)
         shown = without_keys(settings.judge_command)
@@ -194,4 +201,4 @@ def _runnable(command: str) -> list[str]:
         raise UsageError(f"the judge runs in an empty folder, so give the whole path of `{shown}`")
     if not (found := shutil.which(program)):
         raise UsageError(f"cannot run the judge `{shown}`: there is no such program. For shell syntax, use sh -c")
-    return [found, *arguments]
+    return [str(Path(found).absolute()), *arguments]

@@ -11,7 +11,7 @@ from typing import Any
 from memtend.clients.taskboard import TaskboardOptions
 from memtend.errors import MemtendError, UsageError
 from memtend.garden.inbox import Inbox, LedgerInbox
-from memtend.garden.judge import Judge, judge_of
+from memtend.garden.judge import CommandJudge, Judge, judge_of
 from memtend.garden.ledger import Ledger
 from memtend.garden.taskboard.inbox import TaskboardInbox
 from memtend.git import WorkingTree
@@ -90,7 +90,10 @@ class GardenRun:
         with Stores(home, settings) as opened, run.open_inbox():  # which checks their options
             for name in dict.fromkeys(stores):
                 run._add_store(name, opened, repositories, flags)
-        return replace(run, judge=judge_of(settings))
+        judge = judge_of(settings)
+        if isinstance(judge, CommandJudge):  # it needs the user's programs and logins, which a worker lacks
+            settings = replace(settings, scheduler=None)
+        return replace(run, judge=judge, settings=settings)
 
     def _add_path(self, path: str, repo: str | None, flags: Mapping[str, object]) -> None:
         self.targets.extend([target for target in resolve_targets([path], repo, flags) if target not in self.targets])

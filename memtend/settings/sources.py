@@ -36,6 +36,13 @@ def combine(user_file: Path | None, repository_file: Path | None, flags: Mapping
     values["exclude"] = ()
     for layer in (from_repository, from_user, from_environment, from_flags):
         values["exclude"] += layer.get("exclude", ())
+    # A command is the judge unless a source that outranks its own names a model.
+    for layer in (from_flags, from_environment):
+        if "judge_command" in layer:
+            break
+        if layer.keys() & {"base", "model"}:
+            values.pop("judge_command", None)
+            break
     return Settings(**values)
 
 
