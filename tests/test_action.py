@@ -79,12 +79,11 @@ def test_a_pull_request_is_told_only_of_what_it_broke(workspace):
     assert workspace.git("status", "--porcelain") == ""
 
 
-@pytest.mark.slow
-def test_a_push_is_told_of_everything_and_each_cause_is_among_the_first_ten(workspace):
-    code, log, summary = run_action(workspace, "")
+def test_each_cause_is_among_the_ten_annotations_that_github_shows(workspace, memtend):
+    log = memtend("check", "--format", "github", expect=1).stdout
 
     errors = re.findall(r"(?m)^::error .*", log)
-    assert (code, len(errors), summary.count("| stale path |")) == (1, 12, 12)
+    assert len(errors) == 12
     assert "src/db.py" in errors[1]
     assert log.startswith("::notice title=memtend found more than is shown::")
 

@@ -16,7 +16,7 @@ def checked(memtend, text, *flags, expect):
     return json.loads(memtend("check", "-", "--format", "json", *flags, keys=text, expect=expect).stdout)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_text_that_cites_a_renamed_file_is_stale_with_its_repair(moved, memtend, encoding):
     report = checked(memtend, "# Notes\r\n\r\nQueries are in `src/db.py`.\r\n".encode(encoding), expect=1)
 

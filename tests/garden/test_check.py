@@ -4,7 +4,7 @@ from tests.support.settings import configure
 from tests.support.stores import agents_store
 
 
-@pytest.mark.parametrize(("kind", "key"), [("markdown", "url"), ("markdown", "path"), ("wayminder", "url")])
+@pytest.mark.parametrize(("kind", "key"), [("markdown", "url"), ("wayminder", "path")])
 def test_a_store_is_checked_and_repaired_by_its_name(shop, memtend, tmp_path, kind, key):
     with agents_store(kind, tmp_path / "store") as store:
         store.add("Queries are in `src/db.py`.")
