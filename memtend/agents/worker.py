@@ -22,7 +22,7 @@ from memtend.models import CheckResult, Finding, Memory, Status, digest
 from memtend.secrets import MASK, masked
 from memtend.stores.base import LoadResult
 from memtend.stores.markdown.discovery import load
-from memtend.stores.targets import Target, resolve_targets, settings_by_repository
+from memtend.stores.targets import Target, resolve_targets, settings_by_repository, user_sections
 
 _EXCERPT_REACH = 70  # characters on each side of the claim
 
@@ -54,7 +54,7 @@ def update(git: Git, *, everything: bool = False) -> NotesCheck:
     # The state comes before the reading, so that a change made meanwhile shows as one next time.
     state, uncommitted = tree.state(), stamps(git.root / path for path in tree.uncommitted)
     targets = resolve_targets([git.root], None, {})
-    loaded = load(targets)
+    loaded = load([*targets, user_sections(targets[0])])
     has_outside_notes = any(memory.path_in_repository is None for memory in loaded.memories)
     is_ledger_same = last and stamps([ledger]).items() <= last.watched.items()
     check = NotesCheck(

@@ -41,6 +41,10 @@ class Agent:
         return self.told("PostToolUse", tool_name=tool, tool_input=tool_input)
 
 
+def auto_memory(repo):
+    return Path.home() / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(repo.root)) / "memory"
+
+
 @pytest.fixture(autouse=True)
 def background(monkeypatch):
     """Does the worker's job in this process, which is quicker. Lists the full checks that would have been started."""
@@ -168,12 +172,38 @@ def test_a_memory_that_it_writes_is_checked_where_git_cannot_see_it(agent, repo,
     repo.move("src/db.py", "lib/db.py")
     assert agent.start() == ""
 
-    auto_memory = Path.home() / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(repo.root)) / "memory"
-    file = auto_memory / "MEMORY.md" if place == "auto memory" else repo.root / place
+    file = auto_memory(repo) / "MEMORY.md" if place == "auto memory" else repo.root / place
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(NOTE)
 
     assert f'{file.name}" line 1' in agent.use("Write", file_path=str(file))
+
+
+def test_the_users_own_file_is_checked_where_it_names_this_repository(agent, repo):
+    repo.move("src/db.py", "lib/db.py")
+    file = Path.home() / ".claude/CLAUDE.md"
+    file.parent.mkdir()
+    file.write_text(f"# Everywhere\n\n{NOTE}\n# {repo.root}\n\n{NOTE}")
+
+    told = agent.start()
+
+    assert f'"{file}" line 7' in told
+    assert "line 3" not in told
+
+
+def test_an_index_is_checked_against_its_notes_as_they_are_written(agent, repo):
+    folder = auto_memory(repo)
+    folder.mkdir(parents=True)
+    (folder / "MEMORY.md").write_text("- [Tests](tests.md)\n")
+    (folder / "tests.md").write_text("Run them all.\n")
+    assert agent.start() == ""
+
+    (folder / "style.md").write_text("Be brief.\n")
+    assert '"style.md" needs attention' in agent.use("Write", file_path=str(folder / "style.md"))
+    (folder / "MEMORY.md").write_text("- [Tests](tests.md)\n- [Style](style.md)\n")
+    assert notes.check_notes(repo.root, 60).notes == []
+    (folder / "tests.md").unlink()
+    assert '"tests.md" is false' in agent.use(command="rm tests.md")
 
 
 def test_a_note_that_moves_down_its_file_is_given_its_new_line(agent, repo, memtend):
