@@ -85,11 +85,11 @@ def _change_since(last: NotesCheck, now: NotesCheck, tree: WorkingTree) -> _Chan
     after = dict(tree.contents([name for name in names if name in tree.paths.files]))
     for name in names:
         old, new = before[name], after.get(name, b"")
-        path = PurePosixPath(name)
-        change.lost |= _words(path.stem)
+        file = PurePosixPath(name)
+        change.lost |= _words(file.stem)
         if not (old and new):  # its folders have gained or lost an entry
-            change.lost |= _words(str(path.parent))
-            change.gained |= _words(path.stem) if new else set()
+            change.lost |= _words(str(file.parent))
+            change.gained |= _words(file.stem) if new else set()
         if is_source(name):
             _compare(old.decode(errors="replace"), new.decode(errors="replace"), change)
     return change

@@ -22,7 +22,7 @@ from memtend.git.cache import Cache
 from memtend.git.repo import LightGit
 from memtend.models import digest
 from memtend.settings import FILE_NAME, user_file
-from memtend.stores.agents import is_memory_file, is_note
+from memtend.stores.agents import HOME_VARIABLES, is_memory_file, is_note
 from memtend.text import DAY
 
 _CACHE_KIND = "agents' last check"
@@ -88,17 +88,18 @@ class NotesCheck:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "NotesCheck":
-        found = [StaleNote(**note) for note in fields["found"]]
-        return cls(**fields | {"found": found})
+        check = cls(**fields)
+        check.found = [StaleNote(**note) for note in fields["found"]]
+        return check
 
     @classmethod
     def load(cls, git: Git) -> "NotesCheck | None":
         """Return the repository's last check, unless it was made by other code or with other settings."""
-        stored = Cache(git).read(_CACHE_KIND, [_CACHE_KIND]).get(_CACHE_KIND)
+        stored = Cache(git).read(_CACHE_KIND, [_cache_key()]).get(_cache_key())
         return cls.from_json(stored) if stored and stored["setup"] == current_setup(git.root) else None
 
     def save(self, git: Git) -> None:
-        Cache(git).write(_CACHE_KIND, {_CACHE_KIND: asdict(self)})
+        Cache(git).write(_CACHE_KIND, {_cache_key(): asdict(self)})
 
     def is_current(self, tree: WorkingTree, files: Iterable[Path]) -> bool:
         """Return whether all that it read is still as it was, and none of the files may be a newer note."""
@@ -134,8 +135,7 @@ def check_notes(root: Path, seconds: float, *, files: Iterable[Path] = (), is_th
 def current_setup(root: Path) -> str:
     """Return a digest of the code and the settings that decide what is found."""
     own_code = [file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))]
-    variables = sorted(pair for pair in os.environ.items() if pair[0].startswith("MEMTEND_"))
-    return digest(code_version(), own_code, variables, stamps([user_file(), root / FILE_NAME]))
+    return digest(code_version(), own_code, stamps([user_file(), root / FILE_NAME]))
 
 
 def stamps(paths: Iterable[str | Path]) -> Stamps:
@@ -152,6 +152,12 @@ def stamps(paths: Iterable[str | Path]) -> Stamps:
 def time_of(stamp: str) -> float:
     """Return when a stamp's file was last written; 0 if there was none."""
     return int(stamp.partition(" ")[0] or 0) / 1e9
+
+
+def _cache_key() -> str:
+    """Agents pass on different variables, so each set of those that matter has a last check of its own."""
+    names = [name for name in os.environ if name.startswith("MEMTEND_") or name in ("HOME", *HOME_VARIABLES)]
+    return digest(sorted((name, os.environ[name]) for name in names))
 
 
 def _await_worker(root: Path, seconds: float) -> NotesCheck:

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 from memtend.errors import MemtendError, TransientError, UsageError
 
@@ -182,7 +182,7 @@ class Git:
         common = (self.root / self.run("rev-parse", "--git-common-dir").strip()).resolve()
         return common.parent if common.name == ".git" else self.root
 
-    def _execute(self, command: list[str], source: IO[bytes] | None, variables: dict[str, str]) -> _Outcome:
+    def _execute(self, command: list[str], source: BinaryIO | None, variables: dict[str, str]) -> _Outcome:
         status, output, stderr = git_command(self.root).execute(
             command,
             istream=source,
@@ -227,7 +227,7 @@ class Git:
 class LightGit(Git):
     """Runs git without GitPython, which takes longer to import than a hook's few commands take to run."""
 
-    def _execute(self, command: list[str], source: IO[bytes] | None, variables: dict[str, str]) -> _Outcome:
+    def _execute(self, command: list[str], source: BinaryIO | None, variables: dict[str, str]) -> _Outcome:
         environment = os.environ | {"LC_ALL": "C"} | variables
         try:
             run = subprocess.run(
