@@ -29,8 +29,7 @@ class Cache:
     """One SQLite file for each repository. Where it cannot be read or written, the facts are worked out again."""
 
     def __init__(self, git: Git) -> None:
-        folder = platformdirs.user_cache_path("memtend") / "history"
-        self._path = folder / f"{digest(_version(), str(git.root))}.sqlite"
+        self._path = cache_file(git, _PRODUCERS)
 
     @property
     def is_empty(self) -> bool:
@@ -74,9 +73,7 @@ class Cache:
             database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?, ?)", rows)
 
     def _connect(self) -> sqlite3.Connection:
-        if not self._path.exists():
-            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds words of the user's code
-            _remove_unused(self._path.parent)
+        make_room_for(self._path)
         database = sqlite3.connect(self._path, timeout=2)
         try:
             database.execute("PRAGMA synchronous = OFF")
@@ -87,10 +84,22 @@ class Cache:
         return database
 
 
+def cache_file(git: Git, producers: str) -> Path:
+    """Return the file for what some of memtend's modules, named with spaces between, work out about a repository."""
+    return platformdirs.user_cache_path("memtend") / "history" / f"{digest(_version(producers), str(git.root))}.sqlite"
+
+
+def make_room_for(file: Path) -> None:
+    """Before a new cache file is written, make its folder and remove the files that are no longer used."""
+    if not file.exists():
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds words of the user's code
+        _remove_unused(file.parent)
+
+
 @cache
-def _version() -> str:
+def _version(producers: str) -> str:
     package = Path(memtend.__file__).parent
-    return digest([(package / f"{module}.py").read_bytes() for module in _PRODUCERS.split()])
+    return digest([(package / f"{module}.py").read_bytes() for module in producers.split()])
 
 
 def _remove_unused(folder: Path) -> None:
