@@ -132,7 +132,9 @@ class SearchIndex:
         for path, version in stored.items():
             if versions.get(path) != version:
                 self._remove(path)
-        for path, content in self.snapshot.contents([path for path in self.files if stored.get(path) != versions[path]]):
+        for path, content in self.snapshot.contents(
+            [path for path in self.files if stored.get(path) != versions[path]]
+        ):
             self._add(path, versions[path], _lines_of(content) if _is_written_by_hand(path, content) else [])
 
     def _remove(self, path: str) -> None:
