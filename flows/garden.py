@@ -104,5 +104,6 @@ def garden(
             tasks.publish(report)
             prune(run.settings)
         status.problems, status.warnings, status.behind_cap = report.problems, report.warnings, report.behind_cap
+        status.confirmations = report.confirmations
     summary = " ".join([report.summary, *report.warnings])
     return ending(report, plain(masked(summary)), report.problems)

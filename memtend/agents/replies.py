@@ -50,6 +50,13 @@ class Finding(BaseModel):
         )
 
 
+class Quote(BaseModel):
+    """Lines that a judge pointed to. memtend has checked that they are in the evidence."""
+
+    place: str
+    text: str
+
+
 class Question(BaseModel):
     """A memory that a person has been asked about."""
 
@@ -62,6 +69,7 @@ class Question(BaseModel):
     findings: list[Finding]
     replacement: str | None = Field(description="The rewrite that memtend already proposes, if any.")
     draft: str | None = Field(description="The latest draft, if an agent has made one.")
+    quotes: list[Quote] = Field(description="The lines that a judge says contradict it.")
     evidence: str = Field(description="The commits and changes behind the findings.")
 
     @classmethod
@@ -70,6 +78,7 @@ class Question(BaseModel):
         findings = [Finding.of(describe(memory, finding)) for finding in proposal.findings]
         is_of_secret = any(finding.claim == MASK for finding in findings)  # its changes would show the new value
         replacement = None if is_of_secret else proposal.replacement
+        quotes = proposal.judgement.quotes if proposal.judgement and not is_of_secret else ()
         return cls(
             id=proposal.id,
             file=plain(memory.file),
@@ -80,6 +89,7 @@ class Question(BaseModel):
             findings=findings[:_MAX_FINDINGS_OF_ONE],
             replacement=replacement and plain(masked_like(replacement, memory)),
             draft=plain(masked_like(draft.text, memory)) if draft else None,
+            quotes=[Quote(place=short(quote.place), text=plain(quote.text)) for quote in quotes],
             evidence="" if is_of_secret else _evidence(proposal),
         )
 

@@ -11,7 +11,7 @@ from click.core import ParameterSource
 
 from memtend.cli.options import PORT, output_format, proposal_id
 from memtend.cli.output import complain, echo, echo_json, one_line, report_problems
-from memtend.cli.views import show_decisions, show_summaries
+from memtend.cli.views import show_confirmations, show_decisions, show_summaries
 from memtend.cli.writes import carry_out, follow_move
 from memtend.errors import UsageError
 from memtend.text import count, day, plain
@@ -50,8 +50,9 @@ def review(context: click.Context, web: bool, port: int) -> None:
 @review.command("list")
 @click.option("--kept", "were_kept", is_flag=True, help="List those that you kept or undid instead.")
 @click.option("--decided", "were_decided", is_flag=True, help="List the decisions not yet carried out, held ones too.")
+@click.option("--confirmed", is_flag=True, help="List the memories that an uncalibrated judge found still true.")
 @output_format()
-def list_questions(output: str, were_kept: bool, were_decided: bool) -> None:
+def list_questions(output: str, were_kept: bool, were_decided: bool, confirmed: bool) -> None:
     """List the open questions.
 
     \b
@@ -61,9 +62,12 @@ def list_questions(output: str, were_kept: bool, were_decided: bool) -> None:
     from memtend.garden.questions import decided, kept, questions, retirements
     from memtend.home import Home
 
-    if were_kept and were_decided:
-        raise UsageError("give only one of --kept and --decided")
+    if were_kept + were_decided + confirmed > 1:
+        raise UsageError("give only one of --kept, --decided and --confirmed")
     home = Home.open()
+    if confirmed:
+        _list_confirmations(home, output)
+        return
     if were_kept:
         proposals = kept(home)
     elif were_decided:
@@ -172,6 +176,17 @@ def answer_question(
     if draft is not None:
         given = Answer.from_draft(draft_named(named, draft), text)
     _record(home, named, given, is_group=group, is_of_claim=words is not None)
+
+
+def _list_confirmations(home: "Home", output: str) -> None:
+    from memtend.garden.status import confirmations
+
+    confirmed = confirmations(home)
+    if output == "json":
+        echo_json({"confirmed": [confirmation.to_json() for confirmation in confirmed]})
+        return
+    show_confirmations(confirmed)
+    echo(f"{count(len(confirmed), 'memory', 'memories')} confirmed by a judge that has not passed `memtend calibrate`.")
 
 
 def _serve_in_browser(port: int) -> None:

@@ -12,7 +12,7 @@ from memtend.models import TEXT_FILE, Finding, Memory, Status
 from memtend.text import HELD, Pieces, age, plain, timestamp, word_diff
 
 if TYPE_CHECKING:  # `check` shows its findings here, and must not load the garden
-    from memtend.garden.models import JournalEntry, Proposal
+    from memtend.garden.models import Confirmation, JournalEntry, Proposal
     from memtend.stores.markdown.changes import FileChange
     from memtend.stores.markdown.patches import Preview
 
@@ -96,7 +96,7 @@ def show_decisions(proposals: Sequence["Proposal"]) -> None:
 
 def show_group(group: Sequence["Proposal"], previews: dict[str, "Preview"], *, all_evidence: bool = False) -> None:
     """Print questions that are to be answered together, with their evidence."""
-    _show_members(group, previews, with_verdicts=True)
+    _show_members(group, previews)
     echo()
     _show_evidence("\n".join(dict.fromkeys(proposal.evidence for proposal in group)), all_evidence)
 
@@ -122,6 +122,15 @@ def show_question(proposal: "Proposal", preview: "Preview | None", *, all_eviden
     if proposal.draft:
         echo()
         _show_draft(proposal)
+
+
+def show_confirmations(confirmations: Iterable["Confirmation"]) -> None:
+    """Print each memory that a judge found still true, with its reason."""
+    for confirmation in confirmations:
+        echo(styled(one_line(confirmation.place), fg="cyan"))
+        show_change(confirmation.text, confirmation.text)
+        verdict = styled(f"{confirmation.judge} says still true", fg="magenta")
+        echo(f"  {verdict}: {plain(one_line(confirmation.reason))}\n")
 
 
 def show_write(entry: "JournalEntry", *, in_full: bool = False) -> None:
@@ -197,6 +206,7 @@ def _show_summary(proposal: "Proposal", findings: Iterable[Finding], previews: d
         echo(f"  {_describe(finding)}")
     show_change(proposal.memory.text, proposal.replacement or proposal.memory.text)
     _show_consequences(proposal, previews.get(proposal.memory.id))
+    _show_verdict(proposal)
     if proposal.draft and proposal.state == "open":
         _show_draft(proposal)
         echo(styled(f"  To use it: `memtend review answer {proposal.id} --draft {proposal.draft.id}`", dim=True))
@@ -226,21 +236,23 @@ def _show_forgetting(changes: Sequence["FileChange"], preview: "Preview") -> Non
         echo(f"  Forgetting it leaves “{plain(preview.leaves_empty)}” with nothing under it.")
 
 
-def _show_members(group: Sequence["Proposal"], previews: dict[str, "Preview"], *, with_verdicts: bool = False) -> None:
+def _show_members(group: Sequence["Proposal"], previews: dict[str, "Preview"]) -> None:
     """What the questions share, once, and then each memory in full."""
     shared = shared_findings(group)
     for finding in shared:
         echo(f"{_describe(finding)} ({len(group)} memories)")
     for proposal in group:
         _show_summary(proposal, (finding for finding in proposal.findings if adds_to(finding, shared)), previews)
-        if with_verdicts:
-            _show_verdict(proposal)
 
 
 def _show_verdict(proposal: "Proposal") -> None:
     if judgement := proposal.judgement:
         verdict = f"{judgement.model} says {judgement.verdict.replace('_', ' ')} ({judgement.confidence} confidence)"
-        echo(f"  {styled(verdict, fg='magenta')}: {plain(judgement.reason)}")
+        echo(f"  {styled(verdict, fg='magenta')}: {plain(one_line(judgement.reason))}")
+        for quote in judgement.quotes:
+            echo(f"  {styled(one_line(quote.place), fg='cyan')}")
+            for line in quote.text.split("\n"):
+                echo(f"    | {plain(line)}")
 
 
 def _show_evidence(evidence: str, in_full: bool) -> None:

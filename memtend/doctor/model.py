@@ -1,4 +1,4 @@
-"""The model: whether it answers, gives verdicts, and has the context that the settings promise."""
+"""The judge: whether it answers, gives verdicts, and has the context that the settings promise."""
 
 import random
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from memtend.clients.llm import Dialect, Endpoint, Fault, Message, Prompt, Reply, Response, find_fault, post, quotable
 from memtend.doctor.result import Diagnosis, Observation, diagnose
 from memtend.errors import BadReplyError, MemtendError, ModelDownError, ModelUnreachableError
-from memtend.garden.judge import ModelJudge, judge_of
-from memtend.garden.review import read_verdict, verdict_query
+from memtend.garden.judge import CommandJudge, Judge, ModelJudge, judge_of
+from memtend.garden.review import stated_verdict, verdict_query
 from memtend.settings import Settings
 
 _NOTE = "The server listens on port 8000."
@@ -16,7 +16,8 @@ _CASE = (
     "=== findings\n- 8000 (doubtful): server.py has changed\n=== end\n\n"
     "=== evidence\nserver.py:\n-PORT = 8000\n+PORT = 9000\n=== end"
 )
-_OTHER_MODEL = "Choose a model that can write JSON; a reasoning model may need a larger `context_tokens`."
+_OTHER_MODEL = "Choose a model that can write JSON; one that reasons may need more `reply_tokens` and `context_tokens`."
+_OTHER_OUTPUT = "The command must read the prompt on standard input, and print the answer as plain text."
 
 _FILLER = "the and of to in is it on as at by we or an be so".split()  # one token each, in any usual vocabulary
 _UNFILLED_TOKENS = 160  # for the chat template, the request and the reply
@@ -26,29 +27,32 @@ _MORE_CONTEXT = (
 
 
 def check_model(settings: Settings) -> Iterator[Diagnosis]:
-    """Check that the model answers and, if it does, its verdicts and its context."""
-    answers: list[tuple[Endpoint, Reply | BadReplyError]] = []  # gets one if the model is reached
-    yield from diagnose("model", _check_reachable(settings, answers))
-    for endpoint, answer in answers:
-        yield from diagnose("structured output", _check_verdict(answer))
-        yield from diagnose("context size", _check_context(endpoint))
+    """Check that the judge answers and, if it does, its verdicts and a model's context."""
+    answers: list[tuple[Judge, Reply | BadReplyError]] = []  # gets one if the judge is reached
+    yield from diagnose("judge command" if settings.judge_command else "model", _check_reachable(settings, answers))
+    for judge, answer in answers:
+        yield from diagnose("structured output", _check_verdict(judge, answer))
+        if isinstance(judge, ModelJudge):
+            yield from diagnose("context size", _check_context(judge.endpoint))
 
 
-def _check_reachable(
-    settings: Settings, answers: list[tuple[Endpoint, Reply | BadReplyError]]
-) -> Iterator[Observation]:
+def _check_reachable(settings: Settings, answers: list[tuple[Judge, Reply | BadReplyError]]) -> Iterator[Observation]:
     judge = judge_of(settings)
-    if not isinstance(judge, ModelJudge):
-        yield "skipped", "not configured (`base` and `model`)"
+    if judge is None:
+        yield "skipped", "not configured (`base` and `model`, or `judge_command`)"
+        return
+    if isinstance(judge, CommandJudge):
+        answers.append((judge, judge.ask(verdict_query(_CASE))))
+        yield "ok", f"`{judge.name}` runs in an empty folder, and prints a reply"
         return
     endpoint = judge.endpoint
     try:
-        reply = _ask_for_verdict(endpoint)
+        reply = _ask_for_verdict(judge)
     except ModelUnreachableError:
         raise
     except ModelDownError as error:
         raise MemtendError(f"{error} (See the server's log; if it is only slow, raise `timeout_seconds`.)") from error
-    answers.append((endpoint, reply))
+    answers.append((judge, reply))
     if isinstance(reply, BadReplyError):
         yield "ok", f"{endpoint.chat_url} accepts requests for {endpoint.model}"
     elif f"{reply.model}:".startswith((f"{endpoint.model}:", f"{endpoint.model}-")):  # servers add a tag or a date
@@ -58,12 +62,12 @@ def _check_reachable(
         yield "warning", f"asked for {endpoint.model}, but {other} answered; if that is no alias, correct `model`"
 
 
-def _ask_for_verdict(endpoint: Endpoint) -> Reply | BadReplyError:
+def _ask_for_verdict(judge: ModelJudge) -> Reply | BadReplyError:
     """Return the reply, or why a chat server gave none. Raise if it is no chat server."""
     try:
-        return ModelJudge(endpoint).ask(verdict_query(_CASE))
+        return judge.ask(verdict_query(_CASE))
     except BadReplyError as error:
-        response, fault = _post_briefly(endpoint, "Say ok.")
+        response, fault = _post_briefly(judge.endpoint, "Say ok.")
         if fault and fault.is_output_limit:
             return error
         match response.json():
@@ -72,14 +76,17 @@ def _ask_for_verdict(endpoint: Endpoint) -> Reply | BadReplyError:
         raise MemtendError(f"{error} (Check that `base` is an OpenAI-compatible chat server.)") from error
 
 
-def _check_verdict(answer: Reply | BadReplyError) -> Iterator[Observation]:
+def _check_verdict(judge: Judge, answer: Reply | BadReplyError) -> Iterator[Observation]:
     try:
         if isinstance(answer, BadReplyError):
             raise answer
-        read_verdict(answer, _NOTE, _CASE, known=_CASE)
+        stated_verdict(answer)
     except BadReplyError as error:
-        raise MemtendError(f"{str(error).rstrip('.')}. {_OTHER_MODEL}") from error
-    if answer.notes:
+        advice = _OTHER_MODEL if isinstance(judge, ModelJudge) else _OTHER_OUTPUT
+        raise MemtendError(f"{str(error).rstrip('.')}. {advice}") from error
+    if isinstance(judge, CommandJudge):
+        yield "ok", "the verdict was valid"
+    elif answer.notes:
         yield "warning", f"{' '.join(answer.notes)} The verdict was valid; if reviews fail, try another server."
     else:
         yield "ok", "the server took the schema, and the verdict was valid"

@@ -5,11 +5,13 @@ A judge holds no secret, so it is safe to log, hash and store.
 
 import json
 import os
+import re
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -27,6 +29,8 @@ _MAX_DEFAULT_REPLY_TOKENS = 4096
 _LEAST_PROMPT_TOKENS = 1024
 _MAX_OUTPUT_BYTES = 1024 * 1024
 _MAX_NAME_LENGTH = 60
+_MAX_OBJECTS = 1000
+_OBJECT_START = re.compile(r'\{\s*"')
 
 
 @dataclass(frozen=True)
@@ -150,6 +154,19 @@ def judge_of(settings: Settings) -> Judge | None:
         settings.base, settings.model, settings.api_key_env, settings.timeout_seconds, settings.context_tokens
     )
     return ModelJudge(replace(endpoint, reasoning_effort=settings.reasoning_effort), settings.reply_tokens)
+
+
+def objects_in(reply: str) -> Iterator[dict[str, Any]]:
+    """Yield each JSON object in a reply. An agent puts prose and code fences around its answer."""
+    decoder, end = json.JSONDecoder(strict=False), 0
+    for opening in islice(_OBJECT_START.finditer(reply), _MAX_OBJECTS):
+        if opening.start() >= end:
+            try:
+                found, end = decoder.raw_decode(reply, opening.start())
+                json.dumps(found, ensure_ascii=False).encode()  # half of a surrogate pair could not be stored
+            except (ValueError, RecursionError):
+                continue
+            yield found
 
 
 def record_calibration(home: Home, judge: Judge, run_id: str, passed_at: Sequence[Confidence]) -> None:

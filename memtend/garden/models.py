@@ -54,8 +54,27 @@ class Case:
 
 
 @dataclass(frozen=True)
+class Quote:
+    """Lines that a judge pointed to, as the evidence has them. A listing or a commit's subject has no file."""
+
+    text: str
+    file: str | None = None
+    line: int | None = None
+    is_removed: bool = False  # a change took them out, from just above that line
+
+    @property
+    def place(self) -> str:
+        if self.file is None:
+            return "from the evidence"
+        return f"{'removed at ' if self.is_removed else ''}{self.file}:{self.line}"
+
+    def to_json(self) -> dict[str, object]:
+        return {"file": self.file, "line": self.line, "text": self.text, "removed": self.is_removed}
+
+
+@dataclass(frozen=True)
 class Judgement:
-    """A verdict whose edits have been checked."""
+    """A verdict whose quotes and edits have been checked."""
 
     verdict: Verdict
     confidence: Confidence
@@ -63,6 +82,7 @@ class Judgement:
     model: str
     replacement: str | None = None
     evidence: str = ""
+    quotes: tuple[Quote, ...] = ()
 
     def holds(self, *verdicts: Verdict, at: Confidence) -> bool:
         """Return whether it gives one of those verdicts, with at least that confidence."""
@@ -70,7 +90,27 @@ class Judgement:
         return self.verdict in verdicts and levels.index(self.confidence) >= levels.index(at)
 
     def to_json(self) -> dict[str, object]:
-        return {"verdict": self.verdict, "confidence": self.confidence, "reason": self.reason, "model": self.model}
+        return {
+            "verdict": self.verdict,
+            "confidence": self.confidence,
+            "reason": self.reason,
+            "model": self.model,
+            "quotes": [quote.to_json() for quote in self.quotes],
+        }
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    """A doubtful memory that a judge found still true, without having passed calibration. The doubt stays."""
+
+    memory_id: str
+    place: str
+    text: str  # masked
+    judge: str
+    reason: str
+
+    def to_json(self) -> dict[str, object]:
+        return {"place": self.place, "text": self.text, "judge": self.judge, "reason": self.reason}
 
 
 class Action(StrEnum):
@@ -358,3 +398,4 @@ class LastGarden:
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # no failure yet, such as a model that is down
     behind_cap: int = 0  # questions that wait for others to be answered
+    confirmations: list[Confirmation] = field(default_factory=list)

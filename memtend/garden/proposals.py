@@ -9,16 +9,18 @@ from pathlib import Path
 from memtend.checks.anchors import Anchors
 from memtend.errors import BadReplyError, MemtendError, ModelDownError
 from memtend.garden.evidence import describe_commits
+from memtend.garden.judge import is_calibrated
 from memtend.garden.ledger import Ledger
-from memtend.garden.models import Case, Judgement, Proposal, State, Wait
+from memtend.garden.models import Case, Confirmation, Judgement, Proposal, State, Wait
 from memtend.garden.run import GardenRun
 from memtend.garden.triage import Triage
 from memtend.git import Git
 from memtend.git.mirror import snapshot_of
 from memtend.models import Edit, Finding, Memory, edited
+from memtend.secrets import masked
 from memtend.stores.base import LoadResult
 from memtend.stores.registry import Stores
-from memtend.text import DAY, count, day
+from memtend.text import DAY, count, day, plain
 
 _IGNORED_AFTER = 14 * DAY  # an unanswered question then stops counting against the cap
 _MODEL_DOWN_FOR = 3 * DAY  # a model that is down is then a problem, and no longer a notice
@@ -44,6 +46,7 @@ class AskResult:
 
     outcomes: list[Outcome] = field(default_factory=list)
     proposed: list[Proposal] = field(default_factory=list)
+    confirmations: list[Confirmation] = field(default_factory=list)  # by an uncalibrated judge, in any run
     judged: int = 0
     unsure: int = 0
     waiting: int = 0
@@ -117,6 +120,7 @@ class _Asker:
         self._proposer = Proposer(run, ledger)
         self._waits: dict[str, Wait] = {}
         self._confirmed: list[Case] = []
+        self._is_trusted = run.judge is not None and is_calibrated(run.home, run.judge, run.settings.min_confidence)
         unanswered = [p for p in ledger.proposals(State.OPEN) if not p.suspended and loaded.covers(p.memory)]
         recent = [proposal for proposal in unanswered if self._now - proposal.asked.time < _IGNORED_AFTER]
         self._free_slots = run.settings.max_open_questions - len(recent)
@@ -169,9 +173,22 @@ class _Asker:
         elif case.stale:
             self._ask(case, case.evident, judgement=replace(judgement, replacement=None))
         elif judgement.holds("still_true", at=bar):
-            self._confirmed.append(case)
+            self._confirm(case, judgement)
         else:
             self.result.unsure += 1
+
+    def _confirm(self, case: Case, judgement: Judgement) -> None:
+        """Only a calibrated judge settles a doubt. Another's word is kept, so that it is not asked again, and no more.
+
+        So the doubt goes to the next judge, or is settled with no new call once this one has passed.
+        """
+        if self._is_trusted:
+            self._confirmed.append(case)
+            return
+        memory = case.memory
+        text = plain(masked(memory.text, above=(*memory.headings, *memory.lead)))
+        confirmation = Confirmation(memory.id, plain(memory.full_place), text, judgement.model, judgement.reason)
+        self.result.confirmations.append(confirmation)
 
     def _judgement(self, case: Case, review: Judgement | MemtendError | None) -> Judgement | None:
         if self._run.judge is None:
@@ -227,7 +244,9 @@ class _Asker:
             )
         if self._run.judge is None and (doubtful := len(self._waits) - self.result.behind_cap):
             memories = count(doubtful, "doubtful memory", "doubtful memories")
-            self.result.notices.append(f"{memories} left for a model to review; name one with --base and --model")
+            self.result.notices.append(
+                f"{memories} left for a model to review; name one with --base and --model, or --judge-command"
+            )
 
 
 def _commits_behind(memory: Memory, findings: tuple[Finding, ...]) -> str:

@@ -8,7 +8,7 @@ from memtend.errors import ModelDownError
 from memtend.garden.apply import ApplyResult
 from memtend.garden.inbox import InboxResult
 from memtend.garden.ledger import Ledger
-from memtend.garden.models import JournalEntry, Proposal, State
+from memtend.garden.models import Confirmation, JournalEntry, Proposal, State
 from memtend.garden.proposals import AskResult, Outcome
 from memtend.garden.run import GardenRun
 from memtend.garden.triage import Triage
@@ -35,6 +35,7 @@ class GardenReport:
     tasks: dict[str, str] = field(default_factory=dict)  # the inbox's id for each proposal
     unapplied: dict[str, str] = field(default_factory=dict)
     behind_cap: int = 0  # questions that wait for others to be answered
+    confirmations: list[Confirmation] = field(default_factory=list)  # by a judge that has not passed calibration
 
     @property
     def model_down(self) -> bool:
@@ -46,10 +47,11 @@ class GardenReport:
 
     @property
     def warnings(self) -> list[str]:
-        """What held work back without failing the run."""
+        """What held work back, or left doubts unsettled, without failing the run."""
         down = [outcome.error for outcome in self.outcomes if isinstance(outcome.error, ModelDownError)]
         waiting = count(len(down), "memory waits", "memories wait")
-        return [f"{waiting} for the model, which is down: {down[0]}"] if down else []
+        held_back = [f"{waiting} for the model, which is down: {down[0]}"] if down else []
+        return held_back + _uncalibrated(self.confirmations, is_dry=self.dry_run)
 
     @property
     def summary(self) -> str:
@@ -97,6 +99,7 @@ class GardenReport:
             "notices": self.notices,
             "dry_run": self.dry_run,
             "proposals": [proposal.to_json() for proposal in self.proposals],
+            "confirmed": [confirmation.to_json() for confirmation in self.confirmations],
             "writes": [entry.to_json() for entry in self.writes],
         }
 
@@ -126,7 +129,7 @@ def make_report(
         "open": len(unanswered) - (len(asked.proposed) if run.dry else 0),
     }
     problems = [*run.problems, *applied.problems, *loaded.problems, *triage.problems, *asked.problems]
-    notices = [*applied.notices, *loaded.notices, *asked.notices]
+    notices = [*applied.notices, *loaded.notices, *asked.notices, *_uncalibrated(asked.confirmations, is_dry=run.dry)]
     tasks: dict[str, str] = {}
     for exchange in exchanges:
         problems += exchange.problems
@@ -146,4 +149,16 @@ def make_report(
         tasks=tasks,
         unapplied=applied.failures,
         behind_cap=asked.behind_cap,
+        confirmations=asked.confirmations,
     )
+
+
+def _uncalibrated(confirmations: Sequence[Confirmation], *, is_dry: bool) -> list[str]:
+    if not confirmations:
+        return []
+    memories = count(len(confirmations), "doubtful memory", "doubtful memories")
+    listing = "--format json" if is_dry else "`memtend review list --confirmed`"
+    return [
+        f"{confirmations[0].judge} confirmed {memories}, but has not passed `memtend calibrate`, "
+        f"so no doubt was settled; {listing} shows which"
+    ]

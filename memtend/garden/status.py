@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from memtend.errors import MemtendError
 from memtend.files import write_atomically
 from memtend.garden import storage
-from memtend.garden.models import LastGarden
+from memtend.garden.models import Confirmation, LastGarden
 from memtend.home import Home
 from memtend.text import DAY
 
@@ -55,6 +55,15 @@ def last_gardens(home: Home) -> list[LastGarden]:
             status.is_finished = True
             status.problems = ["the run was cut off before it had finished"]
     return [each for each in statuses if each is latest or each.problems or each.warnings or each.behind_cap]
+
+
+def confirmations(home: Home) -> list[Confirmation]:
+    """Return what a judge that has not passed calibration had confirmed, as of the last gardens."""
+    latest: dict[str, Confirmation] = {}
+    for status in last_gardens(home):
+        for confirmation in status.confirmations:
+            latest.setdefault(confirmation.memory_id, confirmation)
+    return list(latest.values())
 
 
 def _is_running(home: Home) -> bool:

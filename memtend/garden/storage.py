@@ -15,12 +15,14 @@ from memtend.files import TextFile
 from memtend.garden.models import (
     Action,
     BoardQuestion,
+    Confirmation,
     Decision,
     Draft,
     JournalEntry,
     Judgement,
     LastGarden,
     Proposal,
+    Quote,
     State,
     Ticket,
 )
@@ -154,6 +156,13 @@ _ANCHOR = _object(Anchor, time=_key("time", _FLOAT), commit=_key("commit", _opti
 
 # Proposals
 
+_QUOTE = _object(
+    Quote,
+    text=_key("text", _TEXT),
+    file=_key("file", _optional(_TEXT), None),
+    line=_key("line", _optional(_INT), None),
+    is_removed=_key("is_removed", _BOOL, False),
+)
 _JUDGEMENT = _object(
     Judgement,
     verdict=_key("verdict", core_schema.literal_schema(["still_true", "needs_update", "obsolete", "unsure"])),
@@ -162,6 +171,7 @@ _JUDGEMENT = _object(
     model=_key("model", _TEXT),
     replacement=_key("replacement", _optional(_TEXT), None),
     evidence=_key("evidence", _TEXT, ""),
+    quotes=_key("quotes", _tuple(_QUOTE), ()),
 )
 _DRAFT = _object(
     Draft,
@@ -298,6 +308,14 @@ _TICKET = _object(
 
 # last-gardens.json
 
+_CONFIRMATION = _object(
+    Confirmation,
+    memory_id=_key("memory_id", _TEXT),
+    place=_key("place", _TEXT),
+    text=_key("text", _TEXT),
+    judge=_key("judge", _TEXT),
+    reason=_key("reason", _TEXT),
+)
 _LAST_GARDEN = _object(
     LastGarden,
     subject=_key("subject", _TEXT),
@@ -306,6 +324,7 @@ _LAST_GARDEN = _object(
     problems=_key("problems", _list(_TEXT), []),
     warnings=_key("warnings", _list(_TEXT), []),
     behind_cap=_key("behind_cap", _INT, 0),
+    confirmations=_key("confirmations", _list(_CONFIRMATION), []),
 )
 
 PROPOSAL = Codec[Proposal]("Proposal", _PROPOSAL)

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from memtend.clients.llm import estimate_tokens
-from tests.garden.verdicts import bound_the_verdict
+from tests.garden.verdicts import bound_the_verdict, pass_calibration
 from tests.support import model_servers
 from tests.support.endpoint import MODERATED, Response, halving
 from tests.support.prefect import ask_prefect
@@ -101,6 +101,7 @@ def test_a_second_run_with_nothing_changed_walks_no_history_and_asks_no_model(
     [(verdict("still_true"), True), (verdict("still_true", "low"), False), (verdict("unsure"), False)],
 )
 def test_only_a_confident_still_true_moves_the_anchor(shop, memtend, model, answer, moves):
+    pass_calibration(model.base, "scripted")
     model.script = lambda request: answer
     memtend.garden(*model.flags)
     shop.commit({"src/pool.py": "SIZE = 32\n"})
@@ -108,6 +109,45 @@ def test_only_a_confident_still_true_moves_the_anchor(shop, memtend, model, answ
     memtend.garden(*model.flags)
 
     assert ("-SIZE = 16" if moves else "-SIZE = 8") in model.requests[2]["messages"][1]["content"]
+
+
+def test_an_uncalibrated_judge_settles_no_doubt_and_its_confirmations_are_shown(shop, memtend, model):
+    model.script = about_the_pool(verdict("still_true"))
+
+    first = memtend.garden(*model.flags)
+
+    assert "scripted confirmed 1 doubtful memory, but has not passed" in str(first["notices"])
+    assert memtend.json("review", "list", "--confirmed") == {"confirmed": first["confirmed"]}
+    assert (
+        "holds 8 connections.\n  scripted says still true: Because." in memtend("review", "list", "--confirmed").stdout
+    )
+    assert "has not passed" in memtend("review", "list").stderr
+
+    pass_calibration(model.base, "better")
+    model.script = about_the_pool(verdict("obsolete"))
+    second = memtend.garden("--base", model.base, "--model", "better")
+
+    assert (second["proposed"], second["confirmed"]) == (1, [])
+
+
+def test_once_a_judge_has_passed_its_confirmations_count_with_no_new_call(shop, memtend, model):
+    model.script = about_the_pool(verdict("still_true"))
+    memtend.garden(*model.flags)
+    pass_calibration(model.base, "scripted")
+
+    report = memtend.garden(*model.flags)
+
+    assert (report["judged"], report["confirmed"], report["notices"]) == (0, [], [])
+    assert memtend.garden()["waiting"] == 0
+
+
+def test_the_length_of_the_reply_and_the_effort_reach_the_server(shop, memtend, model):
+    model.script = lambda request: verdict("unsure")
+
+    memtend.garden(*model.flags, "--reply-tokens", "2000", "--reasoning-effort", "low")
+
+    assert {(request["max_tokens"], request["reasoning_effort"]) for request in model.requests} == {(2000, "low")}
+    assert "raise `context_tokens`" in memtend("garden", *model.flags, "--reply-tokens", "4000", expect=2).stderr
 
 
 def test_another_model_gets_its_own_say(shop, memtend, model):

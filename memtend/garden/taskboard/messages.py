@@ -139,6 +139,9 @@ def _evidence(proposal: Proposal) -> Iterator[str]:
     if judgement := proposal.judgement:
         yield f"A model says {judgement.verdict.replace('_', ' ')}, with {judgement.confidence} confidence:"
         yield from _quoted(f"{judgement.model}: {judgement.reason}")
+        for quote in judgement.quotes:
+            yield "It points to:"
+            yield from _quoted(f"{quote.place}\n{quote.text}")
     if proposal.evidence:
         yield "From the repository:"
         yield from _quoted(proposal.evidence)
