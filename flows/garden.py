@@ -33,7 +33,8 @@ def run_steps(run: GardenRun) -> GardenReport:
     groups = tasks.extract_claims(run, loaded)
     from_git = [tasks.check_git.submit(run, claims) for claims in groups]
     from_dns = tasks.check_dns.submit(run, groups)
-    triaged = tasks.triage_findings(run, loaded, groups, outcomes(from_git), from_dns.result())
+    from_search = [tasks.find_due.submit(run, claims) for claims in groups if run.judge and claims.repository]
+    triaged = tasks.triage_findings(run, loaded, groups, outcomes(from_git), from_dns.result(), outcomes(from_search))
 
     reviews = review_memories(run, triaged)
     asked = tasks.open_questions(run, loaded, triaged, reviews)
@@ -67,6 +68,7 @@ def garden(
     all_projects: bool = False,
     reply_tokens: int | None = None,
     reasoning_effort: str | None = None,
+    review_all: bool = False,
 ) -> GardenReport:
     """Apply what was decided, check every memory, and ask about those that have gone stale.
 
@@ -84,6 +86,7 @@ def garden(
         all_projects: Also every repository that agents have worked in, found at each run, and the user-level files.
         reply_tokens: The longest reply that the model may give, reasoning included.
         reasoning_effort: How hard a reasoning model thinks, such as low or high.
+        review_all: Have every memory reviewed once, over as many runs as that takes.
     """
     paths, stores, home = paths or [], stores or [], Home.open()
     flags = {"base": base, "model": model, "host_suffixes": host_suffixes, "nameserver": nameserver}
@@ -95,7 +98,14 @@ def garden(
         record_status(home, _subject(paths, stores, all_projects), is_dry=dry_run) as status,
     ):
         prepared = GardenRun.prepare(
-            paths, repo, stores, flags, time.time(), all_projects=all_projects, is_unattended=True
+            paths,
+            repo,
+            stores,
+            flags,
+            time.time(),
+            all_projects=all_projects,
+            review_all=review_all,
+            is_unattended=True,
         )
         if prepared.judge and prepared.settings.scheduler:
             require_dask()

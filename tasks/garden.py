@@ -10,6 +10,7 @@ from memtend.checks.runner import Claims
 from memtend.clients.webhook import notify_of_garden
 from memtend.errors import MemtendError, TransientError
 from memtend.garden import apply, proposals
+from memtend.garden.due import Search
 from memtend.garden.inbox import InboxResult
 from memtend.garden.ledger import Ledger
 from memtend.garden.load import load_store
@@ -122,6 +123,17 @@ def _read_history(run: GardenRun, claims: Claims, tree: WorkingTree | Mirror) ->
     return runner.check_git(claims, tree, reviewed)
 
 
+@step("find-due", "find due memories: {claims.name}", retried=True)
+def find_due(run: GardenRun, claims: Claims) -> CheckResult:
+    """Find the memories about one repository that a judge should see, although git has nothing against them."""
+    return _search_evidence(Search.prepare(run, claims))
+
+
+@step("search-evidence", "search for evidence: {search.claims.name}", key=lambda search: search.key, retried=True)
+def _search_evidence(search: Search) -> CheckResult:
+    return search.find_due()
+
+
 @step("check-dns", "check DNS", retried=True)
 def check_dns(run: GardenRun, groups: list[Claims]) -> CheckResult:
     """Look up the hosts that memories cite."""
@@ -141,12 +153,16 @@ def triage_findings(
     groups: list[Claims],
     from_git: list[CheckResult | MemtendError],
     from_dns: CheckResult,
+    from_search: list[CheckResult | MemtendError],
 ) -> Triage:
     """Choose the memories that need a question, and those that a model should see first."""
     checked = from_dns
     for claims, outcome in zip(groups, from_git, strict=True):
         checked += claims.failed(outcome) if isinstance(outcome, MemtendError) else outcome
-    return triage(run, loaded, groups, runner.in_force(checked, groups))
+    checked = runner.in_force(checked, groups)
+    for outcome in from_search:
+        checked += CheckResult(problems=(str(outcome),)) if isinstance(outcome, MemtendError) else outcome
+    return triage(run, loaded, groups, checked)
 
 
 @step("open-questions", "open questions", retried=True)

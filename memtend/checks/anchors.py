@@ -18,6 +18,8 @@ from memtend.text import DAY
 EVERY_CLAIM = ""
 # A file's mtime moves with every write to it, so the earliest at which a memory was seen is kept.
 FIRST_SEEN = " "
+# When a review was asked for, whatever the evidence.
+REQUESTED = "  "
 
 # By memory id, then by claim or EVERY_CLAIM: what reviews and writes have established.
 Reviewed = Mapping[str, Mapping[str, Anchor]]

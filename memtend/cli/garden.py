@@ -50,6 +50,7 @@ def garden_parameters(
     repo: str | None,
     stores: tuple[str, ...],
     all_projects: bool = False,
+    review_all: bool = False,
     unattended: bool = False,
     **flags: Any,
 ) -> dict[str, Any]:
@@ -61,7 +62,14 @@ def garden_parameters(
     from memtend.garden.run import GardenRun
 
     run = GardenRun.prepare(
-        paths, repo, stores, flags, time.time(), all_projects=all_projects, is_unattended=unattended
+        paths,
+        repo,
+        stores,
+        flags,
+        time.time(),
+        all_projects=all_projects,
+        review_all=review_all,
+        is_unattended=unattended,
     )
     if not paths and repo:
         paths = (repo,)
@@ -73,6 +81,7 @@ def garden_parameters(
         "repo": repo and absolute(repo),
         "stores": list(stores),
         "all_projects": all_projects,
+        "review_all": review_all,
         **flags,
     }
 

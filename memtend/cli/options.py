@@ -131,6 +131,7 @@ def garden_options(command: Command) -> Command:
     """Add all that a garden takes: what to check, the stores, the judge and the scheduler."""
     for decorate in (
         scheduler_option,
+        click.option("--review-all", is_flag=True, help="Have the judge see every memory, over several runs."),
         judge_options,
         click.option("--model", metavar="NAME", help="The model to ask there."),
         click.option("--base", metavar="URL", help="An OpenAI-compatible server, to review doubtful memories."),

@@ -14,7 +14,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from memtend.checks.anchors import FIRST_SEEN
+from memtend.checks.anchors import FIRST_SEEN, REQUESTED
 from memtend.errors import MemtendError, TransientError, UsageError
 from memtend.garden import storage
 from memtend.garden.models import JournalEntry, Judgement, Proposal, Sighting, State, Ticket, Wait
@@ -162,6 +162,11 @@ class Ledger:
             self._rows(
                 "INSERT OR REPLACE INTO anchors VALUES (?, ?, ?, ?)", memory_id, claim, anchor.time, anchor.commit
             )
+
+    def request_reviews(self, memory_ids: Iterable[str], time: float) -> None:
+        """Record that a review is wanted of each memory that has never had such a request."""
+        rows = ((memory_id, REQUESTED, time) for memory_id in memory_ids)
+        self._connection.executemany("INSERT OR IGNORE INTO anchors VALUES (?, ?, ?, NULL)", rows)
 
     def note_first_sight(self, sighted: Iterable[tuple[Memory, Anchor]]) -> None:
         """Record where each memory is, and give it the anchor if it was never seen before."""

@@ -27,6 +27,7 @@ class Case:
 
     memory: Memory
     findings: tuple[Finding, ...]
+    requested_at: float = 0  # when a review was last asked for; one from before that does not count
 
     @property
     def stale(self) -> tuple[Finding, ...]:
@@ -50,7 +51,7 @@ class Case:
         into it, so that no name in the code does.
         """
         evidence = sorted(finding.fingerprint for finding in self.findings)
-        return digest(REVIEW_VERSION, self.memory.id, evidence, judge.key)
+        return digest(REVIEW_VERSION, self.memory.id, evidence, self.requested_at, judge.key)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from memtend.checks.anchors import Anchors
 from memtend.errors import BadReplyError, MemtendError, ModelDownError
+from memtend.garden.due import as_of_today
 from memtend.garden.evidence import describe_commits
 from memtend.garden.judge import is_calibrated
 from memtend.garden.ledger import Ledger
@@ -196,7 +197,7 @@ class _Asker:
         key = case.key(self._run.judge)
         if isinstance(review, Judgement):
             self.result.judged += 1
-            self._ledger.remember(case.memory.id, key, review)
+            self._ledger.remember(case.memory.id, key, as_of_today(review, case))
         return self._ledger.judgement(case.memory.id, key)
 
     def _wait(self, case: Case, review: Judgement | MemtendError | None) -> None:

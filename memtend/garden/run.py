@@ -48,6 +48,7 @@ class GardenRun:
     stores: list[str]  # the names of the stores of records
     started_at: float
     dry: bool = False
+    review_all: bool = False
     problems: list[str] = field(default_factory=list)  # why some of what was asked for cannot be checked
     # Each repository as the run found it. A review vouches for this much, and not for later commits.
     tips: Mapping[str | None, Anchor] = field(default_factory=dict)
@@ -62,6 +63,7 @@ class GardenRun:
         now: float,
         *,
         all_projects: bool = False,
+        review_all: bool = False,
         is_unattended: bool = False,
     ) -> "GardenRun":
         """Work out what to garden from the command's arguments and the settings. Nothing is read from a store yet.
@@ -91,9 +93,11 @@ class GardenRun:
             for name in dict.fromkeys(stores):
                 run._add_store(name, opened, repositories, flags)
         judge = judge_of(settings)
+        if review_all and judge is None:
+            raise UsageError("--review-all needs a judge; name one with --base and --model, or --judge-command")
         if isinstance(judge, CommandJudge):  # it needs the user's programs and logins, which a worker lacks
             settings = replace(settings, scheduler=None)
-        return replace(run, judge=judge, settings=settings)
+        return replace(run, judge=judge, settings=settings, review_all=review_all)
 
     def _add_path(self, path: str, repo: str | None, flags: Mapping[str, object]) -> None:
         self.targets.extend([target for target in resolve_targets([path], repo, flags) if target not in self.targets])

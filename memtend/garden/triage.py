@@ -6,26 +6,30 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from operator import attrgetter
 
+from memtend.checks.anchors import REQUESTED
 from memtend.checks.runner import Claims
+from memtend.garden.due import are_in_place, as_of_today, is_from_search, request_times
 from memtend.garden.ledger import Ledger
 from memtend.garden.models import Action, Case, Proposal, State, Wait
 from memtend.garden.run import GardenRun
 from memtend.models import Anchor, CheckResult, Finding, Status
+from memtend.search import KIND
 from memtend.stores.base import LoadResult
 from memtend.text import DAY
 
 _KEPT_WHILE_GONE = 90 * DAY  # a memory may come back, as with a branch
+_RESERVED_SHARE = 4  # a quarter of the reviews is kept for each of the queues that are served later
 
 
 class Triage:
-    """The flagged memories that need attention. It is no dataclass, or Prefect would search it for futures."""
+    """The memories that need attention. It is no dataclass, or Prefect would search it for futures."""
 
     def __init__(
         self, checkable: int, flagged: int, cases: list[Case], for_model: list[Case], checked: CheckResult
     ) -> None:
         self.checkable = checkable  # memories with a repository or a host, and with no question
-        self.flagged = flagged  # memories with a finding that nobody has settled
-        self.cases = cases  # flagged, and with no question yet; longest waiting first
+        self.flagged = flagged  # memories with a finding of git's that nobody has settled
+        self.cases = cases  # flagged or due, and with no question yet; longest waiting first
         self.for_model = for_model  # this run's share of those
         self.problems = checked.problems
 
@@ -36,17 +40,17 @@ def triage(run: GardenRun, loaded: LoadResult, groups: Sequence[Claims], checked
     with run.home.write_lock(), Ledger.open(run.ledger) as ledger, ledger.transaction():
         asked = _reconcile(ledger, run, loaded, findings, set(checked.unchecked))
         _note_sightings(ledger, run, loaded)
-        flagged = _unsettled(ledger.settled(), loaded, findings)
+        unsettled = _unsettled(ledger, loaded, findings)
         queue, now = ledger.waiting(), time.time()
-        cases = [case for case in flagged if case.memory.id not in asked]
+        cases = [_renewed(case, run, ledger) for case in unsettled if case.memory.id not in asked]
         cases.sort(key=lambda case: (queue.get(case.memory.id, Wait(now)).since, *_urgency(case)))
         unjudged = [case for case in cases if _needs_model(case, run, ledger)]
-    # One that was tried and failed goes to the back, so that it cannot hold up the rest for ever.
-    unjudged.sort(key=lambda case: _queue_position(queue.get(case.memory.id, Wait(now))))
+    for_model = share_out(unjudged, queue, now, run.settings.max_judgements)
+    flagged = sum(not is_from_search(case.findings) for case in unsettled)
     checkable = {memory.id for memory in loaded.memories if memory.repository}
     for claims in groups:
         checkable.update(claim.memory.id for claim in claims.for_dns)
-    return Triage(len(checkable - asked), len(flagged), cases, unjudged[: run.settings.max_judgements], checked)
+    return Triage(len(checkable - asked), flagged, cases, for_model, checked)
 
 
 def by_memory(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
@@ -60,29 +64,62 @@ def by_memory(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
 
 def stands(proposal: Proposal, findings: Iterable[Finding]) -> bool:
     """Return whether all that the proposal asks about is still among its memory's findings."""
+    if is_from_search(proposal.findings):  # the search only chose the memory, and the question rests on the quote
+        quotes = proposal.judgement.quotes if proposal.judgement else ()
+        return are_in_place(quotes, proposal.memory, proposal.findings)
     # A model's replacement is only as good as the commits that it saw.
     drafted = proposal.judgement and (proposal.decision is None or proposal.decision.action is Action.APPLY)
     key = attrgetter("fingerprint" if drafted else "subject")
-    return set(map(key, proposal.findings)) <= set(map(key, findings))
+    return {key(finding) for finding in proposal.findings if finding.kind != KIND} <= set(map(key, findings))
 
 
-def _urgency(case: Case) -> tuple[bool, bool, int]:
-    return not case.stale, not case.evident, -case.weight
+def _urgency(case: Case) -> tuple[bool, bool, bool, int]:
+    return not case.stale, not case.evident, is_from_search(case.findings), -case.weight
+
+
+def share_out(cases: list[Case], queue: dict[str, Wait], now: float, budget: int) -> list[Case]:
+    """Choose this run's reviews: git's doubts, then changed evidence, then what was only requested."""
+    waits = {case.memory.id: queue.get(case.memory.id, Wait(now)) for case in cases}
+    flagged = [case for case in cases if not is_from_search(case.findings)]
+    # One that was tried and failed goes to the back, so that it cannot hold up the rest for ever.
+    flagged.sort(key=lambda case: _queue_position(waits[case.memory.id]))
+    due = [case for case in cases if is_from_search(case.findings)]
+    due.sort(key=lambda case: (waits[case.memory.id].last_tried, -case.weight))
+    changed = [case for case in due if any(finding.commit for finding in case.findings)]
+    requested = [case for case in due if not any(finding.commit for finding in case.findings)]
+
+    reserved = budget // _RESERVED_SHARE
+    chosen = flagged[: budget - len(changed[:reserved]) - len(requested[:reserved])]
+    chosen += changed[: budget - len(chosen) - len(requested[:reserved])]
+    return chosen + requested[: budget - len(chosen)]
 
 
 def _queue_position(wait: Wait) -> float:
     return max(wait.since, wait.last_tried + 1)
 
 
-def _unsettled(settled: set[tuple[str, str]], loaded: LoadResult, findings: dict[str, list[Finding]]) -> list[Case]:
+def _unsettled(ledger: Ledger, loaded: LoadResult, findings: dict[str, list[Finding]]) -> list[Case]:
+    settled, requests = ledger.settled(), request_times(loaded.memories, ledger.anchors())
     cases = []
     for memory in loaded.memories:
         if memory.id not in findings:
             continue
-        unsettled = tuple(found for found in findings[memory.id] if (memory.id, found.fingerprint) not in settled)
+        own = findings[memory.id]
+        if any(found.is_evident for found in own):  # a person is asked, or has answered, whatever else has changed
+            own = [found for found in own if found.kind != KIND]
+        unsettled = tuple(found for found in own if (memory.id, found.fingerprint) not in settled)
         if unsettled:
-            cases.append(Case(memory, unsettled))
+            cases.append(Case(memory, unsettled, requests.get(memory.id, 0)))
     return cases
+
+
+def _renewed(case: Case, run: GardenRun, ledger: Ledger) -> Case:
+    """Request a new review if the last one rests on lines that have since gone."""
+    judgement = run.judge and ledger.judgement(case.memory.id, case.key(run.judge))
+    if judgement is None or judgement == as_of_today(judgement, case):
+        return case
+    ledger.anchor(case.memory.id, [REQUESTED], Anchor(run.started_at))
+    return replace(case, requested_at=run.started_at)
 
 
 def _needs_model(case: Case, run: GardenRun, ledger: Ledger) -> bool:

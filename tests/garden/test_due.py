@@ -1,0 +1,95 @@
+"""Memories that git has nothing against: when a judge sees them, and how long its question stands."""
+
+import re
+
+import pytest
+
+from tests.support.prefect import last_task_runs
+
+REDIS = "import redis\n\n\ndef session_store():\n    return redis.Redis()\n"
+POSTGRES = "import psycopg\n\n\ndef session_store():\n    return psycopg.connect(SESSIONS_URL)\n"
+NOTES = """\
+# Shop
+
+- Sessions are stored in Redis.
+- Invoices are numbered by `next_invoice`, starting at one.
+- Be kind in reviews.
+"""
+UNSURE = {"reason": "Cannot tell.", "verdict": "unsure"}
+MOVED = {
+    "reason": "They are in Postgres.",
+    "quote": "return psycopg.connect(SESSIONS_URL)",
+    "verdict": "needs_update",
+    "confidence": "high",
+    "edits": [{"find": "Redis", "replace": "Postgres"}],
+}
+
+
+@pytest.fixture
+def store(repo, model):
+    """Sessions have left Redis, and the note that says otherwise cites no file."""
+    files = {"app/sessions.py": REDIS, "app/invoices.py": "def next_invoice():\n    return count() + 1\n"}
+    repo.commit({**files, "CLAUDE.md": NOTES}, days_ago=40)
+    repo.commit({"app/sessions.py": POSTGRES}, "Keep sessions in the database", days_ago=2)
+    model.script = lambda request: MOVED if "Sessions" in note_in(request) else UNSURE
+    return repo
+
+
+def note_in(request):
+    return re.search(r" note\n(.*)", request["messages"][-1]["content"])[1]
+
+
+def seen(model):
+    """The first word of each note that the model has been shown since this was last called."""
+    words = [note_in(request).split()[0] for request in model.requests]
+    model.requests.clear()
+    return words
+
+
+def test_a_note_that_cites_nothing_is_found_false_and_mended(store, memtend, model, prefect_server):
+    report = memtend.garden(*model.flags)
+
+    assert seen(model) == ["Sessions"]
+    assert (report["flagged"], report["judged"], report["proposed"]) == (0, 1, 1)
+    (quote,) = memtend.questions()[0]["verdict"]["quotes"]
+    assert (quote["file"], quote["line"]) == ("app/sessions.py", 5)
+
+    assert memtend.garden(*model.flags)["open"] == 1
+    search = last_task_runs(prefect_server)[f"search for evidence: {store.root.name}"]
+    assert (seen(model), search["state_name"], search["empirical_policy"]["retries"] > 0) == ([], "Cached", True)
+
+    memtend.answer("--apply")
+    store.commit({"app/sessions.py": f"import os\n{POSTGRES}"})  # the quote has only moved
+    assert memtend.garden()["applied"] == 1
+    assert store.read("CLAUDE.md") == NOTES.replace("Redis", "Postgres")
+
+
+def test_an_answer_is_held_and_the_note_reviewed_again_once_the_quoted_line_has_gone(store, memtend, model):
+    memtend.garden(*model.flags)
+    memtend.answer("--apply")
+    store.write({"app/sessions.py": POSTGRES.replace("psycopg.connect", "sqlite3.connect")})
+    seen(model)
+
+    report = memtend.garden(*model.flags, expect=3)
+
+    assert "its findings no longer stand" in report["problems"][0]
+    assert (store.read("CLAUDE.md"), seen(model), report["proposed"]) == (NOTES, ["Sessions"], 0)
+    assert (memtend.garden(*model.flags)["proposed"], seen(model)) == (0, [])
+
+
+def test_review_all_goes_on_over_plain_nights_and_then_calls_no_model(store, memtend, model, monkeypatch):
+    monkeypatch.setenv("MEMTEND_MAX_JUDGEMENTS", "2")
+    monkeypatch.setattr("memtend.garden.proposals.is_calibrated", lambda *_: True)
+    model.script = lambda request: {"verdict": "still_true", "confidence": "high"}
+
+    assert memtend.garden("--review-all", *model.flags)["waiting"] == 1
+    assert seen(model) == ["Sessions", "Invoices"]
+    assert memtend.garden(*model.flags)["waiting"] == 0
+    assert seen(model) == ["Be"]
+    store.commit({"LICENSE": "MIT\n"})  # so that the search is not read from the cache
+    memtend.garden("--review-all", *model.flags)
+    assert seen(model) == []
+
+
+def test_review_all_needs_a_judge(store, memtend):
+    assert "--review-all needs a judge" in memtend("garden", "--review-all", expect=2).stderr

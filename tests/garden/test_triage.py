@@ -1,0 +1,43 @@
+"""How a run's reviews are shared out."""
+
+from collections import Counter
+
+import pytest
+
+from memtend.garden.models import Case, Wait
+from memtend.garden.triage import share_out
+from memtend.models import Finding, Form, Memory, Status
+
+QUEUES = {"flagged": ("path", "1a2b3c4"), "changed": ("evidence", "1a2b3c4"), "requested": ("evidence", None)}
+
+
+def case(queue, number, weight=1):
+    kind, commit = QUEUES[queue]
+    memory = Memory(f"{queue} {number}", "markdown", "/CLAUDE.md", number, queue, Form.ITEM)
+    return Case(memory, (Finding(memory.id, kind, Status.DOUBTFUL, "", number, "", commit, weight=weight),))
+
+
+@pytest.mark.parametrize(
+    ("waiting", "budget", "served"),
+    [
+        ((50, 50, 50), 20, (10, 5, 5)),
+        ((2, 50, 50), 20, (2, 13, 5)),
+        ((50, 1, 0), 20, (19, 1, 0)),
+        ((0, 3, 50), 20, (0, 3, 17)),
+        ((1, 50, 50), 3, (1, 2, 0)),
+        ((5, 5, 5), 0, (0, 0, 0)),
+    ],
+)
+def test_no_queue_starves_another_and_no_review_is_wasted(waiting, budget, served):
+    cases = [case(queue, number) for queue, size in zip(QUEUES, waiting, strict=True) for number in range(size)]
+
+    chosen = Counter(each.memory.text for each in share_out(cases, {}, 100, budget))
+
+    assert tuple(chosen[queue] for queue in QUEUES) == served
+
+
+def test_the_likeliest_is_first_however_long_others_have_waited_unless_its_review_failed():
+    cases = [case("changed", 0), case("changed", 1, weight=2), case("changed", 2, weight=2)]
+    queue = {"changed 0": Wait(since=1), "changed 1": Wait(since=1, last_tried=50)}
+
+    assert [each.memory.line for each in share_out(cases, queue, 100, 3)] == [2, 0, 1]
