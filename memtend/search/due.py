@@ -64,7 +64,7 @@ def find_due(
                 signs += _changed_lines(query, position)
             if signs:
                 findings.append(_changed(memory, signs, anchors.commit(anchor), anchor.time))
-            elif memory.id in requested and (query.names or query.weights):
+            elif memory.id in requested:
                 findings.append(_requested(query))
     return findings
 
