@@ -48,13 +48,13 @@ _IN_PYTHON = sys.stdlib_module_names | {"mock"}  # a backport is dropped once th
 _MAX_CHANGES_READ = 4
 
 # Tools that do one job, and the file by which each is known.
-_RIVALS = (
+RIVALS = (
     {"package-lock.json": "npm", "yarn.lock": "yarn", "pnpm-lock.yaml": "pnpm", "bun.lock": "bun", "bun.lockb": "bun"},
     {"poetry.lock": "poetry", "Pipfile.lock": "pipenv", "pdm.lock": "pdm", "uv.lock": "uv"},
     {"pom.xml": "mvn", "build.gradle": "gradle", "build.gradle.kts": "gradle", "build.sbt": "sbt"},
     {"Package.swift": "swift", "Project.swift": "tuist"},
 )
-_MANAGERS = frozenset(chain.from_iterable(family.values() for family in _RIVALS))
+_MANAGERS = frozenset(chain.from_iterable(family.values() for family in RIVALS))
 # These have nothing to do with the project that they are run in.
 _GLOBAL = frozenset(
     "-g --global global dlx x create init publish view info login whoami version pack tool link".split()
@@ -286,7 +286,7 @@ def _weigh_switch(claim: Claim, successor: str, broken: Break, context: Context)
 
 def _switch(manager: str, snapshot: Snapshot) -> tuple[str, Break] | None:
     """The one rival whose file stands where the manager's did, and the change. None if it still has a file anywhere."""
-    family = next(family for family in _RIVALS if manager in family.values())
+    family = next(family for family in RIVALS if manager in family.values())
     kept, former = [], []
     for file, owner in family.items():
         if owner == manager:

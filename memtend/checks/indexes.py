@@ -23,7 +23,7 @@ from textwrap import shorten
 from urllib.parse import quote, unquote
 
 from memtend.checks.base import Claim, Context
-from memtend.checks.mentions import Mentions
+from memtend.checks.mentions import Mentions, mentions_in
 from memtend.files import TextFile, split_lines
 from memtend.git import Snapshot
 from memtend.models import Finding, Form, Memory, Status
@@ -100,6 +100,13 @@ class IndexChecker:
             for claim in own:
                 if isinstance(claim, _Link):
                     yield from _broken_link(claim, folder, context)
+
+
+def notes_listed_by(memory: Memory) -> list[str]:
+    """Return the notes that a line of an index links to, by their paths from its folder."""
+    if memory.record or not memory.source.endswith(f"/{INDEX_NAME}"):
+        return []
+    return [claim.note for claim in IndexChecker().extract(mentions_in(memory)) if isinstance(claim, _Link)]
 
 
 class _Folder:

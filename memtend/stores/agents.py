@@ -217,6 +217,20 @@ def folder_served_by(name: str) -> str:
     return name[: match.end(1) if match else name.rfind("/") + 1]
 
 
+def reader_of(name: str) -> str:
+    """Return the name of the one agent that reads a repository's file. It is empty if several may, or none is known."""
+    readers = [agent.name for agent in AGENTS if _files_of(agent).search(name)]
+    return readers[0] if len(readers) == 1 else ""
+
+
+def owner_of(path: Path) -> str:
+    """Return the name of the agent in whose own folder a file is. It is empty if that is no one agent's."""
+    for agent in AGENTS:
+        if agent.home not in ("", "~", "~/.agents") and path.is_relative_to(agent.home_folder.resolve()):
+            return agent.name
+    return ""
+
+
 def expand(place: str) -> str:
     """Return the first of `$VARIABLE/folder|~/folder` whose variable is set, with that and `~` filled in."""
     for choice in place.split("|"):
@@ -231,6 +245,12 @@ def _memory_files() -> re.Pattern[str]:
     files = _any_of(pattern for agent in AGENTS for pattern in agent.files.split())
     folders = _any_of(pattern for agent in AGENTS for pattern in agent.folders.split())
     return re.compile(rf"(^|/)({files}|{folders}/.*{_any_of(NOTE_SUFFIXES)})$", re.IGNORECASE)
+
+
+@cache
+def _files_of(agent: Agent) -> re.Pattern[str]:
+    patterns = [*agent.files.split(), *(f"{folder}/**/*" for folder in agent.folders.split())]
+    return re.compile(rf"(^|/){_any_of(patterns)}$")
 
 
 @cache
