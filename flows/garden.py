@@ -16,6 +16,7 @@ from memtend.stores.base import LoadResult
 from memtend.tasks import garden as tasks
 from memtend.tasks.dask import require_dask
 from memtend.tasks.housekeeping import prune
+from memtend.tasks.pairs import choose_pairs, review_pairs
 from memtend.tasks.reviews import review_memories
 from memtend.tasks.steps import outcomes
 from memtend.text import plain
@@ -35,9 +36,11 @@ def run_steps(run: GardenRun) -> GardenReport:
     from_dns = tasks.check_dns.submit(run, groups)
     from_search = [tasks.find_due.submit(run, claims) for claims in groups if run.judge and claims.repository]
     triaged = tasks.triage_findings(run, loaded, groups, outcomes(from_git), from_dns.result(), outcomes(from_search))
+    pairs = choose_pairs(run, loaded, triaged)
 
     reviews = review_memories(run, triaged)
-    asked = tasks.open_questions(run, loaded, triaged, reviews)
+    pair_reviews = review_pairs(run, pairs, reviews)
+    asked = tasks.open_questions(run, loaded, triaged, reviews, pairs, pair_reviews)
     delivered = tasks.deliver_questions(run)
     return tasks.report(run, applied, loaded, triaged, asked, [collected, delivered])
 

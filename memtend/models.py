@@ -188,6 +188,7 @@ class Finding:
     is_warning: bool = False  # a doubt that needs no reading of changes to judge, such as a deadline that has passed
     listing: str | None = None  # the repair for a note that no index lists: the line to add to the index
     written_at: float | None = None  # when its memory was last changed, if history can tell
+    against: str | None = None  # of a conflict or a duplicate: a name for the other memory's text
 
     @property
     def is_evident(self) -> bool:
@@ -197,16 +198,21 @@ class Finding:
     @property
     def subject(self) -> str:
         """What is wrong. A question stands while this does."""
+        if self.against:
+            return self.against
         repair = self.edits[-1].replace if self.edits else ""
         return f"{self.kind} {self.status} {self.claim} {repair}"
 
     @property
     def fingerprint(self) -> str:
         """What is wrong, on what evidence. An answer holds while this does."""
-        return f"{self.subject} {self.commit}" if self.status is Status.DOUBTFUL else self.subject
+        is_of_commit = self.status is Status.DOUBTFUL and not self.against
+        return f"{self.subject} {self.commit}" if is_of_commit else self.subject
 
     def cause(self, memory: Memory) -> str:
         """Return a name shared by the findings that one change in a repository explains, however each is spelt."""
+        if self.against:  # each pair is a question of its own
+            return digest(memory.id, self.against)[:CAUSE_LENGTH]
         if self.folders:
             change = self.folders, self.commit
             return digest(self.repository or memory.repository, self.status.value, change)[:CAUSE_LENGTH]

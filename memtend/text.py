@@ -29,6 +29,11 @@ def day(time: float) -> str:
     return datetime.fromtimestamp(time, UTC).date().isoformat()
 
 
+def written_on(time: float | None) -> str:
+    """Return the phrase that dates a memory exactly, as one of a pair needs."""
+    return f"written {day(time)}" if time else "not dated"
+
+
 def age(seconds: float) -> str:
     """Return a length of time as "today", "9 days ago" or "3 weeks ago"."""
     days = int(seconds // DAY)

@@ -1,4 +1,4 @@
-"""The steps of the garden flow, in the order in which they run. The model's reviews are in reviews.py."""
+"""The steps of the garden flow, in the order in which they run. The rest are in reviews.py and pairs.py."""
 
 from dataclasses import replace
 from functools import cache, partial
@@ -16,6 +16,8 @@ from memtend.garden.ledger import Ledger
 from memtend.garden.load import load_store
 from memtend.garden.models import Proposal
 from memtend.garden.moves import follow_moves
+from memtend.garden.pairs.asking import PairReviews, ask_about_pairs
+from memtend.garden.pairs.triage import PairTriage
 from memtend.garden.report import GardenReport, make_report
 from memtend.garden.run import GardenRun, settled_snapshot
 from memtend.garden.takeover import take_over
@@ -167,10 +169,20 @@ def triage_findings(
 
 @step("open-questions", "open questions", retried=True)
 def open_questions(
-    run: GardenRun, loaded: LoadResult, triaged: Triage, reviews: proposals.Reviews
+    run: GardenRun,
+    loaded: LoadResult,
+    triaged: Triage,
+    reviews: proposals.Reviews,
+    pairs: PairTriage,
+    pair_reviews: PairReviews,
 ) -> proposals.AskResult:
-    """Record a proposal in the ledger for each memory that a person should look at."""
-    return proposals.open_questions(run, loaded, triaged, reviews)
+    """Record a proposal in the ledger for each memory, and each pair, that a person should look at."""
+    asked = kept_from_last_attempt() or proposals.open_questions(run, loaded, triaged, reviews)
+    try:
+        return ask_about_pairs(run, loaded, pairs, pair_reviews, asked)
+    except TransientError as fault:
+        retry_for(fault, keep=asked)  # those questions are saved, and must not be opened twice
+        raise
 
 
 @step("deliver-questions", "deliver questions")

@@ -10,9 +10,9 @@ from memtend.agents.worker import describe
 from memtend.errors import MemtendError
 from memtend.garden.drafts import masked_like
 from memtend.garden.evidence import fit, gather
-from memtend.garden.models import Case, Proposal
+from memtend.garden.models import Case, Counterpart, Proposal
 from memtend.secrets import MASK, masked, masked_values
-from memtend.text import plain
+from memtend.text import plain, written_on
 
 MAX_BYTES = 18_000  # Claude Code warns of a result over 10,000 tokens
 
@@ -57,6 +57,21 @@ class Quote(BaseModel):
     text: str
 
 
+class OtherMemory(BaseModel):
+    """The memory that a question's own disagrees with, or repeats."""
+
+    file: str
+    line: int
+    written: str
+    text: str
+
+    @classmethod
+    def of(cls, other: Counterpart) -> "OtherMemory":
+        memory = other.memory
+        text = plain(masked_like(memory.text, memory))
+        return cls(file=plain(memory.file), line=memory.line, written=written_on(other.written_at), text=text)
+
+
 class Question(BaseModel):
     """A memory that a person has been asked about."""
 
@@ -66,6 +81,8 @@ class Question(BaseModel):
     under: list[str] = Field(description="The headings and lines that it stands under, outermost first.")
     form: str = Field(description="How it is written, such as a paragraph, a list's item or a table's row.")
     text: str = Field(description="The whole memory, which a draft replaces.")
+    written: str
+    other: OtherMemory | None = Field(description="For a conflict or a duplicate. A draft does not change this one.")
     findings: list[Finding]
     replacement: str | None = Field(description="The rewrite that memtend already proposes, if any.")
     draft: str | None = Field(description="The latest draft, if an agent has made one.")
@@ -86,6 +103,8 @@ class Question(BaseModel):
             under=[short(line) for line in (*memory.headings, *memory.lead)],
             form=memory.form.value,
             text=plain(masked_like(memory.text, memory)),
+            written=written_on(proposal.written_at),
+            other=OtherMemory.of(proposal.counterpart) if proposal.counterpart else None,
             findings=findings[:_MAX_FINDINGS_OF_ONE],
             replacement=replacement and plain(masked_like(replacement, memory)),
             draft=plain(masked_like(draft.text, memory)) if draft else None,
@@ -150,7 +169,7 @@ def short(text: str) -> str:
 def _evidence(proposal: Proposal) -> str:
     """A question with no repair gets the changes that a model is shown. The others need only their commits."""
     memory, evidence = proposal.memory, proposal.evidence
-    if proposal.replacement is None or proposal.unmended:
+    if not proposal.counterpart and (proposal.replacement is None or proposal.unmended):
         try:
             evidence = fit(gather(Case(memory, proposal.findings)), _EVIDENCE_TOKENS) or evidence
         except MemtendError as error:  # as when a rebase has dropped the commit

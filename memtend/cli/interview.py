@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import click
 
@@ -42,7 +43,7 @@ def interview(home: Home, proposals: Sequence[Proposal]) -> None:
                 _mention_overlap(group, proposals)
                 queue[:0] = _ask_group(home, group, previews)
             else:
-                _ask_one(home, group[0], previews.get(group[0].memory.id))
+                _ask_one(home, group[0], previews)
 
 
 def choose(question: str, choices: list[str], at_end: str) -> str:
@@ -116,26 +117,37 @@ def _note_digests(previews: Iterable[Preview]) -> list[str]:
     return [preview.note.digest for preview in previews if preview.is_last]
 
 
-def _ask_one(home: Home, proposal: Proposal, preview: Preview | None) -> None:
+def _ask_one(home: Home, proposal: Proposal, previews: dict[str, Preview]) -> None:
     """Show a question, and ask until the person is done with it."""
-    show_question(proposal, preview)
+    show_question(proposal, previews.get(proposal.memory.id))
     while True:
         try:
-            if _ask(home, proposal, preview):
+            echo()
+            preview = previews.get(proposal.memory.id)
+            choice = choose(
+                "For the upper one:" if proposal.counterpart else "", _choices(proposal, preview), at_end="quit"
+            )
+            if choice == "other memory":
+                proposal = proposal.facing(other=not proposal.is_turned)
+                echo()
+                show_question(proposal, previews.get(proposal.memory.id))
+            elif _act(home, proposal, preview, choice):
                 return
         except (UsageError, click.ClickException) as error:
             complain("error", str(error))
 
 
-def _ask(home: Home, proposal: Proposal, preview: Preview | None) -> bool:
-    """Ask for an answer, and return whether the person is done with this question."""
+def _choices(proposal: Proposal, preview: Preview | None) -> list[str]:
     wider = _wider_removals(preview) if preview else {}
     drafted = ["use draft", "change draft"] if proposal.draft else []
-    choices = [*drafted, "forget", *wider, "keep", "edit", "skip", "more", "quit"]
-    if proposal.replacement is not None:
-        choices.insert(0, "apply")
-    echo()
-    choice = choose("", choices, at_end="quit")
+    keep = ["other memory", "keep both"] if proposal.counterpart else ["keep"]
+    choices = [*drafted, "forget", *wider, *keep, "edit", "skip", "more", "quit"]
+    return choices if proposal.replacement is None else ["apply", *choices]
+
+
+def _act(home: Home, proposal: Proposal, preview: Preview | None, choice: str) -> bool:
+    """Act on the person's choice, and return whether they are done with this question."""
+    wider = _wider_removals(preview) if preview else {}
     if choice == "quit":
         raise _QuitError
     if choice == "more":
@@ -146,10 +158,16 @@ def _ask(home: Home, proposal: Proposal, preview: Preview | None) -> bool:
     if choice in ("edit", "change draft"):
         return _edit(home, proposal, proposal.draft if choice == "change draft" else None)
     if proposal.draft and choice == "use draft":
-        answer(home, proposal.id, Answer.from_draft(proposal.draft))
+        _record(home, proposal, Answer.from_draft(proposal.draft))
     elif choice != "skip":
-        answer(home, proposal.id, Answer(Action(choice), shown=_note_digests([preview] if preview else [])))
+        action = Action(choice.removesuffix(" both"))
+        _record(home, proposal, Answer(action, shown=_note_digests([preview] if preview else [])))
     return True
+
+
+def _record(home: Home, shown: Proposal, given: Answer) -> None:
+    """The answer is about whichever memory of a pair was shown first."""
+    answer(home, shown.id, replace(given, is_of_other=shown.is_turned))
 
 
 def _wider_removals(preview: Preview) -> dict[str, Removal]:
@@ -166,7 +184,7 @@ def _forget_more(home: Home, proposal: Proposal, removal: Removal) -> bool:
     show_file_changes(removal.changes)
     if choose("Forget all of this?", ["yes", "no"], at_end="no") == "no":
         return False
-    answer(home, proposal.id, Answer(Action.FORGET, extent=removal.extent, shown=[removal.digest]))
+    _record(home, proposal, Answer(Action.FORGET, extent=removal.extent, shown=[removal.digest]))
     return True
 
 
@@ -178,5 +196,5 @@ def _edit(home: Home, proposal: Proposal, draft: Draft | None) -> bool:
         echo("Nothing was saved.")
         return False
     show_change(proposal.memory.text, text.strip())
-    answer(home, proposal.id, Answer(Action.TEXT, text, draft=draft))
+    _record(home, proposal, Answer(Action.TEXT, text, draft=draft))
     return True

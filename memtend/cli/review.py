@@ -134,6 +134,7 @@ def reopen_question(proposal_id: str) -> None:
 @click.option("--keep", is_flag=True, help="Leave it, and do not ask again until the findings change.")
 @click.option("--text", help="Replace it with these words.")
 @click.option("--replace", "words", metavar="TEXT", help="Replace only the stale path, name or value with this.")
+@click.option("--other", is_flag=True, help="For a conflict or a duplicate: the answer is about the other memory.")
 @click.option("--group", is_flag=True, help="Give the same answer to every open question with the same cause.")
 def answer_question(
     proposal_id: str,
@@ -142,6 +143,7 @@ def answer_question(
     draft: str | None,
     extent: str | None,
     group: bool,
+    other: bool,
     **flags: bool,
 ) -> None:
     """Record a decision, for the next `apply` or `garden` to carry out.
@@ -152,6 +154,7 @@ def answer_question(
     memtend review answer 7f3a9c --text "Queries are in src/storage."
     memtend review answer 7f3a9c --replace src/storage/ --group
     memtend review answer 7f3a9c --forget --section
+    memtend review answer 7f3a9c --other --forget
     """
     from memtend.garden.answers import Answer, draft_named
     from memtend.garden.ledger import Ledger
@@ -169,10 +172,13 @@ def answer_question(
         raise UsageError("--text gives the words for one memory; for a group, give --replace TEXT")
     if extent and (group or not flags["forget"]):
         raise UsageError(f"--{extent} goes with --forget, for one question")
-    given = Answer(Action(chosen[0]), words if text is None else text, Extent(extent) if extent else None)
+    if other and (group or draft is not None):
+        raise UsageError("--other cannot go with --group or --draft")
+    new_text = words if text is None else text
+    given = Answer(Action(chosen[0]), new_text, Extent(extent) if extent else None, is_of_other=other)
     home = Home.open()
     with Ledger.open(home.ledger) as ledger:
-        named = ledger.proposal(proposal_id)
+        named = ledger.proposal(proposal_id).facing(other=other)
     if draft is not None:
         given = Answer.from_draft(draft_named(named, draft), text)
     _record(home, named, given, is_group=group, is_of_claim=words is not None)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from memtend.cli.output import echo, one_line, styled
 from memtend.garden.causes import adds_to, group_findings, group_questions, plainest_of, shared_findings
 from memtend.models import TEXT_FILE, Finding, Memory, Status
-from memtend.text import HELD, Pieces, age, plain, timestamp, word_diff
+from memtend.text import HELD, Pieces, age, plain, timestamp, word_diff, written_on
 
 if TYPE_CHECKING:  # `check` shows its findings here, and must not load the garden
     from memtend.garden.models import Confirmation, JournalEntry, Proposal
@@ -91,6 +91,7 @@ def show_decisions(proposals: Sequence["Proposal"]) -> None:
             show_change(memory.text, proposal.new_text or "")
             if decision.action == "forget" and preview:
                 _show_forgetting(preview.beyond, preview)
+        _show_counterpart(proposal)
         echo()
 
 
@@ -105,6 +106,8 @@ def show_question(proposal: "Proposal", preview: "Preview | None", *, all_eviden
     """Print one question in full, with its evidence."""
     memory = proposal.memory
     written = f", written {age(time.time() - proposal.written_at)}" if proposal.written_at else ""
+    if proposal.counterpart:
+        written = f", {written_on(proposal.written_at)}"
     echo(f"{styled(_place(memory), fg='cyan', bold=True)}{styled(f'  ({proposal.id}{written})', dim=True)}")
     if memory.headings:
         echo(styled(f"  under {' > '.join(memory.headings)}", dim=True))
@@ -114,6 +117,9 @@ def show_question(proposal: "Proposal", preview: "Preview | None", *, all_eviden
     if preview and preview.rest:
         echo(styled("  The rest of the note, which may lean on it:", dim=True))
         show_change(preview.rest, preview.rest)
+    if proposal.counterpart:
+        echo()
+        _show_counterpart(proposal)
     echo()
     for finding in proposal.findings:
         echo(f"  {_describe(finding)}")
@@ -201,15 +207,28 @@ def _previews(proposals: Sequence["Proposal"]) -> dict[str, "Preview"]:
 
 
 def _show_summary(proposal: "Proposal", findings: Iterable[Finding], previews: dict[str, "Preview"]) -> None:
-    echo(f"{styled(proposal.id, bold=True)}  {styled(_place(proposal.memory), fg='cyan')}")
+    written = styled(f"  ({written_on(proposal.written_at)})", dim=True) if proposal.counterpart else ""
+    echo(f"{styled(proposal.id, bold=True)}  {styled(_place(proposal.memory), fg='cyan')}{written}")
     for finding in findings:
         echo(f"  {_describe(finding)}")
     show_change(proposal.memory.text, proposal.replacement or proposal.memory.text)
     _show_consequences(proposal, previews.get(proposal.memory.id))
+    _show_counterpart(proposal)
+    if proposal.counterpart and proposal.state == "open":
+        echo(styled(f"  If that one should go: `memtend review answer {proposal.id} --other --forget`", dim=True))
     _show_verdict(proposal)
     if proposal.draft and proposal.state == "open":
         _show_draft(proposal)
         echo(styled(f"  To use it: `memtend review answer {proposal.id} --draft {proposal.draft.id}`", dim=True))
+
+
+def _show_counterpart(proposal: "Proposal") -> None:
+    if other := proposal.counterpart:
+        written = styled(f"  ({written_on(other.written_at)})", dim=True)
+        echo(f"  The other memory: {styled(_place(other.memory), fg='cyan')}{written}")
+        if other.memory.headings:
+            echo(styled(f"  under {' > '.join(other.memory.headings)}", dim=True))
+        show_change(other.memory.text, other.memory.text)
 
 
 def _show_draft(proposal: "Proposal") -> None:

@@ -32,6 +32,7 @@ class Answer:
     shown: Collection[str] | None = None  # digests of the forgettings that the person saw; None from a script
     by: str | None = None
     draft: Draft | None = None  # the one that the person saw, and took as the text or edited into it
+    is_of_other: bool = False  # it is about the other memory of a pair, as the question was first asked
 
     @classmethod
     def from_draft(cls, draft: Draft, edited: str | None = None) -> "Answer":
@@ -68,13 +69,15 @@ def answer_all(
             if any(ledger.proposal(proposal_id).id == interrupted for proposal_id in answers):
                 journal.conclude(home, ledger, interrupted)
         pairs = [(ledger.proposal(proposal_id), given) for proposal_id, given in answers.items()]
-        seen = previews(proposal.memory for proposal, given in pairs if given.action is Action.FORGET)
+        to_forget = [proposal for proposal, given in pairs if given.action is Action.FORGET]
+        seen = previews(memory for proposal in to_forget for memory in proposal.memories)
         decided = []
         for proposal, given in pairs:
             try:
                 require(proposal)
-                decision = _decision(proposal, given, seen.get(proposal.memory.id))
-                decided.append(replace(proposal, state=State.DECIDED, decision=decision, suspended=False))
+                chosen = proposal.facing(other=given.is_of_other)
+                decision = _decision(chosen, given, seen.get(chosen.memory.id))
+                decided.append(replace(chosen, state=State.DECIDED, decision=decision, suspended=False))
             except MemtendError as error:
                 answered.refusals[proposal.id] = error
         # Say now, while the person is here, what would otherwise fail on every run.
@@ -122,7 +125,7 @@ def withdraw(home: Home, proposal_id: str) -> Proposal:
         proposal = ledger.proposal(proposal_id)
         if proposal.state is not State.DECIDED:
             raise UsageError(f"{proposal.id} is {proposal.state}, not decided; see `memtend review list --decided`")
-        ledger.save(replace(proposal, state=State.OPEN, decision=None))
+        ledger.save(proposal.undecided())
     return proposal
 
 

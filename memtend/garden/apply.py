@@ -201,7 +201,21 @@ class _Applier:
             if isinstance(error, TransientError):
                 self._result.transient = error
             return present, CheckResult(problems=(str(error),), unchecked=tuple(present))
-        return present, check_memories(present.values(), batch[0].check_settings, self._ledger.anchors())
+        checked = check_memories(present.values(), batch[0].check_settings, self._ledger.anchors())
+        return present, sum(map(self._recheck_pair, batch), checked)
+
+    def _recheck_pair(self, proposal: Proposal) -> CheckResult:
+        """A conflict or a duplicate stands while the other memory does, which may be in another store."""
+        if proposal.counterpart is None or _is_keep(proposal):
+            return CheckResult()
+        other = proposal.counterpart.memory
+        try:
+            now = self._stores.of(other).locate([other]).get(other.id)
+        except MemtendError as error:
+            if isinstance(error, TransientError):
+                self._result.transient = error
+            return CheckResult(problems=(str(error),), unchecked=(proposal.memory.id,))
+        return CheckResult(proposal.findings if now else ())
 
     def _write(self, proposals: list[Proposal]) -> None:
         """If an agent writes in the file at the same moment, the write is planned again around its words."""
@@ -253,7 +267,7 @@ class _Applier:
         elif isinstance(error, UnwritableError):
             # It would fail on every run, so the person must choose again, and not the replacement that was refused.
             replacement = None if proposal.new_text == proposal.replacement else proposal.replacement
-            self._ledger.save(replace(proposal, state=State.OPEN, decision=None, replacement=replacement))
+            self._ledger.save(replace(proposal.undecided(), replacement=replacement))
             words = f" The text was: {proposal.new_text}" if proposal.new_text else ""
             self._set_aside(proposal, f"{error}; the question is open again.{words}")
         elif not proposal.suspended:
@@ -346,6 +360,8 @@ def _obstacle(
         return None
     if memory.id in checked.unchecked:
         return MemtendError("; ".join(checked.problems))
+    if proposal.counterpart:
+        return ConflictError(f"the other memory, {proposal.counterpart.memory.place}, has changed or gone")
     return ConflictError("its findings no longer stand")
 
 

@@ -17,7 +17,7 @@ from pydantic import ValidationError
 from memtend.checks.anchors import FIRST_SEEN, REQUESTED
 from memtend.errors import MemtendError, TransientError, UsageError
 from memtend.garden import storage
-from memtend.garden.models import JournalEntry, Judgement, Proposal, Sighting, State, Ticket, Wait
+from memtend.garden.models import JournalEntry, Judgement, PairReview, Proposal, Sighting, State, Ticket, Wait
 from memtend.models import Anchor, Finding, Memory
 
 # Append only: a released migration is never edited. `PRAGMA user_version` counts those that a file has had.
@@ -44,11 +44,12 @@ _MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """CREATE TABLE sightings (
             memory_id TEXT PRIMARY KEY, store TEXT NOT NULL, repository TEXT, source TEXT NOT NULL, gone_since REAL)""",
     ),
+    ("CREATE TABLE pair_reviews (key TEXT PRIMARY KEY, memory_id TEXT NOT NULL, body TEXT NOT NULL)",),
 )
 
 
 # The tables that hold what is known of a memory, apart from its proposals.
-_REVIEW_TABLES = ("settled", "anchors", "judgements", "waiting", "sightings")
+_REVIEW_TABLES = ("settled", "anchors", "judgements", "waiting", "sightings", "pair_reviews")
 
 
 class Ledger:
@@ -212,6 +213,15 @@ class Ledger:
         body = storage.JUDGEMENT.dump(judgement)
         self._rows("INSERT OR REPLACE INTO judgements VALUES (?, ?, ?)", memory_id, key, body)
 
+    def pair_reviews(self) -> dict[str, PairReview]:
+        """Return how the judge's last try at each pair went, by the review's key."""
+        return {key: storage.PAIR_REVIEW.load(body) for key, body in self._rows("SELECT key, body FROM pair_reviews")}
+
+    def remember_pair(self, key: str, memory_id: str, review: PairReview) -> None:
+        """Store the review of a pair. It is kept for as long as all else that is known of that memory."""
+        body = storage.PAIR_REVIEW.dump(review)
+        self._rows("INSERT OR REPLACE INTO pair_reviews VALUES (?, ?, ?)", key, memory_id, body)
+
     def inherit(self, old_id: str, new_id: str) -> None:
         """Give a memory the reviews that it had under another id."""
         self._rows(
@@ -224,8 +234,8 @@ class Ledger:
     def follow(self, moved: Mapping[str, Memory]) -> None:
         """Carry questions and reviews over to the ids that one of our own writes gave their memories."""
         for proposal in self.proposals(State.OPEN, State.DECIDED) if moved else ():
-            if memory := moved.get(proposal.memory.id):
-                self.save(proposal.about(memory))
+            if any(memory.id in moved for memory in proposal.memories):
+                self.save(proposal.among(moved))
         for old_id, memory in moved.items():
             self.inherit(old_id, memory.id)
 

@@ -1,9 +1,11 @@
 """The garden's data: cases, judgements, proposals, drafts, decisions and writes. `storage` says how each is stored."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal, get_args
 
+from memtend.errors import UsageError
 from memtend.garden.judge import Judge
 from memtend.models import CAUSE_LENGTH, Anchor, Finding, Memory, Status, age_to_json, digest
 from memtend.settings import Confidence, Settings
@@ -13,6 +15,10 @@ from memtend.stores.records import RecordWrite
 from memtend.text import timestamp
 
 Verdict = Literal["still_true", "needs_update", "obsolete", "unsure"]
+PairVerdict = Literal["conflict", "duplicate", "compatible", "unsure"]
+
+# The kinds of finding that are about two memories.
+CONFLICT, DUPLICATE = "conflict", "duplicate"
 
 # Raise this when the prompt, the evidence or the rules for edits change, so old verdicts are not reused.
 REVIEW_VERSION = 3
@@ -98,6 +104,34 @@ class Judgement:
             "model": self.model,
             "quotes": [quote.to_json() for quote in self.quotes],
         }
+
+
+@dataclass(frozen=True)
+class PairJudgement:
+    """A verdict on two memories, whose quotes have been checked."""
+
+    verdict: PairVerdict
+    confidence: Confidence
+    reason: str
+    model: str
+
+    def is_as_sure_as(self, confidence: Confidence) -> bool:
+        levels = get_args(Confidence)
+        return levels.index(self.confidence) >= levels.index(confidence)
+
+
+@dataclass(frozen=True)
+class PairReview:
+    """How the judge's last try at a pair went."""
+
+    judgement: PairJudgement | None  # None if it failed
+    last_tried: float
+    model_down_since: float | None = None
+
+
+def pair_subject(other_text: str) -> str:
+    """Return the subject of a finding against the memory with that text. It outlasts a move of that memory."""
+    return f"pair {digest(other_text)}"
 
 
 @dataclass(frozen=True)
@@ -196,6 +230,19 @@ class Decision:
 
 
 @dataclass(frozen=True)
+class Counterpart:
+    """The other memory of a conflict or a duplicate, with all that its proposal needs if the answer is about it."""
+
+    memory: Memory
+    findings: tuple[Finding, ...]
+    written_at: float | None
+    anchor: Anchor | None
+
+    def to_json(self) -> dict[str, object]:
+        return {**self.memory.to_json(), "text": self.memory.text, **age_to_json(self.written_at)}
+
+
+@dataclass(frozen=True)
 class Proposal:
     """One memory's findings and replacement, put to a person as one question."""
 
@@ -213,11 +260,18 @@ class Proposal:
     suspended: bool = False  # its memory or its findings are gone, for now
     decision: Decision | None = None
     draft: Draft | None = None  # the latest
+    counterpart: Counterpart | None = None
+    is_turned: bool = False  # the answer is about what was asked as the counterpart, so the two have changed places
 
     @staticmethod
     def candidate_id(memory_id: str, attempt: int) -> str:
         """Return the id for a question about that memory, once `attempt` others have been found to be taken."""
         return digest(memory_id, attempt)[:_ID_LENGTH]
+
+    @property
+    def memories(self) -> tuple[Memory, ...]:
+        """Its memory, and then the other of a pair."""
+        return (self.memory, self.counterpart.memory) if self.counterpart else (self.memory,)
 
     @property
     def new_text(self) -> str | None:
@@ -273,12 +327,42 @@ class Proposal:
         findings = tuple(replace(found, memory_id=memory.id, line=found.line + shift) for found in self.findings)
         return replace(self, memory=memory, findings=findings)
 
+    def among(self, present: Mapping[str, Memory]) -> "Proposal":
+        """Return the same question, with each of its memories where it stands now, if it is among these, by id."""
+        proposal = self.about(present.get(self.memory.id, self.memory))
+        if self.counterpart is None or self.counterpart.memory.id not in present:
+            return proposal
+        other = self._turned().about(present[self.counterpart.memory.id])
+        return replace(proposal, counterpart=other.as_counterpart())
+
+    def facing(self, *, other: bool) -> "Proposal":
+        """Return the question as it was asked or, with `other`, with the other memory of its pair as its own."""
+        return self if other == self.is_turned else self._turned()
+
+    def undecided(self) -> "Proposal":
+        """Return the question as it was before it was answered."""
+        return replace(self.facing(other=False), state=State.OPEN, decision=None)
+
+    def as_counterpart(self) -> Counterpart:
+        return Counterpart(self.memory, self.findings, self.written_at, self.anchor)
+
+    def _turned(self) -> "Proposal":
+        other = self.counterpart
+        if other is None:
+            raise UsageError(f"{self.id} is about one memory, so it has no other")
+        # A draft is a rewrite of the memory that was asked about, and would be wrong in the other's place.
+        turned = replace(self, counterpart=self.as_counterpart(), is_turned=not self.is_turned, draft=None)
+        return replace(
+            turned, memory=other.memory, findings=other.findings, written_at=other.written_at, anchor=other.anchor
+        )
+
     def to_json(self) -> dict[str, object]:
         memory, judgement, age = self.memory, self.judgement, age_to_json(self.written_at)
         return {
             "id": self.id,
             **memory.to_json(),
             "text": memory.text,
+            "other": self.counterpart and self.counterpart.to_json(),
             "replacement": self.replacement,
             "draft": self.draft and self.draft.to_json(),
             "findings": [finding.to_json(memory) | age for finding in self.findings],
@@ -358,7 +442,7 @@ class BoardQuestion:
     options: list[str]
     recommendation: str | None = None
     notes: list[str] = field(default_factory=list)
-    shown: list[str] = field(default_factory=list)  # the digest of the whole note, if forgetting is shown to take it
+    shown: list[str] = field(default_factory=list)  # the digest of each whole note that forgetting is shown to take
 
 
 @dataclass(frozen=True)

@@ -81,8 +81,8 @@ class _Move:
                 self._map_ids(patch.path, patch.before)
                 self._map_ids(patch.path, patch.after)
         for proposal in proposals:
-            if self._is_ours(proposal.memory):
-                ledger.save(proposal.about(self._memory(proposal.memory)))
+            if moved := {memory.id: self._memory(memory) for memory in proposal.memories if self._is_ours(memory)}:
+                ledger.save(proposal.among(moved))
         for entry in entries:
             ledger.amend(self._entry(entry))
         ledger.rename(self._ids)

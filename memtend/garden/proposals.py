@@ -24,7 +24,7 @@ from memtend.stores.registry import Stores
 from memtend.text import DAY, count, day, plain
 
 _IGNORED_AFTER = 14 * DAY  # an unanswered question then stops counting against the cap
-_MODEL_DOWN_FOR = 3 * DAY  # a model that is down is then a problem, and no longer a notice
+MODEL_DOWN_FOR = 3 * DAY  # a model that is down is then a problem, and no longer a notice
 
 # By memory id: the model's judgement, or why there is none.
 Reviews = Mapping[str, Judgement | MemtendError]
@@ -64,6 +64,13 @@ def open_questions(run: GardenRun, loaded: LoadResult, triage: Triage, reviews: 
             asker.consider(case, reviews.get(case.memory.id))
         asker.commit()
     return asker.result
+
+
+def room_for_questions(run: GardenRun, ledger: Ledger, loaded: LoadResult) -> int:
+    """Return how many more questions `max_open_questions` allows."""
+    unanswered = [p for p in ledger.proposals(State.OPEN) if not p.suspended and loaded.covers(p.memory)]
+    recent = [proposal for proposal in unanswered if time.time() - proposal.asked.time < _IGNORED_AFTER]
+    return run.settings.max_open_questions - len(recent)
 
 
 class Proposer:
@@ -122,9 +129,7 @@ class _Asker:
         self._waits: dict[str, Wait] = {}
         self._confirmed: list[Case] = []
         self._is_trusted = run.judge is not None and is_calibrated(run.home, run.judge, run.settings.min_confidence)
-        unanswered = [p for p in ledger.proposals(State.OPEN) if not p.suspended and loaded.covers(p.memory)]
-        recent = [proposal for proposal in unanswered if self._now - proposal.asked.time < _IGNORED_AFTER]
-        self._free_slots = run.settings.max_open_questions - len(recent)
+        self._free_slots = room_for_questions(run, ledger, loaded)
 
     def consider(self, case: Case, review: Judgement | MemtendError | None) -> None:
         """Ask about the case, confirm it or have it wait. What git can repair needs no model."""
@@ -208,7 +213,7 @@ class _Asker:
             if down_since is None:
                 place = f"{case.memory.place}: " if isinstance(review, BadReplyError) else ""
                 _append_once(self.result.problems, f"{place}{review}")
-            elif self._now - down_since > _MODEL_DOWN_FOR:
+            elif self._now - down_since > MODEL_DOWN_FOR:
                 _append_once(self.result.problems, f"the model has been down since {day(down_since)}: {review}")
             else:
                 _append_once(

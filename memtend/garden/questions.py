@@ -41,9 +41,8 @@ def decided(home: Home) -> list[Proposal]:
     present = _located(proposals)
     decisions = []
     for proposal in proposals:
-        memory = present.get(proposal.memory.id)
-        if memory:
-            decisions.append(proposal.about(memory))
+        if _is_whole(proposal, present):
+            decisions.append(proposal.among(present))
         elif not proposal.is_patched:  # else its patch has carried it out
             decisions.append(replace(proposal, suspended=True))
     return decisions
@@ -53,7 +52,8 @@ def kept(home: Home) -> list[Proposal]:
     """Return the proposals that were answered with keep, or undone, and have not been reopened."""
     with Ledger.open(home.ledger) as ledger:
         settled = ledger.settled()
-        latest = {proposal.memory.id: proposal for proposal in ledger.proposals(State.KEPT, State.UNDONE)}
+        answered = ledger.proposals(State.KEPT, State.UNDONE)
+    latest = {tuple(memory.id for memory in proposal.memories): proposal for proposal in answered}
     still_kept = []
     for proposal in latest.values():
         if any((proposal.memory.id, finding.fingerprint) in settled for finding in proposal.findings):
@@ -71,7 +71,7 @@ def previews_of(home: Home, proposals: Iterable[Proposal]) -> dict[str, Preview]
     with Ledger.open(home.ledger) as ledger:
         decisions = ledger.proposals(State.DECIDED)
     to_forget = {p.memory.id for p in decisions if p.decision and p.decision.action is Action.FORGET}
-    return previews((proposal.memory for proposal in proposals), to_forget)
+    return previews((memory for proposal in proposals for memory in proposal.memories), to_forget)
 
 
 def unlisted(home: Home) -> list[str]:
@@ -117,14 +117,18 @@ def _unanswered(home: Home) -> list[Proposal]:
 
 
 def _located(proposals: Iterable[Proposal]) -> dict[str, Memory]:
-    memories = [proposal.memory for proposal in proposals]
+    memories = [memory for proposal in proposals for memory in proposal.memories]
     records = {memory.id: memory for memory in memories if memory.record}
     return records | MarkdownStore().locate(memory for memory in memories if not memory.record)
 
 
+def _is_whole(proposal: Proposal, present: dict[str, Memory]) -> bool:
+    return all(memory.id in present for memory in proposal.memories)
+
+
 def _present(proposals: list[Proposal]) -> list[Proposal]:
     present = _located(proposals)
-    current = [proposal.about(present[proposal.memory.id]) for proposal in proposals if proposal.memory.id in present]
+    current = [proposal.among(present) for proposal in proposals if _is_whole(proposal, present)]
     return sorted(
         current, key=lambda proposal: (proposal.memory.repository or "", proposal.memory.file, proposal.memory.line)
     )

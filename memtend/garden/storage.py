@@ -16,11 +16,14 @@ from memtend.garden.models import (
     Action,
     BoardQuestion,
     Confirmation,
+    Counterpart,
     Decision,
     Draft,
     JournalEntry,
     Judgement,
     LastGarden,
+    PairJudgement,
+    PairReview,
     Proposal,
     Quote,
     State,
@@ -151,6 +154,7 @@ _FINDING = _object(
     is_warning=_key("is_warning", _BOOL, False),
     listing=_key("listing", _optional(_TEXT), None),
     written_at=_key("written_at", _optional(_FLOAT), None),
+    against=_key("against", _optional(_TEXT), None),
 )
 _ANCHOR = _object(Anchor, time=_key("time", _FLOAT), commit=_key("commit", _optional(_TEXT), None))
 
@@ -194,6 +198,26 @@ _DECISION = _object(
     draft=_key("draft", _optional(_DRAFT), None),
     is_patched=_key("is_patched", _BOOL, False),
 )
+_PAIR_JUDGEMENT = _object(
+    PairJudgement,
+    verdict=_key("verdict", core_schema.literal_schema(["conflict", "duplicate", "compatible", "unsure"])),
+    confidence=_key("confidence", core_schema.literal_schema(["low", "medium", "high"])),
+    reason=_key("reason", _TEXT),
+    model=_key("model", _TEXT),
+)
+_PAIR_REVIEW = _object(
+    PairReview,
+    judgement=_key("judgement", _optional(_PAIR_JUDGEMENT)),
+    last_tried=_key("last_tried", _FLOAT),
+    model_down_since=_key("model_down_since", _optional(_FLOAT), None),
+)
+_COUNTERPART = _object(
+    Counterpart,
+    memory=_key("memory", _MEMORY),
+    findings=_key("findings", _tuple(_FINDING)),
+    written_at=_key("written_at", _optional(_FLOAT)),
+    anchor=_key("anchor", _optional(_ANCHOR)),
+)
 _PROPOSAL = _object(
     Proposal,
     id=_key("id", _TEXT),
@@ -210,6 +234,8 @@ _PROPOSAL = _object(
     suspended=_key("suspended", _BOOL, False),
     decision=_key("decision", _optional(_DECISION), None),
     draft=_key("draft", _optional(_DRAFT), None),
+    counterpart=_key("counterpart", _optional(_COUNTERPART), None),
+    is_turned=_key("is_turned", _BOOL, False),
 )
 
 # Writes
@@ -329,6 +355,7 @@ _LAST_GARDEN = _object(
 
 PROPOSAL = Codec[Proposal]("Proposal", _PROPOSAL)
 JUDGEMENT = Codec[Judgement]("Judgement", _JUDGEMENT)
+PAIR_REVIEW = Codec[PairReview]("PairReview", _PAIR_REVIEW)
 JOURNAL_ENTRY = Codec[JournalEntry]("JournalEntry", _JOURNAL_ENTRY)
 TICKET = Codec[Ticket]("Ticket", _TICKET)
 LAST_GARDENS = Codec[list[LastGarden]]("last-gardens.json", _list(_LAST_GARDEN))

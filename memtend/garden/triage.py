@@ -12,13 +12,13 @@ from memtend.garden.due import are_in_place, as_of_today, is_from_search, reques
 from memtend.garden.ledger import Ledger
 from memtend.garden.models import Action, Case, Proposal, State, Wait
 from memtend.garden.run import GardenRun
-from memtend.models import Anchor, CheckResult, Finding, Status
+from memtend.models import Anchor, CheckResult, Finding, Memory, Status
 from memtend.search import KIND
 from memtend.stores.base import LoadResult
 from memtend.text import DAY
 
 _KEPT_WHILE_GONE = 90 * DAY  # a memory may come back, as with a branch
-_RESERVED_SHARE = 4  # a quarter of the reviews is kept for each of the queues that are served later
+RESERVED_SHARE = 4  # a quarter of the reviews is kept for each of the queues that are served later
 
 
 class Triage:
@@ -88,7 +88,7 @@ def share_out(cases: list[Case], queue: dict[str, Wait], now: float, budget: int
     changed = [case for case in due if any(finding.commit for finding in case.findings)]
     requested = [case for case in due if not any(finding.commit for finding in case.findings)]
 
-    reserved = budget // _RESERVED_SHARE
+    reserved = budget // RESERVED_SHARE
     chosen = flagged[: budget - len(changed[:reserved]) - len(requested[:reserved])]
     chosen += changed[: budget - len(chosen) - len(requested[:reserved])]
     return chosen + requested[: budget - len(chosen)]
@@ -139,6 +139,9 @@ def _reconcile(
     # A memory has one question at a time: a decided one if there is one, else the newest.
     for proposal in [*ledger.proposals(State.DECIDED), *reversed(ledger.proposals(State.OPEN))]:
         memory_id = proposal.memory.id
+        if proposal.counterpart:
+            _reconcile_pair(ledger, proposal, loaded, present, asked)
+            continue
         if not loaded.covers(proposal.memory):
             continue
         if memory_id in present and (memory_id in unchecked or _has_unwatched_host(proposal, run)):
@@ -152,6 +155,20 @@ def _reconcile(
         if updated != proposal:
             ledger.save(updated)
     return asked
+
+
+def _reconcile_pair(
+    ledger: Ledger, proposal: Proposal, loaded: LoadResult, present: dict[str, Memory], asked: set[str]
+) -> None:
+    """A pair's question stands while both memories do. A run that sees only one of them can only suspend it."""
+    seen = [memory.id for memory in proposal.memories if loaded.covers(memory)]
+    are_free = all(each in present and not present[each].ignored and each not in asked for each in seen)
+    standing = are_free and (len(seen) == len(proposal.memories) or not proposal.suspended)
+    if standing:
+        asked.update(seen)
+    updated = replace(proposal.among(present), suspended=not standing)
+    if updated != proposal:
+        ledger.save(updated)
 
 
 def _has_unwatched_host(proposal: Proposal, run: GardenRun) -> bool:

@@ -54,6 +54,7 @@ class Settings(RepositorySettings):
 
     max_judgements: int = 20
     max_open_questions: int = 100
+    compare_memories: bool = True
 
     scheduler: str | None = None
     webhook: str | None = field(default=None, repr=False)  # its address is often its secret

@@ -30,6 +30,7 @@ class Flash:
     typed: str | None = None  # words that were refused, and must not be lost
     about: str | None = None  # the question that they were for
     is_of_draft: bool = False  # whether they were typed over the agent's draft
+    is_of_other: bool = False  # or over the other memory of a pair
     id: str = field(default_factory=lambda: secrets.token_hex(6))
 
 
@@ -94,6 +95,7 @@ def decide(home: Home, listed: list[Proposal], form: Mapping[str, str]) -> tuple
     except MemtendError as error:
         here = chosen[0].id if chosen else None
         refusal = Flash("Nothing was recorded.", (str(error),), typed, None if cause else here, "draft" in form)
+        refusal = replace(refusal, is_of_other=given.is_of_other)
         return refusal, here
     start = listed.index(chosen[0])
     onward = listed[start:] + listed[:start][::-1]
@@ -106,17 +108,18 @@ def _read_answer(form: Mapping[str, str]) -> Answer:
     if action is Action.TEXT:
         text = _with_plain_breaks(form.get("replacement" if form.get("cause") else "text", ""))
     extent = Extent(form["extent"]) if "extent" in form else None
-    return Answer(action, text, extent, shown=form.get("shown", "").split())
+    return Answer(action, text, extent, shown=form.get("shown", "").split(), is_of_other="other" in form)
 
 
 def _answer_one(home: Home, proposal: Proposal, given: Answer) -> tuple[Flash, set[str]]:
-    if given.text == _with_plain_breaks(proposal.memory.text):
-        given = replace(given, text=proposal.memory.text)  # a browser cannot give back a record's own line breaks
+    memory = proposal.facing(other=given.is_of_other).memory
+    if given.text == _with_plain_breaks(memory.text):
+        given = replace(given, text=memory.text)  # a browser cannot give back a record's own line breaks
     answered = answer_all(home, {proposal.id: given}, lambda latest: _require_unchanged(home, latest, proposal))
     decision = answered.only().decision
     assert decision is not None
     whole = f" (the whole {decision.extent})" if decision.extent is not Extent.MEMORY else ""
-    return Flash(f"Recorded {answer_name(decision)} for {proposal.memory.full_place}{whole}."), {proposal.id}
+    return Flash(f"Recorded {answer_name(decision)} for {memory.full_place}{whole}."), {proposal.id}
 
 
 def _answer_group(home: Home, group: list[Proposal], given: Answer) -> tuple[Flash, set[str]]:

@@ -18,7 +18,7 @@ from memtend.garden.causes import adds_to, group_questions, shared_findings
 from memtend.home import Home
 from memtend.models import Memory
 from memtend.stores.records import rewritten
-from memtend.text import HELD, age, count, plain, timestamp, word_diff
+from memtend.text import HELD, age, count, plain, timestamp, word_diff, written_on
 from memtend.web.forms import answer_name, decision_stamp, version
 
 PAGE_SIZE = 40
@@ -130,4 +130,5 @@ _TEMPLATES.globals |= {
     "timestamp": timestamp,
     "version": version,
     "word_diff": word_diff,
+    "written_on": written_on,
 }

@@ -63,7 +63,7 @@ def test_a_ledger_that_is_damaged_or_too_new_is_named_and_left_alone(shop, memte
     memtend("history")
     path = tmp_path / "home/ledger.sqlite"
     with closing(sqlite3.connect(path)) as ledger:
-        assert ledger.execute("PRAGMA user_version").fetchone() == (2,)
+        assert ledger.execute("PRAGMA user_version").fetchone() == (3,)
         ledger.execute("PRAGMA user_version = 99")
     assert "newer memtend" in memtend("history", expect=2).stderr
 

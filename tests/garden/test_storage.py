@@ -14,14 +14,18 @@ from memtend.garden.models import (
     Action,
     BoardQuestion,
     Case,
+    Counterpart,
     Decision,
     Draft,
     JournalEntry,
     Judgement,
     LastGarden,
+    PairJudgement,
+    PairReview,
     Proposal,
     State,
     Ticket,
+    pair_subject,
 )
 from memtend.models import Anchor, Edit, Finding, Form, KnownRepository, Memory, Record, Status, Verification
 from memtend.stores.markdown.changes import BlockChange, Extent, FileChange, Patch
@@ -66,12 +70,27 @@ PROPOSAL_JSON = """{"id": "7f3a9c", "memory": MEMORY,
     "findings": [{"memory_id": "m1", "kind": "path", "status": "stale", "claim": "a.py", "line": 3, "detail": "moved",
         "commit": "c1", "edits": [{"start": 4, "find": "a.py", "replace": "b.py"}], "paths": ["a.py"],
         "commits": ["c2"], "since": "c0", "weight": 2, "due": 3.5, "repository": "/api", "folders": ["s", "t"],
-        "is_warning": true, "listing": "- [A](a.md)", "written_at": 0.5}],
+        "is_warning": true, "listing": "- [A](a.md)", "written_at": 0.5, "against": null}],
     "replacement": "See c.py", "judgement": JUDGEMENT, "evidence": "log", "written_at": 4.5,
     "anchor": {"time": 5.5, "commit": "c3"}, "asked": {"time": 6.5, "commit": "c4"},
     "checks": {"host_suffixes": ["corp.test"]}, "state": "decided", "suspended": true,
     "decision": {"action": "forget", "text": "words", "by": "ana", "at": 7.5, "extent": "note", "shown": "d1",
-        "is_implied": true, "draft": DRAFT, "is_patched": true}, "draft": DRAFT}"""
+        "is_implied": true, "draft": DRAFT, "is_patched": true}, "draft": DRAFT, "counterpart": null,
+    "is_turned": false}"""
+
+PAIR = Proposal(
+    *("7f3a9c", MEMORY, (), None, None, "", None, None, Anchor(6.5), {}),
+    counterpart=Counterpart(MEMORY, (), 1.5, Anchor(5.5, "c3")),
+    is_turned=True,
+)
+PAIR_JSON = """{"id": "7f3a9c", "memory": MEMORY, "findings": [], "replacement": null, "judgement": null,
+    "evidence": "", "written_at": null, "anchor": null, "asked": {"time": 6.5, "commit": null}, "checks": {},
+    "state": "open", "suspended": false, "decision": null, "draft": null,
+    "counterpart": {"memory": MEMORY, "findings": [], "written_at": 1.5, "anchor": {"time": 5.5, "commit": "c3"}},
+    "is_turned": true}"""
+PAIR_REVIEW = PairReview(PairJudgement("conflict", "high", "Two ports.", "gemma"), 2.5, 1.5)
+PAIR_REVIEW_JSON = """{"judgement": {"verdict": "conflict", "confidence": "high", "reason": "Two ports.",
+    "model": "gemma"}, "last_tried": 2.5, "model_down_since": 1.5}"""
 
 BLOCK = BlockChange("7f3a9c", 2, "old", "new", Extent.SECTION)
 PATCH = Patch("/n.md", TextFile("old\n", "utf-16-le", True), 0, 1, ("new\n",), False, True, (BLOCK,), "k", ("u",), 420)
@@ -119,6 +138,8 @@ def stored(template):
     ("codec", "value", "template"),
     [
         pytest.param(storage.PROPOSAL, PROPOSAL, PROPOSAL_JSON, id="proposal"),
+        pytest.param(storage.PROPOSAL, PAIR, PAIR_JSON, id="pair"),
+        pytest.param(storage.PAIR_REVIEW, PAIR_REVIEW, PAIR_REVIEW_JSON, id="pair-review"),
         pytest.param(storage.JUDGEMENT, JUDGEMENT, JUDGEMENT_JSON, id="judgement"),
         pytest.param(storage.JOURNAL_ENTRY, FILE_ENTRY, FILE_ENTRY_JSON, id="file-write"),
         pytest.param(storage.JOURNAL_ENTRY, RECORD_ENTRY, RECORD_ENTRY_JSON, id="record-write"),
@@ -168,5 +189,6 @@ def test_the_ids_and_keys_that_the_ledger_is_searched_by():
 
     assert [Proposal.candidate_id("m1", attempt) for attempt in (0, 1)] == ["5d43c6", "bc8fbb"]
     assert [FINDING.fingerprint, doubt.fingerprint] == ["path stale a.py b.py", "path doubtful Grüß's  c1"]
+    assert replace(doubt, against=pair_subject("Use uv.")).fingerprint == "pair 5cadbaa2a7905a62ddb1a99b42e9429d"
     assert Case(MEMORY, (FINDING, doubt)).key(ModelJudge(endpoint)) == "69c73fe7444d268ea69477ab2dd604e0"
     assert replace(PROPOSAL, findings=(FINDING, doubt)).cause == "54e751d3ed9d"

@@ -10,12 +10,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 
 from memtend.checks.indexes import notes_listed_by
 from memtend.checks.wording import is_in_journal
 from memtend.garden.pairs.reach import EVERYWHERE, Reach
+from memtend.garden.pairs.rivals import rivals_of
 from memtend.garden.pairs.statements import Statement, bare, statements_in
 from memtend.models import Form, Memory
+from memtend.secrets import MASK, masked, masked_values
 
 _COMPARED_FORMS = (Form.PARAGRAPH, Form.ITEM, Form.ROW, Form.DESCRIPTION)
 _LONGEST_LIST = 40  # a word that more sentences have says little about any of them
@@ -36,7 +39,42 @@ class Candidate:
     first_sentence: str  # those that brought them together
     second_sentence: str
     may_repeat: bool  # false where it is deliberate that they say the same
-    is_copy: bool = False  # the same words in the same place, which takes no judge to see
+    is_copy: bool = False  # the same words in the same place
+    is_clash: bool = False  # two plain orders for one project, each for another package manager
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether it takes no judge to see."""
+        return self.is_copy or self.is_clash
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A candidate with its memories."""
+
+    candidate: Candidate
+    first: Memory
+    second: Memory
+
+    @property
+    def memories(self) -> tuple[Memory, Memory]:
+        return self.first, self.second
+
+    @property
+    def name(self) -> str:
+        return f"{self.first.place} and {self.second.place}"
+
+    @property
+    def claims(self) -> tuple[str, str]:
+        """The sentence of each that is at issue, masked."""
+        return _masked(self.candidate.first_sentence, self.first), _masked(self.candidate.second_sentence, self.second)
+
+
+def _masked(sentence: str, memory: Memory) -> str:
+    """What shows a word to be a secret may stand outside the sentence."""
+    for secret in masked_values(memory.text, above=(*memory.headings, *memory.lead)):
+        sentence = sentence.replace(secret, MASK)
+    return masked(sentence)
 
 
 def find_candidates(memories: Sequence[Memory], reaches: Mapping[str, Reach]) -> list[Candidate]:
@@ -48,8 +86,9 @@ def find_candidates(memories: Sequence[Memory], reaches: Mapping[str, Reach]) ->
     statements = [each for memory in compared if memory.id not in later_copies for each in statements_in(memory)]
     index = _Index(statements, reaches)
     scored = [*index.candidates(), *_summaries(statements, index)]
-    scored.sort(key=lambda candidate: -candidate.score)
-    return copies + _thinned(scored, {memory.id: memory for memory in compared}, reaches)
+    scored.sort(key=lambda candidate: (not candidate.is_certain, -candidate.score))
+    by_id = {memory.id: memory for memory in compared}
+    return copies + _thinned(_without_echoes(scored, by_id), by_id, reaches)
 
 
 def _copies(memories: Sequence[Memory], reaches: Mapping[str, Reach]) -> list[Candidate]:
@@ -130,19 +169,50 @@ class _Index:
         reaches = self._reaches[first.id], self._reaches[second.id]
         may_repeat = _may_repeat(first, second, *reaches)
         likeness = self.likeness(one, other)
-        score = _disagreement(one, other, likeness)
+        if _is_clash(one, other, *reaches):
+            return Candidate(first.id, second.id, 1, one.text, other.text, may_repeat, is_clash=True)
+        is_noted = all(reach.notes for reach in reaches)
+        score = _disagreement(one, other, max(likeness, _same_subject(one, other) if is_noted else 0))
         if may_repeat and _stands_alone(first) and _stands_alone(second):
             ours, theirs = self._terms[first.id], self._terms[second.id]
             score = max(score, 0.7 * len(ours & theirs) / max(len(ours | theirs), 1))
         score *= _nearness(one, other, *reaches)
-        return Candidate(first.id, second.id, score, one.text, other.text, may_repeat) if score >= _LEAST_SCORE else None
+        if score < _LEAST_SCORE:
+            return None
+        return Candidate(first.id, second.id, score, one.text, other.text, may_repeat)
 
 
 def _subjects(statement: Statement, *, to_look_up: bool = False) -> list[str]:
-    """Keys that bring sentences together with no word in common. Any that names a tool looks for those that choose."""
+    """Keys that bring sentences together with no word in common. One that names a tool looks for its rivals."""
     stance = statement.stance
-    jobs = stance.jobs if to_look_up else {tool.job for tool in stance.chosen}
-    return sorted(f"#{subject}" for subject in statement.facts | jobs)
+    if to_look_up:
+        named = rivals_of(stance.named)
+        chosen = named | stance.forbidden
+    else:
+        named, chosen = set(stance.named), set(stance.chosen)
+    # Choices have lists of their own, so that many passing mentions cannot crowd them out.
+    keys = {*statement.facts, *(tool.name for tool in named), *(f"use {tool.name}" for tool in chosen)}
+    return sorted(f"#{key}" for key in keys)
+
+
+def _is_clash(one: Statement, other: Statement, reach: Reach, other_reach: Reach) -> bool:
+    """A narrower place may override a wider one on purpose, so only orders for the very same place are certain."""
+    if not (one.stance.rules_out(other.stance) or other.stance.rules_out(one.stance)):
+        return False
+    if any(each.task or each.subagent for each in (reach, other_reach)):
+        return False
+    is_same_place = reach.repositories == other_reach.repositories and reach.package == other_reach.package
+    if not is_same_place or (EVERYWHERE in reach.spaces) != (EVERYWHERE in other_reach.spaces):
+        return False
+    return all(each.is_general for each in (one, other))
+
+
+def _same_subject(one: Statement, other: Statement) -> float:
+    """A likeness for notes. One states a fact and opens with its subject, and the rest is rightly unlike its rival."""
+    shared = one.terms & other.terms
+    if not (shared & one.opening and shared & other.opening):
+        return 0
+    return min(0.7, 1.3 * len(shared) / min(len(one.terms), len(other.terms))) if len(shared) > 1 else 0
 
 
 def _disagreement(one: Statement, other: Statement, likeness: float) -> float:
@@ -150,6 +220,9 @@ def _disagreement(one: Statement, other: Statement, likeness: float) -> float:
     if one.stance.opposes(other.stance) or other.stance.opposes(one.stance):
         sureness = sum(bool(each.stance.chosen) + bool(each.stance.demanded) for each in (one, other))
         return min(1, 0.35 + 0.15 * sureness + likeness / 2)
+    are_rivals = rivals_of(one.stance.named - other.stance.named) & (other.stance.named - one.stance.named)
+    if are_rivals and one.opening & other.terms and other.opening & one.terms:
+        return 0.55 + likeness / 3
     if one.facts & other.facts and one.terms != other.terms:
         return 0.7 + likeness / 4
     if _clash(one.numbers, other.numbers) or one.is_denial != other.is_denial:
@@ -183,7 +256,7 @@ def _nearness(one: Statement, other: Statement, reach: Reach, other_reach: Reach
 
 def _may_repeat(first: Memory, second: Memory, reach: Reach, other_reach: Reach) -> bool:
     """Instructions are repeated on purpose, for another agent, task or team. So are a note's summaries."""
-    if any(memory.form is Form.DESCRIPTION or notes_listed_by(memory) for memory in (first, second)):
+    if _summarised_by(first) or _summarised_by(second):
         return False
     if reach.task or other_reach.task or reach.subagent != other_reach.subagent:
         return False
@@ -197,13 +270,33 @@ def _summaries(statements: Sequence[Statement], index: _Index) -> Iterator[Candi
         if statement.memory.form is not Form.DESCRIPTION:
             by_file[statement.memory.source].append(statement)
     for line in statements:
-        for name in notes_listed_by(line.memory)[:1]:
-            note = by_file.get(os.path.normpath(os.path.join(os.path.dirname(line.memory.source), name)))
-            if not note or not line.terms or note[0].memory.source == line.memory.source:
-                continue
-            nearest = max(note, key=lambda statement: index.likeness(line, statement))
-            if (score := _departure(line, nearest, note)) >= _LEAST_SCORE:
-                yield Candidate(line.memory.id, nearest.memory.id, score, line.text, nearest.text, may_repeat=False)
+        file = _summarised_by(line.memory)
+        if not line.terms or file == line.memory.source or not (note := by_file.get(file)):
+            continue
+        nearest = max(note, key=lambda statement: index.likeness(line, statement))
+        if (score := _departure(line, nearest, note)) >= _LEAST_SCORE:
+            yield Candidate(line.memory.id, nearest.memory.id, score, line.text, nearest.text, may_repeat=False)
+
+
+def _summarised_by(memory: Memory) -> str:
+    """The file of which the memory is the index line or the description; empty if it is neither."""
+    if memory.form is Form.DESCRIPTION:
+        return memory.source
+    names = notes_listed_by(memory)
+    return os.path.normpath(Path(memory.source).parent / names[0]) if names else ""
+
+
+def _without_echoes(candidates: Sequence[Candidate], memories: Mapping[str, Memory]) -> list[Candidate]:
+    """Leave out a note's summaries where the note itself is paired with the same memory, so that it is asked once."""
+    paired = {each for candidate in candidates for each in (candidate.first, candidate.second)}
+    summarised = {each: _summarised_by(memories[each]) for each in paired}
+    sides = [((c.first, c.second), (c.second, c.first)) for c in candidates]
+    direct = {(memories[one].source, other) for both in sides for one, other in both if not summarised[one]}
+    kept = []
+    for candidate, both in zip(candidates, sides, strict=True):
+        if not any((summarised[one], other) in direct for one, other in both):
+            kept.append(candidate)
+    return kept
 
 
 def _departure(line: Statement, nearest: Statement, note: Sequence[Statement]) -> float:

@@ -120,7 +120,7 @@ class _Files:
         """A folder that has an index of its own is a store by itself, as each project's auto memory is."""
         named = next((folder for folder in self._folders if folder in file.parents), file.parent)
         below = [folder for folder in file.parents if folder.is_relative_to(named)]
-        return next((folder for folder in below if os.path.exists(folder / INDEX_NAME)), named)
+        return next((folder for folder in below if os.path.lexists(folder / INDEX_NAME)), named)
 
 
 def _named(pattern: re.Pattern[str], file: str) -> str:

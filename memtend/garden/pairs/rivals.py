@@ -3,6 +3,7 @@
 import posixpath
 import re
 import tomllib
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -16,6 +17,7 @@ from memtend.git import Snapshot
 from memtend.git.paths import name as last_segment
 from memtend.git.paths import upwards
 
+_MANAGER = "package manager like"
 _OTHER_SPELLINGS = {"postgresql": "postgres", "pip3": "pip", "maven": "mvn", "vscode": "vs code"}
 # Python's installers that have no lock file, and the files by which they are known.
 _UNLOCKED = {"pip": r"requirements[\w.-]*\.txt|requirements", "conda": r"environment\.ya?ml"}
@@ -23,7 +25,9 @@ _UNLOCKED = {"pip": r"requirements[\w.-]*\.txt|requirements", "conda": r"environ
 _CLAUSE_START = re.compile(r"[,;:(—–]| - |\b(?:but|use|prefer)\b(?<!not use)(?<!n't use)(?<!never use)(?<!avoid use)")
 _CHOOSING = re.compile(r"\b(?:us(?:e|es|ing)|prefers?|only|always|(?:switched|moved|migrated) to|manager(?: is|:))\W*$")
 _CHOSEN = re.compile(r"\W*(?:only\W*$|exclusively|is (?:the|our) (?:only )?package manager)")
-_LEAVING = re.compile(r"\b(?:from|replaces?|replaced|dropped|removed|formerly|previously|used to use|no longer \w+)\W*$")
+_LEAVING = re.compile(
+    r"\b(?:from|replaces?|replaced|dropped|removed|formerly|previously|used to use|no longer \w+)\W*$"
+)
 _NOT_A_PROJECT_COMMAND = re.compile(r" (?:\w+ )?(?:-g|--global|publish|view|login|version|pack|audit|tool)\b")
 _CONDITION = re.compile(r"\b(?:if|when|unless|for|to|in|on|inside|outside|with|except|can|may|might|or|users?)\b")
 _WHOLE_PROJECT = re.compile(
@@ -46,10 +50,6 @@ class Stance:
     demanded: frozenset[Tool] = frozenset()  # of those, with no condition or purpose
     forbidden: frozenset[Tool] = frozenset()
 
-    @property
-    def jobs(self) -> set[str]:
-        return {tool.job for tool in self.named | self.forbidden}
-
     def opposes(self, other: "Stance") -> bool:
         """Return whether it forbids a tool that the other chooses, or chooses the rival of one that the other names."""
         if self.forbidden & other.chosen:
@@ -58,6 +58,16 @@ class Stance:
             if any(rival.job == tool.job for rival in other.named - self.named):
                 return True
         return False
+
+    def rules_out(self, other: "Stance") -> bool:
+        """Return whether nobody could obey both. Only package managers count: a project may have two databases."""
+        managers = {tool for tool in other.demanded - self.named if tool.job.startswith(_MANAGER)}
+        return bool(rivals_of(managers) & (self.demanded - other.named))
+
+
+def rivals_of(tools: Set[Tool]) -> set[Tool]:
+    """Return the other tools that do the jobs of these."""
+    return {rival for tool in tools for rival in _by_job()[tool.job]} - set(tools)
 
 
 def stance_of(sentence: str) -> Stance:
@@ -87,7 +97,7 @@ def stance_of(sentence: str) -> Stance:
 
 def proof_against(tool: Tool, rival: Tool, snapshot: Snapshot, package: str) -> str | None:
     """Return how the repository shows that a package uses the rival, if it has no sign of the tool anywhere."""
-    if tool.name in products():
+    if not tool.job.startswith(_MANAGER) and tool.name in products() and rival.name in products():
         declared = _declaring(rival, snapshot)
         spellings = {products()[tool.name].name, tool.name, *products()[tool.name].packages}
         if not declared or any(snapshot.sources.mentioning(spellings).values()):
@@ -98,7 +108,8 @@ def proof_against(tool: Tool, rival: Tool, snapshot: Snapshot, package: str) -> 
     lock = next((place for place in places if place in snapshot.paths), None)
     own = [re.escape(file) for family in RIVALS for file, owner in family.items() if owner == tool.name]
     sign = re.compile("|".join(own) or _UNLOCKED.get(tool.name, ""))
-    if lock is None or any(sign.fullmatch(last_segment(path)) for path in snapshot.paths.files | snapshot.paths.folders):
+    everything = snapshot.paths.files | snapshot.paths.folders
+    if lock is None or any(sign.fullmatch(last_segment(path)) for path in everything):
         return None
     return f"the repository has {lock}, and no file of {tool.name}'s"
 
@@ -113,7 +124,7 @@ def _declaring(tool: Tool, snapshot: Snapshot) -> str | None:
     """The first manifest that requires a product."""
     for manifest in manifests_among(snapshot.paths.files):
         for required in requirements(manifest, snapshot.read(manifest)) or ():
-            if required.package in products()[tool.name].packages:
+            if required.name in products()[tool.name].packages:
                 return manifest
     return None
 
@@ -121,16 +132,25 @@ def _declaring(tool: Tool, snapshot: Snapshot) -> str | None:
 @cache
 def _tools() -> dict[str, Tool]:
     """Every tool that has a rival, by each of its names in lower case."""
-    tools, first_names = {}, {}
+    tools: dict[str, Tool] = {}
+    first_names: dict[str, Tool] = {}
     for name, product in products().items():
         if product.job:
             tools[name] = first_names.setdefault(product.packages[0], Tool(name, product.job))
     for family in RIVALS:
         managers = [*family.values(), *(_UNLOCKED if "uv.lock" in family else ())]
-        tools |= {manager: Tool(manager, f"build as {managers[0]} does") for manager in managers}
+        tools |= {manager: Tool(manager, f"{_MANAGER} {managers[0]}") for manager in managers}
     for job, names in topics()["rivals"].items():
         tools |= {name: Tool(name, job) for name in names.split(", ")}
     return tools
+
+
+@cache
+def _by_job() -> dict[str, set[Tool]]:
+    jobs: dict[str, set[Tool]] = {}
+    for tool in _tools().values():
+        jobs.setdefault(tool.job, set()).add(tool)
+    return jobs
 
 
 @cache

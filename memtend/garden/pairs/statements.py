@@ -20,6 +20,7 @@ _TWO_CHARACTERS = re.compile(rf"(?=([{_UNSPACED}]{{2}}))")
 _VALUE = re.compile(r"`[^`]+`|(?<=[a-z] )[A-Z][a-z]\w*")
 _DENIAL = re.compile(r"\b(?:no|not|never|avoid|cannot|forbidden)\b|n['’]t\b")
 _LABEL = re.compile(r"\W*?(`[^`]+`|\*\*[^*]+\*\*|\[[^\]]+\]|(?<=\| )[^|]+(?=\|))")
+_NOT_NAMES = frozenset("started got took recently just still new current".split())
 _PERSON = re.compile(r"(?:The )?([A-Z]\w+)")
 
 
@@ -30,7 +31,8 @@ class Statement:
     memory: Memory
     text: str
     terms: frozenset[str]  # the stems of its words, but for filler and numbers
-    phrases: frozenset[str]  # each two of those that stand together
+    opening: frozenset[str]  # the first two of those
+    phrases: frozenset[str]  # each two that stand together
     numbers: frozenset[str]
     values: frozenset[str]  # code spans and proper names
     is_denial: bool
@@ -38,11 +40,20 @@ class Statement:
     facts: frozenset[str]  # such as an employer, each with whose it is
     stance: Stance
 
+    @property
+    def is_general(self) -> bool:
+        """Whether it speaks for the whole project: all else in it, and all that it stands under, names no part."""
+        tools = {tool.name for tool in self.stance.named | self.stance.forbidden}
+        above = (*self.memory.headings[1:], *self.memory.lead)  # the first heading is the file's title
+        words = _WORD.findall(" ".join((*above, self.text)).lower())
+        return all(word in tools or word in _filler() or _stem(word) in _general() for word in words)
+
 
 def statements_in(memory: Memory) -> list[Statement]:
-    """Return the memory's sentences."""
+    """Return the memory's sentences, but for those that only introduce what follows."""
     sentences = filter(None, map(str.strip, _SENTENCE_END.split(memory.text)))
-    return [_statement(memory, sentence) for sentence in list(sentences)[:_MAX_SENTENCES]]
+    whole = [sentence for sentence in sentences if not sentence.rstrip("* ").endswith(":")]
+    return [_statement(memory, sentence) for sentence in whole[:_MAX_SENTENCES]]
 
 
 def bare(text: str) -> str:
@@ -61,6 +72,7 @@ def _statement(memory: Memory, sentence: str) -> Statement:
         memory,
         sentence,
         terms=frozenset(terms),
+        opening=frozenset(terms[:2]),
         phrases=frozenset(map(" ".join, pairwise(terms))),
         numbers=frozenset(word for word in words if word[0].isdigit()),
         values=frozenset(value.strip("`").lower() for value in _VALUE.findall(text)) - _filler(),
@@ -84,9 +96,6 @@ def _facts(text: str) -> frozenset[str]:
     return frozenset(facts)
 
 
-_NOT_NAMES = frozenset("started got took recently just still new current".split())
-
-
 @lru_cache(maxsize=65536)
 def _stem(word: str) -> str:
     return stem(re.sub(r"(?<=\w{3})(?:ing|ed|ation)$", "", word))
@@ -95,6 +104,11 @@ def _stem(word: str) -> str:
 @cache
 def _filler() -> frozenset[str]:
     return frozenset(topics()["filler"].split(", "))
+
+
+@cache
+def _general() -> frozenset[str]:
+    return frozenset(map(_stem, topics()["general"].split(", ")))
 
 
 @cache

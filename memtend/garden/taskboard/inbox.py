@@ -6,7 +6,7 @@ so it can be run again after a fault or a crash.
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from memtend.clients.taskboard import (
@@ -155,6 +155,10 @@ class _BoardAnswer:
     by: str
     at: float
 
+    @property
+    def is_of_other(self) -> bool:
+        return self.option == messages.FORGET_OTHER
+
 
 def _collect(job: Job) -> None:
     """Act on the task's answer, or report that it can have none."""
@@ -238,7 +242,7 @@ def _decide(job: Job, answer: _BoardAnswer) -> None:
         journal.conclude(job.home, job.ledger, job.proposal_id)
         proposal = job.proposal
         standing = proposal.decision
-        if standing and (standing.action, standing.text) == (action, words):
+        if standing and (standing.action, standing.text, proposal.is_turned) == (action, words, answer.is_of_other):
             # The same again: an edited comment, a decision recorded just before a crash, or the terminal's too.
             ours = standing.at if standing.by == answer.by else job.ticket.decided_at
             job.save(answer_id=answer.message_id, decided_at=ours)
@@ -260,13 +264,13 @@ def _outranks(job: Job, proposal: Proposal, standing: Decision, answer: _BoardAn
 
 
 def _record(job: Job, answer: _BoardAnswer, action: Action, words: str | None) -> None:
-    proposal = job.proposal
+    proposal = job.proposal.facing(other=answer.is_of_other)
     before = proposal.decision
     if objection := _objection(proposal, action, words):
         _ask_again(job, objection=objection)
         return
     shown = job.ticket.question.shown if job.ticket.question else []
-    given = answers.Answer(action, words, shown=shown, by=answer.by)
+    given = answers.Answer(action, words, shown=shown, by=answer.by, is_of_other=answer.is_of_other)
     decision = answers.answer(job.home, proposal.id, given).decision
     assert decision is not None
     if before:
@@ -275,7 +279,7 @@ def _record(job: Job, answer: _BoardAnswer, action: Action, words: str | None) -
 
 
 def _ask_to_confirm(job: Job, answer: _BoardAnswer) -> None:
-    proposal = job.proposal
+    proposal = job.proposal.facing(other=False)
     if answer.text == proposal.memory.text.strip():
         _record(job, answer, Action.KEEP, None)
     elif objection := _objection(proposal, Action.TEXT, answer.text):
@@ -303,7 +307,7 @@ def _ask_again(job: Job, *, words: str | None = None, objection: str | None = No
     proposal, ticket = job.proposal, job.ticket
     with job.ledger.transaction():
         if proposal.decision and proposal.decision.at == ticket.decided_at:  # an edit has taken it back
-            job.ledger.save(replace(proposal, state=State.OPEN, decision=None))
+            job.ledger.save(proposal.undecided())
         job.save(
             earlier_escalations=[*ticket.earlier_escalations, ticket.escalation_id],
             escalation_id=None,

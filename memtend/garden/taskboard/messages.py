@@ -5,14 +5,22 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from memtend.garden.models import Action, BoardQuestion, Proposal, State, Ticket
-from memtend.models import Memory
+from memtend.garden.models import DUPLICATE, Action, BoardQuestion, Proposal, State, Ticket
+from memtend.models import Memory, Status
 from memtend.secrets import masked
 from memtend.stores.markdown.patches import Preview, previews
 from memtend.stores.records import rewritten
+from memtend.text import written_on
 
 APPLY, FORGET, KEEP, MY_WORDS = "Apply replacement", "Forget memory", "Keep unchanged", "Apply my words"
-ACTIONS = {APPLY: Action.APPLY, FORGET: Action.FORGET, KEEP: Action.KEEP, MY_WORDS: Action.TEXT}
+FORGET_OTHER = "Forget the other memory"
+ACTIONS = {
+    APPLY: Action.APPLY,
+    FORGET: Action.FORGET,
+    FORGET_OTHER: Action.FORGET,
+    KEEP: Action.KEEP,
+    MY_WORDS: Action.TEXT,
+}
 CHECKLIST = ["Decide", "Carry out the decision"]
 _EVIDENCE_NOTES = 6  # a diff is never cut, but evidence is
 
@@ -35,17 +43,25 @@ def title(proposal: Proposal) -> str:
 def question(proposal: Proposal, ticket: Ticket) -> BoardQuestion:
     """Return the ticket's next question, with the notes that show the memory, any change and the evidence."""
     options = [FORGET, KEEP] if proposal.replacement is None else [APPLY, FORGET, KEEP]
+    if proposal.counterpart:
+        options.insert(1, FORGET_OTHER)
     recommendation = None
     if ticket.typed_text is not None:
         lead = f'Should the words that were typed replace the whole memory? If so, choose "{MY_WORDS}".'
         options.insert(0, MY_WORDS)
     elif ticket.objection:
         lead = f"The last answer could not be used: {_one_line(ticket.objection, 500)}. What instead?"
+    elif proposal.counterpart:
+        relation = "repeats" if proposal.findings[0].kind == DUPLICATE else "disagrees with"
+        lead = f"This memory {relation} another. Should one of them go?"
+        recommendation = FORGET if proposal.findings[0].status is Status.STALE else None
     else:
         lead = "This memory looks out of date. What should become of it?"
         recommendation = _recommendation(proposal)
-    preview = previews([proposal.memory]).get(proposal.memory.id)
-    sections = [*_sections(proposal, ticket.typed_text), *_forget_sections(preview)]
+    previewed = previews(proposal.memories)
+    sections = list(_sections(proposal, ticket.typed_text))
+    for option, memory in zip((FORGET, FORGET_OTHER), proposal.memories, strict=False):
+        sections += _forget_sections(previewed.get(memory.id), option)
     label = f"Question {len(ticket.earlier_escalations) + 1}"
     notes = [f"{label}, note {n} of {len(sections)}: {topic}\n{body}" for n, (topic, body) in enumerate(sections, 1)]
     text = (
@@ -54,7 +70,7 @@ def question(proposal: Proposal, ticket: Ticket) -> BoardQuestion:
         "quoted. A chosen option decides, whatever is typed with it. To reword the memory, choose nothing and type "
         "the whole new text; you will be shown the change before it is made."
     )
-    shown = [preview.note.digest] if preview and preview.is_last else []
+    shown = [preview.note.digest for preview in previewed.values() if preview.is_last]
     return BoardQuestion(text=text, options=options, recommendation=recommendation, notes=notes, shown=shown)
 
 
@@ -65,6 +81,8 @@ def outcome(proposal: Proposal, ticket: Ticket) -> str:
         return "Withdrawn: the memory or its findings are gone. Nothing was changed. If they return, so will this."
     where = "here" if decision.at == ticket.decided_at else "outside this task"
     answered = f'Answered "{decision.action}" {where} by {_one_line(decision.by, 200)}.'
+    if proposal.is_turned:
+        answered += " The answer is about the other memory."
     if proposal.state is State.WRITTEN and proposal.is_patched:
         return f"{answered} {_WRITTEN[decision.action]}."
     if proposal.state is State.WRITTEN:
@@ -92,7 +110,12 @@ def _sections(proposal: Proposal, words: str | None) -> Iterator[tuple[str, str]
     for option, text in changes.items():
         for body in _bodies(_change(memory, text)):
             yield f'what "{option}" would change', body
-    if not changes:
+    if other := proposal.counterpart:
+        for topic, side in (("the memory", proposal.as_counterpart()), ("the other memory", other)):
+            place = _quoted(f"{side.memory.full_place}, {written_on(side.written_at)}")
+            for body in _bodies([*place, *_quoted(masked(side.memory.text, above=side.memory.lead))]):
+                yield topic, body
+    elif not changes:
         for body in _bodies(_quoted(masked(memory.text, above=memory.lead))):
             yield "the memory, for which there is no replacement", body
     evidence = _bodies(_evidence(proposal))
@@ -102,7 +125,7 @@ def _sections(proposal: Proposal, words: str | None) -> Iterator[tuple[str, str]
         yield "the evidence", "There is more than fits here; `memtend review` shows all of it."
 
 
-def _forget_sections(preview: Preview | None) -> Iterator[tuple[str, str]]:
+def _forget_sections(preview: Preview | None, option: str) -> Iterator[tuple[str, str]]:
     """Yield notes on what forgetting would change, where that is more than the memory's own words."""
     lines: list[str] = []
     for change in preview.changes if preview else ():
@@ -110,7 +133,7 @@ def _forget_sections(preview: Preview | None) -> Iterator[tuple[str, str]]:
         lines += _quoted(f"{name} is deleted:" if change.deletes else f"{name}:")
         lines += _diff(change.before, change.after)
     for body in _bodies(lines):
-        yield f'what "{FORGET}" would change', body
+        yield f'what "{option}" would change', body
 
 
 def _change(memory: Memory, text: str) -> Iterator[str]:
