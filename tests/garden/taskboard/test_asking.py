@@ -5,6 +5,7 @@ import re
 import pytest
 
 from memtend.clients import taskboard
+from memtend.garden.models import Judgement, Quote
 from memtend.models import Record
 from tests.garden.taskboard.conftest import NEW, OLD
 from tests.support.taskboard import ANA, APPLY, FORGET, KEEP, TOOLS, Taskboard
@@ -36,6 +37,16 @@ def test_a_proposal_is_one_team_task_with_one_blocking_question(desk, board):
     assert change.splitlines()[1:] == [f"| - {OLD}", f"| + {NEW}"]
     assert "renamed in 3f9c2ab" in evidence
     assert "Move the queries" in evidence
+
+
+def test_a_judges_quote_is_shown_with_its_place(desk, board):
+    quotes = (Quote("import sqlite3\nTTL = 600", "src/store.py", 5),)
+    desk.propose()
+    desk.change(judgement=Judgement("obsolete", "high", "Because.", "small", quotes=quotes))
+
+    evidence = board.notes(desk.deliver().tasks["a1"])[1]
+
+    assert "It points to:\n| src/store.py:5\n| import sqlite3\n| TTL = 600" in evidence
 
 
 def test_with_no_replacement_none_is_offered(desk, board):
