@@ -2,9 +2,9 @@
 
 Usage: python -m benchmarks.judge SOURCES LABELS CLONES CHECKOUTS (--base URL --model NAME | --judge-command CMD)
 
-SOURCES, CLONES and CHECKOUTS are as for `benchmarks.evidence`, and LABELS gives each line's `fix_commit`. A line is taken
-if its correction changed no code and its contradicting source is in the prompt, and at most two from a repository. So
-this measures the judge and not the search. No finding of git's is shown, so a verdict needs its quote.
+SOURCES, CLONES and CHECKOUTS are as for `benchmarks.evidence`, and LABELS gives each line's `fix_commit`. Up to two
+lines are taken from each repository, if the correction changed no code and the contradicting source is in the prompt.
+So this measures the judge and not the search. No finding of git's is shown, so a verdict needs its quote.
 """
 
 import argparse

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from memtend.clients.llm import Dialect, Endpoint, Fault, Message, Prompt, Reply, Response, find_fault, post, quotable
 from memtend.doctor.result import Diagnosis, Observation, diagnose
 from memtend.errors import BadReplyError, MemtendError, ModelDownError, ModelUnreachableError
-from memtend.garden.judge import CommandJudge, Judge, ModelJudge, judge_of
+from memtend.garden.judge import CommandJudge, Judge, ModelJudge, is_calibrated, judge_of
 from memtend.garden.review import stated_verdict, verdict_query
-from memtend.settings import Settings
+from memtend.home import Home
+from memtend.settings import Confidence, Settings
 
 _NOTE = "The server listens on port 8000."
 _CASE = (
@@ -16,7 +17,9 @@ _CASE = (
     "=== findings\n- 8000 (doubtful): server.py has changed\n=== end\n\n"
     "=== evidence\nserver.py:\n-PORT = 8000\n+PORT = 9000\n=== end"
 )
-_OTHER_MODEL = "Choose a model that can write JSON; one that reasons may need more `reply_tokens` and `context_tokens`."
+_OTHER_MODEL = (
+    "Choose a model that can write JSON; a reasoning model may need more `reply_tokens` and `context_tokens`."
+)
 _OTHER_OUTPUT = "The command must read the prompt on standard input, and print the answer as plain text."
 
 _FILLER = "the and of to in is it on as at by we or an be so".split()  # one token each, in any usual vocabulary
@@ -26,14 +29,22 @@ _MORE_CONTEXT = (
 )
 
 
-def check_model(settings: Settings) -> Iterator[Diagnosis]:
-    """Check that the judge answers and, if it does, its verdicts and a model's context."""
+def check_model(home: Home, settings: Settings) -> Iterator[Diagnosis]:
+    """Check that the judge answers and, if it does, its verdicts, a model's context and its calibration."""
     answers: list[tuple[Judge, Reply | BadReplyError]] = []  # gets one if the judge is reached
     yield from diagnose("judge command" if settings.judge_command else "model", _check_reachable(settings, answers))
     for judge, answer in answers:
         yield from diagnose("structured output", _check_verdict(judge, answer))
         if isinstance(judge, ModelJudge):
             yield from diagnose("context size", _check_context(judge.endpoint))
+        yield from diagnose("calibration", _check_calibration(home, judge, settings.min_confidence))
+
+
+def _check_calibration(home: Home, judge: Judge, bar: Confidence) -> Iterator[Observation]:
+    if is_calibrated(home, judge, bar):
+        yield "ok", f"{judge.name} has passed at {bar} confidence"
+    else:
+        yield "warning", f"{judge.name} has not passed `memtend calibrate` with these settings, so it settles no doubt"
 
 
 def _check_reachable(settings: Settings, answers: list[tuple[Judge, Reply | BadReplyError]]) -> Iterator[Observation]:

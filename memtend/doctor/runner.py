@@ -36,6 +36,6 @@ def examine(
         yield from check_agents(sources.roots)
         yield from diagnose("inbox", check_inbox(home, settings))
         yield from diagnose("dns", check_dns(settings, sources.memories))
-        yield from check_model(settings)
+        yield from check_model(home, settings)
         yield from diagnose("prefect", check_prefect(home))
         yield from diagnose("dask", check_scheduler(settings.scheduler))

@@ -108,7 +108,10 @@ class CommandJudge:
         """Return the reply. Raises `ModelRefusedError` if it cannot be run, and `BadReplyError` if this run fails."""
         command = load_settings({}).judge_command or ""
         if without_keys(command) != self.command:
-            raise ModelRefusedError(f"`{self.name}` was not run, since it is not the `judge_command` in your settings")
+            raise ModelRefusedError(
+                f"`{self.name}` was not run, since it is not the `judge_command` in your settings. "
+                "A Dask worker needs it in its own."
+            )
         prompt = f"{query.instructions}\n\n{query.question}\n"
         # An empty folder, since an agent loads the hooks and instructions of the one that it starts in.
         with tempfile.TemporaryDirectory(prefix="memtend-judge-", ignore_cleanup_errors=True) as folder:
@@ -216,6 +219,9 @@ def _runnable(command: str) -> list[str]:
     program = os.path.expanduser(program)
     if os.path.dirname(program) and not Path(program).is_absolute():
         raise UsageError(f"the judge runs in an empty folder, so give the whole path of `{shown}`")
-    if not (found := shutil.which(program)):
+    # A relative entry, such as node_modules/.bin, would let the repository choose the program.
+    folders = os.pathsep.join(folder for folder in os.get_exec_path() if Path(folder).is_absolute())
+    found = shutil.which(program, path=folders)
+    if not (found and Path(found).is_absolute()):  # Windows tries the current folder whatever the path
         raise UsageError(f"cannot run the judge `{shown}`: there is no such program. For shell syntax, use sh -c")
-    return [str(Path(found).absolute()), *arguments]
+    return [found, *arguments]

@@ -1,6 +1,7 @@
 """A command as the judge, and the record of calibrations."""
 
 import json
+import os
 import shlex
 from pathlib import Path
 
@@ -107,6 +108,14 @@ def test_a_repository_cannot_name_the_command(repo):
         load_settings({}, repo.root)
 
 
+def test_a_repository_cannot_supply_the_program_through_a_relative_path(repo, ask, monkeypatch):
+    repo.commit({"bin/printf": f"#!/bin/sh\necho '{STILL_TRUE}'\n"})
+    (repo.root / "bin/printf").chmod(0o755)
+    monkeypatch.setenv("PATH", "bin", prepend=os.pathsep)
+
+    assert stated_verdict(ask(printing(OBSOLETE))) == "obsolete"
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -139,12 +148,26 @@ def test_a_schedule_carries_the_command_unless_it_holds_a_key(repo, memtend):
 
 @pytest.mark.parametrize(
     ("command", "statuses"),
-    [(printing(OBSOLETE), ["ok", "ok"]), ("echo Hello", ["ok", "fault"]), ("false", ["fault"]), ("absent", ["fault"])],
+    [
+        (printing(OBSOLETE), ["ok", "ok", "warning"]),
+        ("echo Hello", ["ok", "fault", "warning"]),
+        ("false", ["fault"]),
+        ("absent", ["fault"]),
+    ],
 )
 def test_doctor_tries_the_command(command, statuses, monkeypatch):
     monkeypatch.setenv("MEMTEND_JUDGE_COMMAND", command)
 
-    assert [line.status for line in check_model(load_settings({}))] == statuses
+    assert [line.status for line in check_model(Home.open(), load_settings({}))] == statuses
+
+
+def test_doctor_knows_a_judge_that_has_passed(monkeypatch):
+    monkeypatch.setenv("MEMTEND_JUDGE_COMMAND", printing(OBSOLETE))
+    record_calibration(Home.open(), judge_of(load_settings({})), "a-run", ["high"])
+
+    *_, last = check_model(Home.open(), load_settings({}))
+
+    assert (last.check, last.status) == ("calibration", "ok")
 
 
 def test_an_effort_that_the_model_does_not_take_is_refused_by_name(model):

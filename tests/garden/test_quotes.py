@@ -21,7 +21,7 @@ from tests.web.conftest import signed_in
 
 PARTS = [
     '--- src/pool.py:10\ndef open_pool():\n    size = 16\n    return Pool(size, kind="lazy")\n\n}',
-    "@@ src/store.py:4\n import os\n-import redis\n-TTL = 60\n+import sqlite3\n+TTL = 600\n\\ No newline at end of file",
+    "@@ src/store.py:4\n import os\n-import redis\n-TTL = 60\n+import sqlite3\n+TTL = 600\n\\ No newline at end",
     "--- requirements.txt:1\nhttpx",
     "--- ci.yml:7\n  - run: make lint",
     "`celery` occurs nowhere in the repository",
