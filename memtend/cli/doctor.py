@@ -29,6 +29,7 @@ def doctor(paths: tuple[str, ...], repo: str | None, stores: tuple[str, ...], ou
     """
     from memtend.doctor.runner import examine
 
+    del flags["review_all"]  # no setting, and it changes nothing that is checked
     results = []
     for result in examine(paths, repo, stores, flags):
         results.append(result)
