@@ -6,7 +6,8 @@
     Repair:   PR #412 is merged.
 
 The witness is the subject that a forge gives to a merge or a squash on the default branch. Another repository's pull
-request may have the same number, so a note that speaks of one is left alone.
+request may have the same number, so a note that speaks of one is left alone. It is only a warning where a name beside
+the number may be another project's, and where the note waits for the merge, since that has expired but is not false.
 """
 
 import re
@@ -36,6 +37,10 @@ _JUST_AFTER = (
     r"[\]*]*(?: ?\([^()]*\)(?=[\s*]*(?:is|remains|[—–:-])))?[\s:,(—–|*-]*(?:(?:is|remains) )?"
     r"(?P<state>(?:still |currently )?{})\**(?=\s*(?:$|[^\w\s-]|- )| (?:and|but|for|on|against|with|so|as|since)\b)"
 )
+# With no article, "open" is as often an order, unless a label's punctuation stands on one side of the number.
+_OPEN_AS_VERB = re.compile(r"(?:^|[^\w\s*])[\s*]*open[\s*\[]+$"), re.compile(r"[\]*]*(?:[.,;]| [a-z])")
+_SUPPOSED = re.compile(r"\b(?:if|whether|unless|in case)(?: \w+){0,2}$")
+_NAMES = re.compile(r"([\w.@-]*[\w@])(?:'s)?$"), re.compile(r"\b(?:in|on|at|against) (?:the )?([\w@][\w/-]*)")
 _AWAITED = re.compile(r"\b(?:until|once|when|after)\W+$"), re.compile(r"[\]*]* (?:merges|lands|is merged)\b")
 _REACH = 150  # characters
 _NEWS_TRAVELS = 30 * DAY  # a note may be written this long after a merge by someone who has not heard of it
@@ -43,9 +48,10 @@ _NEWS_TRAVELS = 30 * DAY  # a note may be written this long after a merge by som
 
 @dataclass(frozen=True)
 class PullRequestClaim(Claim):
-    """A pull request that the words beside it call open."""
+    """A pull request that the words beside it call open, or wait for."""
 
     number: str
+    is_called_open: bool
     repair: tuple[Edit, ...]
 
 
@@ -66,23 +72,29 @@ class PullRequestChecker:
             after = memory.text[match.end() : match.end() + _REACH].lower()
             state = cues.pattern("unmerged", _JUST_AFTER).match(after)
             is_awaited = _AWAITED[0].search(before) and _AWAITED[1].match(after)
-            if state or is_awaited or is_listed or cues.pattern("unmerged", _JUST_BEFORE).search(before):
+            is_order = _OPEN_AS_VERB[0].search(before) and _OPEN_AS_VERB[1].match(after)
+            is_introduced = cues.pattern("unmerged", _JUST_BEFORE).search(before) and not is_order
+            is_called_open = bool(state or is_listed or is_introduced)
+            if is_called_open or is_awaited:
                 repair = _repair(memory, match.end(), state) if state else ()
-                yield PullRequestClaim(self.kind, memory, match.start(), match[0], match["number"], repair)
+                yield PullRequestClaim(
+                    self.kind, memory, match.start(), match[0], match["number"], is_called_open, repair
+                )
 
     def check(self, claims: Sequence[PullRequestClaim], context: Context) -> Iterator[Finding]:
         merges = _merges(context.snapshot)
         for claim in claims:
-            commit = merges.get(claim.number)
-            if commit is None or not _is_about_now(claim, context.wording(claim)) or not context.is_own(claim):
+            commit, wording = merges.get(claim.number), context.wording(claim)
+            if commit is None or not _is_about_now(claim, wording) or not context.is_own(claim):
                 continue
             if not _has_landed(commit, context.snapshot):
                 continue
             detail, commits = f"merged in {commit.short}", (commit.sha,)
             written = context.anchors.written(claim.memory)
-            if written.time < commit.time + _NEWS_TRAVELS:
+            is_timely = written.time < commit.time + _NEWS_TRAVELS
+            if is_timely and claim.is_called_open and not _may_name_another_project(claim, wording):
                 yield claim.finding(Status.STALE, detail, commit=commit.sha, commits=commits, edits=claim.repair)
-            elif written.commit is None:  # only its file is dated, so the line may be much older
+            elif is_timely or written.commit is None:  # where only its file is dated, the line may be much older
                 yield claim.warning(detail, commit=commit.sha, commits=commits, edits=claim.repair)
 
 
@@ -108,7 +120,22 @@ def _is_about_now(claim: PullRequestClaim, wording: Wording) -> bool:
     if is_foreign or wording.is_elsewhere or wording.cues.has("other_project", around.lower()):
         return False
     is_past = re.search(r"\b(?:was|were|as of|at the time)\b", f"{wording.before} {wording.after}")
-    return not (is_past or wording.is_history or wording.is_example or wording.says("finished"))
+    if is_past or _SUPPOSED.search(wording.before):
+        return False
+    return not (wording.is_history or wording.is_example or wording.says("finished"))
+
+
+def _may_name_another_project(claim: PullRequestClaim, wording: Wording) -> bool:
+    """Nothing tells "the vitest PR #7" from "the exports PR #7", or "open in vitest" from "open in staging"."""
+    if claim.text.startswith("https:"):
+        return False  # the address has given its repository
+    cues = wording.cues
+    before, after = (cues.pattern("unmerged").sub("", half).strip() for half in (wording.before, wording.after))
+    own = {name.lower() for name in claim.memory.repo_names}
+    for word in _NAMES[0].findall(before) + _NAMES[1].findall(after):
+        if word not in own and not any(cues.has(name, word) for name in ("common", "place", "not_a_project")):
+            return True
+    return False
 
 
 def _merges(snapshot: Snapshot) -> dict[str, Commit]:

@@ -166,7 +166,7 @@ class Wording:
 
     def says(self, name: str) -> bool:
         """Return whether its sentence, or what leads into it, has a cue of that name which is not denied."""
-        sentence = f"{self._introduction}. {self.before} @ {self.after}"
+        sentence = f"{self._introduction}. {self.before} @ {self.after.lstrip()}"
         denied = self.cues.pattern("denial", r"(?:{}|until|once|when|if)(?: (?:yet|been|be|is|it|@))* $")
         return any(not denied.search(sentence, 0, cue.start()) for cue in self.cues.pattern(name).finditer(sentence))
 

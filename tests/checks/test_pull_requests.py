@@ -14,7 +14,8 @@ def test_only_a_line_that_calls_our_pull_request_open_now_is_stale(repo, memtend
         "Exports are in PR #412 (open).",
         "Pull request 412 (exports) is awaiting review.",
         "See the open PR #412.",
-        "Do not touch the exporter until PR #412 merges.",
+        "Open PR #412: exports",
+        "The shop PR #412 is open against main.",
         "https://github.com/acme/shop/pull/412 is open",
     ]
     others = [
@@ -23,6 +24,10 @@ def test_only_a_line_that_calls_our_pull_request_open_now_is_stale(repo, memtend
         "Opened PR #412.",
         "PR #412 was open for a month.",
         "PR #412 open redirect fix",
+        "Open PR #412 in the browser to see how we did it.",
+        "When reviewing, open PR #412.",
+        "Check whether PR #412 is open.",
+        "If PR #412 is still open, rebase it.",
         "Issue #412 is open.",
         "PR #412 and its follow-up, PR #500 (open).",
         "Upstream PR #412 is open.",
@@ -32,6 +37,20 @@ def test_only_a_line_that_calls_our_pull_request_open_now_is_stale(repo, memtend
     ]
 
     assert flagged_lines(repo, memtend, stale + others) == stale
+
+
+def test_a_wait_for_the_merge_or_a_name_that_may_be_another_projects_is_only_a_warning(repo, memtend):
+    lines = [
+        "Do not touch the exporter until PR #412 merges.",
+        "Once PR #412 is merged, drop the flag.",
+        "vitest PR #412 is still open.",
+        "The React PR #412 is still open, so pin it.",
+        "Blocked by PR #412 (still open) in vitest.",
+    ]
+    repo.commit({"CLAUDE.md": "".join(f"- {line}\n" for line in lines)}, days_ago=5)
+    repo.commit(message="Add exports (#412)")
+
+    assert [finding["warning"] for finding in memtend.json("check")["findings"]] == [True] * len(lines)
 
 
 @pytest.mark.parametrize(
