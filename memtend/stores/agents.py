@@ -172,7 +172,13 @@ AGENTS = (
         user_files=".kilo/rules .kilocode/rules",
     ),
     Agent("Kiro", folders=".kiro/steering"),
-    Agent("Roo Code", files=".roorules", folders=".roo/{rules,rules-*}", home="~/.roo", user_files="rules"),
+    Agent(
+        "Roo Code",
+        files=".roorules .roo/{rules,rules-*}/**/*.txt",
+        folders=".roo/{rules,rules-*}",
+        home="~/.roo",
+        user_files="rules",
+    ),
 )
 
 # The variables that move an agent's own folder.
@@ -209,6 +215,12 @@ def is_third_party(name: str) -> bool:
 def is_in_agent_folder(name: str) -> bool:
     """Return whether a path is, or is below, a folder such as `.claude` in which an agent keeps memory."""
     return bool(_agent_folders().search(name)) and not is_third_party(name)
+
+
+def is_folder_of_files(name: str) -> bool:
+    """Return whether a folder is one such as `memory`, in which only some names are memory."""
+    tops = {pattern.partition("/")[0] for agent in AGENTS for pattern in agent.files.split() if "/" in pattern}
+    return Path(name).name in tops and not is_third_party(name)
 
 
 def folder_served_by(name: str) -> str:

@@ -130,6 +130,7 @@ class _Loader:
             names = [name for name in names if name.startswith(package) or _serves(name, package)]
         # Git names an ignored folder or a link to one, but not what is in it.
         folders = {name for name in names if agents.is_in_agent_folder(name) and (git.root / name).is_dir()}
+        folders |= {name for name in names if name.endswith("/") and agents.is_folder_of_files(name)}
         leading_out = {name for name in folders if not (git.root / name).resolve().is_relative_to(git.root)}
         for name in sorted(folders - leading_out):
             names += (file.relative_to(git.root).as_posix() for file in self._walk(git.root / name))

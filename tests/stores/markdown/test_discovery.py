@@ -19,14 +19,15 @@ KNOWN = """
     .github/instructions/py/tests.instructions.md memory-bank/progress.md .serena/memories/a/b.md .clinerules/one.md
     .clinerules/two.txt .devin/rules/a.md .junie/guidelines.md .junie/rules/a.md .continue/rules/a.md
     .kilocode/rules/a.md .kilocode/rules-code/a.md .amazonq/rules/a.md .augment/rules/a.md .opencode/command/a.md
+    .roo/rules/a.txt memory/2026-01-05.md
 """.split()
 
 
 @pytest.mark.parametrize("folder", ["", "apps/web/"])
 @pytest.mark.parametrize("state", ["tracked", "untracked", "ignored"])
 def test_every_agents_files_are_found_at_any_depth(repo, folder, state):
-    others = ["README.md", "docs/agents.md", "node_modules/dep/CLAUDE.md", ".claude/settings.json"]
-    ignored = "*.md\n.*rules\n.*/\nmemory-bank/\n" * (state == "ignored")
+    others = ["README.md", "docs/agents.md", "node_modules/dep/CLAUDE.md", ".claude/settings.json", "memory/design.md"]
+    ignored = "*.md\n.*rules\n.*/\nmemory*/\n" * (state == "ignored")
     repo.commit({".gitignore": ignored, "apps/web/main.py": ""})
     repo.write({folder + name: "A memory.\n" for name in KNOWN + others})
     if state == "tracked":
