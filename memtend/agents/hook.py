@@ -12,9 +12,9 @@ from memtend.agents.message import Message
 from memtend.agents.notes import NotesCheck, StaleNote, check_notes
 from memtend.agents.sessions import Session, open_session
 from memtend.errors import MemtendError
-from memtend.git import Git
 from memtend.git.snapshot import NoCommitsError
 from memtend.stores.agents import CLAUDE, CODEX, GEMINI
+from memtend.stores.projects import repository_of
 
 SECONDS = 8  # for which the agent is kept waiting, at most
 
@@ -31,8 +31,7 @@ def answer(event: Event) -> dict[str, object] | None:
         return None
     deadline = time.monotonic() + SECONDS
     message = Message()
-    repositories = filter(None, map(Git.containing, event.folders))
-    for root in dict.fromkeys(git.root for git in repositories):
+    for root in _roots(event):
         try:
             seconds = max(deadline - time.monotonic(), 0)
             check = check_notes(root, seconds, files=event.files, is_thorough=event.is_start)
@@ -50,6 +49,17 @@ def answer(event: Event) -> dict[str, object] | None:
             if check:
                 _tell(message, check, session, event, root)
     return event.reply(message.text, message.summary) if message.lines else None
+
+
+def _roots(event: Event) -> list[Path]:
+    """The repositories in which the agent works. In a folder of them, those are the ones whose files its tool used."""
+    found = []
+    for folder in event.folders:
+        if git := repository_of(folder):
+            found.append(git)
+        else:
+            found += filter(None, (repository_of(file) for file in sorted(event.files) if folder in file.parents))
+    return list(dict.fromkeys(git.root for git in found))
 
 
 def _tell(message: Message, check: NotesCheck, session: Session, event: Event, root: Path) -> None:

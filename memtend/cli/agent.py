@@ -112,13 +112,13 @@ def hook() -> None:
 def _installation(name: str, user: bool) -> "Installation":
     from memtend.agents.install import Installation
     from memtend.agents.setups import SETUPS
-    from memtend.git import Git
+    from memtend.stores.projects import repository_of
 
     if user:
         return Installation(SETUPS[name], None)
-    git = Git.containing(Path.cwd())
+    git = repository_of(Path.cwd())
     if git is None:
-        raise UsageError(f"{Path.cwd()} is not in a git repository; run this in one, or add --user")
+        raise UsageError(f"{Path.cwd()} is not in a project's git repository; run this in one, or add --user")
     return Installation(SETUPS[name], git.root)
 
 

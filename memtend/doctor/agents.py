@@ -77,7 +77,9 @@ def _check_installation(installation: Installation, roots: Sequence[Path]) -> It
         observations += _switched_off(setup, project)
     if setup is CODEX:
         observations += _unapproved_in_codex(installation)
-    yield from dict.fromkeys(observations or [("ok", f"the hooks and the MCP server are {where}")])
+    if not observations:
+        yield "ok", f"the hooks and the MCP server are {where}"
+    yield from dict.fromkeys(observations)
 
 
 def _resolves(program: str, root: Path | None) -> bool:

@@ -241,6 +241,23 @@ def test_it_works_from_a_subfolder_and_a_worktree(agent, repo, memtend, tmp_path
     assert Agent(memtend, repo.root / "src").start() == ""
 
 
+def test_in_a_folder_of_repositories_it_tells_of_the_one_whose_file_is_used(agent, repo, memtend, tmp_path):
+    repo.move("src/db.py", "lib/db.py")
+    above, elsewhere = Agent(memtend, repo.root.parent), Agent(memtend, tmp_path / "elsewhere")
+
+    assert above.start() == elsewhere.use("Read", file_path=str(repo.root / "CLAUDE.md")) == ""
+    assert "lib/db.py" in above.use("Read", file_path=str(repo.root / "CLAUDE.md"))
+
+
+def test_a_home_that_is_kept_in_git_is_no_project(agent, repo, memtend, monkeypatch):
+    repo.move("src/db.py", "lib/db.py")
+    monkeypatch.setenv("HOME", str(repo.root))
+
+    assert agent.start() == ""
+    assert "--user" in memtend("agent", "install", "claude", expect=2).stderr
+    assert not (repo.root / ".claude").exists()
+
+
 def test_keeps_and_ignores_are_honoured(agent, repo, memtend, tmp_path):
     repo.commit({"AGENTS.md": f"<!-- memtend: ignore -->\n{NOTE}"})
     repo.move("src/db.py", "lib/db.py")
