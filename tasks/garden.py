@@ -125,7 +125,7 @@ def _read_history(run: GardenRun, claims: Claims, tree: WorkingTree | Mirror) ->
     return runner.check_git(claims, tree, reviewed)
 
 
-@step("find-due", "find due memories: {claims.name}", retried=True)
+@step("find-due", "find due memories: {claims.name}")
 def find_due(run: GardenRun, claims: Claims) -> CheckResult:
     """Find the memories about one repository that a judge should see, although git has nothing against them."""
     return _search_evidence(Search.prepare(run, claims))

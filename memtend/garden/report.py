@@ -130,6 +130,9 @@ def make_report(
     }
     problems = [*run.problems, *applied.problems, *loaded.problems, *triage.problems, *asked.problems]
     notices = [*applied.notices, *loaded.notices, *asked.notices, *_uncalibrated(asked.confirmations, is_dry=run.dry)]
+    if run.review_all and (unplaced := sum(memory.repository is None for memory in loaded.memories)):
+        memories = count(unplaced, "memory speaks", "memories speak")
+        notices.append(f"{memories} of no repository, so --review-all has no source to show the judge")
     tasks: dict[str, str] = {}
     for exchange in exchanges:
         problems += exchange.problems

@@ -26,6 +26,10 @@ class MissingPathError(UsageError):
     """A folder or its repository is not there, as when a disk is not mounted."""
 
 
+class _NoRepositoryError(MissingPathError):
+    """A folder of notes is there, but nothing says which repository they speak of."""
+
+
 @dataclass(frozen=True)
 class Shared:
     """Files that serve many repositories, such as `~/.claude/CLAUDE.md`. A section speaks of the one it names."""
@@ -124,7 +128,11 @@ def resolve_store(
     root = repositories.known[repository].root if repository else None
     if root in repositories.urls:
         return [Target(_existing(Path(path)), Path(root), settings)]
-    return resolve_targets([path], root, flags)
+    try:
+        return resolve_targets([path], root, flags)
+    except _NoRepositoryError:  # its notes can still expire, or disagree with each other
+        notice = f"the store {name} is in no git repository and sets no `repository`, so it is not checked against code"
+        return [Target(_existing(Path(path)), None, settings, notices=(notice,))]
 
 
 def settings_by_repository(targets: Sequence[Target]) -> dict[str | None, Settings]:
@@ -179,7 +187,7 @@ def _elsewhere(path: Path, flags: Mapping[str, object]) -> list[Target]:
         own = Target(path, None, settings, Shared(tuple(places), tuple(projects.roots)), was_found=path == folder)
         return [*targets, replace(own, problems=tuple(problems), notices=tuple(notices))]
     if not settings.host_suffixes:
-        raise MissingPathError(
+        raise _NoRepositoryError(
             f"{path} is not in a git repository. For notes kept elsewhere, "
             "name the repository that they speak of with --repo DIR."
         )

@@ -93,3 +93,18 @@ def test_review_all_goes_on_over_plain_nights_and_then_calls_no_model(store, mem
 
 def test_review_all_needs_a_judge(store, memtend):
     assert "--review-all needs a judge" in memtend("garden", "--review-all", expect=2).stderr
+
+
+def test_review_all_says_which_memories_it_has_no_source_for(store, memtend, model, tmp_path, monkeypatch):
+    notes = tmp_path / "notes"
+    notes.mkdir()
+    (notes / "people.md").write_text("Ana prefers short replies.\n")
+    (tmp_path / "memtend.toml").write_text(f'[stores.notes]\nkind = "markdown"\npath = "{notes}"\n')
+    monkeypatch.setenv("MEMTEND_CONFIG", str(tmp_path / "memtend.toml"))
+
+    report = memtend.garden("--review-all", *model.flags)
+
+    assert report["notices"] == [
+        "the store notes is in no git repository and sets no `repository`, so it is not checked against code",
+        "1 memory speaks of no repository, so --review-all has no source to show the judge",
+    ]
