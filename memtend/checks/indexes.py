@@ -221,7 +221,7 @@ class _Folders:
 
 def _broken_link(link: _Link, folder: _Folder, context: Context) -> Iterator[Finding]:
     snapshot, path = context.snapshot, folder.in_repository(link.note)
-    is_projects_file = link.note in snapshot.paths or ("/" in link.note and link.note in snapshot.history.paths)
+    is_projects_file = snapshot.exists(link.note) or ("/" in link.note and link.note in snapshot.history.paths)
     if folder.has(link.note) or is_projects_file:
         return
     if not link.memory.text.lstrip("*_").startswith("[") and context.wording(link).is_example:

@@ -31,6 +31,13 @@ def test_a_link_to_a_missing_note_is_stale_once(notes, memtend):
     assert found(memtend, expect=1) == found(memtend, "--all", expect=1) == [("MEMORY.md", 2, "stale", "deploys.md")]
 
 
+def test_a_link_to_a_file_of_the_project_holds_though_git_ignores_it(repo, notes, memtend):
+    repo.write({".gitignore": "plans/\n", "plans/export.md": "First the schema.\n"})
+    (notes / "MEMORY.md").write_text(f"{ROLE}- [The plan](plans/export.md)\n")
+
+    assert found(memtend) == []
+
+
 @pytest.mark.parametrize(
     ("link", "name", "repair"),
     [
