@@ -2,7 +2,8 @@
 
 The contradictions in labels/pairs.jsonl are made up and model-labelled. They are planted in one scope of one store,
 among made-up memories or, with --among, among the memories of real repositories. No model is called.
-Usage: python benchmarks/pairs.py [--memories N] [--among PATH ...]
+With --list, it only prints the candidates in each repository, for someone to read.
+Usage: python benchmarks/pairs.py [--memories N] [--among PATH ...] [--list PATH ...]
 """
 
 import argparse
@@ -62,11 +63,28 @@ def measure(others: list[str]) -> float:
     return seconds
 
 
+def show(path: str) -> None:
+    memories = load(resolve_targets([path], None, {})).memories
+    places = {memory.id: memory.place for memory in memories}
+    candidates = find_candidates(memories, reaches(memories, [Path(path)]))
+    certain = sum(candidate.is_certain for candidate in candidates)
+    print(f"{path}: {len(memories):,} memories, {len(candidates):,} candidates, {certain} certain")
+    for candidate in candidates:
+        print(f"  {'sure' if candidate.is_certain else f'{candidate.score:.2f}'}")
+        print(f"    {places[candidate.first]}: {candidate.first_sentence!r}")
+        print(f"    {places[candidate.second]}: {candidate.second_sentence!r}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--memories", type=int, default=10_000)
     parser.add_argument("--among", nargs="+", metavar="PATH")
+    parser.add_argument("--list", nargs="+", metavar="PATH")
     options = parser.parse_args()
+    if options.list:
+        for path in options.list:
+            show(path)
+        return
     texts = (real(options.among) if options.among else made_up(options.memories))[: options.memories]
     small, large = measure(texts[: len(texts) // 10]), measure(texts)
     print(f"ten times the memories took {large / small:.1f} times as long")

@@ -192,8 +192,16 @@ def test_what_may_be_meant_is_not_asked_without_a_judge(repo, files):
     assert texts(garden(repo.root)) == []
 
 
-def test_a_text_that_is_copied_for_two_agents_is_not_even_judged(repo, judge):
-    repo.commit(dict.fromkeys(["CLAUDE.md", "AGENTS.md"], "- Run the linter before every commit.\n"))
+@pytest.mark.parametrize(
+    "restated",
+    [
+        "Run the linter before every commit.",
+        "Before you commit anything, remember that the linter has to run.",
+        "Run the linter before every commit, not in a hurry.",
+    ],
+)
+def test_what_is_said_again_for_another_agent_is_not_even_judged(repo, judge, restated):
+    repo.commit({"CLAUDE.md": "Run the linter before every commit.\n", "AGENTS.md": f"{restated}\n"})
 
     assert (texts(garden(repo.root, **judge.settings)), judge.requests) == ([], [])
 
@@ -205,7 +213,7 @@ def test_two_employers_in_a_store_with_no_repository(kind, tmp_path, judge, memt
         store.add(INITECH)
         store.add(GLOBEX)
         waiting = garden()
-        assert (texts(waiting), "1 pair of memories that may disagree waits" in waiting.notices[0]) == ([], True)
+        assert (texts(waiting), "1 pair of similar memories waits" in waiting.notices[0]) == ([], True)
 
         (pair,) = texts(garden(**judge.settings))
         question = memtend.answer(*(["--other"] if pair[1] == INITECH else []), "--forget")

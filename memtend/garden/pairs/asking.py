@@ -54,11 +54,11 @@ def ask_about_pairs(
         cap = f"max_open_questions is {run.settings.max_open_questions}"
         result.notices.append(f"{count(behind_cap, 'pair')} will be asked about as others are answered ({cap})")
     if unjudged := sum(case.needs_judge for case in cases):
-        pairs = count(unjudged, "pair of memories that may disagree waits", "pairs of memories that may disagree wait")
+        pairs = count(unjudged, "pair of similar memories waits", "pairs of similar memories wait")
         if run.judge:
-            result.notices.append(f"{pairs} for a later run")
+            result.notices.append(f"{pairs} to be compared in a later run")
         else:
-            result.notices.append(f"{pairs} for a judge; name one with --base and --model, or --judge-command")
+            result.notices.append(f"{pairs} for a judge to compare them; name one with --model or --judge-command")
     return result
 
 

@@ -26,6 +26,7 @@ _RAREST_KEYS = 12
 _NEIGHBOURS = 6  # that are scored for each sentence
 _PAIRS_PER_MEMORY = 3
 _LEAST_SCORE = 0.45
+_MOST_WORDS_SWAPPED = 2
 _LEAST_WORDS_IN_COPY = 4  # of a file's memory: a shorter one is a label or a step
 
 
@@ -171,8 +172,8 @@ class _Index:
         likeness = self.likeness(one, other)
         if _is_clash(one, other, *reaches):
             return Candidate(first.id, second.id, 1, one.text, other.text, may_repeat, is_clash=True)
-        is_noted = all(reach.notes for reach in reaches)
-        score = _disagreement(one, other, max(likeness, _same_subject(one, other) if is_noted else 0))
+        is_noted = any(reach.notes for reach in reaches)
+        score = _disagreement(one, other, likeness, is_noted=is_noted)
         if may_repeat and _stands_alone(first) and _stands_alone(second):
             ours, theirs = self._terms[first.id], self._terms[second.id]
             score = max(score, 0.7 * len(ours & theirs) / max(len(ours | theirs), 1))
@@ -215,7 +216,7 @@ def _same_subject(one: Statement, other: Statement) -> float:
     return min(0.7, 1.3 * len(shared) / min(len(one.terms), len(other.terms))) if len(shared) > 1 else 0
 
 
-def _disagreement(one: Statement, other: Statement, likeness: float) -> float:
+def _disagreement(one: Statement, other: Statement, likeness: float, *, is_noted: bool) -> float:
     """From 0 to 1, how likely two sentences are to disagree: they are on one subject, and something differs."""
     if one.stance.opposes(other.stance) or other.stance.opposes(one.stance):
         sureness = sum(bool(each.stance.chosen) + bool(each.stance.demanded) for each in (one, other))
@@ -225,12 +226,16 @@ def _disagreement(one: Statement, other: Statement, likeness: float) -> float:
         return 0.55 + likeness / 3
     if one.facts & other.facts and one.terms != other.terms:
         return 0.7 + likeness / 4
-    if _clash(one.numbers, other.numbers) or one.is_denial != other.is_denial:
+    if is_noted:
+        likeness = max(likeness, _same_subject(one, other))
+    if _clash(one.numbers, other.numbers) or one.denies(other) or other.denies(one):
         signal = 1.1
     elif _clash(one.values, other.values):
         signal = 0.9
-    else:
-        signal = 0.8 if _clash(one.terms, other.terms) else 0
+    elif _clash(one.terms, other.terms) and (is_noted or len(one.terms ^ other.terms) <= _MOST_WORDS_SWAPPED):
+        signal = 0.8
+    else:  # files of instructions often say one thing in other words
+        return 0
     shared = len(one.terms & other.terms)
     return min(1, likeness * signal * min(1, (shared + 1) / 3.5))
 
@@ -304,7 +309,7 @@ def _departure(line: Statement, nearest: Statement, note: Sequence[Statement]) -
     text = " ".join(statement.memory.text for statement in note).lower()
     terms = frozenset().union(*(statement.terms for statement in note))
     lacks_value = any(value not in text for value in line.numbers | line.values)
-    is_reversed = line.is_denial != nearest.is_denial and line.is_denial != any(each.is_denial for each in note)
+    is_reversed = line.denies(nearest) or nearest.denies(line)
     lacking = len(line.terms - terms) / len(line.terms)
     return min(1, 0.8 * lacking + (0.45 if lacks_value or is_reversed else 0))
 

@@ -46,7 +46,9 @@ class Reach:
             return False
         if EVERYWHERE in (*self.spaces, *other.spaces):
             return not _differ(self.agent, other.agent)
-        # A repository's files for two agents are meant to agree, so they meet too.
+        # A repository's instructions for two agents are meant to agree. Their commands and subagents need not.
+        if _differ(self.agent, other.agent) and (self.task or self.subagent) and (other.task or other.subagent):
+            return False
         return not set(self.spaces).isdisjoint(other.spaces)
 
 

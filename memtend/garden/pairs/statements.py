@@ -18,7 +18,10 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # scripts that put no space between wo
 _WORD = re.compile(rf"\d+(?:[.:]\d+)*|[^\W\d_{_UNSPACED}][^\W_{_UNSPACED}]*")
 _TWO_CHARACTERS = re.compile(rf"(?=([{_UNSPACED}]{{2}}))")
 _VALUE = re.compile(r"`[^`]+`|(?<=[a-z] )[A-Z][a-z]\w*")
-_DENIAL = re.compile(r"\b(?:no|not|never|avoid|cannot|forbidden)\b|n['’]t\b")
+_DENIED = re.compile(
+    r"(?:\b(?:no|not|never|avoid|cannot|without|rather than|instead of)|n['’]t)\b(.*?)(?=[,;:()—–|]| - |\bbut\b|$)",
+    re.DOTALL,
+)
 _LABEL = re.compile(r"\W*?(`[^`]+`|\*\*[^*]+\*\*|\[[^\]]+\]|(?<=\| )[^|]+(?=\|))")
 _NOT_NAMES = frozenset("started got took recently just still new current".split())
 _PERSON = re.compile(r"(?:The )?([A-Z]\w+)")
@@ -35,10 +38,14 @@ class Statement:
     phrases: frozenset[str]  # each two that stand together
     numbers: frozenset[str]
     values: frozenset[str]  # code spans and proper names
-    is_denial: bool
+    denied: frozenset[str]  # the terms from each "not" to the end of its clause
     label: str  # what it opens with, if that is set off as a list's entries are
     facts: frozenset[str]  # such as an employer, each with whose it is
     stance: Stance
+
+    def denies(self, other: "Statement") -> bool:
+        """Return whether the other affirms at least half of what this one denies."""
+        return bool(self.denied) and 2 * len(self.denied & (other.terms - other.denied)) >= len(self.denied)
 
     @property
     def is_general(self) -> bool:
@@ -76,7 +83,7 @@ def _statement(memory: Memory, sentence: str) -> Statement:
         phrases=frozenset(map(" ".join, pairwise(terms))),
         numbers=frozenset(word for word in words if word[0].isdigit()),
         values=frozenset(value.strip("`").lower() for value in _VALUE.findall(text)) - _filler(),
-        is_denial=bool(_DENIAL.search(lower)),
+        denied=frozenset(map(_stem, _WORD.findall(" ".join(_DENIED.findall(lower))))).intersection(terms),
         label=label[1].strip("`*[]: ").lower() if label else "",
         facts=_facts(text),
         stance=stance_of(text),
