@@ -102,7 +102,7 @@ def proof_against(tool: Tool, rival: Tool, snapshot: Snapshot, package: str) -> 
         spellings = {products()[tool.name].name, tool.name, *products()[tool.name].packages}
         if not declared or any(snapshot.sources.mentioning(spellings).values()):
             return None
-        return f"{declared} requires {rival.name}, and no code or configuration names {tool.name}"
+        return f"{declared} requires {rival.name} while no code or configuration names {tool.name}"
     locks = [file for family in RIVALS for file, owner in family.items() if owner == rival.name]
     places = [posixpath.join(folder, lock) for folder in upwards(package.rstrip("/")) for lock in locks]
     lock = next((place for place in places if place in snapshot.paths), None)
@@ -111,7 +111,7 @@ def proof_against(tool: Tool, rival: Tool, snapshot: Snapshot, package: str) -> 
     everything = snapshot.paths.files | snapshot.paths.folders
     if lock is None or any(sign.fullmatch(last_segment(path)) for path in everything):
         return None
-    return f"the repository has {lock}, and no file of {tool.name}'s"
+    return f"the repository has {lock} but no file of {tool.name}'s"
 
 
 @cache
