@@ -14,7 +14,9 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import Any, Self
+
+from pydantic import BaseModel, ValidationError, field_validator
 
 from memtend.clients.command import CommandError, Launch, users_variables, words_of
 from memtend.clients.keys import keys_in, without_keys
@@ -41,6 +43,33 @@ class Query:
     question: str
     schema: dict[str, Any]  # of the reply. Not every judge is held to it, so the instructions must describe it too.
     schema_name: str
+
+
+class VerdictReply(BaseModel):
+    """What every kind of verdict has. A subclass narrows `verdict`, and adds its own keys."""
+
+    verdict: str
+    confidence: Confidence = "low"
+    reason: str = ""
+
+    @field_validator("confidence", mode="before")
+    @classmethod
+    def _unknown_is_low(cls, value: object) -> object:
+        return str(value).lower() if str(value).lower() in ("medium", "high") else "low"
+
+    @classmethod
+    def read(cls, reply: Reply) -> Self:
+        """Return the one verdict in a reply, or raise `BadReplyError`."""
+        bodies, fault = [], "its reply holds no JSON object"
+        for candidate in _objects_in(reply.text):
+            try:
+                bodies.append(cls.model_validate(candidate))
+            except ValidationError as error:
+                fault = error.errors()[0]["msg"]
+        if len({body.verdict for body in bodies}) == 1:
+            return bodies[-1]
+        # Of two, one may be repeated from the evidence, and there is no telling which.
+        raise BadReplyError(f"{reply.model} did not answer with a verdict: {'it gave several' if bodies else fault}")
 
 
 @dataclass(frozen=True)
@@ -159,7 +188,7 @@ def judge_of(settings: Settings) -> Judge | None:
     return ModelJudge(replace(endpoint, reasoning_effort=settings.reasoning_effort), settings.reply_tokens)
 
 
-def objects_in(reply: str) -> Iterator[dict[str, Any]]:
+def _objects_in(reply: str) -> Iterator[dict[str, Any]]:
     """Yield each JSON object in a reply. An agent puts prose and code fences around its answer."""
     decoder, end = json.JSONDecoder(strict=False), 0
     for opening in islice(_OBJECT_START.finditer(reply), _MAX_OBJECTS):

@@ -3,17 +3,16 @@
 import itertools
 import re
 
-from pydantic import BaseModel, ValidationError, field_validator
+from pydantic import BaseModel, field_validator
 
 from memtend.clients.llm import Reply, estimate_tokens
-from memtend.errors import BadReplyError, MemtendError
+from memtend.errors import MemtendError
 from memtend.garden.evidence import fit, gather
-from memtend.garden.judge import Ask, Judge, Query, ask_here, objects_in
+from memtend.garden.judge import Ask, Judge, Query, VerdictReply, ask_here
 from memtend.garden.models import Case, Judgement, Quote, Verdict
 from memtend.garden.quotes import QuoteError, find_quotes, joined, only_repeats
 from memtend.models import Edit, edited
 from memtend.secrets import MASK, masked
-from memtend.settings import Confidence
 
 _MAX_EDITS = 8
 
@@ -72,10 +71,8 @@ class _ReplyEdit(BaseModel):
     replace: str
 
 
-class _ReplyBody(BaseModel):
+class _ReplyBody(VerdictReply):
     verdict: Verdict
-    confidence: Confidence = "low"
-    reason: str = ""
     quote: str = ""
     edits: list[_ReplyEdit] | None = None
 
@@ -83,11 +80,6 @@ class _ReplyBody(BaseModel):
     @classmethod
     def _lines_are_text(cls, value: object) -> object:
         return "\n".join(map(str, value)) if isinstance(value, list) else value or ""
-
-    @field_validator("confidence", mode="before")
-    @classmethod
-    def _unknown_is_low(cls, value: object) -> object:
-        return str(value).lower() if str(value).lower() in ("medium", "high") else "low"
 
 
 class _BadEditError(MemtendError):
@@ -120,12 +112,12 @@ def room_for_evidence(case: Case, judge: Judge) -> int:
 
 def stated_verdict(reply: Reply) -> Verdict:
     """Return what the judge said, even if its quote or edit is then refused. Raises if the reply is no verdict."""
-    return _parsed(reply).verdict
+    return _ReplyBody.read(reply).verdict
 
 
 def _checked(reply: Reply, case: Case, evidence: str, parts: list[str]) -> Judgement:
     """The judgement in a reply. If its quote or its edits fail their checks, the verdict is `unsure`."""
-    body = _parsed(reply)
+    body = _ReplyBody.read(reply)
     reason = masked(body.reason.strip())[:_MAX_REASON_LENGTH]
     try:
         quotes = _quotes(body, case, parts)
@@ -180,19 +172,6 @@ def _findings(case: Case) -> str:
 
 def _section(title: str, text: str, marker: str) -> str:
     return f"{marker} {title}\n{text}\n{marker} end"
-
-
-def _parsed(reply: Reply) -> _ReplyBody:
-    bodies, fault = [], "its reply holds no JSON object"
-    for candidate in objects_in(reply.text):
-        try:
-            bodies.append(_ReplyBody.model_validate(candidate))
-        except ValidationError as error:
-            fault = error.errors()[0]["msg"]
-    if len({body.verdict for body in bodies}) == 1:
-        return bodies[-1]
-    # Of two, one may be repeated from the evidence, and there is no telling which.
-    raise BadReplyError(f"{reply.model} did not answer with a verdict: {'it gave several' if bodies else fault}")
 
 
 def _replacement(text: str, proposed: list[_ReplyEdit], known: str) -> str:

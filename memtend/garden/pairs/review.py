@@ -1,13 +1,9 @@
 """A judge's review of two memories: the prompt, the reply, and the check on its quotes."""
 
 import re
-from typing import Literal
 
-from pydantic import BaseModel, ValidationError, field_validator
-
-from memtend.clients.llm import Reply, estimate_tokens
-from memtend.errors import BadReplyError
-from memtend.garden.judge import Ask, Judge, Query, ask_here, objects_in
+from memtend.clients.llm import estimate_tokens
+from memtend.garden.judge import Ask, Judge, Query, VerdictReply, ask_here
 from memtend.garden.models import PairJudgement, PairVerdict
 from memtend.garden.pairs.candidates import Pair
 from memtend.models import Memory, digest
@@ -49,17 +45,10 @@ verdict, one of:
 - unsure: the notes do not settle it. Choose this rather than guess."""
 
 
-class _ReplyBody(BaseModel):
+class _ReplyBody(VerdictReply):
     verdict: PairVerdict
-    confidence: Literal["low", "medium", "high"] = "low"
-    reason: str = ""
     first_quote: str | None = None
     second_quote: str | None = None
-
-    @field_validator("confidence", mode="before")
-    @classmethod
-    def _unknown_is_low(cls, value: object) -> object:
-        return str(value).lower() if str(value).lower() in ("medium", "high") else "low"
 
 
 def review_key(pair: Pair, judge: Judge) -> str:
@@ -78,7 +67,7 @@ def review_pair(pair: Pair, judge: Judge, ask: Ask = ask_here) -> PairJudgement:
         return PairJudgement("unsure", "low", reason, judge.name)
 
     reply = ask(judge, Query(_INSTRUCTIONS, question, SCHEMA, "pair_verdict"))
-    body = _parsed(reply)
+    body = _ReplyBody.read(reply)
     reason = " ".join(masked(body.reason).split())[:_MAX_REASON_LENGTH]
     if body.verdict == "conflict" and not _quotes_both(body, *texts):
         return PairJudgement("unsure", "low", f"{reason} (It did not quote both memories.)", reply.model)
@@ -100,18 +89,6 @@ def _question(pair: Pair, texts: list[str]) -> str:
             sections.append(f"{marker} where the {name} note stands\n{where}\n{marker} end")
         sections.append(f"{marker} {name} note\n{text}\n{marker} end")
     return "\n\n".join(sections)
-
-
-def _parsed(reply: Reply) -> _ReplyBody:
-    bodies, fault = [], "its reply holds no JSON object"
-    for candidate in objects_in(reply.text):
-        try:
-            bodies.append(_ReplyBody.model_validate(candidate))
-        except ValidationError as error:
-            fault = error.errors()[0]["msg"]
-    if len({body.verdict for body in bodies}) == 1:
-        return bodies[-1]
-    raise BadReplyError(f"{reply.model} did not answer with a verdict: {'it gave several' if bodies else fault}")
 
 
 def _quotes_both(body: _ReplyBody, first: str, second: str) -> bool:
