@@ -92,8 +92,8 @@ def garden(
         review_all: Have every memory reviewed once, over as many runs as that takes.
     """
     paths, stores, home = paths or [], stores or [], Home.open()
-    flags = {"base": base, "model": model, "host_suffixes": host_suffixes, "nameserver": nameserver}
-    flags |= {"exclude": exclude, "scheduler": scheduler}
+    flags: dict[str, object] = {"base": base, "model": model, "scheduler": scheduler}
+    flags |= {"exclude": exclude, "host_suffixes": host_suffixes, "nameserver": nameserver}
     flags |= {"reply_tokens": reply_tokens, "reasoning_effort": reasoning_effort}
     with (
         running("garden", quiet=dry_run),

@@ -45,7 +45,7 @@ def answer(event: Event) -> dict[str, object] | None:
                 session.empty()
             if new_problems := [problem for problem in problems if problem not in session.problems]:
                 message.add_problems(new_problems)
-                session.problems += new_problems
+            session.problems = problems  # one that has gone is news if it comes back
             if check:
                 _tell(message, check, session, event, root)
     return event.reply(message.text, message.summary) if message.lines else None

@@ -115,7 +115,7 @@ def _unsettled(ledger: Ledger, loaded: LoadResult, findings: dict[str, list[Find
 
 def _renewed(case: Case, run: GardenRun, ledger: Ledger) -> Case:
     """Request a new review if the last one rests on lines that have since gone."""
-    judgement = run.judge and ledger.judgement(case.memory.id, case.key(run.judge))
+    judgement = ledger.judgement(case.memory.id, case.key(run.judge)) if run.judge else None
     if judgement is None or judgement == as_of_today(judgement, case):
         return case
     ledger.anchor(case.memory.id, [REQUESTED], Anchor(run.started_at))

@@ -329,6 +329,10 @@ def test_what_could_not_be_checked_is_said_once(agent, repo):
 
     assert "is incomplete" in agent.start()
     assert agent.use(command="ls") == ""
+    repo.write({"memtend.toml": ""})
+    assert agent.use(command="ls") == ""
+    repo.write({"memtend.toml": "exclude = 3\n"})
+    assert "is incomplete" in agent.use(command="ls")
 
 
 def test_out_of_time_it_says_so_and_the_check_goes_on(agent, repo, real_workers, monkeypatch):
