@@ -1,13 +1,14 @@
-"""Saves an audit's plan in the run's folder, and finds it again for the flow or for `--resume`."""
+"""Saves the plan of an audit or a calibration in the run's folder, and finds it for the flow or for `--resume`."""
 
-import json
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Protocol, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
-from memtend.audit.folder import INDEX, PLAN_FILE, clear_other_run
+from memtend.audit.folder import PLAN_FILE, clear_other_run, is_calibration
 from memtend.audit.matrix import Matrix
 from memtend.audit.plan import Plan
 from memtend.errors import UsageError
@@ -15,8 +16,15 @@ from memtend.files import FileError, write_atomically
 from memtend.home import Home
 from memtend.validation import read_toml, validated
 
+AnyPlan = TypeVar("AnyPlan", bound=BaseModel)
+
 # A flow's parameters are stored, so it is given a run's id alone, and finds the plan with its keys here.
 _started: dict[str, Plan] = {}
+
+
+class _Run(Protocol):
+    id: str
+    out: str | None
 
 
 def start_run(plan: Plan) -> None:
@@ -31,19 +39,24 @@ def take_plan(name: str) -> Plan:
 
 
 def save_plan(plan: Plan) -> None:
-    """Write the plan, without its keys, in each of the run's folders. One that cannot be written is a usage error."""
-    for folder in folders_of(plan):
+    """Write an audit's plan, without its keys, in each of the run's folders."""
+    write_plan(folders_of(plan), plan.id, plan.without_keys())
+
+
+def write_plan(folders: Sequence[Path], run_id: str, plan: BaseModel) -> None:
+    """Write a plan that holds no key in each folder. One that cannot be written is a usage error."""
+    for folder in folders:
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            clear_other_run(folder, plan.id)
-            write_atomically(folder / PLAN_FILE, plan.without_keys().model_dump_json(indent=2).encode())
+            clear_other_run(folder, run_id)
+            write_atomically(folder / PLAN_FILE, plan.model_dump_json(indent=2).encode())
         except OSError as error:
             raise UsageError(f"cannot write results in {folder}: {error.strerror}") from error
         except FileError as error:
             raise UsageError(str(error)) from error
 
 
-def folders_of(plan: Plan) -> list[Path]:
+def folders_of(plan: _Run) -> list[Path]:
     """Return a run's folders: its own in our home, which is always kept, then any that the user asked for."""
     folders = [Home.open().audits / plan.id]
     if plan.out:
@@ -51,26 +64,38 @@ def folders_of(plan: Plan) -> list[Path]:
     return folders
 
 
-def find_run(name: str) -> Path:
+def find_folder(name: str) -> Path:
     """Return the folder of a run, given as a folder or as an id."""
     for folder in (Path(os.path.expanduser(name)), Home.open().audits / name):
         if name and folder.is_dir():
-            if _is_calibration(folder):
-                raise UsageError(f"{name} is a calibration, which can be neither compared nor resumed")
             return folder
     raise UsageError(f"{name} is neither a folder nor a run in {Home.open().audits}")
 
 
-def load_plan(name: str) -> Plan:
-    """Read the plan of a run, given as a folder or as an id. It may lack its keys: see `with_keys`."""
-    file = find_run(name) / PLAN_FILE
+def find_run(name: str) -> Path:
+    """Return the folder of an audit, given as a folder or as an id."""
+    folder = find_folder(name)
+    if is_calibration(folder):
+        raise UsageError(f"{name} is a calibration and no audit; `memtend calibrate --resume` finishes one")
+    return folder
+
+
+def read_plan(model: type[AnyPlan], folder: Path) -> AnyPlan:
+    """Read the plan in a run's folder."""
+    file = folder / PLAN_FILE
     try:
-        plan = Plan.model_validate_json(file.read_bytes())
+        return model.model_validate_json(file.read_bytes())
     except OSError as error:
         raise UsageError(f"cannot resume from {file}: {error.strerror}") from error
     except ValidationError as error:
         raise UsageError(f"cannot resume from {file}: it is damaged, or from a newer memtend") from error
-    plan.check(str(file))
+
+
+def load_plan(name: str) -> Plan:
+    """Read the plan of an audit, given as a folder or as an id. It may lack its keys: see `with_keys`."""
+    folder = find_run(name)
+    plan = read_plan(Plan, folder)
+    plan.check(str(folder / PLAN_FILE))
     return plan
 
 
@@ -87,9 +112,3 @@ def with_keys(plan: Plan) -> Plan:
                 return restored
         remedy = f"{plan.matrix_file} is gone or has other subjects now, so restore it, or {remedy}"
     raise UsageError(f"run {plan.id} needs a key that was in a command or an address, and was not saved; {remedy}")
-
-
-def _is_calibration(folder: Path) -> bool:
-    with suppress(OSError, ValueError, AttributeError):
-        return bool(json.loads((folder / INDEX).read_bytes()).get("kind") == "calibration")
-    return False

@@ -1,153 +1,25 @@
-"""Finds memories whose answer git history knows, in pairs: one that a change made false, and one that it left true.
-
-The two share their file, wording, finding and diff, so nothing but reading the diff tells them apart. A case's label
-rests on what a version of the file plainly says, so whatever is in doubt is left out.
-"""
+"""Chooses a calibration's cases, built and mined, and gathers the evidence that the garden would have had for each."""
 
 import random
-import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
+from memtend.audit.calibrate.built import FEWEST_COMMITS, built_pairs
+from memtend.audit.calibrate.corrections import mined_pairs
+from memtend.audit.calibrate.known import KnownCase, Pair
 from memtend.audit.calibrate.plan import CalibrationPlan
-from memtend.code.languages import extension, is_code, is_config, is_foreign, is_test, without_prose
-from memtend.code.literals import as_number
-from memtend.code.syntax import definitions
 from memtend.errors import UsageError
 from memtend.garden.evidence import fit, gather
-from memtend.garden.judge import ModelJudge
-from memtend.garden.models import Case
+from memtend.garden.judge import Judge
 from memtend.garden.review import room_for_evidence
-from memtend.git import Commit, Git, GitError, History
-from memtend.models import Finding, Form, Memory, Status, digest
-from memtend.secrets import masked
-from memtend.text import count, day
-
-_LONGEST_LINE = 180  # the evidence cuts longer ones short
-_MODIFIER = (
-    r"(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|internal|static|final|abstract|async|unsafe"
-    r"|override|readonly|sealed|open|data|suspend|constexpr|const|let|var|val) +)"
-)
-_SETTING = re.compile(
-    rf"\s*(?:(?P<macro>#define +)|{_MODIFIER}+(?:[\w.]+ +(?=\w+ *=))?)?"
-    r"""(?P<around>["']?)(?P<name>[A-Za-z_][\w-]*)(?P=around)"""
-    # A colon with a semicolon after it declares a type.
-    r"(?(macro) +|(?:(?:: *[\w.&'\[\]| ]{1,40}?)? *:?= *(?![=>])|: +(?!.*;$)| +=> +))"
-    r"""(?P<quote>["']?)(?P<value>[\w.^~<>=/-]{1,40})(?P=quote)[,;]?$"""
-)
-_OPENS_A_BODY = re.compile(
-    r"\b(?:def|fn|fun|func|function|class|struct|enum|trait|interface|type) "
-    r"|\) *(?:=>.*|\{)$|^\s+(?:public|private) .*\("
-)
-# `timeout` or `name` could be anything in a file; `retry_limit` is one thing.
-_DISTINCTIVE = re.compile(r"(?=.{6,60}$).*(?:[A-Za-z\d][_-][A-Za-z]|[a-z][A-Z])")
-_SENSITIVE = re.compile(r"(?i)pass|pwd|secret|token(?!s)|key|auth|cred|salt|seed|pin(?!g)|dsn|sign|cookie|hash|id$")
-_OPAQUE = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z\d]{10}|[A-Za-z]{20}")
-_TEMPLATE_STRING = re.compile(r"`[^`]*`")
-
-# Given a file's path and one of its lines: what the line states, if anything.
-_FactReader = Callable[[str, str], "SourceFact | None"]
-
-_FEWEST_COMMITS, _MOST_COMMITS = 3, 12
-_NEWEST_COMMITS = 10_000
-_MAX_RANGES = 4000
-_READ_AT_ONCE = 100
-_LARGEST_FILE = 300_000
-_PLAIN_PATH = re.compile(r"[\w./@+-]{1,150}")
-
-KINDS = ("value_changed", "value_kept", "symbol_removed", "symbol_kept")
-
-_VALUE_WORDINGS = (
-    "`{name}` is set to `{value}` in `{path}`.",
-    "`{path}` sets `{name}` to `{value}`.",
-    "In `{path}`, the value of `{name}` is `{value}`.",
-)
-_SYMBOL_WORDINGS = (
-    "`{name}` is defined in `{path}`.",
-    "`{path}` defines `{name}`.",
-    "The definition of `{name}` is in `{path}`.",
-)
-
-_Pair = tuple["KnownCase", "KnownCase"]  # the false memory, then the true one
-
-_TRIES_IN_A_RANGE = 3  # each may search the whole tree
+from memtend.git import Git
+from memtend.git.mirror import Mirror
+from memtend.text import count
 
 
-class SourceFact(NamedTuple):
-    """What one line of a file plainly says: that a name is defined, or has a value."""
-
-    name: str
-    value: str | None  # None for a definition
-    line: str  # as a diff shows it
-
-    @property
-    def shape(self) -> str:
-        """What sort of fact it is. The two memories of a pair have the same shape."""
-        if self.value is None:
-            return "type" if self.name[0].isupper() else "function"
-        if self.value.lower() in ("true", "false"):
-            return "switch"
-        if as_number(self.value) is not None:
-            return "number"
-        return "version" if re.search(r"\d", self.value) else "word"
-
-
-@dataclass(frozen=True)
-class CommitRange:
-    """A part of one file's history, long enough for a memory of the file to have come into doubt."""
-
-    git: Git
-    path: str
-    start: Commit  # the memory is written here
-    commits: tuple[Commit, ...]  # what then changed the file, newest first
-
-
-@dataclass(frozen=True)
-class KnownCase:
-    """A memory whose answer is known, in the form in which the garden would put it to a model."""
-
-    case: Case
-    fact: SourceFact  # what the memory says, which held when it was written
-    holds: bool  # and still does
-    new_value: str | None = None
-
-    @classmethod
-    def of(
-        cls, commit_range: CommitRange, wording: str, fact: SourceFact, *, holds: bool, new_value: str | None = None
-    ) -> "KnownCase":
-        """Word a fact as a memory that was written at the start of the range."""
-        text = wording.format(name=fact.name, value=fact.value, path=commit_range.path)
-        root = commit_range.git.root
-        source = str(root / "AGENTS.md")
-        memory = Memory(digest(text, commit_range.start.sha), "markdown", source, 1, text, Form.PARAGRAPH, str(root))
-        return cls(Case(memory, (_doubtful_finding(memory, commit_range),)), fact, holds, new_value)
-
-    @property
-    def kind(self) -> str:
-        """One of KINDS."""
-        if self.fact.value is None:
-            return "symbol_kept" if self.holds else "symbol_removed"
-        return "value_kept" if self.holds else "value_changed"
-
-    def is_put_right_by(self, replacement: str) -> bool | None:
-        """Return whether an edit makes the memory true.
-
-        None for a removed symbol, since history does not say what should stand in its place.
-        """
-        if self.holds:
-            return False
-        if self.new_value is None or self.fact.value is None:
-            return None
-        words = [word.rstrip(".,:") for word in re.split(r"""[\s`"'();]+""", replacement)]
-        says_new = any(_is_same(self.new_value, word) for word in words)
-        says_old = any(_is_same(self.fact.value, word) for word in words)
-        return says_new and not says_old and {self.fact.name, self.case.findings[0].claim} <= set(words)
-
-
-class MinedCases:
+class ChosenCases:
     """The cases, and what there is to say of the search for them.
 
     It is no dataclass, so that Prefect does not search every case for futures when it is passed to a task.
@@ -158,103 +30,35 @@ class MinedCases:
         self.notices = notices
 
 
-def mine_cases(plan: CalibrationPlan) -> MinedCases:
-    """Find the plan's cases in its repositories' history. The same seed gives the same cases."""
-    rng = random.Random(plan.seed)
-    miner = _Miner(plan, rng)
-    notices, streams = [], []
+def choose_cases(plan: CalibrationPlan) -> ChosenCases:
+    """Find the plan's cases in its repositories' history. The same plan gives the same cases."""
+    rng, used = random.Random(plan.seed), set[str]()
+    notices, built_streams, mined_streams = [], [], []
     for root, tip in plan.repositories.items():
         git = Git(Path(root))
         if git.is_shallow():
             notices.append(f"{root} is a shallow clone, so it gives fewer cases; run `git fetch --unshallow`")
-        ranges = _ranges_in(git, tip, rng)
-        streams += [miner.pairs(ranges, read) for read in (_read_setting, _read_definition)]
-    cases: list[KnownCase] = []
-    for pair in islice(_round_robin(streams), plan.cases // 2):
-        cases += pair
-    if not cases:
+        built_streams += built_pairs(git, tip, rng, used)
+        mined_streams.append(mined_pairs(git, tip, rng))
+    judges = list(plan.judges.values())
+    built = _fair_cases(_round_robin(built_streams), plan.cases // 2, judges)
+    mined = _fair_cases(_round_robin(mined_streams), plan.corrections, judges)
+    if not (built or mined):
         raise UsageError(
             f"too little history in {', '.join(plan.repositories)}: no source file lost a value or a symbol, and kept "
-            f"another, over {_FEWEST_COMMITS} or more commits. Name a repository with a longer history, fully cloned"
+            f"another, over {FEWEST_COMMITS} or more commits. Name a repository with a longer history, fully cloned"
         )
-    if len(cases) < plan.cases // 2 * 2:
-        notices.append(f"the history gave {count(len(cases), 'case')} of {plan.cases:,}; name more repositories")
+    if len(built) < plan.cases // 2 * 2:
+        notices.append(f"the history gave {count(len(built), 'case')} of {plan.cases:,}; name more repositories")
+    if len(mined) < plan.corrections * 2:
+        found = count(len(mined) // 2, "correction")
+        notices.append(f"the history of your memory files gave {found} of {plan.corrections:,}")
+    cases = built + mined
     rng.shuffle(cases)
-    return MinedCases(cases, notices)
+    return ChosenCases(cases, notices)
 
 
-@dataclass(frozen=True)
-class _FactChanges:
-    """What became of a file's facts over a range of commits."""
-
-    commit_range: CommitRange
-    then: str
-    now: str
-    before: dict[str, SourceFact]
-    after: dict[str, SourceFact]
-
-    def is_kept(self, fact: SourceFact) -> bool:
-        later = self.after.get(fact.name)
-        return later is not None and later.value == fact.value and self._is_sole(fact)
-
-    def is_broken(self, fact: SourceFact) -> bool:
-        if fact.value is None:
-            return not re.search(rf"\b{fact.name}\b", self.now)
-        later = self.after.get(fact.name)
-        return later is not None and _contradicts(fact.value, later.value or "") and self._is_sole(fact)
-
-    def _is_sole(self, fact: SourceFact) -> bool:
-        return fact.value is None or all(_is_set_once(fact.name, text) for text in (self.then, self.now))
-
-
-class _Miner:
-    def __init__(self, plan: CalibrationPlan, rng: random.Random) -> None:
-        self._rng = rng
-        self._contexts = {ModelJudge(endpoint) for endpoint in plan.judges.values()}
-        self._used: set[str] = set()  # a name makes one case
-
-    def pairs(self, ranges: list[CommitRange], read: _FactReader) -> Iterator[_Pair]:
-        for commit_range, then, now in _with_texts(ranges):
-            path = commit_range.path
-            lost = set(then.split("\n")) - set(now.split("\n"))
-            if not any(_may_state(path, line, read) for line in lost):
-                continue
-            changes = _FactChanges(commit_range, then, now, _facts_in(path, then, read), _facts_in(path, now, read))
-            if pair := self._first_pair(changes, "\n".join(lost)):
-                self._used |= {known.fact.name for known in pair}
-                yield pair
-
-    def _first_pair(self, changes: _FactChanges, lost: str) -> _Pair | None:
-        facts = [fact for fact in changes.before.values() if fact.name not in self._used]
-        self._rng.shuffle(facts)
-        # A true memory is a harder case if the diff takes away a line with its name, as it does for a false one.
-        twins = sorted(facts, key=lambda fact: not re.search(rf"\b{fact.name}\b", lost))
-        for fact in islice(filter(changes.is_broken, facts), _TRIES_IN_A_RANGE):
-            twin = next((twin for twin in twins if twin.shape == fact.shape and changes.is_kept(twin)), None)
-            if twin is None:
-                continue
-            wording = self._rng.choice(_VALUE_WORDINGS if fact.value else _SYMBOL_WORDINGS)
-            later = changes.after.get(fact.name)
-            if later is None and not _is_nowhere(fact.name, changes.commit_range):
-                continue
-            new_value = later.value if later else None
-            false = KnownCase.of(changes.commit_range, wording, fact, holds=False, new_value=new_value)
-            true = KnownCase.of(changes.commit_range, wording, twin, holds=True)
-            deciding_lines = {f"-{fact.line}", f"+{later.line}"} if later else {f"-{fact.line}"}
-            if not all(deciding_lines <= lines for lines in self._evidence(false)):
-                continue
-            if not any(_misleads(lines, twin, changes.after[twin.name]) for lines in self._evidence(true)):
-                return false, true
-        return None
-
-    def _evidence(self, known: KnownCase) -> Iterator[set[str]]:
-        """The lines that each model will be shown."""
-        exhibits = gather(known.case)
-        for judge in self._contexts:
-            yield {line.rstrip() for line in fit(exhibits, room_for_evidence(known.case, judge)).split("\n")}
-
-
-def _round_robin(streams: Sequence[Iterator[_Pair]]) -> Iterator[_Pair]:
+def _round_robin(streams: Sequence[Iterator[Pair]]) -> Iterator[Pair]:
     waiting = list(streams)
     while waiting:
         stream = waiting.pop(0)
@@ -263,133 +67,24 @@ def _round_robin(streams: Sequence[Iterator[_Pair]]) -> Iterator[_Pair]:
             yield pair
 
 
-def _misleads(evidence: set[str], then: SourceFact, now: SourceFact) -> bool:
-    """Whether it shows a line going, and had no room to show it coming back."""
-    return f"-{then.line}" in evidence and f"+{now.line}" not in evidence
+def _fair_cases(pairs: Iterator[Pair], wanted: int, judges: list[Judge]) -> list[KnownCase]:
+    """The cases of that many pairs, with their evidence."""
+    cases: list[KnownCase] = []
+    while batch := list(islice(pairs, wanted - len(cases) // 2)):
+        # In order of time, the search's index has the least to read again from one commit to the next.
+        for pair in sorted(batch, key=lambda pair: pair[0].commit.time):
+            both = _with_evidence(pair)
+            if all(_is_fair(known, judge) for known in both for judge in judges):
+                cases += both
+    return cases
 
 
-def _is_nowhere(name: str, commit_range: CommitRange) -> bool:
-    """A symbol that only moved is left out, as one file's diff cannot show where it went."""
-    search = ("grep", "--no-recurse-submodules", "--no-textconv", "-l", "-I", "-w", "-F", "-e", name)
-    try:
-        return not commit_range.git.run(*search, commit_range.commits[0].sha, "--", allow=(1,))
-    except GitError:  # a partial clone lacks the files
-        return False
+def _with_evidence(pair: Pair) -> list[KnownCase]:
+    """A mirror reads only its commit and what led to it, so neither later history nor the working tree is seen."""
+    snapshot = Mirror(Git(Path(pair[0].case.memory.repository or "")), pair[0].commit.sha)
+    return [replace(known, evidence=gather(known.case, snapshot)) for known in pair]
 
 
-def _doubtful_finding(memory: Memory, commit_range: CommitRange) -> Finding:
-    """The finding for a cited file that has changed, without its hint of whether the change bears on the memory."""
-    last, commits = commit_range.commits[0], tuple(commit.sha for commit in commit_range.commits)
-    detail = f"changed in {count(len(commits), 'commit')} since {day(commit_range.start.time)}, last in {last.short}"
-    return Finding(
-        memory.id,
-        "path",
-        Status.DOUBTFUL,
-        commit_range.path,
-        memory.line,
-        detail,
-        commit=last.sha,
-        paths=(commit_range.path,),
-        commits=commits,
-        since=commit_range.start.sha,
-    )
-
-
-def _ranges_in(git: Git, tip: str, rng: random.Random) -> list[CommitRange]:
-    """Shuffled, with every file's first before any file's second, so that one busy file cannot fill a run."""
-    # Along first parents, each version follows from the last, and a merge's own changes count.
-    shape = ("--first-parent", "-m", "--no-renames", "--name-status", "-z", "--format=%H%n%P%n%ct%n%s")
-    history = History(git.run("log", *shape, f"--max-count={_NEWEST_COMMITS}", tip, "--"))
-    ranked = []
-    for path in sorted(filter(_is_suitable, history.paths.files)):
-        own = list(_cut(git, path, history.touching(path), rng))
-        rng.shuffle(own)
-        ranked += [(turn + rng.random(), commit_range) for turn, commit_range in enumerate(own)]
-    ranked.sort(key=lambda entry: entry[0])
-    return [commit_range for _, commit_range in ranked[:_MAX_RANGES]]
-
-
-def _with_texts(ranges: list[CommitRange]) -> Iterator[tuple[CommitRange, str, str]]:
-    """Each with its file as it was at the start and at the end, where both can be read."""
-    for first in range(0, len(ranges), _READ_AT_ONCE):
-        batch = ranges[first : first + _READ_AT_ONCE]
-        names = []
-        for each in batch:
-            names += [f"{each.start.sha}:{each.path}", f"{each.commits[0].sha}:{each.path}"]
-        blobs = batch[0].git.blobs(names)
-        for commit_range, then, now in zip(batch, blobs[::2], blobs[1::2], strict=True):
-            if all(0 < len(blob) <= _LARGEST_FILE and b"\0" not in blob for blob in (then, now)):
-                yield commit_range, then.decode("utf-8", "replace"), now.decode("utf-8", "replace")
-
-
-def _cut(git: Git, path: str, commits: list[Commit], rng: random.Random) -> Iterator[CommitRange]:
-    while len(commits) > _FEWEST_COMMITS:
-        length = min(rng.randint(_FEWEST_COMMITS, _MOST_COMMITS), len(commits) - 1)
-        yield CommitRange(git, path, commits[length], tuple(commits[:length]))
-        commits = commits[length:]
-
-
-def _is_suitable(path: str) -> bool:
-    is_own = (is_code(path) or is_config(path)) and not is_foreign(path) and not is_test(path)
-    is_private = re.search(r"(?i)(^|[/.])env\b|secret|credential", path) or masked(path) != path
-    return is_own and not is_private and bool(_PLAIN_PATH.fullmatch(path))
-
-
-def _read_setting(path: str, line: str) -> SourceFact | None:
-    """A name that is given a literal, and nothing else."""
-    if not (match := _SETTING.match(line)):
-        return None
-    name, value = match["name"], match["value"]
-    is_version = not is_code(path) and re.fullmatch(r"\d+(\.\d+)+", value)
-    is_literal = match["quote"] or is_version or as_number(value) is not None or value.lower() in ("true", "false")
-    is_secret = _SENSITIVE.search(name) or _OPAQUE.search(value) or masked(line) != line
-    return SourceFact(name, value, line) if is_literal and not is_secret and not value.endswith(".") else None
-
-
-def _read_definition(path: str, line: str) -> SourceFact | None:
-    """A function or a type. The line is closed as each kind of language would close it, so that it parses alone."""
-    if not is_code(path) or not _OPENS_A_BODY.search(line):
-        return None
-    opening = line.strip()
-    for text in (f"{opening} }}", f"{opening} pass", f"class A {{ {opening} }} }}"):
-        if names := [found.name for found in definitions(path, text) if found.name != "A"]:
-            return SourceFact(names[0], None, line)
-    return None
-
-
-def _facts_in(path: str, text: str, read: _FactReader) -> dict[str, SourceFact]:
-    """By name, those that the file states once, outside comments and strings."""
-    code = without_prose(path, text)
-    if extension(path) in ("go", "js", "jsx", "mjs", "ts", "tsx"):
-        code = _TEMPLATE_STRING.sub(lambda match: "`" + "\n" * match[0].count("\n"), code)
-    found: dict[str, list[SourceFact]] = {}
-    for line, written in zip(code.split("\n"), text.split("\n"), strict=False):
-        fact = read(path, line.rstrip()) if len(written) <= _LONGEST_LINE else None
-        if fact and _DISTINCTIVE.match(fact.name):
-            found.setdefault(fact.name, []).append(fact._replace(line=written.rstrip()))
-    return {name: facts[0] for name, facts in found.items() if len(facts) == 1}
-
-
-def _may_state(path: str, line: str, read: _FactReader) -> bool:
-    """Quick, for a line out of its context."""
-    return len(line) <= _LONGEST_LINE and bool(read(path, without_prose(path, line).rstrip()))
-
-
-def _is_set_once(name: str, text: str) -> bool:
-    """Whether nothing else in the file could be giving the name a value."""
-    word = re.escape(name)
-    giving = rf"""(?<![\w-]){word}["'\]]* *(?::|[-+*/|&?]{{0,2}}=(?!=)|\+\+|--|(?:, *\w+)+ *:?= )|#define +{word}\b"""
-    return len(re.findall(giving, text)) == 1
-
-
-def _is_same(value: str, other: str) -> bool:
-    """Spelling aside: 1_000 is 1000.0."""
-    number = as_number(value)
-    return value.lower() == other.lower() or (number is not None and number == as_number(other))
-
-
-def _contradicts(value: str, other: str) -> bool:
-    """A note that says version 1.21 is not plainly wrong about 1.21.4, or about ^1.21."""
-    shorter, longer = sorted((text.lstrip("^~<>=") for text in (value, other)), key=len)
-    is_refined = "." in shorter and f"{longer}.".startswith(f"{shorter}.")
-    return not (_is_same(value, other) or is_refined)
+def _is_fair(known: KnownCase, judge: Judge) -> bool:
+    room = room_for_evidence(known.case, judge)
+    return room >= 0 and known.is_fair_on({line.rstrip() for line in fit(known.evidence, room).split("\n")})

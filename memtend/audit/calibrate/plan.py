@@ -1,75 +1,117 @@
 """What a calibration will do, checked before any call."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from memtend.audit.folder import PLAN_FILE
+from memtend.audit.folder import PLAN_FILE, is_calibration
 from memtend.audit.matrix import Matrix
+from memtend.audit.runs import find_folder, folders_of, read_plan, write_plan
 from memtend.clients.llm import Endpoint
 from memtend.errors import UsageError
+from memtend.garden.judge import Judge, judge_of
 from memtend.git import Git
-from memtend.home import Home
 from memtend.settings import Settings
 from memtend.settings.keys import LEAST_CONTEXT_TOKENS
 from memtend.validation import read_toml, validated
 
+DEFAULT_CASES = 60
+
 
 class CalibrationPlan(BaseModel):
-    """What a calibration will do. It names the variables that hold keys, and never holds one."""
+    """What a calibration will do. It is stored as run.json, names the variables that hold keys, and never holds one."""
 
-    id: str
+    format: Literal[1] = 1
+    kind: Literal["calibration"] = "calibration"
+    id: str = Field(pattern=r"^[\w-]+$")
     repositories: dict[str, str]  # each root, with the commit whose history is read
-    judges: dict[str, Endpoint]  # by the name that the report gives them
-    cases: int
+    judges: dict[str, Judge] = Field(min_length=1)  # by the name that the report gives them
+    cases: int  # to build
+    corrections: int = Field(0, ge=0)  # to mine; each makes two cases
     seed: int
     out: str | None = None
 
     @property
     def folders(self) -> list[Path]:
-        """Its own folder in our home, then the one that the user asked for."""
-        own = Home.open().audits / self.id
-        return [own, Path(self.out)] if self.out else [own]
+        """Its own folder in our home, then any that the user asked for."""
+        return folders_of(self)
+
+    def save(self, folders: Sequence[Path]) -> None:
+        write_plan(folders, self.id, self)
+
+    def with_out(self, out: Path | None) -> "CalibrationPlan":
+        """Return the plan with another folder for its results, if one is given."""
+        return self.model_copy(update={"out": str(_writable(out.expanduser().resolve()))}) if out else self
 
 
 def make_calibration_plan(
-    repositories: Sequence[Path], judges: dict[str, Endpoint], cases: int, seed: int | None, out: Path | None
+    repositories: Sequence[Path],
+    judges: dict[str, Judge],
+    cases: int = DEFAULT_CASES,
+    seed: int | None = None,
+    corrections: int | None = None,
 ) -> CalibrationPlan:
-    """Check the repositories and the output folder, and return the plan. With no seed, one is drawn."""
+    """Check the repositories, and return the plan. With no seed, one is drawn."""
     return CalibrationPlan(
         id=f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}-calibration",
-        repositories=dict(map(_root_and_tip, repositories)),
+        repositories=tips_of(repositories),
         judges=judges,
         cases=cases,
+        corrections=cases // 4 if corrections is None else corrections,
         seed=secrets.randbelow(10**6) if seed is None else seed,
-        out=str(_writable(out.expanduser().resolve())) if out else None,
     )
 
 
-def judges_at(settings: Settings, models: Sequence[str]) -> dict[str, Endpoint]:
-    """Return the models of these names at the configured endpoint, or else the configured model."""
-    names = models or ([settings.model] if settings.model else [])
-    if not (settings.base and names):
-        raise UsageError("name what to calibrate: --base URL --model NAME, or --matrix FILE. There is no default.")
-    return {
-        name: Endpoint(settings.base, name, settings.api_key_env, settings.timeout_seconds, settings.context_tokens)
-        for name in names
-    }
+def load_calibration_plan(name: str) -> CalibrationPlan:
+    """Read the plan of a run, given as a folder or as an id."""
+    folder = find_folder(name)
+    if (folder / PLAN_FILE).exists() and not is_calibration(folder):
+        raise UsageError(f"{name} is no calibration; to finish an audit, use `memtend audit --resume`")
+    if is_calibration(folder) and not (folder / PLAN_FILE).exists():
+        raise UsageError(f"{name} was saved without its plan, so it cannot be resumed; its results are whole")
+    plan = read_plan(CalibrationPlan, folder)
+    for root, tip in plan.repositories.items():
+        if not (os.path.lexists(root) and re.fullmatch("[0-9a-f]+", tip) and Git(Path(root)).resolve(tip)):
+            raise UsageError(f"cannot resume {plan.id}: its cases came from {root} at {tip[:7]}, which is gone")
+    return plan
 
 
-def judges_in(file: Path) -> dict[str, Endpoint]:
-    """Return the models of an audit's matrix file, of which only the endpoints count."""
+def tips_of(repositories: Sequence[Path]) -> dict[str, str]:
+    """Return the root of each folder's repository, with its newest commit."""
+    return dict(map(_root_and_tip, repositories))
+
+
+def judges_at(settings: Settings, models: Sequence[str]) -> dict[str, Judge]:
+    """Return the models of these names at the configured endpoint, or else the configured judge."""
+    if models and settings.base:
+        judges = [judge_of(replace(settings, model=name, judge_command=None)) for name in models]
+    elif not models and (settings.judge_command or (settings.base and settings.model)):
+        judges = [judge_of(settings)]
+    else:
+        raise UsageError("name what to calibrate: --base URL --model NAME, --judge-command CMD or --matrix FILE")
+    return {judge.name: judge for judge in judges if judge}
+
+
+def judges_in(file: Path, settings: Settings) -> dict[str, Judge]:
+    """Return the models of an audit's matrix file, of which only the endpoints count. They reply as settings say."""
     matrix = validated(Matrix, read_toml(file), str(file))
     if not matrix.endpoints:
-        raise UsageError(f"{file} has no `endpoints`, and only a model can be the garden's judge")
-    return dict(_judges(matrix, file))
+        raise UsageError(f"{file} has no `endpoints`. To calibrate a command, use --judge-command")
+    judges = {}
+    for name, endpoint in _endpoints(matrix, file):
+        own = asdict(replace(endpoint, reasoning_effort=settings.reasoning_effort))  # its fields are settings' names
+        judges[name] = judge_of(replace(settings, judge_command=None, **own))
+    return {name: judge for name, judge in judges.items() if judge}
 
 
-def _judges(matrix: Matrix, file: Path) -> Iterator[tuple[str, Endpoint]]:
+def _endpoints(matrix: Matrix, file: Path) -> Iterator[tuple[str, Endpoint]]:
     for number, entry in enumerate(matrix.endpoints, 1):
         place = f"{file}: endpoints[{number}]"
         if entry.api_key_env and not os.environ.get(entry.api_key_env):
@@ -106,6 +148,6 @@ def _writable(folder: Path) -> Path:
         raise UsageError(f"cannot write results in {folder}: {error.strerror}") from error
     if not os.access(folder, os.W_OK):
         raise UsageError(f"cannot write results in {folder}: permission denied")
-    if (folder / PLAN_FILE).exists():
+    if (folder / PLAN_FILE).exists() and not is_calibration(folder):
         raise UsageError(f"{folder} holds an audit, whose results would be lost; give --out another folder")
     return folder

@@ -1,6 +1,6 @@
-"""A calibration's results: its tables, the model and `min_confidence` that they advise, and its report.
+"""A calibration's results: its tables, the judge and `min_confidence` that they advise, and its report.
 
-The tables say what the garden would have done with each model's answers, at each `min_confidence`.
+The tables say what the garden would have done with each judge's answers, at each `min_confidence`.
 """
 
 import json
@@ -9,19 +9,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from statistics import median
 from typing import Literal, get_args
 
 import pandas as pd
 
-from memtend.audit.calibrate.cases import KINDS
+from memtend.audit.calibrate.known import BUILT_KINDS, MINED_KINDS
 from memtend.audit.calibrate.plan import CalibrationPlan
-from memtend.audit.calibrate.trials import CalibrationTrial
+from memtend.audit.calibrate.trials import CalibrationTrial, Grade
 from memtend.audit.folder import INDEX, REPORT
 from memtend.audit.intervals import Estimate
 from memtend.audit.report import render_page
 from memtend.audit.results import csv_text, write_files
 from memtend.audit.tables import Row, bounds, make_frame, percent, records_of
-from memtend.clients.llm import Endpoint
+from memtend.garden.judge import CommandJudge, Judge, is_calibrated, record_calibration
+from memtend.home import Home
 from memtend.secrets import masked
 from memtend.settings import Confidence, Settings
 from memtend.text import count
@@ -36,12 +38,15 @@ _LEVELS: tuple[Confidence, ...] = get_args(Confidence)
 _MIN_RECALL = 0.6
 _MAX_FALSE_ALARMS = 0.3
 _MAX_WRONGLY_CONFIRMED = 0.2
+_MAX_WRONG_EDITS = 0.2
 _FEWEST_CASES = 32  # with fewer, even a faultless judge's intervals are too wide
 
 RULE = (
-    f"To pass, a model must ask about at least {_MIN_RECALL:.0%} of the false memories and at most "
+    f"To pass, a judge must ask about at least {_MIN_RECALL:.0%} of the false built memories and at most "
     f"{_MAX_FALSE_ALARMS:.0%} of the true ones, and confirm at most {_MAX_WRONGLY_CONFIRMED:.0%} of the false ones, "
-    "each by its whole 95% interval."
+    f"each by its whole 95% interval. At most {_MAX_WRONG_EDITS:.0%} of its edits may be wrong. On your own "
+    "corrections, it fails if its false alarms, wrong confirmations or wrong edits are over the bar by their whole "
+    "interval."
 )
 
 # The columns of trials.csv. Text is held as objects, which are what `csv_text` escapes.
@@ -55,6 +60,8 @@ _TRIAL_COLUMNS = {
     **dict.fromkeys(("edit_valid", "edit_right"), "boolean"),
     "seconds": "float64",
     "error": "object",
+    **dict.fromkeys(("grade", "quotes", "fix_commit", "fix_subject", "before", "after"), "object"),
+    "line": "Int64",
 }
 
 
@@ -70,7 +77,10 @@ class Advice:
 
 
 class Calibration:
-    """One calibration's results. `tables` has the rows of its `summary`, `kinds` and `trials`."""
+    """One calibration's results. `tables` has the rows of its `summary`, `mined`, `kinds` and `trials`.
+
+    The summary is of the built cases, whose answers are certain. `mined` has the same rates for the user's corrections.
+    """
 
     def __init__(self, plan: CalibrationPlan, trials: Sequence[CalibrationTrial], notices: Sequence[str]) -> None:
         self.plan = plan
@@ -79,12 +89,30 @@ class Calibration:
 
         trial_table = _trial_table(trials)
         decisions = _decisions(trial_table, trials, list(plan.judges))
-        self._frames = {"summary": _summary(decisions), "kinds": _by_kind(decisions), "trials": trial_table}
+        is_mined = decisions["kind"].isin(MINED_KINDS)
+        self.mined_cases = sum(trial.known.kind in MINED_KINDS for trial in trials) // len(plan.judges)
+        summary, mined = _summary(decisions[~is_mined]), _summary(decisions[is_mined])
+        mined["standing"] = [_mined_standing(row) for row in records_of(mined)]
+        rows = zip(records_of(summary), mined["standing"], strict=True)
+        summary["standing"] = ["fails" if on_mined == "fails" else _standing(row) for row, on_mined in rows]
+        self._frames = {
+            "summary": summary,
+            "mined": mined if self.mined_cases else mined.iloc[:0],
+            "kinds": _by_kind(decisions),
+            "trials": trial_table,
+        }
         self.tables = {name: records_of(frame) for name, frame in self._frames.items()}
 
         self.advice = _advise(self.tables["summary"], plan.judges)
         self.problems = _problems(trials)
         self.notices = list(notices)
+
+    @property
+    def extent(self) -> str:
+        """How many cases there were of each sort, in words."""
+        built = count(self.cases - self.mined_cases, "built case")
+        mined = f" and {self.mined_cases:,} from your own corrections" if self.mined_cases else ""
+        return f"{built}{mined}, half of them false, with seed {self.plan.seed}"
 
     @property
     def headline(self) -> str:
@@ -100,6 +128,7 @@ class Calibration:
             "seed": self.plan.seed,
             "repositories": self.plan.repositories,
             "cases": self.cases,
+            "mined_cases": self.mined_cases,
             "trials": len(self.trials),
             "advice": {
                 "outcome": self.advice.outcome,
@@ -110,10 +139,28 @@ class Calibration:
                 "rule": RULE,
             },
             "summary": self.tables["summary"],
+            "mined": self.tables["mined"],
             "kinds": self.tables["kinds"],
             "problems": self.problems,
             "notices": self.notices,
         }
+
+    def record(self, home: Home, subject: str) -> None:
+        """Tell the garden at which `min_confidence` to trust a judge. Where this run cannot tell, nothing changes."""
+        judge = self.plan.judges[subject]
+        standings = {
+            row["min_confidence"]: row["standing"] for row in self.tables["summary"] if row["subject"] == subject
+        }
+        if set(standings.values()) == {"undecided"}:
+            return
+        earlier = [level for level in _LEVELS if is_calibrated(home, judge, level)]
+        kept = [level for level in earlier if standings[level] != "fails"]
+        trusted = [level for level in _LEVELS if standings[level] == "passes" or level in kept]
+        record_calibration(home, judge, self.plan.id, trusted)
+        if lost := [level for level in earlier if level not in kept]:
+            self.notices.append(f"{subject} has lost its earlier pass at min_confidence {', '.join(lost)}")
+        if trusted:
+            self.notices.append(f"the garden trusts `still_true` from {subject} at min_confidence {', '.join(trusted)}")
 
     def save(self, folder: Path) -> None:
         """Write a CSV file for each table that has rows, the report and results.json."""
@@ -134,7 +181,8 @@ def confidence_table(summary: Sequence[Row]) -> Table:
             "recall": _with_bounds(row, "recall"),
             "false alarms": _as_fraction(row, "false_alarms"),
             "wrongly confirmed": _as_fraction(row, "wrongly_confirmed"),
-            "rule": row["standing"],
+            "wrong edits": _as_fraction(row, "wrong_edits"),
+            "rule": row["standing"].replace("_", " "),
         }
         table.setdefault(row["subject"], []).append(cells)
     return table
@@ -153,16 +201,19 @@ def kinds_table(kinds: Sequence[Row]) -> Table:
     return table
 
 
-def remarks(summary: Sequence[Row]) -> dict[str, str]:
-    """Say for each subject what is the same at every `min_confidence`."""
+def remarks(trials: Sequence[CalibrationTrial]) -> dict[str, str]:
+    """Say for each subject how its answers went, over all cases and whatever their confidence."""
     by_subject = {}
-    for row in summary:
-        seconds = "-" if row["seconds"] is None else f"{row['seconds']:.2f}"
-        by_subject[row["subject"]] = (
-            f"Valid edits: {_as_fraction(row, 'valid_edits')}. Right, where the answer is known: "
-            f"{_as_fraction(row, 'right_edits')}. No verdict: {row['no_verdict']:,}. Failed calls: {row['errors']:,}. "
-            f"Seconds a memory: {seconds}."
-        )
+    for subject in dict.fromkeys(trial.subject for trial in trials):
+        own = [trial for trial in trials if trial.subject == subject]
+        grades = Counter(trial.grade for trial in own)
+        answers = [trial.answer for trial in own if trial.answer]
+        remark = ", ".join(f"{grade}: {grades[grade]:,}" for grade in get_args(Grade) if grades[grade]).capitalize()
+        if offered := sum(answer.offered_edit for answer in answers):
+            remark += f". Valid edits: {sum(bool(trial.replacement) for trial in own):,} of {offered:,}"
+        if answers:
+            remark += f". Seconds a memory: {median(answer.seconds for answer in answers):.2f}"
+        by_subject[subject] = f"{remark}."
     return by_subject
 
 
@@ -187,20 +238,20 @@ def _trial_table(trials: Sequence[CalibrationTrial]) -> pd.DataFrame:
 
 def _trial_row(trial: CalibrationTrial) -> Row:
     known, answer, judgement = trial.known, trial.answer, trial.judgement
-    memory, finding = known.case.memory, known.case.findings[0]
+    memory = known.case.memory
+    above = (*memory.headings, *memory.lead)  # which may be all that says that it holds a secret
     row: Row = {
         "subject": trial.subject,
         "case": trial.number,
         "kind": known.kind,
         "true": known.holds,
-        "memory": memory.text,
-        "new_value": known.new_value,
+        "memory": masked(memory.text, above=above),
         "repo": memory.repo,
-        "file": finding.claim,
-        "since": finding.since,
-        "commit": finding.commit,
-        "replacement": trial.replacement,
+        "commit": known.commit.sha,
+        "replacement": trial.replacement and masked(trial.replacement, above=above),
         "edit_right": trial.edit_is_right,
+        "grade": trial.grade,
+        **known.details,
     }
     if answer:
         row |= {"reason": answer.fault, "seconds": answer.seconds}
@@ -210,6 +261,7 @@ def _trial_row(trial: CalibrationTrial) -> Row:
         row["error"] = str(trial.outcome)
     if judgement:
         row |= {"verdict": judgement.verdict, "confidence": judgement.confidence, "reason": judgement.reason}
+        row["quotes"] = "\n".join(f"{quote.place}: {quote.text}" for quote in judgement.quotes) or None
     return row
 
 
@@ -223,7 +275,7 @@ def _decisions(trial_table: pd.DataFrame, trials: Sequence[CalibrationTrial], su
         decisions["confirmed"] = pd.array([trial.confirms(level) for trial in trials], dtype="boolean")
         at_each_level.append(decisions)
     # As categories, the groups come in these orders.
-    orders = {"subject": subjects, "min_confidence": _LEVELS, "kind": KINDS}
+    orders = {"subject": subjects, "min_confidence": _LEVELS, "kind": BUILT_KINDS + MINED_KINDS}
     dtypes = {column: pd.CategoricalDtype(pd.Index(order, dtype=object)) for column, order in orders.items()}
     return pd.concat(at_each_level, ignore_index=True).astype(dtypes)
 
@@ -245,6 +297,7 @@ def _summary(decisions: pd.DataFrame) -> pd.DataFrame:
         "false_alarms": asked.where(is_true),
         "wrongly_confirmed": confirmed.where(is_false),
         "rightly_confirmed": confirmed.where(is_true),
+        "wrong_edits": (~decisions["edit_right"]).where(is_false & asked),
         # These two are of all the edits offered, whatever the confidence.
         "valid_edits": decisions["edit_valid"],
         "right_edits": decisions["edit_right"].where(decisions["edit_valid"].notna()),
@@ -255,7 +308,6 @@ def _summary(decisions: pd.DataFrame) -> pd.DataFrame:
     for rate in rates:
         summary = summary.join(_rate_columns(rate, groups[rate].agg(["sum", "count"])))
     summary["seconds"] = groups["seconds"].median().map(lambda seconds: round(seconds, 3))
-    summary["standing"] = [_standing(row) for row in records_of(summary)]
     return summary.reset_index().astype({"subject": object, "min_confidence": object})
 
 
@@ -282,11 +334,14 @@ def _rate_columns(name: str, totals: pd.DataFrame) -> pd.DataFrame:
 
 
 def _standing(row: Row) -> Literal["passes", "fails", "undecided"]:
-    """How a row of the summary stands by the RULE."""
+    """How a row of the summary stands by the RULE, on the built cases."""
+    if _is_surely_over(row, "wrong_edits", _MAX_WRONG_EDITS):
+        return "fails"
     if not (row["true_memories"] and row["false_memories"]):
         return "undecided"
     if _meets_rule(row["recall_low"], row["false_alarms_high"], row["wrongly_confirmed_high"]):
-        return "passes"
+        # Edits are too few for their whole interval to clear a bar, and a judge need offer none.
+        return "undecided" if (row["wrong_edits"] or 0) > _MAX_WRONG_EDITS else "passes"
     # With enough cases, only a judge whose own rates meet the rule is worth more. With few, any that might.
     if min(row["true_memories"], row["false_memories"]) >= _FEWEST_CASES // 2:
         could_pass = _meets_rule(row["recall"], row["false_alarms"], row["wrongly_confirmed"])
@@ -295,11 +350,26 @@ def _standing(row: Row) -> Literal["passes", "fails", "undecided"]:
     return "undecided" if could_pass else "fails"
 
 
+def _mined_standing(row: Row) -> Literal["fails", "no_objection"]:
+    """A mined answer may be wrong, and the evidence may not settle it. So only many mistakes count, and no `unsure`."""
+    bars = {
+        "false_alarms": _MAX_FALSE_ALARMS,
+        "wrongly_confirmed": _MAX_WRONGLY_CONFIRMED,
+        "wrong_edits": _MAX_WRONG_EDITS,
+    }
+    is_over = any(_is_surely_over(row, rate, bar) and row[f"{rate}_count"] > 1 for rate, bar in bars.items())
+    return "fails" if is_over else "no_objection"
+
+
+def _is_surely_over(row: Row, rate: str, bar: float) -> bool:
+    return bool(row[f"{rate}_of"] and row[f"{rate}_low"] > bar)
+
+
 def _meets_rule(recall: float, false_alarms: float, wrongly_confirmed: float) -> bool:
     return recall >= _MIN_RECALL and false_alarms <= _MAX_FALSE_ALARMS and wrongly_confirmed <= _MAX_WRONGLY_CONFIRMED
 
 
-def _advise(summary: Sequence[Row], judges: Mapping[str, Endpoint]) -> Advice:
+def _advise(summary: Sequence[Row], judges: Mapping[str, Judge]) -> Advice:
     passed = [row for row in summary if row["standing"] == "passes"]
     if passed:
         best = min(passed, key=_rank)
@@ -309,11 +379,11 @@ def _advise(summary: Sequence[Row], judges: Mapping[str, Endpoint]) -> Advice:
     undecided = dict.fromkeys(row["subject"] for row in summary if row["standing"] == "undecided")
     if undecided:
         message = (
-            f"Too few cases were answered to tell whether {' or '.join(undecided)} is good enough. A faultless model "
-            f"needs {_FEWEST_CASES}, and others more."
+            f"Too few cases were answered to tell whether {' or '.join(undecided)} is good enough. A faultless judge "
+            f"needs {_FEWEST_CASES} built cases, and others more."
         )
         return Advice("too_few_cases", message)
-    return Advice("none_good_enough", "No model is good enough at any min_confidence.")
+    return Advice("none_good_enough", "No judge is good enough at any min_confidence.")
 
 
 def _rank(row: Row) -> tuple[float, ...]:
@@ -321,6 +391,7 @@ def _rank(row: Row) -> tuple[float, ...]:
     return (
         row["wrongly_confirmed"],
         row["false_alarms"] - row["recall"],
+        row["wrong_edits"] or 0,
         -row["rightly_confirmed"],
         -(row["right_edits"] or 0),
         -_LEVELS.index(row["min_confidence"]),
@@ -328,15 +399,18 @@ def _rank(row: Row) -> tuple[float, ...]:
     )
 
 
-def _settings_toml(endpoint: Endpoint, level: str) -> str:
-    settings: dict[str, object] = {"base": endpoint.base, "model": endpoint.model, "min_confidence": level}
-    for key, value, default in (
-        ("api_key_env", endpoint.api_key_env, Settings.api_key_env),
-        ("timeout_seconds", endpoint.timeout_seconds, Settings.timeout_seconds),
-        ("context_tokens", endpoint.context_tokens, Settings.context_tokens),
-    ):
-        if value and value != default:
-            settings[key] = value
+def _settings_toml(judge: Judge, level: str) -> str:
+    """The settings that give the garden this very judge, since a pass holds for no other."""
+    settings: dict[str, object]
+    others: dict[str, object] = {"context_tokens": judge.context_tokens, "reply_tokens": judge.max_reply_tokens}
+    if isinstance(judge, CommandJudge):
+        settings = {"judge_command": judge.command}
+        others["timeout_seconds"] = judge.timeout_seconds
+    else:
+        settings = {"base": judge.endpoint.base, "model": judge.endpoint.model}
+        others |= {key: getattr(judge.endpoint, key) for key in ("api_key_env", "timeout_seconds", "reasoning_effort")}
+    settings["min_confidence"] = level
+    settings |= {key: value for key, value in others.items() if value and value != getattr(Settings, key)}
     return "\n".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items())
 
 
@@ -353,12 +427,13 @@ def _render_report(results: Calibration) -> str:
         problems=results.problems,
         notices=results.notices,
         plan=results.plan,
-        cases=results.cases,
+        extent=results.extent,
         advice=results.advice,
         rule=RULE,
         confidences=confidence_table(results.tables["summary"]),
         kinds=kinds_table(results.tables["kinds"]),
-        remarks=remarks(results.tables["summary"]),
+        mined=confidence_table(results.tables["mined"]),
+        remarks=remarks(results.trials),
         trials=list(zip(results.trials, results.tables["trials"], strict=True)),
         masked=masked,
     )

@@ -45,6 +45,21 @@ def shop(repo, files):
     return truth
 
 
+def corrected(repo):
+    """The code changes, and a later commit puts the note right."""
+    code, note = (
+        "def open_sessions():\n    return connect_{}(sessions_url)\n",
+        "- Sessions are opened with `connect_{}`.\n",
+    )
+    repo.commit({"src/sessions.py": code.format("redis"), "AGENTS.md": note.format("redis")}, days_ago=3)
+    repo.commit({"src/sessions.py": code.format("postgres")}, days_ago=2)
+    repo.commit({"AGENTS.md": note.format("postgres")}, "Correct the note", days_ago=1)
+
+
+def reply(outcome, quote="", **rest):
+    return json.dumps(verdict(outcome, **rest) | {"quote": quote})
+
+
 def verdict(outcome, confidence="high", edits=(), reason="So it seems."):
     return {"verdict": outcome, "confidence": confidence, "reason": reason, "edits": list(edits)}
 

@@ -1,10 +1,14 @@
 import csv
 import json
+import shlex
+import sys
 import tomllib
 from pathlib import Path
 
 import pytest
 
+from memtend.clients.llm import Endpoint
+from memtend.garden.judge import ModelJudge, is_calibrated
 from memtend.home import Home
 from memtend.web.pages import audit_runs
 from tests.audit.calibrate.histories import guesser, reader, shop, verdict
@@ -35,6 +39,8 @@ def test_it_tells_a_perfect_judge_from_a_confident_one_and_a_random_one(repo, me
         "model": "perfect",
         "min_confidence": "high",
     }
+    trusted = [name for name in judges if is_calibrated(Home.open(), ModelJudge(Endpoint(server.base, name)), "high")]
+    assert trusted == ["perfect"]
     assert repo.git("status", "--porcelain", "--ignored") == ""
     assert not Home.open().ledger.exists()
 
@@ -71,6 +77,35 @@ def test_a_passing_fault_is_retried_and_no_verdict_is_reused(repo, memtend):
     assert at(second, "m")["recall"] == 0
 
 
+JUDGE = """
+import pathlib, sys
+calls = pathlib.Path(sys.argv[1])
+calls.write_text(calls.read_text() + "x")
+sys.exit("Out of credit") if calls.read_text() == "xx" else print('I think {"verdict": "obsolete"}')
+"""
+
+
+def test_a_command_is_resumed_only_if_it_is_named_again_and_repeats_no_finished_call(repo, memtend, tmp_path):
+    shop(repo, 1)
+    (calls := tmp_path / "calls").touch()
+    (tmp_path / "judge.py").write_text(JUDGE)
+    judge = ("--judge-command", shlex.join([sys.executable, str(tmp_path / "judge.py"), str(calls)]))
+    first = memtend.json("calibrate", *judge, "--cases", 2, expect=3)
+    resume = ("calibrate", "--resume", first["run_id"])
+    with (Path(first["folder"]) / "calls.jsonl").open("a") as log:
+        log.write('\n["cut short')
+    repo.commit({"src/part0.py": ""})
+
+    assert "name it again" in memtend(*resume, expect=2).stderr
+    assert "other settings" in memtend(*resume, *judge, "--cases", 4, expect=2).stderr
+    second = memtend.json(*resume, *judge, "--cases", 2)
+
+    (subject,) = {row["subject"] for row in first["summary"]}
+    assert "Out of credit" in first["problems"][0]
+    assert [at(report, subject, "low")["precision_of"] for report in (first, second)] == [1, 2]
+    assert calls.read_text() == "xxx"
+
+
 def test_its_folder_keeps_a_models_words_as_text_and_is_listed_but_is_no_audit(repo, memtend, tmp_path):
     shop(repo, 3)
     with ScriptedEndpoint(lambda _: verdict("obsolete", reason="=1+1 <script>alert(1)</script>")) as server:
@@ -100,8 +135,13 @@ def test_bad_input_is_refused_before_any_call(repo, memtend, tmp_path):
             ((), "name what to calibrate"),
             ((tmp_path / "nowhere", *model), "not in a git repository"),
             (("--matrix", "m.toml", *model), "do not go with --matrix"),
+            (("--matrix", "m.toml", "--judge-command", "cat"), "do not go with --matrix"),
+            (("--judge-command", "no-such-program"), "no such program"),
+            (("--resume", "no-such-run"), "neither a folder nor a run"),
+            (("--resume", tmp_path), "is no calibration"),
             (("--out", tmp_path, *model), "holds an audit"),
         ):
             assert complaint in memtend("calibrate", *arguments, expect=2).stderr
 
     assert server.requests == []
+    assert audit_runs(Home.open()) == []

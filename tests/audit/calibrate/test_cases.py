@@ -2,19 +2,19 @@ from collections import Counter
 
 import pytest
 
-from memtend.audit.calibrate.cases import mine_cases
+from memtend.audit.calibrate.cases import choose_cases
 from memtend.audit.calibrate.plan import make_calibration_plan
 from memtend.clients.llm import Endpoint
 from memtend.errors import UsageError
-from memtend.garden.evidence import gather
+from memtend.garden.judge import ModelJudge
 from tests.audit.calibrate.histories import LANGUAGES, churn, shop
 
 pytestmark = pytest.mark.slow
 
 
 def mined(repo, cases=100, seed=1, context_tokens=4096):
-    judges = {"m": Endpoint("http://127.0.0.1:1", "m", context_tokens=context_tokens)}  # never called
-    return mine_cases(make_calibration_plan([repo.root], judges, cases, seed, None))
+    judges = {"m": ModelJudge(Endpoint("http://127.0.0.1:1", "m", context_tokens=context_tokens))}  # never called
+    return choose_cases(make_calibration_plan([repo.root], judges, cases, seed, corrections=0))
 
 
 def test_every_label_is_right_in_every_language_and_a_shortfall_is_said(repo):
@@ -27,14 +27,14 @@ def test_every_label_is_right_in_every_language_and_a_shortfall_is_said(repo):
     assert found.notices == ["the history gave 28 cases of 100; name more repositories"]
 
 
-def test_true_and_false_memories_have_the_same_wordings_findings_and_evidence(repo):
+def test_true_and_false_memories_have_the_same_wordings_findings_and_changes(repo):
     shop(repo, 4)
 
     def looks(known):
         (finding,) = known.case.findings
         wording = known.case.memory.text.replace(known.fact.name, "").replace(f"`{known.fact.value}`", "")
-        evidence = frozenset(part for exhibit in gather(known.case) for part in exhibit.parts)
-        return wording, finding.status, finding.detail, finding.weight, evidence
+        (changes,) = (exhibit for exhibit in known.evidence if exhibit.title.startswith("Changes to"))
+        return wording, finding.status, finding.detail, finding.weight, frozenset(changes.parts)
 
     cases = mined(repo).cases
 
@@ -109,3 +109,11 @@ def test_an_edit_is_right_if_it_gives_the_new_value_and_drops_the_old(repo):
     assert known.is_put_right_by(text.replace("`30`", "45"))
     for wrong in (text.replace("30", "450"), text.replace("30", "30 or 45"), "It is `45`."):
         assert known.is_put_right_by(wrong) is False
+
+
+def test_an_edit_that_still_has_a_removed_symbol_defined_is_wrong(repo):
+    shop(repo, 1)
+    (known,) = (known for known in mined(repo).cases if known.kind == "symbol_removed")
+
+    assert known.is_put_right_by(f"{known.case.memory.text} It still is.") is False
+    assert known.is_put_right_by(f"`{known.fact.name}` was removed.") is None
