@@ -2,12 +2,13 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 
 from pydantic import BaseModel, field_validator
 
 from memtend.clients.llm import Reply, estimate_tokens
 from memtend.errors import MemtendError
-from memtend.garden.evidence import fit, gather
+from memtend.garden.evidence import Evidence, fit, gather
 from memtend.garden.judge import Ask, Judge, Query, VerdictReply, ask_here
 from memtend.garden.models import Case, Judgement, Quote, Verdict
 from memtend.garden.quotes import QuoteError, find_quotes, joined, only_repeats
@@ -86,6 +87,20 @@ class _BadEditError(MemtendError):
     """The model's edits cannot be trusted, for the reason given."""
 
 
+class Prompt:
+    """A case with as much of its evidence as fits a judge's context."""
+
+    def __init__(self, case: Case, exhibits: Sequence[Evidence], judge: Judge) -> None:
+        self._case = case
+        self._evidence = fit(exhibits, room_for_evidence(case, judge))
+        self._shown = [part for exhibit in exhibits for part in exhibit.parts if part in self._evidence]
+        self.query = verdict_query(_question(case, self._evidence))
+
+    def judgement(self, reply: Reply) -> Judgement:
+        """Return the judgement in a reply to it. Raises `BadReplyError` if there is none."""
+        return _checked(reply, self._case, self._evidence, self._shown)
+
+
 def verdict_query(question: str) -> Query:
     """Return the request for a verdict on a note, given the question with the note and its evidence."""
     return Query(_INSTRUCTIONS, question, SCHEMA, "memory_verdict")
@@ -93,15 +108,11 @@ def verdict_query(question: str) -> Query:
 
 def review(case: Case, judge: Judge, ask: Ask = ask_here) -> Judgement:
     """Put one case to the judge, with as much evidence as fits its context, and return the judgement."""
-    room = room_for_evidence(case, judge)
-    if room < 0:
+    if room_for_evidence(case, judge) < 0:
         reason = f"The memory is too long for a context of {judge.context_tokens} tokens."
         return Judgement("unsure", "low", reason, judge.name)
-    exhibits = gather(case)
-    evidence = fit(exhibits, room)
-    shown = [part for exhibit in exhibits for part in exhibit.parts if part in evidence]
-    reply = ask(judge, verdict_query(_question(case, evidence)))
-    return _checked(reply, case, evidence, shown)
+    prompt = Prompt(case, gather(case), judge)
+    return prompt.judgement(ask(judge, prompt.query))
 
 
 def room_for_evidence(case: Case, judge: Judge) -> int:

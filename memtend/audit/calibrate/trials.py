@@ -10,10 +10,9 @@ from memtend.audit.calibrate.known import KnownCase
 from memtend.audit.log import LOG_FILE, LogFile
 from memtend.clients.llm import Reply
 from memtend.errors import BadReplyError, MemtendError, NoAnswerError
-from memtend.garden.evidence import fit
 from memtend.garden.judge import Judge, Query
 from memtend.garden.models import Judgement
-from memtend.garden.review import _checked, _question, room_for_evidence, stated_verdict, verdict_query
+from memtend.garden.review import Prompt, stated_verdict
 from memtend.models import digest
 from memtend.settings import Confidence
 
@@ -140,15 +139,12 @@ def review_known_case(known: KnownCase, judge: Judge, send: Send) -> ModelAnswer
 
     Raises if the call fails. A reply that is no verdict is the judge's answer all the same.
     """
-    case = known.case
-    evidence = fit(known.evidence, room_for_evidence(case, judge))
-    question = _question(case, evidence)
-    call = send(judge, verdict_query(question))
+    prompt = Prompt(known.case, known.evidence, judge)
+    question, call = prompt.query.question, send(judge, prompt.query)
     if isinstance(call.outcome, str):
         return ModelAnswer(question, "", call.seconds, None, call.outcome)
-    shown = [part for exhibit in known.evidence for part in exhibit.parts if part in evidence]
     try:
-        judgement = _checked(call.outcome, case, evidence, shown)
+        judgement = prompt.judgement(call.outcome)
     except BadReplyError as error:
         return ModelAnswer(question, call.outcome.text, call.seconds, None, str(error))
     # It may quote a line against the memory and leave the repair to a person, which is no edit at all.
