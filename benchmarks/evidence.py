@@ -22,6 +22,7 @@ from benchmarks.corpus import Row, check_out, find_clones
 from memtend.checks.anchors import EVERY_CLAIM
 from memtend.checks.runner import check_memories
 from memtend.garden.evidence import fit, gather
+from memtend.garden.judge import CommandJudge
 from memtend.garden.models import Case
 from memtend.garden.review import room_for_evidence
 from memtend.garden.triage import by_memory
@@ -33,7 +34,7 @@ from memtend.stores.markdown.store import MarkdownStore
 from memtend.stores.targets import resolve_targets
 from memtend.text import DAY
 
-CONTEXT = 4096
+JUDGE = CommandJudge("never run", context_tokens=4096)
 
 
 @dataclass
@@ -105,7 +106,7 @@ def measure(rows: list[Row], checkout: Path, sample_size: int | None) -> Share:
         if memory:
             findings = doubts[memory.id] or find_due([memory], tree, {}, {memory.id})
             case = Case(memory, tuple(findings))
-            evidence = fit(gather(case), room_for_evidence(case, CONTEXT)) if findings else ""
+            evidence = fit(gather(case), room_for_evidence(case, JUDGE)) if findings else ""
             row["caught"] = any(finding.is_evident and finding.line == row["line"] for finding in findings)
             row["due"] = bool(doubts[memory.id])
             row["shown"] = any(is_shown(source, evidence, tree) for source in row["sources"])

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
+from textwrap import dedent
 
 from memtend.clients.llm import estimate_tokens
 from memtend.garden.models import Case
@@ -17,7 +18,7 @@ from memtend.git.mirror import snapshot_of
 from memtend.git.paths import name, parent
 from memtend.models import Finding, Memory, Status
 from memtend.search import KIND
-from memtend.search.facts import absences, listings
+from memtend.search.facts import absences, listings, task_lists
 from memtend.search.index import Piece, SearchIndex, holds_secrets
 from memtend.search.passages import find_passages
 from memtend.search.query import Query
@@ -55,7 +56,8 @@ def gather(case: Case, snapshot: Snapshot | None = None) -> list[Evidence]:
                 exhibits[exhibit.title] = exhibit
     named = (finding.repository for finding in case.findings)
     if repository := next(filter(None, named), memory.repository):
-        found = _search(replace(memory, repository=repository), snapshot or snapshot_of(Path(repository)))
+        since = next(filter(None, (finding.since for finding in case.findings)), None)
+        found = _search(replace(memory, repository=repository), snapshot or snapshot_of(Path(repository)), since)
         exhibits |= {exhibit.title: exhibit for exhibit in found}
     return [_without_secrets_of(memory, exhibit) for exhibit in exhibits.values() if exhibit.parts]
 
@@ -95,14 +97,16 @@ def _shown(exhibit: Evidence, parts: list[str]) -> str:
     return "\n".join(lines)
 
 
-def _search(memory: Memory, snapshot: Snapshot) -> list[Evidence]:
+def _search(memory: Memory, snapshot: Snapshot, since: str | None) -> list[Evidence]:
     try:
         with SearchIndex.open(snapshot) as index:
             query = Query(memory, index)
-            passages = [_quoted(passage, index.lines(passage.path)) for passage in find_passages(query)]
+            anchor = snapshot.history.find(since) if since else None
+            found = find_passages(query, anchor.position if anchor else None)
+            passages = [_quoted(passage, index.lines(passage.path)) for passage in found]
             return [
                 Evidence("Not found today", absences(query)),
-                Evidence("Folders and files today", [masked(line) for line in listings(query)], share=2),
+                Evidence("Folders and files today", [masked(line) for line in (*task_lists(query), *listings(query))], share=2),
                 Evidence("Source today", list(filter(None, passages)), share=_SOURCE_SHARE),
             ]
     except GitError:
@@ -114,7 +118,8 @@ def _search(memory: Memory, snapshot: Snapshot) -> list[Evidence]:
 def _quoted(passage: Piece, lines: list[str]) -> str:
     """The passage under its file and line; empty if a secret runs over several of its lines."""
     path, start, end = passage
-    shown = masked("\n".join(lines[start:end]), above=lines[max(start - _LONGEST_SECRET, 0) : start]).split("\n")
+    text = masked("\n".join(lines[start:end]), above=lines[max(start - _LONGEST_SECRET, 0) : start])
+    shown = dedent(text).split("\n")
     if len(shown) != end - start:
         return ""
     return "\n".join([f"--- {path}:{start + 1}", *(line[:_LINE_WIDTH].rstrip() for line in shown)])

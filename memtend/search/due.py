@@ -65,7 +65,7 @@ def find_due(
             if signs:
                 findings.append(_changed(memory, signs, anchors.commit(anchor), anchor.time))
             elif memory.id in requested:
-                findings.append(_requested(query))
+                findings.append(_requested(query, anchors.commit(anchor)))
     return findings
 
 
@@ -88,7 +88,7 @@ def _changed(memory: Memory, signs: list[_Sign], since: str | None, time: float)
     )
 
 
-def _requested(query: Query) -> Finding:
+def _requested(query: Query, since: str | None) -> Finding:
     """A rule or a preference names nothing and matches no line well, and so comes last."""
     memory = query.memory
     is_concrete = bool(query.names or query.paths or _telling_lines(query))
@@ -99,6 +99,7 @@ def _requested(query: Query) -> Finding:
         CLAIM,
         memory.line,
         "a review of every memory was asked for",
+        since=since,
         weight=0 if absent_names(query) else -1 if is_concrete else -2,
         repository=memory.repository if len(memory.known) > 1 else None,
     )

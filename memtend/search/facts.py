@@ -1,15 +1,20 @@
 """What no passage can show: what a folder holds, how long a file is, and that a name occurs nowhere."""
 
+from collections.abc import Iterator
 from os.path import commonprefix
 
 from memtend.checks.places import PathClaim, anywhere, places, tails
+from memtend.code.runners import FORMATS
+from memtend.code.shell import Call, TaskCall, calls, commands
+from memtend.code.words import is_compound
 from memtend.git import Snapshot
 from memtend.git.paths import name, parent, upwards
 from memtend.search.query import Query
 from memtend.search.terms import terms_in, terms_of, words_in
 from memtend.text import count
 
-_MAX_ENTRIES = 40
+_MAX_LISTING = 1400  # characters
+_FEW = 20
 _MAX_NAMESAKES = 2
 
 
@@ -21,8 +26,19 @@ def absent_names(query: Query) -> list[str]:
 
 def is_absent(word: str, query: Query) -> bool:
     """Return whether a word is in no file of code or configuration, and in no file's name."""
-    index = query.index
-    return any(not (index.uses(whole, "code") or index.uses(whole, "path")) for whole in terms_of(word)[:1])
+    return _is_in_none(word, query, ("code", "test", "path"))
+
+
+def _is_in_none(word: str, query: Query, columns: tuple[str, ...]) -> bool:
+    return any(not any(query.index.uses(whole, column) for column in columns) for whole in terms_of(word)[:1])
+
+
+def names_only_in_tests(query: Query) -> list[str]:
+    """Return the memory's names that only tests have. A test often keeps a name that the code has given up."""
+    if "test" in query.emphasis:
+        return []
+    names = [found for found in query.names if is_compound(found) and not any(is_absent(w, query) for w in words_in(found))]
+    return [found for found in names if any(_is_in_none(word, query, ("code", "path")) for word in words_in(found))]
 
 
 def absences(query: Query) -> list[str]:
@@ -33,7 +49,19 @@ def absences(query: Query) -> list[str]:
         if namesakes := paths.named(name(claim.path.rstrip("/")))[:_MAX_NAMESAKES]:
             line += f", but there is {' and '.join(namesakes)}"
         lines.append(line)
-    return lines + [f"`{found}` occurs nowhere in the code or configuration" for found in absent_names(query)]
+    lines += [f"`{found}` occurs nowhere in the code or configuration" for found in absent_names(query)]
+    return lines + [f"`{found}` occurs nowhere but in tests" for found in names_only_in_tests(query)]
+
+
+def task_lists(query: Query) -> list[str]:
+    """Return a line with all the tasks of each runner that the memory calls."""
+    snapshot, lines = query.index.snapshot, []
+    called = {call.runner for call in _calls(query) if isinstance(call, TaskCall)}
+    for runner in (FORMATS[key] for key in sorted(called)):
+        for path in query.project_files:
+            if name(path) in runner.names and (tasks := list(runner.read(snapshot.read(path)).bodies)):
+                lines.append(f"{path} has {count(len(tasks), runner.noun)}: {_some_of(tasks, query)}")
+    return lines
 
 
 def folders_to_list(query: Query) -> list[str]:
@@ -57,14 +85,28 @@ def listings(query: Query) -> list[str]:
 
 
 def listing(folder: str, query: Query) -> str:
-    """Return the names in a folder. Of a long list, those most like the memory's words are given."""
+    """Return the names in a folder."""
     paths = query.index.snapshot.paths
     entries = [name(path) + ("/" if path in paths.folders else "") for path in paths.children(folder)]
     folders = sum(entry.endswith("/") for entry in entries)
-    shown = sorted(entries, key=lambda entry: -len(terms_in(entry) & query.own_terms))[:_MAX_ENTRIES]
-    rest = f" and {len(entries) - len(shown)} more" if len(shown) < len(entries) else ""
     holds = f"{count(len(entries) - folders, 'file')} and {count(folders, 'folder')}"
-    return f"{folder or '.'}/ holds {holds}: {' '.join(sorted(shown))}{rest}"
+    return f"{folder or '.'}/ holds {holds}: {_some_of(entries, query)}"
+
+
+def _some_of(names: list[str], query: Query) -> str:
+    """All the names, or of a long list the few that are most like the memory's words."""
+    names = [" ".join(found.split()) for found in names]
+    if len(whole := " ".join(sorted(names))) <= _MAX_LISTING or len(names) <= _FEW:
+        return whole
+    likest = sorted(names, key=lambda found: -len(terms_in(found) & query.own_terms))[:_FEW]
+    return f"{' '.join(sorted(likest))} and {len(names) - _FEW} more"
+
+
+def _calls(query: Query) -> Iterator[Call]:
+    for span in query.mentions.code:
+        for line in span.text.split("\n"):
+            for command in commands(line, 0):
+                yield from calls(command.words)
 
 
 def _missing(query: Query) -> list[PathClaim]:
@@ -89,5 +131,5 @@ def _folders_by_name(query: Query) -> list[str]:
     paths, home = query.index.snapshot.paths, query.home
     named = []
     for word in dict.fromkeys(words_in(query.mentions.prose.lower())):
-        named += [path for path in paths.named(word) if path in paths.folders]
+        named += [path for form in (word, f"{word}s") for path in paths.named(form) if path in paths.folders]
     return sorted(named, key=lambda path: (-len(commonprefix([home, path])), path.count("/")))[:1]

@@ -13,19 +13,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from memtend.code.languages import is_code, is_config, is_doc, is_foreign
+from memtend.code.languages import is_code, is_config, is_doc, is_foreign, is_test
 from memtend.git import Snapshot
 from memtend.git.cache import cache_file, make_room_for
 from memtend.models import digest
 from memtend.search.terms import terms_in
 from memtend.stores.agents import is_memory_file
 
-_PRODUCERS = "search/index search/terms code/words"
+_PRODUCERS = "search/index search/terms code/words code/languages"
 _SCHEMA = (
     "CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, version TEXT)",
     "CREATE TABLE IF NOT EXISTS pieces (id INTEGER PRIMARY KEY, path TEXT, start INTEGER, end INTEGER)",
     "CREATE INDEX IF NOT EXISTS pieces_by_path ON pieces (path)",
-    "CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (code, prose, path, tokenize = ascii, detail = column)",
+    "CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (code, test, prose, path, tokenize = ascii)",
     "CREATE VIRTUAL TABLE IF NOT EXISTS vocabulary USING fts5vocab (words, col)",
 )
 _PATIENCE = 60  # seconds to wait for another run that has the index
@@ -87,11 +87,11 @@ class SearchIndex:
         return sorted(filter(is_searched, self.snapshot.paths.files))
 
     def uses(self, term: str, column: str = "") -> int:
-        """Return how many pieces have a term, in all or in one of `code`, `prose` and `path`."""
+        """Return how many pieces have a term, in all or in one of `code`, `test`, `prose` and `path`."""
         if term not in self._uses:
             self._uses[term] = dict(self._database.execute("SELECT col, doc FROM vocabulary WHERE term = ?", (term,)))
         uses = self._uses[term]
-        return uses.get(column, 0) if column else uses.get("code", 0) + uses.get("prose", 0)
+        return uses.get(column, 0) if column else sum(uses.values()) - uses.get("path", 0)
 
     def best(self, terms: Collection[str], limit: int, among: Collection[str] | None = None) -> list[Piece]:
         """Return the pieces that have any of the terms, by BM25. `among` limits the files."""
@@ -100,7 +100,7 @@ class SearchIndex:
         query = """
             SELECT pieces.path, start, end FROM words CROSS JOIN pieces ON id = words.rowid
             WHERE words MATCH :terms AND (:among IS NULL OR pieces.path IN (SELECT value FROM json_each(:among)))
-            ORDER BY bm25(words, 1, 0.5, 0.5), pieces.path, start LIMIT :limit"""
+            ORDER BY bm25(words, 1, 0.25, 0.4, 0.5), pieces.path, start LIMIT :limit"""
         values = {
             "terms": " OR ".join(f'"{term}"' for term in sorted(terms)),
             "among": None if among is None else json.dumps(list(among)),
@@ -144,7 +144,8 @@ class SearchIndex:
 
     def _add(self, path: str, version: str, lines: list[str]) -> None:
         self._database.execute("INSERT INTO files VALUES (?, ?)", (path, version))
-        insert = f"INSERT INTO words (rowid, {'prose' if is_doc(path) else 'code'}, path) VALUES (?, ?, ?)"
+        column = "prose" if is_doc(path) else "test" if is_test(path) else "code"
+        insert = f"INSERT INTO words (rowid, {column}, path) VALUES (?, ?, ?)"
         of_path = " ".join(terms_in(path))
         for start, end in _cut(lines):
             piece = self._database.execute("INSERT INTO pieces VALUES (NULL, ?, ?, ?)", (path, start, end))

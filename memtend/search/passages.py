@@ -6,29 +6,33 @@ BM25 chooses pieces. A prompt has room for only about a hundred lines, so each l
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from os.path import commonprefix
 
 from memtend.code.languages import is_doc, is_sample, is_test
-from memtend.code.manifests import manifests_among
-from memtend.git.paths import name, parent, upwards
+from memtend.git.paths import parent
 from memtend.search.index import Piece
 from memtend.search.query import Query
-from memtend.search.terms import terms_in
+from memtend.search.terms import terms_in, terms_of
+import os
+def P(k,v): return float(os.environ.get(k,v))
 
-_PIECES, _CITED_PIECES = 80, 20
-_PASSAGES = 30
+_PIECES, _CITED_PIECES, _PIECES_BY_NAME = 100, 20, 12
+_PASSAGES = 45
 _REACH = 3  # lines on either side that count as near
 # What a term counts for when it is not on the line itself.
 _NEAR, _IN_PATH, _IN_PIECE = 0.5, 0.5, 0.25
 # What is left of a term's weight, and of a file's, each time that a passage has shown it.
-_TERM_FADE, _FILE_FADE = 0.85, 0.85
-_BEFORE, _AFTER = 2, 3
-_WIDE_PASSAGES, _WIDE_BEFORE, _WIDE_AFTER = 2, 4, 9
+_TERM_FADE, _FILE_FADE = P("TF",0.8), P("FF",0.9)
+_IF_NEW = P("NEW",1.4)  # what made a memory false was most often written after it
+_LONGEST_BLOCK, _LONGEST_COMMENT = 8, 3  # lines
 
-_TASK_FILE = re.compile(r"(GNU)?[Mm]akefile|\.?[Jj]ustfile|Taskfile\.ya?ml|Rakefile|Package\.swift|CMakeLists\.txt")
 _DEFINITION = re.compile(
-    r"\s*(?:[\w()]+ ){0,3}(?:def|class|func|fn|fun|function|struct|enum|interface|type|const|va[lr]|trait|public) "
-    r"""|\s{0,4}["']?[\w:.-]+["']? ?[:=]"""
+    r"\s*(?:[\w()]+ ){0,3}(?:def|class|func|fn|fun|function|struct|enum|interface|type|const|va[lr]|trait) "
+    r"(?:\([^()]*\) )?(\w+)"
+    r"|\s*(?:pub|public|private|protected|internal) (?:[\w<>?,\[\]]+ ){0,4}\$?(\w+)"
+    r"""|\s*["']?([\w:.-]+?)["']? ?[:=](?!:)"""
 )
+_COMMENT = re.compile(r"\s*(#|//|/?\*|@|\[\w)")  # or an annotation
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class Hit:
 
     path: str
     line: int  # from 0
+    text: str
     terms: frozenset[str]  # on the line itself
     gains: dict[str, float]  # what each term on it or around it adds to its score
 
@@ -45,38 +50,34 @@ class Hit:
         return sum(self.gains.values())
 
 
-def find_passages(query: Query) -> list[Piece]:
-    """Return runs of lines that do not overlap, the most telling first."""
-    index = query.index
-    pieces = index.best(query.weights, _PIECES)
-    for files in filter(None, (query.cited, project_files(query))):
-        pieces += index.best(query.weights, _CITED_PIECES, files)
-    hits = sorted(hits_in(pieces, query), key=lambda hit: -hit.score)[: _PASSAGES * 20]
+def find_passages(query: Query, since: int | None = None) -> list[Piece]:
+    """Return runs of lines that do not overlap, the most telling first.
+
+    `since` is the position in the history at which the memory was last known true.
+    """
+    hits = sorted(hits_in(_candidates(query), query), key=lambda hit: -hit.score)[: _PASSAGES * 15]
+    new = {(hit.path, hit.line) for hit in written_since(hits, since, query)} if since else set()
+    terms_left, files_left = dict.fromkeys(query.weights, 1.0), dict.fromkeys((hit.path for hit in hits), 1.0)
+
+    def worth(hit: Hit) -> float:
+        factor = files_left[hit.path] * (_IF_NEW if (hit.path, hit.line) in new else 1)
+        return factor * sum(terms_left[term] * gain for term, gain in hit.gains.items())
+
     passages: list[Piece] = []
-    left = dict.fromkeys([*query.weights, *(f"/{hit.path}" for hit in hits)], 1.0)
     while hits and len(passages) < _PASSAGES:
-        best = max(hits, key=lambda hit: left[f"/{hit.path}"] * sum(left[t] * gain for t, gain in hit.gains.items()))
-        passage = _around(best, index.lines(best.path), passages)
+        best = max(hits, key=worth)
+        passage = _around(best, query.index.lines(best.path), passages)
         passages.append(passage)
         for term in best.terms:
-            left[term] *= _TERM_FADE
-        left[f"/{best.path}"] *= _FILE_FADE
-        said = index.lines(best.path)[best.line].strip()
-        hits = [hit for hit in hits if not _covers(passage, hit) and index.lines(hit.path)[hit.line].strip() != said]
+            terms_left[term] *= _TERM_FADE
+        files_left[best.path] *= _FILE_FADE
+        hits = [hit for hit in hits if not _covers(passage, hit) and hit.text != best.text]
     return passages
-
-
-def project_files(query: Query) -> list[str]:
-    """Return the manifests and lists of tasks that govern the folder that a memory speaks for."""
-    paths, files = query.index.snapshot.paths, []
-    for folder in upwards(query.home.rstrip("/")):
-        files += [path for path in paths.children(folder) if path in paths.files]
-    return [*manifests_among(files), *(path for path in files if _TASK_FILE.fullmatch(name(path)))]
 
 
 def hits_in(pieces: list[Piece], query: Query) -> Iterator[Hit]:
     """Yield each line of the pieces that has one of the query's terms."""
-    weights, governing = query.weights, project_files(query)
+    weights = query.weights
     for piece, lines in query.index.terms_by_line(pieces).items():
         text = query.index.lines(piece.path)
         if _is_the_note(piece, text, query):
@@ -84,24 +85,52 @@ def hits_in(pieces: list[Piece], query: Query) -> Iterator[Hit]:
         matches = [frozenset(terms & weights.keys()) for terms in lines]
         around = dict.fromkeys(frozenset().union(*matches), _IN_PIECE)
         around |= dict.fromkeys(terms_in(piece.path) & weights.keys(), _IN_PATH)
-        standing = _standing(piece.path, query, governing)
+        standing = _standing(piece.path, query)
         for number, terms in enumerate(matches):
             if not terms:
                 continue
             near = frozenset().union(*matches[max(number - _REACH, 0) : number + _REACH + 1])
             shares = around | dict.fromkeys(near, _NEAR) | dict.fromkeys(terms, 1.0)
             line = text[piece.start + number]
-            # A long line has many terms by chance.
-            factor = standing * (1.2 if _DEFINITION.match(line) else 1) / (1 + len(lines[number]) / 60)
+            if not is_doc(piece.path):
+                shares |= dict.fromkeys(_defined_by(line) & terms, P("DEF",1.8))
+            # A long line has many terms by chance, and one with only those of a heading is beside the point.
+            factor = standing * (1 if terms & query.own_terms else P("AB",0.6)) / (1 + len(lines[number]) / 60)
             gains = {term: factor * shares[term] * weights[term] for term in sorted(shares)}
-            yield Hit(piece.path, piece.start + number, terms, gains)
+            yield Hit(piece.path, piece.start + number, line.strip(), terms, gains)
 
 
-def _standing(path: str, query: Query, governing: list[str]) -> float:
+def written_since(hits: list[Hit], position: int, query: Query) -> list[Hit]:
+    """Return the hits whose file did not have their line at that position in the history."""
+    snapshot = query.index.snapshot
+    changed = [hit for hit in hits if snapshot.history.touching(hit.path, since=position)]
+    snapshot.past.prefetch_at((hit.path, position) for hit in changed)
+    return [hit for hit in changed if hit.text not in snapshot.past.at(hit.path, position)]
+
+
+def _candidates(query: Query) -> list[Piece]:
+    """The best pieces of all, and those of each name and of the nearest files, which the rest could crowd out."""
+    index = query.index
+    pieces = index.best(query.weights, _PIECES)
+    for files in filter(None, (query.cited, query.project_files)):
+        pieces += index.best(query.weights, _CITED_PIECES, files)
+    for term in query.name_terms:
+        pieces += index.best([term], _PIECES_BY_NAME)
+    return pieces
+
+
+def _defined_by(line: str) -> set[str]:
+    """The terms of the name that a line defines or gives a value."""
+    match = _DEFINITION.match(line[:200])
+    return terms_in(match[match.lastindex or 0]) if match else set()
+
+
+def _standing(path: str, query: Query) -> float:
     """How far a file is likely to settle anything. The code decides, and tests and documents only echo it."""
-    if path in query.cited or path in governing:
-        return 0.9 if is_test(path) and not is_test(query.memory.text) else 1.3
-    standing = 0.6 if is_test(path) or is_doc(path) or is_sample(path) else 1.0
+    is_aside = is_test(path) and "test" not in query.own_terms
+    if path in query.cited or path in query.project_files:
+        return 0.9 if is_aside else 1.3
+    standing = P("TE",0.45) if is_aside else P("DO",0.6) if is_test(path) or is_doc(path) or is_sample(path) else 1.0
     return standing * (1.2 if query.home and f"{parent(path)}/".startswith(query.home) else 1)
 
 
@@ -118,13 +147,25 @@ def _covers(passage: Piece, hit: Hit) -> bool:
 
 
 def _around(hit: Hit, lines: list[str], shown: list[Piece]) -> Piece:
-    """The lines around a hit that are not yet shown, with no blank one at either end."""
-    before, after = (_WIDE_BEFORE, _WIDE_AFTER) if len(shown) < _WIDE_PASSAGES else (_BEFORE, _AFTER)
+    """A hit with its neighbours, the comment above it and the block that it opens, as far as they are not yet shown."""
     others = [passage for passage in shown if passage.path == hit.path]
-    start = max([0, hit.line - before, *(other.end for other in others if other.end <= hit.line)])
-    end = min([len(lines), hit.line + after + 1, *(other.start for other in others if other.start > hit.line)])
+    first = max([0, *(other.end for other in others if other.end <= hit.line)])
+    last = min([len(lines), *(other.start for other in others if other.start > hit.line)])
+    reach = int(P("W",3)) if len(shown) < P("WN",3) else int(P("N",1))
+    start, end = max(hit.line - reach, first), min(hit.line + reach + 1, last)
+    if not is_doc(hit.path):
+        while start > max(first, hit.line - _LONGEST_COMMENT) and all(map(_COMMENT.match, lines[start - 1 : hit.line])):
+            start -= 1
+        while end < min(last, hit.line + _LONGEST_BLOCK) and _continues(lines[hit.line], lines[end - 1]):
+            end += 1
     while not lines[start].strip():
         start += 1
     while not lines[end - 1].strip():
         end -= 1
     return Piece(hit.path, start, end)
+
+
+def _continues(opening: str, line: str) -> bool:
+    """Whether a line is inside the block that another opens, or goes on with its comment."""
+    is_deeper = len(line) - len(line.lstrip()) > len(opening) - len(opening.lstrip())
+    return is_deeper or line.strip() == "{" or bool(_COMMENT.match(opening) and _COMMENT.match(line))

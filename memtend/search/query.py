@@ -4,12 +4,16 @@ import math
 import re
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 
 from memtend.checks.base import project_folder
 from memtend.checks.mentions import Mentions, TextKind
 from memtend.checks.places import PathClaim, anywhere, path_claims, places
 from memtend.checks.wording import cues_of
+from memtend.code.manifests import manifests_among
+from memtend.code.runners import FORMATS
 from memtend.code.words import is_compound
+from memtend.git.paths import name, parent, upwards
 from memtend.models import Form, Memory
 from memtend.search.index import SearchIndex
 from memtend.search.terms import terms_in, terms_of, words_in
@@ -20,7 +24,10 @@ _NAME, _PART_OF_NAME, _PROSE, _ABOVE = 1.5, 1.0, 0.8, 0.4
 # A term in this many pieces tells nothing. Were it a share of the repository, any commit would change every score.
 _COMMON = 8192
 _MAX_TERMS = 48
+_MAX_NAMES = 8
 _MAX_CHARACTERS = 4000
+
+_BUILD_FILES = {"Rakefile", "Package.swift", "CMakeLists.txt"}.union(*(runner.names for runner in FORMATS.values()))
 
 
 class Query:
@@ -46,7 +53,9 @@ class Query:
     def emphasis(self) -> dict[str, float]:
         """How much the memory makes of each term. What stands above it says what it is about."""
         memory = self.memory
-        above = masked("\n".join([*memory.headings[-2:], *memory.lead[-2:], *memory.folders[-1:]])).replace(MASK, "")
+        skill = [name(parent(memory.file))] if name(memory.file) == "SKILL.md" else []
+        context = [*skill, *memory.headings[-2:], *memory.lead[-2:], *memory.folders[-1:]]
+        above = masked("\n".join(context)).replace(MASK, "")
         emphasis = dict.fromkeys(_telling_terms(above[-_MAX_CHARACTERS:]), _ABOVE)
         emphasis |= dict.fromkeys(_telling_terms(self.mentions.memory.text), _PROSE)
         code = " ".join([*self.names, *(span.text for span in self.mentions.code if memory.form is not Form.CODE)])
@@ -68,6 +77,11 @@ class Query:
             if uses := self.index.uses(term) or self.index.uses(term, "path"):
                 weights[term] = emphasis * max(math.log2(_COMMON / (uses + 4)), 0.5)
         return dict(sorted(weights.items(), key=lambda pair: (-pair[1], pair[0]))[:_MAX_TERMS])
+
+    @cached_property
+    def name_terms(self) -> list[str]:
+        """The rarest of the terms that stand for a whole name."""
+        return [term for term in self.weights if self.emphasis[term] == _NAME][:_MAX_NAMES]
 
     @cached_property
     def paths(self) -> dict[PathClaim, list[str]]:
@@ -95,9 +109,19 @@ class Query:
         """The folder that the memory speaks for, with its last slash; empty for the whole repository."""
         return project_folder(self.memory)
 
+    @cached_property
+    def project_files(self) -> list[str]:
+        """The manifests and lists of tasks that govern that folder."""
+        paths, files = self.index.snapshot.paths, []
+        for folder in upwards(self.home.rstrip("/")):
+            files += [path for path in paths.children(folder) if path in paths.files]
+        return list(dict.fromkeys([*manifests_among(files), *(path for path in files if name(path) in _BUILD_FILES)]))
+
 
 def _telling_terms(text: str) -> set[str]:
     """The terms of a text, but for those of the commonest words of its language."""
     common = (cues_of("en") if text.isascii() else cues_of()).pattern("common")
     words = [word for word in words_in(re.sub(r"\w+://\S+", " ", text)) if not common.fullmatch(word.lower())]
-    return terms_in(" ".join(words))
+    # Code would write "retry limit" as one word.
+    joined = [terms_of(f"{one}_{other}")[:1] for one, other in pairwise(words) if f"{one}{other}".isascii()]
+    return terms_in(" ".join(words)).union(*joined)
