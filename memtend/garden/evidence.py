@@ -31,6 +31,7 @@ _LINE_WIDTH = 200
 _MAX_DIFF_CHARACTERS = 2_000_000
 _LONGEST_SECRET = 60  # lines, as of a private key
 _SOURCE_SHARE = 8
+_MAX_LOSSES = 3
 
 
 @dataclass(frozen=True)
@@ -139,18 +140,23 @@ def _exhibits(git: Git, finding: Finding, terms: set[str]) -> Iterator[Evidence]
     yield Evidence(f"Commits for {finding.claim}", _batches(commits, 10))
     if finding.status is Status.STALE:
         yield from _breakage(git, finding, terms)
+    elif finding.kind == KIND:
+        yield Evidence("Changes that bear on the memory", _ranked(_losses(git, finding, terms), terms)[:_MAX_LOSSES])
     elif finding.commit:
         start = finding.since or git.run("hash-object", "-t", "tree", "--stdin", feed=[]).strip()
-        if finding.kind == KIND:
-            hunks = _hunks(git, start, finding.commit, *finding.paths) if finding.paths else []
-            related = [hunk for hunk in hunks if terms & terms_in(_searchable(hunk))]
-            yield Evidence("Changes since the memory was last known true", _ranked(related, terms), share=2)
-            return
         for path in finding.paths:
             hunks = _hunks(git, start, finding.commit, path)
             yield Evidence(f"Changes to {path} since the memory was last known true", _ranked(hunks, terms))
         if not finding.paths:
             yield Evidence("Files changed since", _batches(_ranked(_changed(git, start, finding.commit), terms), 10))
+
+
+def _losses(git: Git, finding: Finding, terms: set[str]) -> list[str]:
+    """The hunks that took out lines with the memory's words. What was put in is for the search to find."""
+    hunks = []
+    for commit in finding.commits[:_MAX_LOSSES] if finding.paths else ():
+        hunks += _hunks(git, "--root", commit, *finding.paths)
+    return [hunk for hunk in hunks if terms & terms_in(" ".join(re.findall(r"^-.*", hunk, re.MULTILINE)))]
 
 
 def _breakage(git: Git, finding: Finding, terms: set[str]) -> Iterator[Evidence]:

@@ -5,7 +5,8 @@ index      the repository's files, cut into pieces, in SQLite's full-text search
 query      what to look for on behalf of one memory
 passages   the few lines that bear on it most
 facts      what no passage can show: a folder's listing, or that a name occurs nowhere
-due        the memories whose evidence has changed
+signs      the reasons to doubt a memory
+due        the memories that a judge should see
 """
 
 from memtend.search.due import KIND, find_due

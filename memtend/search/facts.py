@@ -1,11 +1,13 @@
 """What no passage can show: what a folder holds, how long a file is, and that a name occurs nowhere."""
 
-from collections.abc import Iterator
+import re
+from collections import Counter
 from os.path import commonprefix
 
 from memtend.checks.places import PathClaim, anywhere, places, tails
+from memtend.checks.wording import cues_of
 from memtend.code.runners import FORMATS
-from memtend.code.shell import Call, TaskCall, calls, commands
+from memtend.code.shell import TaskCall, calls
 from memtend.code.words import is_compound
 from memtend.git import Snapshot
 from memtend.git.paths import name, parent, upwards
@@ -16,6 +18,10 @@ from memtend.text import count
 _MAX_LISTING = 1400  # characters
 _FEW = 20
 _MAX_NAMESAKES = 2
+_MAX_PRODUCTS = 3
+_MAX_DENIED_FILES = 5
+
+_PROPER_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}\b")
 
 
 def absent_names(query: Query) -> list[str]:
@@ -44,19 +50,21 @@ def names_only_in_tests(query: Query) -> list[str]:
 def absences(query: Query) -> list[str]:
     """Return a line for each path or name of the memory's that the repository does not have."""
     paths, lines = query.index.snapshot.paths, []
-    for claim in _missing(query):
+    for claim in missing_paths(query):
         line = f"`{claim.text}` is no file or folder that git knows"
         if namesakes := paths.named(name(claim.path.rstrip("/")))[:_MAX_NAMESAKES]:
             line += f", but there is {' and '.join(namesakes)}"
         lines.append(line)
-    lines += [f"`{found}` occurs nowhere in the code or configuration" for found in absent_names(query)]
+    products = [word for word in _PROPER_NAME.findall(query.mentions.prose) if is_absent(word, query)][:_MAX_PRODUCTS]
+    for found in dict.fromkeys([*absent_names(query), *products]):
+        lines.append(f"`{found}` occurs nowhere in the code or configuration")
     return lines + [f"`{found}` occurs nowhere but in tests" for found in names_only_in_tests(query)]
 
 
 def task_lists(query: Query) -> list[str]:
     """Return a line with all the tasks of each runner that the memory calls."""
     snapshot, lines = query.index.snapshot, []
-    called = {call.runner for call in _calls(query) if isinstance(call, TaskCall)}
+    called = {call.runner for command in query.commands for call in calls(command.words) if isinstance(call, TaskCall)}
     for runner in (FORMATS[key] for key in sorted(called)):
         for path in query.project_files:
             if name(path) in runner.names and (tasks := list(runner.read(snapshot.read(path)).bodies)):
@@ -67,7 +75,7 @@ def task_lists(query: Query) -> list[str]:
 def folders_to_list(query: Query) -> list[str]:
     """Return the folders that the memory cites, and those in which its missing paths would be."""
     snapshot = query.index.snapshot
-    folders = [_nearest_folder(claim, snapshot) for claim in _missing(query)]
+    folders = [_nearest_folder(claim, snapshot) for claim in missing_paths(query)]
     for meant in query.paths.values():
         folders += [path for path in meant[:1] if path in snapshot.paths.folders]
     return list(dict.fromkeys(folders))
@@ -76,12 +84,26 @@ def folders_to_list(query: Query) -> list[str]:
 def listings(query: Query) -> list[str]:
     """Return a line for each folder whose contents bear on the memory, and the length of each file that it cites."""
     snapshot = query.index.snapshot
-    folders = dict.fromkeys([*folders_to_list(query), *_folders_by_name(query)])
+    folders = dict.fromkeys([*folders_to_list(query), *_folder_of_names(query), *_folders_by_name(query)])
     lines = [listing(folder, query) for folder in folders]
+    for word, files in denied_files(query).items():
+        some = " ".join(files[:_MAX_DENIED_FILES]) + (" ..." if len(files) > _MAX_DENIED_FILES else "")
+        lines.append(f"`{word}` is in the path of {count(len(files), 'file')}: {some}")
     if query.mentions.numbers:
         files = [meant[0] for meant in query.paths.values() if meant and meant[0] in snapshot.paths.files]
         lines += [f"{file} has {count(len(query.index.lines(file)), 'line')}" for file in dict.fromkeys(files)]
     return lines
+
+
+def denied_files(query: Query) -> dict[str, list[str]]:
+    """Return the files that are named for something that the memory denies, as "there are no tests" does."""
+    found = {}
+    for denial in cues_of().pattern("denial", r"{}\s+([\w-]+)(?: ([\w-]+))?").finditer(query.mentions.prose.lower()):
+        for word in filter(None, denial.groups()):
+            for term in query.own_terms.intersection(terms_of(word)[:1]):
+                if files := query.index.files_named(term):
+                    found[word] = files
+    return found
 
 
 def listing(folder: str, query: Query) -> str:
@@ -102,14 +124,8 @@ def _some_of(names: list[str], query: Query) -> str:
     return f"{' '.join(sorted(likest))} and {len(names) - _FEW} more"
 
 
-def _calls(query: Query) -> Iterator[Call]:
-    for span in query.mentions.code:
-        for line in span.text.split("\n"):
-            for command in commands(line, 0):
-                yield from calls(command.words)
-
-
-def _missing(query: Query) -> list[PathClaim]:
+def missing_paths(query: Query) -> list[PathClaim]:
+    """Return the paths that the memory gives and the repository does not have."""
     missing = [claim for claim, meant in query.paths.items() if not meant and not claim.path.startswith(("/", "~"))]
     return list({claim.text: claim for claim in missing}.values())
 
@@ -124,6 +140,13 @@ def _nearest_folder(claim: PathClaim, snapshot: Snapshot) -> str:
             options += [f"{folder}/{name(tail)}" for folder in paths.ending_in(parent(tail))[:1]]
     nearest = [(next(folder for folder in upwards(path) if folder in paths.folders), path) for path in options]
     return min(nearest, key=lambda pair: pair[1].removeprefix(pair[0]).strip("/").count("/"), default=("", ""))[0]
+
+
+def _folder_of_names(query: Query) -> list[str]:
+    """The folder with an entry for each of several of the memory's names, of which the memory is then a list."""
+    paths = query.index.snapshot.paths
+    parents = Counter(parent(path) for found in query.names for path in paths.named(found))
+    return [folder for folder, entries in parents.most_common(1) if entries > 1]
 
 
 def _folders_by_name(query: Query) -> list[str]:

@@ -7,6 +7,7 @@ numbers, and no text.
 import json
 import re
 import sqlite3
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
@@ -108,6 +109,10 @@ class SearchIndex:
         }
         return [Piece(*row) for row in self._database.execute(query, values)]
 
+    def files_named(self, term: str) -> list[str]:
+        """Return the files that have a term in their path."""
+        return self._files_by_term.get(term, [])
+
     def lines(self, path: str) -> list[str]:
         """Return a file's lines, as git numbers them."""
         if path not in self._lines:
@@ -122,6 +127,14 @@ class SearchIndex:
             if piece not in self._terms:
                 self._terms[piece] = [terms_in(line) for line in self._lines[piece.path][piece.start : piece.end]]
         return {piece: self._terms[piece] for piece in pieces}
+
+    @cached_property
+    def _files_by_term(self) -> dict[str, list[str]]:
+        files = defaultdict(list)
+        for path in self.files:
+            for term in terms_in(path):
+                files[term].append(path)
+        return files
 
     def _update(self) -> None:
         snapshot = self.snapshot

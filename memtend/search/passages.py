@@ -6,10 +6,11 @@ BM25 chooses pieces. A prompt has room for only about a hundred lines, so each l
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from os.path import commonprefix
+from itertools import takewhile
+from collections import defaultdict
 
 from memtend.code.languages import is_doc, is_sample, is_test
-from memtend.git.paths import parent
+from memtend.git.paths import name, parent
 from memtend.search.index import Piece
 from memtend.search.query import Query
 from memtend.search.terms import terms_in, terms_of
@@ -24,7 +25,7 @@ _NEAR, _IN_PATH, _IN_PIECE = 0.5, 0.5, 0.25
 # What is left of a term's weight, and of a file's, each time that a passage has shown it.
 _TERM_FADE, _FILE_FADE = P("TF",0.8), P("FF",0.9)
 _IF_NEW = P("NEW",1.4)  # what made a memory false was most often written after it
-_LONGEST_BLOCK, _LONGEST_COMMENT = 8, 3  # lines
+_LONGEST_BLOCK, _LONGEST_COMMENT, _LONGEST_TABLE = 8, 3, 20  # lines
 
 _DEFINITION = re.compile(
     r"\s*(?:[\w()]+ ){0,3}(?:def|class|func|fn|fun|function|struct|enum|interface|type|const|va[lr]|trait) "
@@ -32,6 +33,13 @@ _DEFINITION = re.compile(
     r"|\s*(?:pub|public|private|protected|internal) (?:[\w<>?,\[\]]+ ){0,4}\$?(\w+)"
     r"""|\s*["']?([\w:.-]+?)["']? ?[:=](?!:)"""
 )
+_MANIFESTS = {
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), "package.json"),
+    **dict.fromkeys(("uv", "poetry", "pdm"), "pyproject.toml"),
+    **{"cargo": "Cargo.toml", "composer": "composer.json", "swift": "Package.swift", "deno": "deno.json"},
+}
+_ENTRY_POINTS = re.compile(r'''\s*("(scripts|tasks)": \{$|\[[\w.]+\.scripts\]|\[\[bin\]\]|\.executable\()''')
+_END_OF_TABLE = re.compile(r"\s*([)}\[]|$)")
 _COMMENT = re.compile(r"\s*(#|//|/?\*|@|\[\w)")  # or an annotation
 
 
@@ -59,11 +67,14 @@ def find_passages(query: Query, since: int | None = None) -> list[Piece]:
     new = {(hit.path, hit.line) for hit in written_since(hits, since, query)} if since else set()
     terms_left, files_left = dict.fromkeys(query.weights, 1.0), dict.fromkeys((hit.path for hit in hits), 1.0)
 
+    alike_left: dict[frozenset[str], float] = defaultdict(lambda: 1.0)
+
     def worth(hit: Hit) -> float:
-        factor = files_left[hit.path] * (_IF_NEW if (hit.path, hit.line) in new else 1)
+        factor = alike_left[hit.terms] * files_left[hit.path] * (_IF_NEW if (hit.path, hit.line) in new else 1)
         return factor * sum(terms_left[term] * gain for term, gain in hit.gains.items())
 
-    passages: list[Piece] = []
+    passages = list(_entry_points(query))
+    hits = [hit for hit in hits if not any(_covers(passage, hit) for passage in passages)]
     while hits and len(passages) < _PASSAGES:
         best = max(hits, key=worth)
         passage = _around(best, query.index.lines(best.path), passages)
@@ -71,6 +82,7 @@ def find_passages(query: Query, since: int | None = None) -> list[Piece]:
         for term in best.terms:
             terms_left[term] *= _TERM_FADE
         files_left[best.path] *= _FILE_FADE
+        alike_left[best.terms] *= P("AF", 0.8)
         hits = [hit for hit in hits if not _covers(passage, hit) and hit.text != best.text]
     return passages
 
@@ -117,6 +129,18 @@ def _candidates(query: Query) -> list[Piece]:
     for term in query.name_terms:
         pieces += index.best([term], _PIECES_BY_NAME)
     return pieces
+
+
+def _entry_points(query: Query) -> Iterator[Piece]:
+    """Where the manifest says what can be run, if the memory has a command for the tool that reads it."""
+    manifests = {_MANIFESTS.get(command.words[0].text) for command in query.commands}
+    for path in [path for path in query.project_files if name(path) in manifests][:1]:
+        lines, end = query.index.lines(path), 0
+        for start in [number for number, line in enumerate(lines) if _ENTRY_POINTS.match(line)][:2]:
+            start = max(start, end)
+            inside = takewhile(lambda line: not _END_OF_TABLE.match(line), lines[start + 1 : start + _LONGEST_TABLE])
+            end = start + 1 + len(list(inside))
+            yield Piece(path, start, end)
 
 
 def _defined_by(line: str) -> set[str]:

@@ -12,6 +12,7 @@ from memtend.checks.places import PathClaim, anywhere, path_claims, places
 from memtend.checks.wording import cues_of
 from memtend.code.manifests import manifests_among
 from memtend.code.runners import FORMATS
+from memtend.code.shell import Command, commands
 from memtend.code.words import is_compound
 from memtend.git.paths import name, parent, upwards
 from memtend.models import Form, Memory
@@ -82,6 +83,12 @@ class Query:
     def name_terms(self) -> list[str]:
         """The rarest of the terms that stand for a whole name."""
         return [term for term in self.weights if self.emphasis[term] == _NAME][:_MAX_NAMES]
+
+    @cached_property
+    def commands(self) -> list[Command]:
+        """Its code, read as lines of shell."""
+        lines = [line for span in self.mentions.code for line in span.text.split("\n")]
+        return [command for line in lines for command in commands(line, 0)]
 
     @cached_property
     def paths(self) -> dict[PathClaim, list[str]]:
