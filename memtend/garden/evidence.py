@@ -107,7 +107,11 @@ def _search(memory: Memory, snapshot: Snapshot, since: str | None) -> list[Evide
             passages = [_quoted(passage, index.lines(passage.path)) for passage in found]
             return [
                 Evidence("Not found today", absences(query)),
-                Evidence("Folders and files today", [masked(line) for line in (*task_lists(query), *listings(query))], share=2),
+                Evidence(
+                    "Folders and files today",
+                    [masked(line) for line in (*task_lists(query), *listings(query))],
+                    share=2,
+                ),
                 Evidence("Source today", list(filter(None, passages)), share=_SOURCE_SHARE),
             ]
     except GitError:

@@ -6,6 +6,7 @@ from os.path import commonprefix
 
 from memtend.checks.places import PathClaim, anywhere, places, tails
 from memtend.checks.wording import cues_of
+from memtend.code.languages import is_test
 from memtend.code.runners import FORMATS
 from memtend.code.shell import TaskCall, calls
 from memtend.code.words import is_compound
@@ -26,7 +27,7 @@ _PROPER_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}\b")
 
 def absent_names(query: Query) -> list[str]:
     """Return the memory's names that have a word that no code or configuration has, in any spelling."""
-    paths = " ".join(claim.text for claim in query.paths)
+    paths = " ".join(claim.text for claim, meant in query.paths.items() if meant or "." in name(claim.text))
     return [found for found in query.names if found not in paths and any(is_absent(w, query) for w in words_in(found))]
 
 
@@ -43,7 +44,9 @@ def names_only_in_tests(query: Query) -> list[str]:
     """Return the memory's names that only tests have. A test often keeps a name that the code has given up."""
     if "test" in query.emphasis:
         return []
-    names = [found for found in query.names if is_compound(found) and not any(is_absent(w, query) for w in words_in(found))]
+    names = [
+        found for found in query.names if is_compound(found) and not any(is_absent(w, query) for w in words_in(found))
+    ]
     return [found for found in names if any(_is_in_none(word, query, ("code", "path")) for word in words_in(found))]
 
 
@@ -84,7 +87,9 @@ def folders_to_list(query: Query) -> list[str]:
 def listings(query: Query) -> list[str]:
     """Return a line for each folder whose contents bear on the memory, and the length of each file that it cites."""
     snapshot = query.index.snapshot
-    folders = dict.fromkeys([*folders_to_list(query), *_folder_of_names(query), *_folders_by_name(query)])
+    folders = dict.fromkeys(
+        [*folders_to_list(query), *_folders_above(query), *_folder_of_names(query), *_folders_by_name(query)]
+    )
     lines = [listing(folder, query) for folder in folders]
     for word, files in denied_files(query).items():
         some = " ".join(files[:_MAX_DENIED_FILES]) + (" ..." if len(files) > _MAX_DENIED_FILES else "")
@@ -142,6 +147,13 @@ def _nearest_folder(claim: PathClaim, snapshot: Snapshot) -> str:
     return min(nearest, key=lambda pair: pair[1].removeprefix(pair[0]).strip("/").count("/"), default=("", ""))[0]
 
 
+def _folders_above(query: Query) -> list[str]:
+    """The folders that the memory's heading or introduction cites."""
+    above = " ".join([*query.memory.headings[-1:], *query.memory.lead[-1:]])
+    cited = (word.strip("/") for word in re.findall(r"[\w.-]+/[\w./-]*", above))
+    return [folder for folder in cited if folder in query.index.snapshot.paths.folders]
+
+
 def _folder_of_names(query: Query) -> list[str]:
     """The folder with an entry for each of several of the memory's names, of which the memory is then a list."""
     paths = query.index.snapshot.paths
@@ -154,5 +166,10 @@ def _folders_by_name(query: Query) -> list[str]:
     paths, home = query.index.snapshot.paths, query.home
     named = []
     for word in dict.fromkeys(words_in(query.mentions.prose.lower())):
-        named += [path for form in (word, f"{word}s") for path in paths.named(form) if path in paths.folders]
-    return sorted(named, key=lambda path: (-len(commonprefix([home, path])), path.count("/")))[:1]
+        named += [
+            path for form in (word, f"{word}s", word.title()) for path in paths.named(form) if path in paths.folders
+        ]
+    # "21 tools" is settled by the folder of that name, whatever else the memory speaks of.
+    counted = terms_in(" ".join(re.findall(r"\d+((?: [a-z]+){1,3})", query.mentions.prose.lower())))
+    named.sort(key=lambda path: (is_test(f"{path}/"), -len(commonprefix([home, path])), path.count("/")))
+    return [*[path for path in named if terms_in(name(path)) & counted][:1], *named[:1]]

@@ -4,27 +4,26 @@ BM25 chooses pieces. A prompt has room for only about a hundred lines, so each l
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
-from collections import defaultdict
 
 from memtend.code.languages import is_doc, is_sample, is_test
 from memtend.git.paths import name, parent
 from memtend.search.index import Piece
 from memtend.search.query import Query
-from memtend.search.terms import terms_in, terms_of
-import os
-def P(k,v): return float(os.environ.get(k,v))
+from memtend.search.terms import terms_in
 
 _PIECES, _CITED_PIECES, _PIECES_BY_NAME = 100, 20, 12
-_PASSAGES = 45
+_PASSAGES, _WIDE_PASSAGES = 45, 3
 _REACH = 3  # lines on either side that count as near
 # What a term counts for when it is not on the line itself.
 _NEAR, _IN_PATH, _IN_PIECE = 0.5, 0.5, 0.25
-# What is left of a term's weight, and of a file's, each time that a passage has shown it.
-_TERM_FADE, _FILE_FADE = P("TF",0.8), P("FF",0.9)
-_IF_NEW = P("NEW",1.4)  # what made a memory false was most often written after it
+# What is left of the weight of a term, of a file, and of lines with the very same terms, each time that one is shown.
+_TERM_FADE, _FILE_FADE, _ALIKE_FADE = 0.8, 0.9, 0.8
+_IF_DEFINED = 1.8
+_IF_NEW = 1.4  # for a line that was written after the memory
 _LONGEST_BLOCK, _LONGEST_COMMENT, _LONGEST_TABLE = 8, 3, 20  # lines
 
 _DEFINITION = re.compile(
@@ -36,9 +35,9 @@ _DEFINITION = re.compile(
 _MANIFESTS = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), "package.json"),
     **dict.fromkeys(("uv", "poetry", "pdm"), "pyproject.toml"),
-    **{"cargo": "Cargo.toml", "composer": "composer.json", "swift": "Package.swift", "deno": "deno.json"},
+    "cargo": "Cargo.toml", "composer": "composer.json", "swift": "Package.swift", "deno": "deno.json",
 }
-_ENTRY_POINTS = re.compile(r'''\s*("(scripts|tasks)": \{$|\[[\w.]+\.scripts\]|\[\[bin\]\]|\.executable\()''')
+_ENTRY_POINTS = re.compile(r"""\s*("(scripts|tasks)": \{$|\[[\w.]+\.scripts\]|\[\[bin\]\]|\.executable\()""")
 _END_OF_TABLE = re.compile(r"\s*([)}\[]|$)")
 _COMMENT = re.compile(r"\s*(#|//|/?\*|@|\[\w)")  # or an annotation
 
@@ -82,7 +81,7 @@ def find_passages(query: Query, since: int | None = None) -> list[Piece]:
         for term in best.terms:
             terms_left[term] *= _TERM_FADE
         files_left[best.path] *= _FILE_FADE
-        alike_left[best.terms] *= P("AF", 0.8)
+        alike_left[best.terms] *= _ALIKE_FADE
         hits = [hit for hit in hits if not _covers(passage, hit) and hit.text != best.text]
     return passages
 
@@ -105,9 +104,9 @@ def hits_in(pieces: list[Piece], query: Query) -> Iterator[Hit]:
             shares = around | dict.fromkeys(near, _NEAR) | dict.fromkeys(terms, 1.0)
             line = text[piece.start + number]
             if not is_doc(piece.path):
-                shares |= dict.fromkeys(_defined_by(line) & terms, P("DEF",1.8))
+                shares |= dict.fromkeys(_defined_by(line) & terms, _IF_DEFINED)
             # A long line has many terms by chance, and one with only those of a heading is beside the point.
-            factor = standing * (1 if terms & query.own_terms else P("AB",0.6)) / (1 + len(lines[number]) / 60)
+            factor = standing * (1 if terms & query.own_terms else 0.6) / (1 + len(lines[number]) / 60)
             gains = {term: factor * shares[term] * weights[term] for term in sorted(shares)}
             yield Hit(piece.path, piece.start + number, line.strip(), terms, gains)
 
@@ -154,7 +153,7 @@ def _standing(path: str, query: Query) -> float:
     is_aside = is_test(path) and "test" not in query.own_terms
     if path in query.cited or path in query.project_files:
         return 0.9 if is_aside else 1.3
-    standing = P("TE",0.45) if is_aside else P("DO",0.6) if is_test(path) or is_doc(path) or is_sample(path) else 1.0
+    standing = 0.45 if is_aside else 0.6 if is_test(path) or is_doc(path) or is_sample(path) else 1.0
     return standing * (1.2 if query.home and f"{parent(path)}/".startswith(query.home) else 1)
 
 
@@ -175,7 +174,7 @@ def _around(hit: Hit, lines: list[str], shown: list[Piece]) -> Piece:
     others = [passage for passage in shown if passage.path == hit.path]
     first = max([0, *(other.end for other in others if other.end <= hit.line)])
     last = min([len(lines), *(other.start for other in others if other.start > hit.line)])
-    reach = int(P("W",3)) if len(shown) < P("WN",3) else int(P("N",1))
+    reach = _REACH if len(shown) < _WIDE_PASSAGES else 1
     start, end = max(hit.line - reach, first), min(hit.line + reach + 1, last)
     if not is_doc(hit.path):
         while start > max(first, hit.line - _LONGEST_COMMENT) and all(map(_COMMENT.match, lines[start - 1 : hit.line])):

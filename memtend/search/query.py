@@ -48,6 +48,9 @@ class Query:
             is_joined_prose = mention.text_kind is TextKind.PROSE and "-" in mention.text.lstrip("-")[1:]
             if mention.text.startswith("--") or not is_joined_prose or is_compound(mention.text):
                 found.append(mention.text)
+        # The last part of `Contract/Provider` or `\App\Provider`, which is neither a file nor a plain name.
+        tails = [re.search(r"[/\\](\w+)$", span.text) for span in self.mentions.code]
+        found += [tail[1] for tail in tails if tail and is_compound(tail[1])]
         return list(dict.fromkeys(found))
 
     @cached_property

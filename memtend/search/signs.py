@@ -72,7 +72,9 @@ class Signs:
         signs = [Sign(1, f"`{name}` occurs nowhere in the code or configuration") for name in absent_names(query)]
         signs += [Sign(1, f"`{name}` occurs only in tests") for name in names_only_in_tests(query)]
         signs += [Sign(1, f"`{claim.text}` is no file or folder that git knows") for claim in missing_paths(query)]
-        signs += [sign._replace(weight=sign.weight - 1) for sign in self._losses(query, len(self._snapshot.history.commits))]
+        signs += [
+            sign._replace(weight=sign.weight - 1) for sign in self._losses(query, len(self._snapshot.history.commits))
+        ]
         if signs:
             return signs
         has_number = _gives_number(query)
@@ -111,7 +113,9 @@ class Signs:
     def _lines(self, query: Query) -> list[Hit]:
         """The few lines of the product's own code that match a memory best."""
         if self._last_lines is None or self._last_lines[0] is not query:
-            pieces = [piece for piece in query.index.best(list(query.weights)[:_TERMS], _PIECES) if _is_product(piece.path)]
+            pieces = [
+                piece for piece in query.index.best(list(query.weights)[:_TERMS], _PIECES) if _is_product(piece.path)
+            ]
             hits = [hit for hit in hits_in(pieces, query) if hit.terms & query.own_terms]
             self._last_lines = query, sorted(hits, key=lambda hit: -hit.score)[:_LINES]
         return self._last_lines[1]
@@ -171,4 +175,6 @@ def _writer(hit: Hit, position: int, snapshot: Snapshot) -> Commit | None:
     """The oldest commit after which the file had the line, so that later ones to the file do not change the answer."""
     commits = snapshot.history.touching(hit.path, since=position)
     snapshot.past.prefetch_at((hit.path, commit.position) for commit in commits)
-    return next((commit for commit in reversed(commits) if hit.text in snapshot.past.at(hit.path, commit.position)), None)
+    return next(
+        (commit for commit in reversed(commits) if hit.text in snapshot.past.at(hit.path, commit.position)), None
+    )

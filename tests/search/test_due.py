@@ -45,7 +45,11 @@ def test_there_are_no_tests(repo, test):
 @pytest.mark.parametrize(
     ("text", "before", "after"),
     [
-        ("An upload may take 30 seconds.", {"limits.py": "UPLOAD_SECONDS = 30\n"}, {"limits.py": "UPLOAD_SECONDS = 45\n"}),
+        (
+            "An upload may take 30 seconds.",
+            {"limits.py": "UPLOAD_SECONDS = 30\n"},
+            {"limits.py": "UPLOAD_SECONDS = 45\n"},
+        ),
         ("The adapters in `src/adapters/` are all sync.", {"src/adapters/s3.py": ""}, {"src/adapters/gcs.py": ""}),
         (
             "The delay before an upload is retried grows with each attempt.",

@@ -22,7 +22,9 @@ def notes_in(repo):
 def stored(text, root, written_at=None):
     """A memory from a store, which speaks of the repository or mirror at `root`."""
     record = Record("01K", text, written_at=written_at)
-    return Memory("0123456789ab", "mem0", "mem0/01K", 1, text, Form.PARAGRAPH, str(root), written_at=written_at, record=record)
+    return Memory(
+        "0123456789ab", "mem0", "mem0/01K", 1, text, Form.PARAGRAPH, str(root), written_at=written_at, record=record
+    )
 
 
 def doubt(memory, reviewed_at=None, requested=False):
