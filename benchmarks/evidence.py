@@ -127,9 +127,7 @@ def print_results(rows: list[Row], shares: list[Share]) -> None:
     for key, title in (("at_first", "due at first"), ("after_a_week", "due by the search a week after a review")):
         each = [getattr(share, key) for share in shares]
         overall = sum(part * share.memories for part, share in zip(each, shares, strict=True)) / memories
-        print(
-            f"{title}: {overall:.0%} of {memories} memories; by commit, mean {mean(each):.0%}, median {median(each):.0%}"
-        )
+        print(f"{title}: {overall:.0%} of {memories}; by commit, mean {mean(each):.0%}, median {median(each):.0%}")
 
 
 def main() -> None:

@@ -64,7 +64,7 @@ def gather(case: Case, snapshot: Snapshot | None = None) -> list[Evidence]:
 
 
 def fit(exhibits: Sequence[Evidence], tokens: int) -> str:
-    """Return as much as fits in that many tokens. The kind that has had least of its share is the next to add a part."""
+    """Return as much as fits in that many tokens. The kind that has had least of its share adds the next part."""
     chosen: list[list[str]] = [[] for _ in exhibits]
     waiting = {number: deque(exhibit.parts) for number, exhibit in enumerate(exhibits) if exhibit.parts}
     spent = dict.fromkeys(waiting, 0.0)

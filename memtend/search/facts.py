@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from os.path import commonprefix
 
 from memtend.checks.places import PathClaim, anywhere, places, tails
 from memtend.checks.wording import cues_of
@@ -171,5 +170,5 @@ def _folders_by_name(query: Query) -> list[str]:
         ]
     # "21 tools" is settled by the folder of that name, whatever else the memory speaks of.
     counted = terms_in(" ".join(re.findall(r"\d+((?: [a-z]+){1,3})", query.mentions.prose.lower())))
-    named.sort(key=lambda path: (is_test(f"{path}/"), -len(commonprefix([home, path])), path.count("/")))
+    named.sort(key=lambda path: (is_test(f"{path}/"), not path.startswith(home), path.count("/")))
     return [*[path for path in named if terms_in(name(path)) & counted][:1], *named[:1]]

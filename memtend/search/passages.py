@@ -35,7 +35,10 @@ _DEFINITION = re.compile(
 _MANIFESTS = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), "package.json"),
     **dict.fromkeys(("uv", "poetry", "pdm"), "pyproject.toml"),
-    "cargo": "Cargo.toml", "composer": "composer.json", "swift": "Package.swift", "deno": "deno.json",
+    "cargo": "Cargo.toml",
+    "composer": "composer.json",
+    "swift": "Package.swift",
+    "deno": "deno.json",
 }
 _ENTRY_POINTS = re.compile(r"""\s*("(scripts|tasks)": \{$|\[[\w.]+\.scripts\]|\[\[bin\]\]|\.executable\()""")
 _END_OF_TABLE = re.compile(r"\s*([)}\[]|$)")
