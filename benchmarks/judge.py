@@ -10,6 +10,7 @@ So this measures the judge and not the search. No finding of git's is shown, so 
 import argparse
 import json
 import os
+import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -118,8 +119,9 @@ def ask(prompt: str, case: Case, replies: list[Reply], judge: Judge, query: Quer
     if prompt in YES_OR_NO:
         request, against = YES_OR_NO[prompt]
         reply = judge.ask(reworded(query, case, request, {"type": "string", "enum": ["yes", "no"]}))
-        is_against = reply.text.strip('"*` \n').lower().startswith(against)
-        reply = replace(reply, text=json.dumps({"verdict": "obsolete" if is_against else "still_true"}))
+        if not (answer := re.search(r"\b(yes|no)\b", reply.text.lower())):
+            raise BadReplyError(f"{reply.model} said neither yes nor no")
+        reply = replace(reply, text=json.dumps({"verdict": "obsolete" if answer[1] == against else "still_true"}))
     else:
         reply = judge.ask(reworded(query, case, SHORT, SHORT_SCHEMA) if prompt == "short" else query)
     replies.append(reply)
