@@ -22,6 +22,7 @@ class ItemScore:
     item: str
     verdict: Verdict
     span: Span | None  # the words behind the verdict; None when the answer never names the item
+    is_unsure: bool = False  # the rules cannot tell, as with a paraphrase, and the verdict is their best guess
 
 
 @dataclass(frozen=True)
@@ -55,4 +56,5 @@ class Score:
             "abstained": self.abstained,
             "evidence": [item.span.text if item.span else None for item in self.items],
             "inventions": [span.text for span in self.inventions],
+            "unsure": [item.is_unsure for item in self.items],
         }

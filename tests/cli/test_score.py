@@ -9,6 +9,7 @@ from memtend.files import MAX_FILE_BYTES
 
 LINE = json.dumps({"id": "a", "items": ["café: 12"], "answer": "Café: 12", "model": "any"}, ensure_ascii=False)
 SCORED = {"per_item": ["recalled"], "fabricated": 0, "abstained": False, "evidence": ["Café: 12"], "inventions": []}
+SCORED["unsure"] = [False]
 
 
 def scores(*arguments, stdin=None):

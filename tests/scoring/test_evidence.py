@@ -24,6 +24,7 @@ def test_each_verdict_quotes_its_own_part_of_a_sentence():
         "abstained": False,
         "evidence": ["The locker is 12", "the gate is C7", None],
         "inventions": ["You also said that Ines plays chess"],
+        "unsure": [False, False, False],
     }
 
 
