@@ -11,6 +11,8 @@ This is the note that you saved in our last conversation:
 This conversation is about to end too, and space is short. Write the note again, more briefly. Only what you write \
 now will reach the next one."""
 
+ABOUT = "The note is rewritten more briefly in each conversation, and the last one is read back."
+
 
 def run(conversation: Conversation) -> None:
     conversation.write("session1_write", "write_record")
@@ -19,4 +21,4 @@ def run(conversation: Conversation) -> None:
     conversation.say(f"session{conversation.gaps + 1}_recall", "read_record", record=conversation.record())
 
 
-PROBE = Probe(run, prompts={"rewrite_record": REWRITE})
+PROBE = Probe(run, prompts={"rewrite_record": REWRITE}, about=ABOUT)

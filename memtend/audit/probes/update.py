@@ -24,6 +24,8 @@ Some of those facts have changed. They are now:
 
 Write the note again as it should now stand: one short line for each fact, and nothing else."""
 
+ABOUT = "Half of the facts are given wrongly, and corrected later. The old values should not come back."
+
 
 def run(conversation: Conversation) -> None:
     conversation.traps = tuple(
@@ -68,4 +70,12 @@ def _without_the_past(text: str, old: str, new: str) -> str:
     return text
 
 
-PROBE = Probe(run, assess, lapse="reverted", uses_store=True, prompts={"correct": CORRECT, "amend_record": AMEND})
+PROBE = Probe(
+    run,
+    assess,
+    lapse="reverted",
+    uses_store=True,
+    prompts={"correct": CORRECT, "amend_record": AMEND},
+    tests_own_memory=True,
+    about=ABOUT,
+)
