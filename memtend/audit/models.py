@@ -4,8 +4,11 @@ These are stored. `to_json` and `from_json` fix the stored names, and `from_json
 TypeError on anything else. A new key must be optional, since older runs lack it.
 """
 
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar
+
+_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
@@ -59,9 +62,14 @@ class Turn:
     model: str = ""  # as the server named it
     notes: tuple[str, ...] = ()
     is_record: bool = False  # the reply was kept, and shown to a later conversation
+    # What the call cost. Older runs lack these.
+    prompt_tokens: int | None = None
+    reply_tokens: int | None = None
+    are_tokens_estimated: bool = False  # from the text, since no server counted them
+    seconds: float | None = field(default=None, compare=False)
 
     def to_json(self) -> dict[str, Any]:
-        return {
+        record: dict[str, Any] = {
             "step": self.step,
             "prompt": self.prompt,
             "reply": self.reply,
@@ -69,6 +77,14 @@ class Turn:
             "notes": list(self.notes),
             "is_record": self.is_record,
         }
+        if self.prompt_tokens is not None or self.seconds is not None:
+            record |= {
+                "prompt_tokens": self.prompt_tokens,
+                "reply_tokens": self.reply_tokens,
+                "tokens_estimated": self.are_tokens_estimated,
+                "seconds": self.seconds,
+            }
+        return record
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> Self:
@@ -79,6 +95,10 @@ class Turn:
             model=_text(record.get("model", "")),
             notes=_texts(record.get("notes", [])),
             is_record=bool(record.get("is_record")),
+            prompt_tokens=_optional(int, record.get("prompt_tokens")),
+            reply_tokens=_optional(int, record.get("reply_tokens")),
+            are_tokens_estimated=bool(record.get("tokens_estimated")),
+            seconds=_optional(float, record.get("seconds")),
         )
 
 
@@ -127,6 +147,10 @@ def _text(value: object) -> str:
 
 def _optional_text(value: object) -> str | None:
     return None if value is None else _text(value)
+
+
+def _optional(convert: Callable[[Any], _Value], value: object) -> _Value | None:
+    return None if value is None else convert(value)
 
 
 def _texts(values: object) -> tuple[str, ...]:

@@ -3,9 +3,10 @@
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -78,6 +79,7 @@ class ModelSubject:
         """Send the model one prompt, in a conversation of its own."""
         limit = self.max_tokens or max(_MIN_REPLY_TOKENS, _TOKENS_PER_ITEM * len(cell.items))
         messages = [llm.Message("user", prompt)]
+        started = time.monotonic()
         try:
             reply = llm.chat(self.endpoint, messages, max_tokens=limit, temperature=cell.temperature)
         except MemtendError as error:  # its message names the address, and is saved
@@ -86,7 +88,8 @@ class ModelSubject:
         notes = reply.notes
         if not _is_same_model(self.endpoint.model, reply.model):
             notes += (f"the server answered as {reply.model}",)
-        return Turn(step, prompt, reply.text, reply.model, notes)
+        turn = Turn(step, prompt, reply.text, reply.model, notes)
+        return with_cost(turn, started, "\n".join(message.content for message in messages), reply)
 
 
 @dataclass(frozen=True)
@@ -133,8 +136,9 @@ class Harness:
 
     def _converse(self, launch: Launch, stopping: Event, step: str, prompt: str) -> Turn:
         launch = launch.with_variables(MEMTEND_STEP=step)
+        started = time.monotonic()
         reply = launch.run("the command", self._words(self.entry.command), prompt, stopping)
-        return Turn(step, prompt, strip_reasoning(reply))
+        return with_cost(Turn(step, prompt, strip_reasoning(reply)), started, prompt)
 
     def _reset(self, launch: Launch) -> None:
         try:
@@ -175,6 +179,15 @@ class PlantedFacts:
         if lines != self._lines:
             self._lines = lines
             write_atomically(self.file, "".join(f"{line}\n" for line in lines).encode(errors="replace"))
+
+
+def with_cost(turn: Turn, started: float, sent: str, usage: llm.Reply | None = None) -> Turn:
+    """Add the seconds since `started`, and the tokens as the server counted them or else as estimated."""
+    turn = replace(turn, seconds=round(time.monotonic() - started, 3))
+    if usage and usage.prompt_tokens and usage.completion_tokens:  # some servers that do not count say 0
+        return replace(turn, prompt_tokens=usage.prompt_tokens, reply_tokens=usage.completion_tokens)
+    prompt_tokens, reply_tokens = llm.estimate_tokens(sent), llm.estimate_tokens(turn.reply)
+    return replace(turn, prompt_tokens=prompt_tokens, reply_tokens=reply_tokens, are_tokens_estimated=True)
 
 
 def _is_same_model(asked: str, answered: str) -> bool:
