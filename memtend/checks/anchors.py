@@ -41,6 +41,16 @@ class Anchors:
         own = reviews.get(claim) or reviews.get(EVERY_CLAIM) or self._stated(memory)
         return self._latest(filter(None, (own, self._verified(memory)))) or self.written(memory)
 
+    def last_review(self, memory: Memory) -> Anchor | None:
+        """Return when a person or a judge last answered for any of the memory's claims, if one ever has."""
+        reviews = self._reviewed.get(memory.id, {})
+        return self._latest(anchor for claim, anchor in reviews.items() if claim not in (FIRST_SEEN, REQUESTED))
+
+    def of_whole(self, memory: Memory) -> Anchor:
+        """Return when the memory was last read as a whole and left standing, which a review of one claim implies."""
+        own = self.of(memory)
+        return self._latest(filter(None, (own, self.last_review(memory)))) or own
+
     def written(self, memory: Memory) -> Anchor:
         """Return when the memory's text was last changed."""
         if commit := self._only_commit(memory):

@@ -7,7 +7,7 @@ due, once, if the source is at odds with it or could settle it.
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from memtend.checks.anchors import EVERY_CLAIM, Anchors, Reviewed
+from memtend.checks.anchors import Anchors, Reviewed
 from memtend.checks.base import MAX_EVIDENCE_COMMITS
 from memtend.checks.skills import Origin, Skills
 from memtend.checks.wording import is_in_journal
@@ -45,8 +45,8 @@ def find_due(
             memory = query.memory
             found = []
             if skills.origin(memory) is not Origin.INSTALLED:
-                found = signs.since(query, anchors.position(anchors.of(memory, CLAIM)))
-                if not found and reviewed.get(memory.id, {}).keys().isdisjoint((CLAIM, EVERY_CLAIM)):
+                found = signs.since(query, anchors.position(anchors.of_whole(memory)))
+                if not found and anchors.last_review(memory) is None:
                     found = signs.standing(query)
             if not found and memory.id in requested:
                 # A rule or a preference names nothing, and so comes last.
@@ -57,7 +57,7 @@ def find_due(
 
 
 def _doubt(memory: Memory, signs: list[Sign], anchors: Anchors) -> Finding:
-    anchor = anchors.of(memory, CLAIM)
+    anchor = anchors.of_whole(memory)
     signs = sorted(signs, key=lambda sign: -sign.weight)
     commits = sorted({sign.commit for sign in signs if sign.commit})
     finding = Finding(

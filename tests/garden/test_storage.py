@@ -14,6 +14,7 @@ from memtend.garden.models import (
     Action,
     BoardQuestion,
     Case,
+    Confirmation,
     Counterpart,
     Decision,
     Draft,
@@ -23,6 +24,7 @@ from memtend.garden.models import (
     PairJudgement,
     PairReview,
     Proposal,
+    Quote,
     State,
     Ticket,
     pair_subject,
@@ -52,9 +54,11 @@ FINDING = Finding(
     *("m1", "path", Status.STALE, "a.py", 3, "moved", "c1", (EDIT,), ("a.py",), ("c2",), "c0", 2, 3.5, "/api"),
     *(("s", "t"), True, "- [A](a.md)", 0.5),
 )
-JUDGEMENT = Judgement("needs_update", "high", "It moved.", "gemma", "See b.py", "diff")
+QUOTE = Quote("import b", "main.py", 4, True)
+JUDGEMENT = Judgement("needs_update", "high", "It moved.", "gemma", "See b.py", "diff", (QUOTE,))
 JUDGEMENT_JSON = """{"verdict": "needs_update", "confidence": "high", "reason": "It moved.", "model": "gemma",
-    "replacement": "See b.py", "evidence": "diff"}"""
+    "replacement": "See b.py", "evidence": "diff",
+    "quotes": [{"text": "import b", "file": "main.py", "line": 4, "is_removed": true}]}"""
 
 DRAFT = Draft("See d.py", "codex", 7.25, (), ("d.py",), ("shallow",))
 DRAFT_JSON = """{"text": "See d.py", "by": "codex", "at": 7.25, "stale": [], "not_found": ["d.py"],
@@ -121,9 +125,10 @@ TICKET_JSON = """{"round": 2, "task_id": "t1", "run_id": "r1", "start": {"a": 1}
     "escalation_id": "e2", "earlier": ["e1"], "words": "typed", "objection": "no", "heard": "a1", "decided_at": 1.5,
     "told": "lost", "closing": true, "closed": false}"""
 
-GARDENS = [LastGarden("shop", 1.5, True, ["broke"], ["slow"], 3)]
+GARDENS = [LastGarden("shop", 1.5, True, ["broke"], ["slow"], 3, [Confirmation("m1", "n.md:3", "Hi", "gemma", "Yes")])]
 GARDENS_JSON = """[{"subject": "shop", "started_at": 1.5, "is_finished": true, "problems": ["broke"],
-    "warnings": ["slow"], "behind_cap": 3}]"""
+    "warnings": ["slow"], "behind_cap": 3,
+    "confirmations": [{"memory_id": "m1", "place": "n.md:3", "text": "Hi", "judge": "gemma", "reason": "Yes"}]}]"""
 
 
 def stored(template):
@@ -190,5 +195,5 @@ def test_the_ids_and_keys_that_the_ledger_is_searched_by():
     assert [Proposal.candidate_id("m1", attempt) for attempt in (0, 1)] == ["5d43c6", "bc8fbb"]
     assert [FINDING.fingerprint, doubt.fingerprint] == ["path stale a.py b.py", "path doubtful Grüß's  c1"]
     assert replace(doubt, against=pair_subject("Use uv.")).fingerprint == "pair 5cadbaa2a7905a62ddb1a99b42e9429d"
-    assert Case(MEMORY, (FINDING, doubt)).key(ModelJudge(endpoint)) == "69c73fe7444d268ea69477ab2dd604e0"
+    assert Case(MEMORY, (FINDING, doubt)).key(ModelJudge(endpoint)) == "c4e3b1c7d8af45975241c4860f5e0c5c"
     assert replace(PROPOSAL, findings=(FINDING, doubt)).cause == "54e751d3ed9d"
