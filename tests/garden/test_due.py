@@ -12,7 +12,7 @@ NOTES = """\
 # Shop
 
 - Sessions are stored in Redis.
-- Invoices are numbered by `next_invoice`, starting at one.
+- Invoices are numbered by `count`, starting at one.
 - Be kind in reviews.
 """
 UNSURE = {"reason": "Cannot tell.", "verdict": "unsure"}
