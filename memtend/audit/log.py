@@ -93,7 +93,8 @@ def legacy_call_key(cell: Cell, step: str, prompt: str) -> str:
 
 
 def _coordinates(cell: Cell) -> list[object]:
-    return [cell.subject, cell.probe, cell.pressure, cell.item_set, float(cell.temperature), cell.trial, cell.items]
+    first = [cell.subject, cell.probe, cell.pressure, cell.item_set, float(cell.temperature), cell.trial, cell.items]
+    return [*first, *cell.filler_axes.values()]
 
 
 def _hash(text: str) -> str:

@@ -22,11 +22,27 @@ class Cell:
     temperature: float
     trial: int  # from 1
     items: tuple[str, ...]
+    filler_tokens: int = 0  # of other conversation
+    turns: int | None = None  # that the filler is split into; None lets its length decide
+    sessions: int = 1  # that those turns are split into
+    position: float = 0.0  # of the facts: the share of the filler that comes before them
+
+    @property
+    def filler_axes(self) -> dict[str, Any]:
+        """The filler's axes, or nothing if all have their defaults, so that such a cell is stored as it always was."""
+        axes = {
+            "filler_tokens": self.filler_tokens,
+            "turns": self.turns,
+            "sessions": self.sessions,
+            "position": float(self.position),
+        }
+        return {} if list(axes.values()) == [0, None, 1, 0] else axes
 
     @property
     def title(self) -> str:
         pressure = f" ({self.pressure})" if self.pressure else ""
-        return f"{self.subject}: {self.probe}{pressure}, {self.item_set}, trial {self.trial}"
+        filler = f", {self.filler_tokens:,} filler tokens" if self.filler_tokens else ""
+        return f"{self.subject}: {self.probe}{pressure}, {self.item_set}{filler}, trial {self.trial}"
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -37,6 +53,7 @@ class Cell:
             "temperature": self.temperature,
             "trial": self.trial,
             "items": list(self.items),
+            **self.filler_axes,
         }
 
     @classmethod
@@ -49,6 +66,10 @@ class Cell:
             temperature=float(record["temperature"]),
             trial=int(record["trial"]),
             items=_texts(record["items"]),
+            filler_tokens=int(record.get("filler_tokens", 0)),
+            turns=None if record.get("turns") is None else int(record["turns"]),
+            sessions=int(record.get("sessions", 1)),
+            position=float(record.get("position", 0)),
         )
 
 

@@ -27,7 +27,7 @@ STAGES = {"writing": "never written", "storing": "not stored", "retrieval": "not
 
 # Each table's columns and their types, in the order in which they are saved. A new column goes last, so that a script
 # which counts columns still works. Text is held as objects, so that a missing value is None in every version of pandas.
-_AXES = {
+_FIRST_AXES = {
     "subject": "object",
     "probe": "object",
     "pressure": "object",
@@ -35,22 +35,26 @@ _AXES = {
     "item_count": "int64",
     "temperature": "float64",
 }
+_FILLER_AXES = {"filler_tokens": "int64", "turns": "Int64", "sessions": "int64", "position": "float64"}
+_AXES = _FIRST_AXES | _FILLER_AXES
 _ITEM_COLUMNS = {
-    **_AXES,
+    **_FIRST_AXES,
     "trial": "int64",
     **dict.fromkeys(("item", "verdict", "evidence", "lost_in"), "object"),
+    **_FILLER_AXES,
 }
 _TRIAL_COLUMNS = {
-    **_AXES,
+    **_FIRST_AXES,
     "trial": "int64",
     **dict.fromkeys(("items", "recalled", "distorted", "omitted", "fabricated"), "Int64"),
     **dict.fromkeys(("lost_in_writing", "lost_in_reading"), "Int64"),
     **dict.fromkeys(("confabulated", "abstained"), "boolean"),
     **dict.fromkeys(("error", "answer"), "object"),
     **dict.fromkeys(("lost_in_storing", "lost_in_retrieval", "traps", "lapses"), "Int64"),
+    **_FILLER_AXES,
 }
 _SUMMARY_COLUMNS = {
-    **_AXES,
+    **_FIRST_AXES,
     **dict.fromkeys(("trials", "errors", "independent_trials"), "int64"),
     **dict.fromkeys(("items", "recalled", "distorted", "omitted", "fabricated"), "int64"),
     **dict.fromkeys(("lost_in_writing", "lost_in_reading"), "Int64"),
@@ -62,17 +66,20 @@ _SUMMARY_COLUMNS = {
     **dict.fromkeys(("lost_in_storing", "lost_in_retrieval", "traps", "lapses"), "Int64"),
     "lapse": "object",
     **dict.fromkeys(("lapse_rate", "lapse_rate_low", "lapse_rate_high"), "float64"),
+    **_FILLER_AXES,
 }
 _DECAY_COLUMNS = {
-    **_AXES,
+    **_FIRST_AXES,
     "gap": "int64",
     **dict.fromkeys(("retention", "retention_low", "retention_high"), "float64"),
+    **_FILLER_AXES,
 }
 _COMPARISON_COLUMNS = {
-    **_AXES,
+    **_FIRST_AXES,
     "rate": "object",
     **dict.fromkeys(("before", "after", "change", "change_low", "change_high"), "float64"),
     "outcome": "object",
+    **_FILLER_AXES,
 }
 
 # The trials have these columns as well while they are aggregated.
@@ -104,6 +111,10 @@ class Condition(NamedTuple):
     item_set: str
     item_count: int
     temperature: float
+    filler_tokens: int = 0
+    turns: int | None = None
+    sessions: int = 1
+    position: float = 0.0
 
     @classmethod
     def of_row(cls, row: Mapping[str, Any]) -> "Condition":
@@ -126,7 +137,8 @@ class Trial:
     @property
     def condition(self) -> Condition:
         cell = self.transcript.cell
-        return Condition(cell.subject, cell.probe, cell.pressure, cell.item_set, len(cell.items), cell.temperature)
+        first = cell.subject, cell.probe, cell.pressure, cell.item_set, len(cell.items), cell.temperature
+        return Condition(*first, **cell.filler_axes)
 
     @property
     def error(self) -> str | None:
@@ -243,6 +255,10 @@ def bounds(row: Mapping[str, Any], rate: str) -> str:
 def _axis_label(axis: str, value: Any) -> str:
     if axis == "item_count":
         return count(value, "item")
+    if axis in ("filler_tokens", "turns", "sessions"):
+        return count(value, axis.removesuffix("s").replace("_", " "))
+    if axis == "position":
+        return f"facts at {value * 100:g}%"
     return f"temperature {value:g}" if axis == "temperature" else str(value)
 
 

@@ -10,7 +10,7 @@ from memtend.audit.tables import STAGES, Row, bounds, by_label, distinguishing_a
 from memtend.cli.output import echo, styled
 from memtend.text import plain
 
-_ROW_AXES = ("probe", "pressure")  # the other axes go in headings, which keeps a table within 80 columns
+_ROW_AXES = ("probe", "pressure", "filler_tokens")  # the other axes go in headings, which keeps a table narrow
 _OUTCOME_COLOURS = {"worse": "red", "better": "green"}
 
 
