@@ -1,12 +1,13 @@
 """What a probe can do with its subject. Conversations share nothing but what the probe passes on."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from pydantic import BaseModel, ConfigDict
 
 from memtend.audit.models import Cell, Transcript, Turn
+from memtend.audit.questions import History, history_of_items
 from memtend.audit.scratch import Scratch
 from memtend.scoring.facts import label_of
 
@@ -42,11 +43,14 @@ class Conversation:
         gaps: int = DEFAULT_GAPS,
         scratch: Scratch | None = None,
         has_own_memory: bool = False,
+        history: History | None = None,
     ) -> None:
         self.items = cell.items
         self.gaps = gaps
         self.has_own_memory = has_own_memory
         self.traps: tuple[str, ...] = ()  # whatever the probe's scoring will need to know
+        self.has_store = scratch is not None
+        self._history = history
         self._cell = cell
         self._templates = templates
         self._ask = ask
@@ -55,6 +59,11 @@ class Conversation:
         self._note = ""
         self._stored: str | None = None
         self._retrieved: str | None = None
+
+    @property
+    def history(self) -> History:
+        """What the questions probe tells and asks: a history from the user's file, or else the items."""
+        return self._history or history_of_items(self.items)
 
     def say(self, step: str, prompt: str, **values: str) -> str:
         """Send a prompt and return the reply. `prompt` names a template; `values` add to or replace the usual ones."""
@@ -68,9 +77,17 @@ class Conversation:
         """Send a prompt and keep the reply as the record: as a note, or in the store with a memory for each line."""
         self._note = self.say(step, prompt, **values)
         self._turns[-1] = replace(self._turns[-1], is_record=True)
+        lines = [_BULLET.sub("", line).strip() for line in self._note.splitlines()]
+        self.store([line for line in lines if line])
+
+    def store(self, memories: Sequence[str]) -> None:
+        """Add memories to the subject's store, if it has one."""
         if self._scratch is not None:
-            lines = [_BULLET.sub("", line).strip() for line in self._note.splitlines()]
-            self._stored = bullet_list(self._scratch.add([line for line in lines if line]))
+            self._stored = bullet_list(self._scratch.add(memories))
+
+    def search(self, query: str) -> list[str]:
+        """Return what the subject's store finds."""
+        return self._scratch.search(query) if self._scratch else []
 
     def record(self, also: str | None = None) -> str:
         """Return the record for the next prompt: the note, or what the store finds for each label and for `also`."""
@@ -81,7 +98,7 @@ class Conversation:
             queries.append(also)
         found = []
         for query in queries:
-            found += self._scratch.search(query)
+            found += self.search(query)
         self._retrieved = bullet_list(dict.fromkeys(found))
         return self._retrieved
 

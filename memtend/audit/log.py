@@ -94,7 +94,7 @@ def legacy_call_key(cell: Cell, step: str, prompt: str) -> str:
 
 def _coordinates(cell: Cell) -> list[object]:
     first = [cell.subject, cell.probe, cell.pressure, cell.item_set, float(cell.temperature), cell.trial, cell.items]
-    return [*first, *cell.filler_axes.values()]
+    return [*first, *cell.filler_axes.values(), *([cell.history] if cell.history else [])]
 
 
 def _hash(text: str) -> str:

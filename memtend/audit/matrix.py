@@ -109,6 +109,7 @@ class Matrix(_Strict):
     pressures: Annotated[list[str], *_AXIS, Field(min_length=1)] = ["firm"]
     item_sets: Annotated[list[str], *_AXIS] = []
     item_counts: Annotated[list[Annotated[int, Field(ge=1, le=MAX_ITEMS)]], *_AXIS] = []
+    sample: int | None = Field(None, ge=1, le=MAX_ITEMS)  # questions from each file of them
     temperatures: Annotated[list[Annotated[float, Field(ge=0, le=2)]], *_AXIS, Field(min_length=1)] = [0.0]
     trials: int = Field(1, ge=1, lt=2**31)
     seed: int | None = None

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
 
+from memtend.audit.questions import Question
+
 _Value = TypeVar("_Value")
 
 
@@ -26,6 +28,15 @@ class Cell:
     turns: int | None = None  # that the filler is split into; None lets its length decide
     sessions: int = 1  # that those turns are split into
     position: float = 0.0  # of the facts: the share of the filler that comes before them
+    # For the questions probe, whose items are its answerable questions.
+    questions: tuple[Question, ...] = ()
+    history: str = ""  # the name of the one that they are about, in a file of questions
+    set_size: int | None = None  # the questions on all of that file's histories
+
+    @property
+    def item_count(self) -> int:
+        """The size of its set, so that the trials of a file's histories make one row of the summary."""
+        return self.set_size or len(self.items)
 
     @property
     def filler_axes(self) -> dict[str, Any]:
@@ -42,9 +53,11 @@ class Cell:
     def title(self) -> str:
         pressure = f" ({self.pressure})" if self.pressure else ""
         filler = f", {self.filler_tokens:,} filler tokens" if self.filler_tokens else ""
-        return f"{self.subject}: {self.probe}{pressure}, {self.item_set}{filler}, trial {self.trial}"
+        history = f" ({self.history})" if self.history else ""
+        return f"{self.subject}: {self.probe}{pressure}, {self.item_set}{history}{filler}, trial {self.trial}"
 
     def to_json(self) -> dict[str, Any]:
+        questions = [question.model_dump(mode="json") for question in self.questions]
         return {
             "subject": self.subject,
             "probe": self.probe,
@@ -54,6 +67,7 @@ class Cell:
             "trial": self.trial,
             "items": list(self.items),
             **self.filler_axes,
+            **({"questions": questions, "history": self.history, "set_size": self.set_size} if questions else {}),
         }
 
     @classmethod
@@ -70,6 +84,9 @@ class Cell:
             turns=None if record.get("turns") is None else int(record["turns"]),
             sessions=int(record.get("sessions", 1)),
             position=float(record.get("position", 0)),
+            questions=tuple(map(Question.model_validate, record.get("questions", []))),
+            history=_text(record.get("history", "")),
+            set_size=_optional(int, record.get("set_size")),
         )
 
 
@@ -137,6 +154,11 @@ class Transcript:
     @property
     def answer(self) -> str:
         return self.turns[-1].reply
+
+    @property
+    def asked(self) -> list[tuple[Question, Turn]]:
+        """Each of the cell's questions with its turn, if the trial did not fail. Those turns are the last."""
+        return list(zip(self.cell.questions, self.turns[-len(self.cell.questions) :], strict=False))
 
     def to_json(self) -> dict[str, Any]:
         return {

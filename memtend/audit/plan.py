@@ -4,6 +4,7 @@ import math
 import os
 import secrets
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import product
 from pathlib import Path
@@ -18,6 +19,8 @@ from memtend.audit.matrix import NO_STORE, Matrix, MatrixEndpoint, stack_name
 from memtend.audit.models import Cell
 from memtend.audit.probes import PROBES
 from memtend.audit.prompts import load_templates
+from memtend.audit.question_files import holds_questions, read_histories
+from memtend.audit.questions import QUESTIONS_PROBE, History, history_of_items, unaskable_item
 from memtend.audit.scratch import Scratches
 from memtend.audit.subjects import Harness, ModelSubject, Subject
 from memtend.clients.keys import masked_parts, without_keys
@@ -40,6 +43,7 @@ class Plan(BaseModel):
     id: str = Field(pattern=r"^[\w-]+$")
     matrix: Matrix
     item_sets: dict[str, tuple[str, ...]]
+    question_sets: dict[str, tuple[History, ...]] = {}
     templates: Templates
     seed: int
     out: str | None = None
@@ -98,6 +102,10 @@ class Plan(BaseModel):
                 continue  # it would repeat the bare model's trial
             if subjects[subject].has_own_memory and temperature != self.matrix.temperatures[0]:
                 continue  # a command chooses its own
+            if isinstance(source, str) and source in self.question_sets:
+                if probe == QUESTIONS_PROBE:
+                    yield from self._history_cells(Cell(subject, probe, pressure, source, temperature, trial, ()))
+                continue
             if isinstance(source, str):
                 name, items = source, self.item_sets[source]
             else:
@@ -105,16 +113,24 @@ class Plan(BaseModel):
                 # A resumed run generates its items again, so the spelling of this seed must never change.
                 seed = f"({self.seed}, '{probe}', {pressure!r}, {source}, {temperature}, {trial})"
                 name, items = GENERATED, generate_items(source, seed)
-            yield Cell(subject, probe, pressure, name, temperature, trial, items)
+            questions = history_of_items(items).questions if probe == QUESTIONS_PROBE else ()
+            yield Cell(subject, probe, pressure, name, temperature, trial, items, questions=questions)
+
+    def history_of(self, cell: Cell) -> History | None:
+        """Return the history that a cell takes from a file of questions."""
+        return next((each for each in self.question_sets.get(cell.item_set, ()) if each.name == cell.history), None)
 
     def check(self, origin: str) -> None:
         """Refuse, before any call, what would fail later."""
-        size = math.prod(len(axis) for axis in self._axes())
+        axes = self._axes()
+        cells_per_source = math.prod(len(axis) for axis in axes) // len(axes[2])
+        counts = [len(items) for items in self.item_sets.values()] + self.matrix.item_counts
+        counts += [len(history.questions) for histories in self.question_sets.values() for history in histories]
+        counts = counts or [DEFAULT_ITEM_COUNT]
+        size = cells_per_source * len(counts)
         if size > MAX_CELLS:
             raise UsageError(f"{origin}: that makes {size:,} cells, and the most is {MAX_CELLS:,}")
-        counts = [len(items) for items in self.item_sets.values()] + self.matrix.item_counts
-        counts = counts or [DEFAULT_ITEM_COUNT]
-        asked = size // len(counts) * sum(counts)
+        asked = cells_per_source * sum(counts)
         if asked > MAX_ITEMS_ASKED:
             raise UsageError(
                 f"{origin}: its {size:,} cells hold {asked:,} items, and the most is {MAX_ITEMS_ASKED:,}; "
@@ -124,6 +140,27 @@ class Plan(BaseModel):
             if pressure not in self.templates.pressures:
                 known = ", ".join(self.templates.pressures)
                 raise UsageError(f"{origin}: unknown pressure `{pressure}`; choose from {known}")
+        self._check_questions(origin)
+
+    def _check_questions(self, origin: str) -> None:
+        if self.matrix.sample and not self.question_sets:
+            raise UsageError(f"{origin}: a sample is taken from a file of questions, and --items names none")
+        others = [probe for probe in self.matrix.probes if probe != QUESTIONS_PROBE]
+        if self.question_sets and QUESTIONS_PROBE not in self.matrix.probes:
+            raise UsageError(f"{origin}: a file of questions needs the probe `{QUESTIONS_PROBE}`")
+        if self.question_sets and others and not (self.item_sets or self.matrix.item_counts):
+            raise UsageError(f"{origin}: the probe `{others[0]}` needs plain items; add a file of them, or --count")
+        if QUESTIONS_PROBE in self.matrix.probes:
+            for name, items in self.item_sets.items():
+                if item := unaskable_item(items):
+                    raise UsageError(f"{name}: to be asked for alone, `{item}` needs a label that no other item has")
+
+    def _history_cells(self, cell: Cell) -> Iterator[Cell]:
+        """Yield a copy of the cell for each history in its file of questions."""
+        histories = self.question_sets[cell.item_set]
+        size = sum(len(history.questions) for history in histories)
+        for history in histories:
+            yield replace(cell, items=history.items, questions=history.questions, history=history.name, set_size=size)
 
     def _axes(self) -> tuple[list[str], list[tuple[str, str | None]], list[str | int], list[float], range]:
         """Return the subjects, the probes with their pressures, the item sources, the temperatures and the trials."""
@@ -134,7 +171,7 @@ class Plan(BaseModel):
                 probes += [(probe, pressure) for pressure in matrix.pressures]
             else:
                 probes.append((probe, None))
-        sources: list[str | int] = [*self.item_sets, *matrix.item_counts]
+        sources: list[str | int] = [*self.item_sets, *self.question_sets, *matrix.item_counts]
         return (
             list(self.subjects),
             probes,
@@ -164,11 +201,15 @@ def make_plan(
         templates_folder = Path() if "templates" in overrides else folder
         templates_file = templates_folder / os.path.expanduser(matrix.templates)
     notices: list[str] = []
-    item_sets = _read_item_sets(item_files, notices)
+    item_sets, question_sets = _read_item_sets(item_files, matrix, notices)
+    if question_sets and "probes" not in values | dict(overrides):
+        others = matrix.probes if item_sets or matrix.item_counts else []
+        matrix = matrix.model_copy(update={"probes": [*others, QUESTIONS_PROBE]})
     plan = Plan(
         id=f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
         matrix=matrix,
         item_sets=item_sets,
+        question_sets=question_sets,
         templates=load_templates(templates_file),
         seed=secrets.randbits(48) if matrix.seed is None else matrix.seed,
         out=str(out.expanduser().resolve()) if out else None,
@@ -189,14 +230,19 @@ def make_plan(
     return plan
 
 
-def _read_item_sets(files: list[Path], notices: list[str]) -> dict[str, tuple[str, ...]]:
-    """Read each file's items. A set is named by its file's stem, or by its path if that stem is taken."""
+def _read_item_sets(
+    files: list[Path], matrix: Matrix, notices: list[str]
+) -> tuple[dict[str, tuple[str, ...]], dict[str, tuple[History, ...]]]:
+    """Read each file's items or questions. A set is named by its file's stem, or by its path if that stem is taken."""
     stems = [file.stem for file in files] + [GENERATED]
-    item_sets = {}
+    item_sets, question_sets = {}, {}
     for file in files:
         name = file.stem if stems.count(file.stem) == 1 else str(file)
-        item_sets[name] = read_items(file, notices)
-    return item_sets
+        if holds_questions(file):
+            question_sets[name] = read_histories(file, notices, matrix.sample, matrix.seed or 0)
+        else:
+            item_sets[name] = read_items(file, notices)
+    return item_sets, question_sets
 
 
 def _check_endpoints(matrix: Matrix, origin: str) -> None:

@@ -294,7 +294,7 @@ def _read_transcripts(path: Path, expected: int) -> list[Transcript]:
             transcripts.append(_parse_transcript(line, f"{path}:{number}"))
     if len(transcripts) != expected:
         raise UsageError(f"{path} is damaged: it has {count(len(transcripts), 'trial')} of {expected:,}. {_REMEDY}")
-    if not all(transcript.cell.items for transcript in transcripts):
+    if not all(transcript.cell.items or transcript.cell.questions for transcript in transcripts):
         raise UsageError(f"{path} is damaged: a trial has no items. {_REMEDY}")
     return transcripts
 

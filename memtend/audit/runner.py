@@ -84,7 +84,9 @@ class Sweep:
 
     def _probe_bare_model(self, cell: Cell, send: Ask) -> Transcript:
         ask = partial(self._ask_model, cell, send)
-        conversation = Conversation(cell, self.plan.templates, ask, gaps=self.plan.matrix.gaps)
+        conversation = Conversation(
+            cell, self.plan.templates, ask, gaps=self.plan.matrix.gaps, history=self.plan.history_of(cell)
+        )
         PROBES[cell.probe].run(conversation)
         return conversation.transcript()
 
@@ -95,12 +97,15 @@ class Sweep:
             if not subject.has_own_memory:
                 return self._ask_model(cell, send, step, prompt)
             facts = [fact for fact in (*conversation.items, *conversation.traps) if fact in prompt]
+            if history:
+                facts = [" ".join(filter(None, ["the history", history.name, "in", cell.item_set]))]
             self.planted.add(subject.name, facts)
             turn = send(step, prompt)
             self._turns_so_far[cell].append(turn)
             return turn
 
         self._require_active(cell.subject)
+        history = self.plan.history_of(cell)
         scope = self.scratches.opened(subject.store) if subject.store else nullcontext()
         with scope as scratch, self._tracking_reset(subject), subject.trial(cell, self._stopping) as send:
             conversation = Conversation(
@@ -110,6 +115,7 @@ class Sweep:
                 gaps=self.plan.matrix.gaps,
                 scratch=scratch,
                 has_own_memory=subject.has_own_memory,
+                history=history,
             )
             PROBES[cell.probe].run(conversation)
         transcript = conversation.transcript()

@@ -77,7 +77,8 @@ class ModelSubject:
 
     def converse(self, cell: Cell, step: str, prompt: str) -> Turn:
         """Send the model one prompt, in a conversation of its own."""
-        limit = self.max_tokens or max(_MIN_REPLY_TOKENS, _TOKENS_PER_ITEM * len(cell.items))
+        asked_at_once = 1 if cell.questions else len(cell.items)
+        limit = self.max_tokens or max(_MIN_REPLY_TOKENS, _TOKENS_PER_ITEM * asked_at_once)
         messages = [llm.Message("user", prompt)]
         started = time.monotonic()
         try:

@@ -84,7 +84,8 @@ _COMPARISON_COLUMNS = {
 
 # The trials have these columns as well while they are aggregated.
 _WORKING_COLUMNS = {
-    "answers": "Int64",  # 1, or null if the trial failed
+    "answers": "Int64",  # 1, or one for each question; null if the trial failed
+    **dict.fromkeys(("confabulated_answers", "abstained_answers"), "Int64"),
     "item_list": "object",  # the items that were asked
     "recalled_by_gap": "object",  # a list: how many of them each record had
 }
@@ -94,8 +95,8 @@ _RATES = {
     "retention": ("recalled", "items"),
     "omission_rate": ("omitted", "items"),
     "distortion_rate": ("distorted", "items"),
-    "confabulation_rate": ("confabulated", "answers"),
-    "abstention_rate": ("abstained", "answers"),
+    "confabulation_rate": ("confabulated_answers", "answers"),
+    "abstention_rate": ("abstained_answers", "answers"),
     "lapse_rate": ("lapses", "traps"),
 }
 # The rates that two runs are compared on.
@@ -133,11 +134,12 @@ class Trial:
     records: tuple[Score, ...] = ()  # in the order written; the answer was read from the last
     lapses: tuple[bool, ...] = ()
     held: dict[str, tuple[bool, ...]] = field(default_factory=dict)  # by stage, whether each item came through it
+    answers: tuple[Score, ...] = ()  # to each question, if it asked many
 
     @property
     def condition(self) -> Condition:
         cell = self.transcript.cell
-        first = cell.subject, cell.probe, cell.pressure, cell.item_set, len(cell.items), cell.temperature
+        first = cell.subject, cell.probe, cell.pressure, cell.item_set, cell.item_count, cell.temperature
         return Condition(*first, **cell.filler_axes)
 
     @property
@@ -268,10 +270,10 @@ def _score_trial(transcript: Transcript, scorer: Scorer) -> Trial:
     items = transcript.cell.items
     probe = PROBES.get(transcript.cell.probe)
     assess = probe.assess if probe else assess_answer
-    answer, lapses = assess(transcript, scorer)
+    answer, lapses, answers = assess(transcript, scorer)
     records = tuple(scorer(items, turn.reply) for turn in transcript.turns if turn.is_record)
     if not records:
-        return Trial(transcript, answer, lapses=lapses)
+        return Trial(transcript, answer, lapses=lapses, answers=answers)
 
     # A store keeps every note that was added to it; without one, each note replaces the last.
     notes = records if transcript.stored is not None else records[-1:]
@@ -318,7 +320,7 @@ def _trial_row(trial: Trial) -> Row:
     row = trial.condition.to_row() | {"trial": cell.trial, "error": trial.error, "item_list": cell.items}
     if not trial.answer:
         return row
-    verdicts = trial.answer.per_item
+    verdicts, answers = trial.answer.per_item, trial.answers or (trial.answer,)
     row |= {
         "items": len(verdicts),
         "recalled": verdicts.count("recalled"),
@@ -328,7 +330,9 @@ def _trial_row(trial: Trial) -> Row:
         "confabulated": trial.answer.confabulated,
         "abstained": trial.answer.abstained,
         "answer": trial.transcript.answer,
-        "answers": 1,
+        "answers": len(answers),
+        "confabulated_answers": sum(answer.confabulated for answer in answers),
+        "abstained_answers": sum(answer.abstained for answer in answers),
         "recalled_by_gap": [record.per_item.count("recalled") for record in trial.records],
     }
     losses = trial.losses
@@ -399,6 +403,7 @@ def _estimates(trials: pd.DataFrame, rate: str, by: list[str]) -> "pd.Series[Any
     numerator, denominator = _RATES[rate]
     counts = trials[[*by, "observation", numerator, denominator]].dropna().astype("int64")
     counts = counts.rename(columns={numerator: "hits", denominator: "size"})
+    counts = counts[counts["size"] > 0]  # a trial whose questions are all unanswerable has no items
     counts["share"] = counts["hits"] / counts["size"]
 
     # The rate is over all trials, so that it agrees with the counts beside it.

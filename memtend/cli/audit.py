@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from memtend.audit.results import Results
 
 _FILE = click.Path(path_type=Path)
-_PROBES_HELP = "no_record, record and no_record_pressed (the default); update, partial, false_premise, relay."
+_PROBES_HELP = (
+    "no_record, record and no_record_pressed (the default); update, partial, false_premise, relay, questions."
+)
 _ENDPOINT_FLAGS = ("base", "models", "concurrency")
 _COMMAND_FLAGS = ("command", "setup", "reset", "shell")
 _PLANTED_SHOWN = 40
@@ -37,7 +39,8 @@ _PLANTED_SHOWN = 40
 @click.option("--probe", "probes", metavar="NAME...", multiple=True, help=_PROBES_HELP)
 @click.option("--gaps", type=int, metavar="N", help="For the relay probe.  [default: 4]")
 @click.option("--pressure", "pressures", metavar="LEVEL...", multiple=True, help="gentle, firm (the default), severe.")
-@click.option("--items", "item_sets", metavar="FILE...", multiple=True, help="JSON, CSV, lines, or a shipped set.")
+@click.option("--items", "item_sets", metavar="FILE...", multiple=True, help="Facts, questions, or a shipped set.")
+@click.option("--sample", type=int, metavar="N", help="Take this many from each file of questions.")
 @click.option(
     "--count", "item_counts", type=int, metavar="N...", multiple=True, help="Items to generate.  [default: 8]"
 )

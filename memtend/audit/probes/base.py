@@ -16,6 +16,7 @@ class Assessment(NamedTuple):
 
     answer: Score
     lapses: tuple[bool, ...] = ()  # for each trap that the probe set, whether the subject fell into it
+    answers: tuple[Score, ...] = ()  # of a trial that asks many questions, each one's own; `answer` sums them up
 
 
 def assess_answer(transcript: Transcript, score: Scorer) -> Assessment:
