@@ -78,19 +78,19 @@ def _urgency(case: Case) -> tuple[bool, bool, bool, int]:
 
 
 def share_out(cases: list[Case], queue: dict[str, Wait], now: float, budget: int) -> list[Case]:
-    """Choose this run's reviews: git's doubts, then changed evidence, then what was only requested."""
+    """Choose this run's reviews: git's doubts, then the search's, then what was only requested."""
     waits = {case.memory.id: queue.get(case.memory.id, Wait(now)) for case in cases}
     flagged = [case for case in cases if not is_from_search(case.findings)]
     # One that was tried and failed goes to the back, so that it cannot hold up the rest for ever.
     flagged.sort(key=lambda case: _queue_position(waits[case.memory.id]))
     due = [case for case in cases if is_from_search(case.findings)]
     due.sort(key=lambda case: (waits[case.memory.id].last_tried, -case.weight))
-    changed = [case for case in due if any(finding.commit for finding in case.findings)]
-    requested = [case for case in due if not any(finding.commit for finding in case.findings)]
+    doubted = [case for case in due if case.weight >= 0]
+    requested = [case for case in due if case.weight < 0]
 
     reserved = budget // RESERVED_SHARE
-    chosen = flagged[: budget - len(changed[:reserved]) - len(requested[:reserved])]
-    chosen += changed[: budget - len(chosen) - len(requested[:reserved])]
+    chosen = flagged[: budget - len(doubted[:reserved]) - len(requested[:reserved])]
+    chosen += doubted[: budget - len(chosen) - len(requested[:reserved])]
     return chosen + requested[: budget - len(chosen)]
 
 

@@ -8,13 +8,13 @@ from memtend.garden.models import Case, Wait
 from memtend.garden.triage import share_out
 from memtend.models import Finding, Form, Memory, Status
 
-QUEUES = {"flagged": ("path", "1a2b3c4"), "changed": ("evidence", "1a2b3c4"), "requested": ("evidence", None)}
+QUEUES = {"flagged": ("path", 1), "changed": ("evidence", 0), "requested": ("evidence", -1)}
 
 
-def case(queue, number, weight=1):
-    kind, commit = QUEUES[queue]
+def case(queue, number, extra_weight=0):
+    kind, weight = QUEUES[queue]
     memory = Memory(f"{queue} {number}", "markdown", "/CLAUDE.md", number, queue, Form.ITEM)
-    return Case(memory, (Finding(memory.id, kind, Status.DOUBTFUL, "", number, "", commit, weight=weight),))
+    return Case(memory, (Finding(memory.id, kind, Status.DOUBTFUL, "", number, "", weight=weight + extra_weight),))
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_no_queue_starves_another_and_no_review_is_wasted(waiting, budget, serve
 
 
 def test_the_likeliest_is_first_however_long_others_have_waited_unless_its_review_failed():
-    cases = [case("changed", 0), case("changed", 1, weight=2), case("changed", 2, weight=2)]
+    cases = [case("changed", 0), case("changed", 1, extra_weight=2), case("changed", 2, extra_weight=2)]
     queue = {"changed 0": Wait(since=1), "changed 1": Wait(since=1, last_tried=50)}
 
     assert [each.memory.line for each in share_out(cases, queue, 100, 3)] == [2, 0, 1]
