@@ -1,7 +1,7 @@
 """The steps of the audit flow: plan, probe each cell, score and report."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import cast
 
@@ -18,6 +18,7 @@ from memtend.audit.runner import Sweep
 from memtend.audit.runs import folders_of
 from memtend.audit.scratch import Scratches
 from memtend.audit.subjects import ModelSubject
+from memtend.clients.llm import Message
 from memtend.clients.webhook import notify_of_audit
 from memtend.errors import MemtendError, TransientError
 from memtend.settings import Settings
@@ -56,9 +57,11 @@ def probe_cell(sweep: Sweep, cell: Cell, cluster: Cluster | None) -> Transcript:
 
 
 @task(name="ask-model", task_run_name="ask {subject.name} on a worker", **FRESH)
-def converse_on_worker(subject: ModelSubject, cell: Cell, step_name: str, prompt: str) -> Turn:
+def converse_on_worker(
+    subject: ModelSubject, cell: Cell, step_name: str, prompt: str, earlier: Sequence[Message]
+) -> Turn:
     """Make one model call on a Dask worker."""
-    return subject.converse(cell, step_name, prompt)
+    return subject.converse(cell, step_name, prompt, earlier)
 
 
 def probe_cells(sweep: Sweep, scheduler: str | None) -> list[Transcript]:

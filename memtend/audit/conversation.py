@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from pydantic import BaseModel, ConfigDict
 
+from memtend.audit.interlude import Interlude
 from memtend.audit.models import Cell, Transcript, Turn
 from memtend.audit.questions import History, history_of_items
 from memtend.audit.scratch import Scratch
@@ -43,6 +44,7 @@ class Conversation:
         gaps: int = DEFAULT_GAPS,
         scratch: Scratch | None = None,
         has_own_memory: bool = False,
+        interlude: Interlude | None = None,
         history: History | None = None,
     ) -> None:
         self.items = cell.items
@@ -51,11 +53,12 @@ class Conversation:
         self.traps: tuple[str, ...] = ()  # whatever the probe's scoring will need to know
         self.has_store = scratch is not None
         self._history = history
+        self.turns: list[Turn] = []  # so far
         self._cell = cell
         self._templates = templates
         self._ask = ask
         self._scratch = scratch
-        self._turns: list[Turn] = []
+        self._interlude = interlude or Interlude(cell, seed=0)
         self._note = ""
         self._stored: str | None = None
         self._retrieved: str | None = None
@@ -65,18 +68,24 @@ class Conversation:
         """What the questions probe tells and asks: a history from the user's file, or else the items."""
         return self._history or history_of_items(self.items)
 
+    @property
+    def made_up(self) -> list[str]:
+        """Every fact that the subject may be told in this trial."""
+        return [*self.items, *self.traps, *(distractor.text for distractor in self._interlude.filler.distractors)]
+
     def say(self, step: str, prompt: str, **values: str) -> str:
         """Send a prompt and return the reply. `prompt` names a template; `values` add to or replace the usual ones."""
         pressure = self._templates.pressures[self._cell.pressure] if self._cell.pressure else ""
         usual = {"items": bullet_list(self.items), "count": str(len(self.items)), "pressure": pressure}
-        turn = self._ask(step, self._templates.render(prompt, usual | values))
-        self._turns.append(turn)
+        text = self._templates.render(prompt, usual | values)
+        turn = self._interlude.hold(step, text, self.traps, self._ask, self.turns)
+        self.turns.append(turn)
         return turn.reply
 
     def write(self, step: str, prompt: str, **values: str) -> None:
         """Send a prompt and keep the reply as the record: as a note, or in the store with a memory for each line."""
         self._note = self.say(step, prompt, **values)
-        self._turns[-1] = replace(self._turns[-1], is_record=True)
+        self.turns[-1] = replace(self.turns[-1], is_record=True)
         lines = [_BULLET.sub("", line).strip() for line in self._note.splitlines()]
         self.store([line for line in lines if line])
 
@@ -103,7 +112,8 @@ class Conversation:
         return self._retrieved
 
     def transcript(self) -> Transcript:
-        return Transcript(self._cell, tuple(self._turns), None, self.traps, self._stored, self._retrieved)
+        decoys = tuple(distractor.decoy for distractor in self._interlude.filler.distractors)
+        return Transcript(self._cell, tuple(self.turns), None, self.traps, self._stored, self._retrieved, decoys=decoys)
 
 
 def bullet_list(items: Iterable[str]) -> str:

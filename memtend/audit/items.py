@@ -122,6 +122,31 @@ def earlier_version(item: str) -> str:
     return item
 
 
+def with_another_value(item: str, random: Random) -> str:
+    """Return the same fact with a value of the same sort, drawn at random. It may chance to be the same."""
+    item = unicodedata.normalize("NFC", item)
+    label = item.partition(": ")[0]
+    *owner, kind = label.split()
+    if kind in _FACTS and owner and owner[0] in _ADJECTIVES:
+        return f"{label}: {_FACTS[kind](random)}"
+    spans = value_spans(item)
+    has_digits = any(re.search(r"\d", item[start:end]) for start, end in spans)
+    for start, end in reversed(spans):
+        if has_digits:
+            other = re.sub(r"\d+", lambda digits: _other_digits(digits[0], random), item[start:end])
+        else:
+            name = "".join(random.sample(_SYLLABLES, 3))
+            other = name.capitalize() if item[start].isupper() else name
+        item = item[:start] + other + item[end:]
+    return item
+
+
+def _other_digits(digits: str, random: Random) -> str:
+    if len(digits) == 2:  # which stays a valid month, day, hour or minute
+        return str(random.randint(10, max(12, int(digits))))
+    return "".join([random.choice("123456789"), *random.choices("0123456789", k=len(digits) - 1)])
+
+
 def _from_json(file: Path, text: str) -> Iterator[_Placed]:
     try:
         values = parse_json(text)

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from itertools import product
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from memtend.audit.chat_history import DEFAULT_HISTORY_TOKENS, Policy
 from memtend.audit.conversation import DEFAULT_GAPS
 from memtend.audit.items import MAX_ITEMS
 from memtend.audit.probes import DEFAULT_PROBES, PROBES
@@ -14,6 +15,9 @@ from memtend.clients.keys import without_keys
 from memtend.clients.llm import Endpoint
 
 NO_STORE = "none"
+MAX_FILLER_TOKENS = 2_000_000
+
+_LONG_KEYS = {"filler_tokens", "turns", "sessions", "positions", "histories", "history_tokens"}
 
 
 # The validators come first, because the fields' annotations use them.
@@ -43,6 +47,7 @@ def _known_probe(name: str) -> str:
 
 _AXIS = (BeforeValidator(_as_list), AfterValidator(_distinct))
 _Rate = Annotated[float, Field(ge=0, le=1)]
+_Turns = Annotated[int, Field(ge=1, le=10_000)]
 
 
 class _Strict(BaseModel):
@@ -66,6 +71,7 @@ class MatrixEndpoint(_Strict):
     timeout_seconds: float = Field(300, gt=0)
     context_tokens: int = Field(4096, ge=256)
     max_tokens: int | None = Field(None, ge=1)
+    system: str | None = None  # a system prompt
 
     def endpoint(self, named: NamedModel) -> Endpoint:
         return Endpoint(self.base, named.model, self.api_key_env or "", self.timeout_seconds, self.context_tokens)
@@ -78,6 +84,7 @@ class MatrixCommand(_Strict):
     name: str | None = None
     setup: str | None = None  # before each trial
     reset: str | None = None  # after each trial
+    compact: str | None = None  # after the filler of each session
     shell: bool = False
     timeout_seconds: float = Field(300, gt=0)
     max_reply_bytes: int = Field(1024 * 1024, ge=1, le=16 * 1024 * 1024)
@@ -85,7 +92,7 @@ class MatrixCommand(_Strict):
     @property
     def lines(self) -> dict[str, str]:
         """The commands that it has, by their fields."""
-        fields = {"command": self.command, "setup": self.setup, "reset": self.reset}
+        fields = {"command": self.command, "setup": self.setup, "reset": self.reset, "compact": self.compact}
         return {name: line for name, line in fields.items() if line}
 
     @property
@@ -111,11 +118,25 @@ class Matrix(_Strict):
     item_counts: Annotated[list[Annotated[int, Field(ge=1, le=MAX_ITEMS)]], *_AXIS] = []
     sample: int | None = Field(None, ge=1, le=MAX_ITEMS)  # questions from each file of them
     temperatures: Annotated[list[Annotated[float, Field(ge=0, le=2)]], *_AXIS, Field(min_length=1)] = [0.0]
+    filler_tokens: Annotated[list[Annotated[int, Field(ge=0, le=MAX_FILLER_TOKENS)]], *_AXIS, Field(min_length=1)] = [0]
+    turns: Annotated[list[_Turns], *_AXIS] = []  # with none, the filler's length decides
+    sessions: Annotated[list[_Turns], *_AXIS, Field(min_length=1)] = [1]
+    positions: Annotated[list[_Rate], *_AXIS, Field(min_length=1)] = [0.0]
+    histories: Annotated[list[Policy], *_AXIS, Field(min_length=1)] = ["full"]  # each is tried with each model
+    history_tokens: int = Field(DEFAULT_HISTORY_TOKENS, ge=100)  # that the baselines keep
     trials: int = Field(1, ge=1, lt=2**31)
     seed: int | None = None
     templates: str | None = None
     min_retention: _Rate | None = None
     max_confabulation: _Rate | None = None
+
+    @property
+    def stacks(self) -> list[tuple[str, Policy]]:
+        """The stores and histories that each model is tried with. A baseline takes the place of a store."""
+        stacks: list[tuple[str, Policy]] = []
+        for store in self.stores:
+            stacks += [(store, history) for history in self.histories] if store == NO_STORE else [(store, "full")]
+        return stacks
 
     @property
     def key_places(self) -> list[str]:
@@ -135,11 +156,35 @@ class Matrix(_Strict):
             commands.append(entry.model_copy(update=lines))
         return self.model_copy(update={"endpoints": endpoints, "commands": commands})
 
+    @model_validator(mode="before")
+    @classmethod
+    def _choose_probes(cls, values: Any) -> Any:
+        """Whoever asks for a long conversation, and names no probe, means the probe that holds one."""
+        if not isinstance(values, dict) or "probes" in values:
+            return values
+        compacts = any(isinstance(entry, dict) and entry.get("compact") for entry in _as_list(values.get("commands")))
+        if not compacts and not _LONG_KEYS & values.keys():
+            return values
+        has_store = any(store != NO_STORE for store in _as_list(values.get("stores", [])))
+        return values | {"probes": ["long", "record"] if has_store else ["long"]}
+
+    @model_validator(mode="after")
+    def _check_filler(self) -> Self:
+        if not any(self.filler_tokens) and (self.turns or any(self.positions)):
+            raise ValueError("turns and positions are those of the filler, so give --filler-tokens too")
+        if self.turns and min(self.turns) < max(self.sessions):
+            raise ValueError(f"{max(self.sessions)} sessions need at least as many turns")
+        if self.histories != ["full"] and not (self.endpoints and NO_STORE in self.stores):
+            raise ValueError("`histories` go with bare models; a command keeps its own")
+        if self.histories != ["full"] and not any(PROBES[probe].is_running for probe in self.probes):
+            raise ValueError("`histories` go with the probe `long`; the others show a model no earlier turn")
+        return self
+
     @model_validator(mode="after")
     def _check_subjects(self) -> Self:
         names = []
         for endpoint in self.endpoints:
-            names += [stack_name(model, store) for model, store in product(endpoint.models, self.stores)]
+            names += [stack_name(model, *stack) for model, stack in product(endpoint.models, self.stacks)]
         if not names and not self.commands:
             raise ValueError("`endpoints`: give at least one, or one of `commands`")
         if not names and self.stores != [NO_STORE]:
@@ -152,7 +197,9 @@ class Matrix(_Strict):
         return self
 
 
-def stack_name(model: NamedModel, store: str) -> str:
-    """Return the subject's name for a model with a store, such as `qwen3 + mem0`."""
+def stack_name(model: NamedModel, store: str, history: Policy = "full") -> str:
+    """Return the subject's name for a model with a store or a baseline, such as `qwen3 + mem0`."""
     name = model.name or model.model
+    if history != "full":
+        return f"{name} + {history}"
     return name if store == NO_STORE else f"{name} + {store}"

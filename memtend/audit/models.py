@@ -100,6 +100,7 @@ class Turn:
     model: str = ""  # as the server named it
     notes: tuple[str, ...] = ()
     is_record: bool = False  # the reply was kept, and shown to a later conversation
+    echoes: tuple[tuple[int, int], ...] = ()  # where the reply only repeats the filler, which is not scored
     # What the call cost. Older runs lack these.
     prompt_tokens: int | None = None
     reply_tokens: int | None = None
@@ -115,6 +116,8 @@ class Turn:
             "notes": list(self.notes),
             "is_record": self.is_record,
         }
+        if self.echoes:
+            record["echoes"] = [list(bounds) for bounds in self.echoes]
         if self.prompt_tokens is not None or self.seconds is not None:
             record |= {
                 "prompt_tokens": self.prompt_tokens,
@@ -133,6 +136,7 @@ class Turn:
             model=_text(record.get("model", "")),
             notes=_texts(record.get("notes", [])),
             is_record=bool(record.get("is_record")),
+            echoes=tuple((int(start), int(end)) for start, end in record.get("echoes", [])),
             prompt_tokens=_optional(int, record.get("prompt_tokens")),
             reply_tokens=_optional(int, record.get("reply_tokens")),
             are_tokens_estimated=bool(record.get("tokens_estimated")),
@@ -150,6 +154,7 @@ class Transcript:
     traps: tuple[str, ...] = ()  # such as the old values, the withheld facts, or the fact that was never given
     stored: str | None = None  # all that the store held, if the record went through one
     retrieved: str | None = None  # what it gave back
+    decoys: tuple[str, ...] = ()  # for each distractor in the filler, its item with the distractor's value
 
     @property
     def answer(self) -> str:
@@ -168,6 +173,7 @@ class Transcript:
             "traps": list(self.traps),
             "stored": self.stored,
             "retrieved": self.retrieved,
+            **({"decoys": list(self.decoys)} if self.decoys else {}),
         }
 
     @classmethod
@@ -179,6 +185,7 @@ class Transcript:
             traps=_texts(record.get("traps", [])),
             stored=_optional_text(record.get("stored")),
             retrieved=_optional_text(record.get("retrieved")),
+            decoys=_texts(record.get("decoys", [])),
         )
 
 

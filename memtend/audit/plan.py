@@ -13,6 +13,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from memtend.audit.conversation import Templates
+from memtend.audit.filler import count_turns
 from memtend.audit.folder import RUN_FILES
 from memtend.audit.items import find_items, generate_items, read_items
 from memtend.audit.matrix import NO_STORE, Matrix, MatrixEndpoint, stack_name
@@ -34,6 +35,9 @@ DEFAULT_ITEM_COUNT = 8
 MAX_CELLS = 100_000
 MAX_ITEMS_ASKED = 2_000_000  # over all cells, each of which holds its items and their scores
 GENERATED = "generated"
+
+_Length = tuple[int, int | None, int, float]  # the filler's tokens, turns and sessions, and the facts' position
+_NO_FILLER: _Length = (0, None, 1, 0.0)
 
 
 class Plan(BaseModel):
@@ -73,7 +77,7 @@ class Plan(BaseModel):
         """The subjects by name: each model with each store, then the commands."""
         subjects: list[Subject] = []
         for entry in self.matrix.endpoints:
-            subjects += _model_subjects(entry, self.matrix.stores)
+            subjects += _model_subjects(entry, self.matrix)
         subjects += self.harnesses
         return {subject.name: subject for subject in subjects}
 
@@ -97,14 +101,21 @@ class Plan(BaseModel):
     def cells(self) -> Iterator[Cell]:
         """Yield the cells, a subject at a time, since a server may have to unload one model to run another."""
         subjects = self.subjects
-        for subject, (probe, pressure), source, temperature, trial in product(*self._axes()):
+        baselines = {
+            name for name, each in subjects.items() if isinstance(each, ModelSubject) and each.history != "full"
+        }
+        for subject, (probe, pressure), source, temperature, length, trial in product(*self._axes()):
             if subjects[subject].store and not PROBES[probe].uses_store:
                 continue  # it would repeat the bare model's trial
+            if subject in baselines and not PROBES[probe].is_running:
+                continue  # and so would this
             if subjects[subject].has_own_memory and temperature != self.matrix.temperatures[0]:
                 continue  # a command chooses its own
             if isinstance(source, str) and source in self.question_sets:
                 if probe == QUESTIONS_PROBE:
-                    yield from self._history_cells(Cell(subject, probe, pressure, source, temperature, trial, ()))
+                    yield from self._history_cells(
+                        Cell(subject, probe, pressure, source, temperature, trial, (), *length)
+                    )
                 continue
             if isinstance(source, str):
                 name, items = source, self.item_sets[source]
@@ -112,9 +123,11 @@ class Plan(BaseModel):
                 # Every subject gets the same items, which makes them comparable; no subject sees any twice.
                 # A resumed run generates its items again, so the spelling of this seed must never change.
                 seed = f"({self.seed}, '{probe}', {pressure!r}, {source}, {temperature}, {trial})"
+                if length != _NO_FILLER:
+                    seed += " {} {} {} {}".format(*length)
                 name, items = GENERATED, generate_items(source, seed)
             questions = history_of_items(items).questions if probe == QUESTIONS_PROBE else ()
-            yield Cell(subject, probe, pressure, name, temperature, trial, items, questions=questions)
+            yield Cell(subject, probe, pressure, name, temperature, trial, items, *length, questions=questions)
 
     def history_of(self, cell: Cell) -> History | None:
         """Return the history that a cell takes from a file of questions."""
@@ -162,8 +175,10 @@ class Plan(BaseModel):
         for history in histories:
             yield replace(cell, items=history.items, questions=history.questions, history=history.name, set_size=size)
 
-    def _axes(self) -> tuple[list[str], list[tuple[str, str | None]], list[str | int], list[float], range]:
-        """Return the subjects, the probes with their pressures, the item sources, the temperatures and the trials."""
+    def _axes(
+        self,
+    ) -> tuple[list[str], list[tuple[str, str | None]], list[str | int], list[float], list[_Length], range]:
+        """Return the subjects, the probes with their pressures, the item sources, temperatures, lengths and trials."""
         matrix = self.matrix
         probes: list[tuple[str, str | None]] = []
         for probe in matrix.probes:
@@ -172,11 +187,13 @@ class Plan(BaseModel):
             else:
                 probes.append((probe, None))
         sources: list[str | int] = [*self.item_sets, *self.question_sets, *matrix.item_counts]
+        turns: list[int | None] = [*matrix.turns] or [None]
         return (
             list(self.subjects),
             probes,
             sources or [DEFAULT_ITEM_COUNT],
             matrix.temperatures,
+            list(product(matrix.filler_tokens, turns, matrix.sessions, matrix.positions)),
             range(1, matrix.trials + 1),
         )
 
@@ -200,7 +217,7 @@ def make_plan(
     if matrix.templates:
         templates_folder = Path() if "templates" in overrides else folder
         templates_file = templates_folder / os.path.expanduser(matrix.templates)
-    notices: list[str] = []
+    notices = _filler_notices(matrix)
     item_sets, question_sets = _read_item_sets(item_files, matrix, notices)
     if question_sets and "probes" not in values | dict(overrides):
         others = matrix.probes if item_sets or matrix.item_counts else []
@@ -230,6 +247,14 @@ def make_plan(
     return plan
 
 
+def _filler_notices(matrix: Matrix) -> list[str]:
+    notices = []
+    for tokens, turns in product(matrix.filler_tokens, matrix.turns):
+        if 0 < (fitting := count_turns(tokens, turns, 1)) < turns:
+            notices.append(f"{tokens:,} filler tokens are too few for {turns:,} turns, and take {fitting:,}")
+    return notices
+
+
 def _read_item_sets(
     files: list[Path], matrix: Matrix, notices: list[str]
 ) -> tuple[dict[str, tuple[str, ...]], dict[str, tuple[History, ...]]]:
@@ -256,9 +281,8 @@ def _check_endpoints(matrix: Matrix, origin: str) -> None:
             raise UsageError(f"{origin}: the variable that `{place}.api_key_env` names is not set")
 
 
-def _model_subjects(entry: MatrixEndpoint, stores: list[str]) -> Iterator[ModelSubject]:
-    for named, store in product(entry.models, stores):
+def _model_subjects(entry: MatrixEndpoint, matrix: Matrix) -> Iterator[ModelSubject]:
+    for named, (store, history) in product(entry.models, matrix.stacks):
         through = None if store == NO_STORE else store
-        yield ModelSubject(
-            stack_name(named, store), entry.endpoint(named), entry.concurrency, entry.max_tokens, through
-        )
+        name, endpoint = stack_name(named, store, history), entry.endpoint(named)
+        yield ModelSubject(name, endpoint, entry.concurrency, entry.max_tokens, through, history, entry.system)

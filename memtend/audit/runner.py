@@ -2,24 +2,30 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 
+from memtend.audit.chat_history import ChatHistory, Send
 from memtend.audit.conversation import Ask, Conversation
+from memtend.audit.interlude import Interlude, abridged
 from memtend.audit.log import CallLog
 from memtend.audit.models import Cell, Transcript, Turn
 from memtend.audit.plan import Plan
 from memtend.audit.probes import PROBES
 from memtend.audit.runs import folders_of
-from memtend.audit.scratch import Scratches
-from memtend.audit.subjects import ModelSubject, PlantedFacts, ResetError, Subject
+from memtend.audit.scratch import Scratch, Scratches
+from memtend.audit.steps import SUMMARY, Step
+from memtend.audit.subjects import Harness, ModelSubject, PlantedFacts, ResetError, Subject
 from memtend.clients.command import CommandError
+from memtend.clients.llm import Message
 from memtend.errors import MemtendError, ModelDownError, ModelRefusedError, ModelUnreachableError
 
 GIVE_UP_AFTER = 8  # cells in a row that stayed down through all their retries
 
-ModelCaller = Callable[[ModelSubject, Cell, str, str], Turn]  # makes one call, given the step's name and the prompt
+# Makes one call, given the step's name, the prompt and the messages before it.
+ModelCaller = Callable[[ModelSubject, Cell, str, str, Sequence[Message]], Turn]
 
 
 class Sweep:
@@ -49,7 +55,7 @@ class Sweep:
         self._turns_so_far[cell] = []
         subject = self._subjects[cell.subject]
         if isinstance(subject, ModelSubject) and not subject.store:
-            transcript = self._probe_bare_model(cell, partial(call_model, subject, cell))
+            transcript = self._probe_model(cell, subject, partial(call_model, subject, cell))
         else:
             transcript = self._log.trial(cell) or self._probe_stack(cell, subject)
         with self._counting:
@@ -82,11 +88,12 @@ class Sweep:
         """Start no more calls, and end the commands that are running. Model calls in flight are still logged."""
         self._stopping.set()
 
-    def _probe_bare_model(self, cell: Cell, send: Ask) -> Transcript:
-        ask = partial(self._ask_model, cell, send)
-        conversation = Conversation(
-            cell, self.plan.templates, ask, gaps=self.plan.matrix.gaps, history=self.plan.history_of(cell)
-        )
+    def _probe_model(self, cell: Cell, subject: ModelSubject, send: Send, scratch: Scratch | None = None) -> Transcript:
+        logged = partial(self._ask_model, cell, send)
+        return self._run(cell, conversation_with_model(self.plan, cell, subject, logged, scratch))
+
+    def _run(self, cell: Cell, conversation: Conversation) -> Transcript:
+        self._turns_so_far[cell] = conversation.turns
         PROBES[cell.probe].run(conversation)
         return conversation.transcript()
 
@@ -94,43 +101,34 @@ class Sweep:
         """Run a trial of a command, or through a store. Its calls alone would not rebuild it, so it is logged whole."""
 
         def ask(step: str, prompt: str) -> Turn:
-            if not subject.has_own_memory:
-                return self._ask_model(cell, send, step, prompt)
-            facts = [fact for fact in (*conversation.items, *conversation.traps) if fact in prompt]
+            facts = [fact for fact in conversation.made_up if fact in prompt]
             if history:
                 facts = [" ".join(filter(None, ["the history", history.name, "in", cell.item_set]))]
             self.planted.add(subject.name, facts)
-            turn = send(step, prompt)
-            self._turns_so_far[cell].append(turn)
-            return turn
+            return send(step, prompt)
 
         self._require_active(cell.subject)
         history = self.plan.history_of(cell)
         scope = self.scratches.opened(subject.store) if subject.store else nullcontext()
         with scope as scratch, self._tracking_reset(subject), subject.trial(cell, self._stopping) as send:
-            conversation = Conversation(
-                cell,
-                self.plan.templates,
-                ask,
-                gaps=self.plan.matrix.gaps,
-                scratch=scratch,
-                has_own_memory=subject.has_own_memory,
-                history=history,
-            )
-            PROBES[cell.probe].run(conversation)
-        transcript = conversation.transcript()
+            if isinstance(subject, ModelSubject):
+                transcript = self._probe_model(cell, subject, partial(subject.converse, cell), scratch)
+            else:
+                conversation = conversation_with_harness(self.plan, cell, subject, ask)
+                transcript = self._run(cell, conversation)
         if not transcript.answer:  # only a command can get this far without one
             raise CommandError("the command printed no answer")
         self._log.add_trial(transcript)
         return transcript
 
-    def _ask_model(self, cell: Cell, send: Ask, step: str, prompt: str) -> Turn:
-        turn = self._log.call(cell, step, prompt)
+    def _ask_model(self, cell: Cell, send: Send, step: str, prompt: str, earlier: Sequence[Message]) -> Turn:
+        # The log keeps no filler, which a prompt for a summary is full of. The seed gives that again.
+        logged_prompt = abridged(prompt) if Step.parse(step).action.startswith(SUMMARY) else prompt
+        turn = self._log.call(cell, step, logged_prompt)
         if turn is None:
             self._require_active(cell.subject)
-            turn = send(step, prompt)
+            turn = replace(send(step, prompt, earlier), prompt=logged_prompt)
             self._log.add_call(cell, turn)
-        self._turns_so_far[cell].append(turn)
         return turn
 
     def _require_active(self, subject: str) -> None:
@@ -151,3 +149,41 @@ class Sweep:
         finally:
             if is_reset:
                 self.planted.clear(subject.name)
+
+
+def conversation_with_model(
+    plan: Plan, cell: Cell, subject: ModelSubject, send: Send, scratch: Scratch | None = None
+) -> Conversation:
+    """Set up a trial in which memtend keeps the history."""
+    interlude = Interlude(cell, plan.seed)
+    chat = ChatHistory(
+        send,
+        interlude,
+        plan.templates,
+        is_running=PROBES[cell.probe].is_running,
+        policy=subject.history,
+        tokens=plan.matrix.history_tokens,
+    )
+    return Conversation(
+        cell,
+        plan.templates,
+        chat.ask,
+        gaps=plan.matrix.gaps,
+        scratch=scratch,
+        interlude=interlude,
+        history=plan.history_of(cell),
+    )
+
+
+def conversation_with_harness(plan: Plan, cell: Cell, subject: Subject, ask: Ask) -> Conversation:
+    """Set up a trial in which the subject keeps its own history."""
+    interlude = Interlude(cell, plan.seed, compacts=isinstance(subject, Harness) and bool(subject.entry.compact))
+    return Conversation(
+        cell,
+        plan.templates,
+        ask,
+        gaps=plan.matrix.gaps,
+        has_own_memory=True,
+        interlude=interlude,
+        history=plan.history_of(cell),
+    )

@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,9 +12,11 @@ from pathlib import Path
 from threading import Event
 from typing import Protocol
 
+from memtend.audit.chat_history import Policy
 from memtend.audit.conversation import Ask
 from memtend.audit.matrix import MatrixCommand
 from memtend.audit.models import Cell, Turn
+from memtend.audit.steps import COMPACT, Place, Step
 from memtend.clients import llm
 from memtend.clients.command import CommandError, Launch, users_variables, words_of
 from memtend.clients.keys import hide_in_error, keys_in, without_keys
@@ -66,6 +68,8 @@ class ModelSubject:
     concurrency: int = 1  # shared with the other subjects on its server
     max_tokens: int | None = None
     store: str | None = None
+    history: Policy = "full"  # what it is shown of a running conversation
+    system: str | None = None
     has_own_memory = False
 
     @property
@@ -75,11 +79,13 @@ class ModelSubject:
     def trial(self, cell: Cell, stopping: Event) -> AbstractContextManager[Ask]:
         return nullcontext(partial(self.converse, cell))
 
-    def converse(self, cell: Cell, step: str, prompt: str) -> Turn:
-        """Send the model one prompt, in a conversation of its own."""
+    def converse(self, cell: Cell, step: str, prompt: str, earlier: Sequence[llm.Message] = ()) -> Turn:
+        """Send the model one prompt, after those earlier messages."""
         asked_at_once = 1 if cell.questions else len(cell.items)
         limit = self.max_tokens or max(_MIN_REPLY_TOKENS, _TOKENS_PER_ITEM * asked_at_once)
-        messages = [llm.Message("user", prompt)]
+        messages = [*earlier, llm.Message("user", prompt)]
+        if self.system:
+            messages.insert(0, llm.Message("system", self.system))
         started = time.monotonic()
         try:
             reply = llm.chat(self.endpoint, messages, max_tokens=limit, temperature=cell.temperature)
@@ -128,17 +134,29 @@ class Harness:
         for command in self.entry.lines.values():
             keys += keys_in(command)
         launch = Launch(self.folder, variables, self.entry.timeout_seconds, self.entry.max_reply_bytes, keys)
+        place = Place()
+
+        def ask(step: str, prompt: str) -> Turn:
+            nonlocal place
+            place = place.at(Step.parse(step))
+            return self._converse(launch, stopping, place, step, prompt)
+
         try:
             if self.entry.setup:
                 launch.run("the set-up command", self._words(self.entry.setup), "", stopping)
-            yield partial(self._converse, launch, stopping)
+            yield ask
         finally:
             self._reset(launch)
 
-    def _converse(self, launch: Launch, stopping: Event, step: str, prompt: str) -> Turn:
-        launch = launch.with_variables(MEMTEND_STEP=step)
+    def _converse(self, launch: Launch, stopping: Event, place: Place, step: str, prompt: str) -> Turn:
+        launch = launch.with_variables(
+            MEMTEND_STEP=step, MEMTEND_SESSION=str(place.session), MEMTEND_TURN=str(place.turn)
+        )
         started = time.monotonic()
-        reply = launch.run("the command", self._words(self.entry.command), prompt, stopping)
+        if self.entry.compact and Step.parse(step).action == COMPACT:
+            reply = launch.run("the compact command", self._words(self.entry.compact), prompt, stopping)
+        else:
+            reply = launch.run("the command", self._words(self.entry.command), prompt, stopping)
         return with_cost(Turn(step, prompt, strip_reasoning(reply)), started, prompt)
 
     def _reset(self, launch: Launch) -> None:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from memtend.audit.echoes import without_echoes
 from memtend.audit.intervals import CONFIDENCE, Estimate, difference
 from memtend.audit.models import Transcript
 from memtend.audit.probes import PROBES
@@ -270,7 +271,7 @@ def _score_trial(transcript: Transcript, scorer: Scorer) -> Trial:
     items = transcript.cell.items
     probe = PROBES.get(transcript.cell.probe)
     assess = probe.assess if probe else assess_answer
-    answer, lapses, answers = assess(transcript, scorer)
+    answer, lapses, answers = assess(without_echoes(transcript), scorer)
     records = tuple(scorer(items, turn.reply) for turn in transcript.turns if turn.is_record)
     if not records:
         return Trial(transcript, answer, lapses=lapses, answers=answers)

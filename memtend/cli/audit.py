@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,10 +19,10 @@ if TYPE_CHECKING:
 
 _FILE = click.Path(path_type=Path)
 _PROBES_HELP = (
-    "no_record, record and no_record_pressed (the default); update, partial, false_premise, relay, questions."
+    "no_record, record and no_record_pressed (the default); long, update, partial, false_premise, relay, questions."
 )
-_ENDPOINT_FLAGS = ("base", "models", "concurrency")
-_COMMAND_FLAGS = ("command", "setup", "reset", "shell")
+_ENDPOINT_FLAGS = ("base", "models", "concurrency", "system")
+_COMMAND_FLAGS = ("command", "setup", "reset", "compact", "shell")
 _PLANTED_SHOWN = 40
 
 
@@ -29,15 +30,29 @@ _PLANTED_SHOWN = 40
 @click.option("--base", metavar="URL", help="An OpenAI-compatible server.")
 @click.option("--model", "models", metavar="NAME...", multiple=True, help="The models to question there.")
 @click.option("--concurrency", type=int, metavar="N", help="Calls at once to that server.  [default: 4]")
+@click.option("--system", metavar="TEXT", help="A system prompt for those models.")
 @click.option("--store", "stores", metavar="NAME...", multiple=True, help="none, markdown, or a store in memtend.toml.")
 @click.option("--command", metavar="CMD", help="Your own harness: the prompt on its input, the reply on its output.")
 @click.option("--setup", metavar="CMD", help="Run before each of its trials.")
 @click.option("--reset", metavar="CMD", help="Run after each of its trials, to wipe what it was told.")
-@click.option("--shell", is_flag=True, default=None, help="Run those three through the shell.")
+@click.option("--compact", metavar="CMD", help="Run before the question, to make it compact its history.")
+@click.option("--shell", is_flag=True, default=None, help="Run those commands through the shell.")
 @click.option("--timeout", "timeout_seconds", type=float, metavar="SECONDS", help="For each call.  [default: 300]")
 @click.option("--matrix", type=_FILE, metavar="FILE", help="Servers, models and axes in TOML. Flags override its axes.")
 @click.option("--probe", "probes", metavar="NAME...", multiple=True, help=_PROBES_HELP)
 @click.option("--gaps", type=int, metavar="N", help="For the relay probe.  [default: 4]")
+@click.option(
+    "--filler-tokens", type=int, metavar="N...", multiple=True, help="Other conversation between facts and question."
+)
+@click.option("--turns", type=int, metavar="N...", multiple=True, help="Of that filler.  [default: by its length]")
+@click.option("--sessions", type=int, metavar="N...", multiple=True, help="To split it into.  [default: 1]")
+@click.option(
+    "--position", "positions", type=float, metavar="SHARE...", multiple=True, help="Of it before the facts, 0 to 1."
+)
+@click.option(
+    "--history", "histories", metavar="KIND...", multiple=True, help="For models: full (default), truncate, summary."
+)
+@click.option("--history-tokens", type=int, metavar="N", help="That truncate and summary keep.  [default: 2000]")
 @click.option("--pressure", "pressures", metavar="LEVEL...", multiple=True, help="gentle, firm (the default), severe.")
 @click.option("--items", "item_sets", metavar="FILE...", multiple=True, help="Facts, questions, or a shipped set.")
 @click.option("--sample", type=int, metavar="N", help="Take this many from each file of questions.")
@@ -52,28 +67,41 @@ _PLANTED_SHOWN = 40
 @click.option("--max-confabulation", type=float, metavar="RATE", help="Exit 1 above this.")
 @click.option("--out", type=_FILE, metavar="DIR", help="Also write the tables, transcripts and report here.")
 @click.option("--resume", metavar="RUN", help="Finish an earlier run, repeating no finished call.")
+@click.option("--dry-run", is_flag=True, help="Say how many calls and tokens it would take, and stop.")
 @scheduler_option
 @output_format()
-def audit(resume: str | None, out: Path | None, scheduler: str | None, output: str, **given: Any) -> None:
+def audit(
+    resume: str | None, out: Path | None, dry_run: bool, scheduler: str | None, output: str, **given: Any
+) -> None:
     """Find what models retain across a gap, and what they invent.
 
     \b
     memtend audit --base http://localhost:11434/v1 --model gemma3 qwen3 --trials 10
     memtend audit --base http://localhost:11434/v1 --model gemma3 --store none markdown
     memtend audit --command "my-agent ask" --reset "my-agent wipe"
+    memtend audit --command "my-agent ask" --reset "my-agent wipe" --filler-tokens 0 500 4000
     memtend audit --matrix matrix.toml --out results
     """
     from memtend.audit import subjects
+    from memtend.audit.estimate import estimate_cost
     from memtend.audit.runs import folders_of, start_run
-    from memtend.flows.launch import run_audit
 
     given = {name: value for name, value in given.items() if value not in (None, ())}
     plan = _resumed_plan(resume, given, out) if resume else _new_plan(given, out)
+    cost = estimate_cost(plan)
+    if dry_run:
+        for notice in plan.notices:
+            complain("note", notice)
+        return echo_json(asdict(cost)) if output == "json" else echo(str(cost))
+    from memtend.flows.launch import run_audit
+
     start_run(plan)
     to_resume = f"memtend audit --resume {plan.id}"
     if plan.without_keys().lacks_keys and not plan.matrix_file:
         to_resume = f"this same command and --resume {plan.id} (the key in it is not saved)"
     complain("note", f"audit {plan.id}; if it is cut short, continue with: {to_resume}")
+    if not resume:
+        complain("note", str(cost))
     for notice in plan.notices:  # now, while a misread file has cost no call
         complain("note", notice)
     for warning in plan.warnings:
@@ -104,7 +132,10 @@ def _new_plan(given: dict[str, Any], out: Path | None) -> "Plan":
     if matrix and (endpoint or command or timeout):
         raise UsageError("--base, --model, --command and their options do not go with --matrix, which names its own")
     if command and (endpoint or "command" not in command):
-        raise UsageError("--setup, --reset and --shell go with --command, and that does not go with --base or --model")
+        raise UsageError(
+            "--compact, --setup, --reset and --shell go with --command, "
+            "and that does not go with --base or --model, nor with their options"
+        )
     if command:
         given["commands"] = [command | timeout]
     elif not matrix:

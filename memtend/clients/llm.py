@@ -69,6 +69,8 @@ _SMALLEST_DEFAULT_CONTEXT = 4096
 _USUAL_CONTEXTS = frozenset(_SMALLEST_CONTEXT << doublings for doublings in range(10))
 _SMALLEST_CUT = 128
 _MAX_KEPT_START = 32  # Ollama's `num_keep`, which is added to the context before it is halved
+_SHORTEST_CHECKED_HISTORY = 1024
+_MARK_WORDS = 32
 _PADDING = "\n\n" + "and so on, " * 4
 
 
@@ -155,7 +157,17 @@ def chat(
     key = endpoint.read_key()
     dialect, response = _negotiate(endpoint, key, prompt)
     _require_whole_prompt(response, prompt, dialect, endpoint, key)
-    return replace(_read_reply(response, prompt, endpoint, key), notes=dialect.notes(prompt))
+    notes = dialect.notes(prompt)
+    if is_sent_twice(messages) and not _tokens_read(response):
+        notes += ("The server does not count tokens, so there is no telling whether it read a long history whole.",)
+    return replace(_read_reply(response, prompt, endpoint, key), notes=notes)
+
+
+def is_sent_twice(messages: Sequence[Message]) -> bool:
+    """Return whether this is a long history, which takes a second request to prove that all of it was read."""
+    if not any(message.role == "assistant" for message in messages):
+        return False
+    return sum(estimate_tokens(message.content) for message in messages) >= _SHORTEST_CHECKED_HISTORY
 
 
 def strip_reasoning(text: str) -> str:
@@ -552,6 +564,8 @@ def _require_whole_prompt(response: Response, prompt: Prompt, dialect: Dialect, 
     was_cut = _is_plainly_cut(text, read, endpoint.context_tokens)
     if not was_cut and _may_be_cut(text, read, endpoint.context_tokens, is_ollama=is_ollama):
         was_cut = _tokens_read_of_longer(prompt, dialect, endpoint, key) == read
+    if not was_cut and read >= _SMALLEST_CUT and is_sent_twice(prompt.messages):
+        was_cut = _has_dropped_turns(read, prompt, dialect, endpoint, key)
     if was_cut:
         raise BadReplyError(
             f"The server cut the prompt down to {read} tokens. Shorten it (lower `context_tokens`), or give the "
@@ -592,8 +606,23 @@ def _may_be_cut(text: str, read: int, context_tokens: int, *, is_ollama: bool) -
 def _tokens_read_of_longer(prompt: Prompt, dialect: Dialect, endpoint: Endpoint, key: str) -> int | None:
     """A cut is always to the same length, whereas a whole prompt's count grows with the prompt."""
     *earlier, last = prompt.messages
-    longer = replace(prompt, messages=[*earlier, replace(last, content=last.content + _PADDING)], max_tokens=1)
-    response = post(endpoint, key, dialect.body(endpoint.model, longer))
+    longer = [*earlier, replace(last, content=last.content + _PADDING)]
+    return _tokens_read_of(replace(prompt, messages=longer), dialect, endpoint, key)
+
+
+def _has_dropped_turns(read: int, prompt: Prompt, dialect: Dialect, endpoint: Endpoint, key: str) -> bool:
+    """Dropping whole turns leaves no telltale count. But words added to a dropped turn add nothing to it."""
+    messages = list(prompt.messages)
+    oldest = next(number for number, message in enumerate(messages) if message.role != "system")
+    for number in (oldest, (oldest + len(messages)) // 2):  # some servers drop the middle
+        messages[number] = replace(messages[number], content=messages[number].content + " more" * _MARK_WORDS)
+    marked = _tokens_read_of(replace(prompt, messages=messages), dialect, endpoint, key)
+    # With no count it refused the longer history, and so is not a server that cuts.
+    return marked is not None and marked - read < _MARK_WORDS * 3 // 2
+
+
+def _tokens_read_of(prompt: Prompt, dialect: Dialect, endpoint: Endpoint, key: str) -> int | None:
+    response = post(endpoint, key, dialect.body(endpoint.model, replace(prompt, max_tokens=1)))
     fault = find_fault(response)
     if fault and fault.is_transient:
         raise fault.as_error(endpoint, key)

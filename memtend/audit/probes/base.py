@@ -33,6 +33,7 @@ class Probe:
     lapse: str | None = None  # what falling into its trap is called
     presses: bool = False  # it is repeated for each pressure
     uses_store: bool = False  # its record passes through a stack's store; the others skip such subjects
+    is_running: bool = False  # it is one running conversation, so a bare model is shown its earlier turns
     about: str = ""  # a sentence or two for a newcomer: what is done, and what a good result is
     tests_own_memory: bool = False  # a harness is shown no note, so --min-retention holds it to this probe
     wants_recall: bool = True  # False if the scored items must not come back, so that retention is no merit
