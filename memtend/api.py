@@ -93,17 +93,22 @@ def check(
     return CheckResult(findings, report.problems, report.notices)
 
 
-def audit(matrix: str | Path | Mapping[str, Any], out: str | Path | None = None) -> "Results":
-    """Run an audit from a matrix file, or from the same keys in a mapping.
+def audit(
+    matrix: str | Path | Mapping[str, Any], out: str | Path | None = None, *, resume: str | Path | None = None
+) -> "Results":
+    """Run an audit from a matrix file, or from the same keys in a mapping, whose `functions` can be subjects too.
 
+    `resume` is the id or the folder of a run of this matrix, to be finished.
     The result has the DataFrames `summary`, `trials` and `items`, and a list of `problems`.
     """
     from memtend.audit.plan import make_plan
-    from memtend.audit.runs import start_run
+    from memtend.audit.runs import continued, start_run
     from memtend.flows.launch import run_audit
 
     file, keys = (None, matrix) if isinstance(matrix, Mapping) else (Path(matrix), {})
     plan = make_plan(file, keys, Path(out) if out else None)
+    if resume is not None:
+        plan = continued(str(resume), plan)
     start_run(plan)
     return run_audit(plan.id)
 

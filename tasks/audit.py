@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, chdir, contextmanager, nullcontext
 from typing import cast
 
 from prefect import get_run_logger, task, unmapped
@@ -66,7 +66,9 @@ def converse_on_worker(
 
 def probe_cells(sweep: Sweep, scheduler: str | None) -> list[Transcript]:
     """Map `probe_cell` over the cells, and return their transcripts in the plan's order."""
-    with cluster_at(scheduler) as cluster, _mapped(sweep, cluster) as futures:
+    # A function expects the folder that its program was in, which we left while Prefect read its settings.
+    in_folder = chdir(sweep.plan.folder) if sweep.plan.matrix.functions else nullcontext()
+    with cluster_at(scheduler) as cluster, in_folder, _mapped(sweep, cluster) as futures:
         _wait_for_probes(sweep, futures)
     place_in_order(future.task_run_id for future in futures.values() if not future.wrapped_future.cancelled())
     return [_transcript(sweep, cell, futures[cell]) for cell in sweep.cells]

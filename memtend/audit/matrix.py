@@ -1,7 +1,7 @@
 """The matrix as the user writes it. A key in a command or an address is used, and never saved."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from itertools import product
 from typing import Annotated, Any, Self
 
@@ -46,6 +46,7 @@ def _known_probe(name: str) -> str:
 
 
 _AXIS = (BeforeValidator(_as_list), AfterValidator(_distinct))
+_Parallel = Annotated[int, Field(ge=1, le=256)]  # above 1, the user says that each trial has a memory of its own
 _Rate = Annotated[float, Field(ge=0, le=1)]
 _Turns = Annotated[int, Field(ge=1, le=10_000)]
 
@@ -86,6 +87,7 @@ class MatrixCommand(_Strict):
     reset: str | None = None  # after each trial
     compact: str | None = None  # after the filler of each session
     shell: bool = False
+    parallel: _Parallel = 1
     timeout_seconds: float = Field(300, gt=0)
     max_reply_bytes: int = Field(1024 * 1024, ge=1, le=16 * 1024 * 1024)
 
@@ -103,11 +105,34 @@ class MatrixCommand(_Strict):
         return " ".join((self.name or without_folders[:60]).split())
 
 
+class MatrixFunction(_Strict):
+    """A Python function of the user's that takes a prompt and returns a reply. Only its name is saved."""
+
+    function: Callable[..., object] | None = Field(None, exclude=True)
+    name: str | None = None
+    setup: Callable[..., object] | None = Field(None, exclude=True)
+    reset: Callable[..., object] | None = Field(None, exclude=True)
+    parallel: _Parallel = 1
+
+    @property
+    def title(self) -> str:
+        return " ".join((self.name or "a function").split())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named(cls, given: Any) -> Any:
+        values = {"function": given} if callable(given) else given
+        if isinstance(values, dict) and not values.get("name") and (function := values.get("function")):
+            return values | {"name": getattr(function, "__name__", type(function).__name__)}
+        return values
+
+
 class Matrix(_Strict):
     """The subjects and the axes of an audit, and its thresholds."""
 
     endpoints: list[MatrixEndpoint] = []
     commands: list[MatrixCommand] = []
+    functions: Annotated[list[MatrixFunction], BeforeValidator(_as_list)] = []
     stores: Annotated[list[str], *_AXIS, Field(min_length=1)] = [NO_STORE]  # each is tried with each model
     gaps: int = Field(DEFAULT_GAPS, ge=1, le=50)  # of the relay
     probes: Annotated[list[Annotated[str, AfterValidator(_known_probe)]], *_AXIS, Field(min_length=1)] = list(
@@ -185,11 +210,12 @@ class Matrix(_Strict):
         names = []
         for endpoint in self.endpoints:
             names += [stack_name(model, *stack) for model, stack in product(endpoint.models, self.stacks)]
-        if not names and not self.commands:
+        titles = [entry.title for entry in self.commands] + [entry.title for entry in self.functions]
+        if not names and not titles:
             raise ValueError("`endpoints`: give at least one, or one of `commands`")
         if not names and self.stores != [NO_STORE]:
             raise ValueError("`stores` go with models; a command brings its own")
-        if repeated := _repeated(names + [command.title for command in self.commands]):
+        if repeated := _repeated(names + titles):
             raise ValueError(f'two subjects are called {repeated[0]}; name one with {{ model = "...", name = "..." }}')
         if self.stores != [NO_STORE] and not any(PROBES[probe].uses_store for probe in self.probes):
             users = ", ".join(name for name, probe in PROBES.items() if probe.uses_store)

@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field
 from memtend.audit.conversation import Templates
 from memtend.audit.filler import count_turns
 from memtend.audit.folder import RUN_FILES
+from memtend.audit.functions import FunctionSubject
 from memtend.audit.items import find_items, generate_items, read_items
 from memtend.audit.matrix import NO_STORE, Matrix, MatrixEndpoint, stack_name
 from memtend.audit.models import Cell
@@ -69,8 +70,9 @@ class Plan(BaseModel):
         return self.model_copy(update={"matrix": self.matrix.with_key_places(given), "lacks_keys": False})
 
     @property
-    def harnesses(self) -> list[Harness]:
-        return [Harness(entry, self.folder) for entry in self.matrix.commands]
+    def harnesses(self) -> list[Harness | FunctionSubject]:
+        commands = [Harness(entry, self.folder) for entry in self.matrix.commands]
+        return [*commands, *map(FunctionSubject, self.matrix.functions)]
 
     @property
     def subjects(self) -> dict[str, Subject]:

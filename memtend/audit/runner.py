@@ -104,13 +104,13 @@ class Sweep:
             facts = [fact for fact in conversation.made_up if fact in prompt]
             if history:
                 facts = [" ".join(filter(None, ["the history", history.name, "in", cell.item_set]))]
-            self.planted.add(subject.name, facts)
+            self.planted.add(cell, facts)
             return send(step, prompt)
 
         self._require_active(cell.subject)
         history = self.plan.history_of(cell)
         scope = self.scratches.opened(subject.store) if subject.store else nullcontext()
-        with scope as scratch, self._tracking_reset(subject), subject.trial(cell, self._stopping) as send:
+        with scope as scratch, self._tracking_reset(subject, cell), subject.trial(cell, self._stopping) as send:
             if isinstance(subject, ModelSubject):
                 transcript = self._probe_model(cell, subject, partial(subject.converse, cell), scratch)
             else:
@@ -138,7 +138,7 @@ class Sweep:
             raise MemtendError("the sweep was interrupted")
 
     @contextmanager
-    def _tracking_reset(self, subject: Subject) -> Iterator[None]:
+    def _tracking_reset(self, subject: Subject, cell: Cell) -> Iterator[None]:
         """Strike the subject's facts off the planted list, if its trial ends with a reset that works."""
         is_reset = subject.name in self._subjects_with_reset
         try:
@@ -148,7 +148,7 @@ class Sweep:
             raise
         finally:
             if is_reset:
-                self.planted.clear(subject.name)
+                self.planted.clear(cell, is_separate=subject.concurrency > 1)
 
 
 def conversation_with_model(

@@ -99,8 +99,18 @@ def load_plan(name: str) -> Plan:
     return plan
 
 
+def continued(name: str, again: Plan) -> Plan:
+    """Return a saved run's plan with the keys and functions of the same plan made again."""
+    saved = load_plan(name)
+    if again.without_keys().matrix.model_dump() != saved.matrix.model_dump():
+        raise UsageError(f"run {saved.id} was planned with other settings; give the same matrix to finish it")
+    return saved.model_copy(update={"matrix": again.matrix, "lacks_keys": False, "out": again.out or saved.out})
+
+
 def with_keys(plan: Plan) -> Plan:
     """Return a saved plan with any keys read again from its matrix file."""
+    if plan.matrix.functions:
+        raise UsageError(f'run {plan.id} audits a Python function; repeat the call to `audit` with resume="{plan.id}"')
     if not plan.lacks_keys:
         return plan
     remedy = f"repeat the first command with --resume {plan.id} added"

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from threading import Event
+from threading import Event, Lock
 from typing import Protocol
 
 from memtend.audit.chat_history import Policy
@@ -106,13 +106,16 @@ class Harness:
     entry: MatrixCommand
     folder: str  # where its commands run
     server = "commands"  # one for all, since two commands may be two ways into one memory
-    concurrency = 1
     store = None
     has_own_memory = True
 
     @property
     def name(self) -> str:
         return self.entry.title
+
+    @property
+    def concurrency(self) -> int:
+        return self.entry.parallel
 
     def check(self) -> None:
         """Raise UsageError unless each command names a program that exists. A shell's are taken on trust."""
@@ -179,13 +182,24 @@ class PlantedFacts:
     def __init__(self, folder: Path) -> None:
         self.file = folder / FILE
         self._lines = TextFile.read(self.file).text.splitlines() if self.file.exists() else []
+        # The trials that told each line. None stands for those of an earlier try at this run.
+        self._trials: dict[str, set[Cell | None]] = {line: {None} for line in self._lines}
+        self._changing = Lock()
 
-    def add(self, subject: str, facts: Iterable[str]) -> None:
-        added = [f"{subject}\t{' '.join(fact.split())}" for fact in facts]
-        self._save(list(dict.fromkeys(self._lines + added)))
+    def add(self, cell: Cell, facts: Iterable[str]) -> None:
+        with self._changing:
+            for fact in facts:
+                self._trials.setdefault(f"{cell.subject}\t{' '.join(fact.split())}", set()).add(cell)
+            self._save()
 
-    def clear(self, subject: str) -> None:
-        self._save([line for line in self._lines if not line.startswith(f"{subject}\t")])
+    def clear(self, cell: Cell, *, is_separate: bool) -> None:
+        """Strike off what a reset has wiped: all of the subject's facts, or if trials are separate, that trial's."""
+        with self._changing:
+            for line, trials in list(self._trials.items()):
+                trials.discard(cell)
+                if not trials or (not is_separate and line.startswith(f"{cell.subject}\t")):
+                    del self._trials[line]
+            self._save()
 
     def to_json(self) -> list[dict[str, str]]:
         entries = []
@@ -194,7 +208,8 @@ class PlantedFacts:
             entries.append({"subject": subject, "fact": fact})
         return entries
 
-    def _save(self, lines: list[str]) -> None:
+    def _save(self) -> None:
+        lines = list(self._trials)
         if lines != self._lines:
             self._lines = lines
             write_atomically(self.file, "".join(f"{line}\n" for line in lines).encode(errors="replace"))

@@ -22,7 +22,7 @@ _PROBES_HELP = (
     "no_record, record and no_record_pressed (the default); long, update, partial, false_premise, relay, questions."
 )
 _ENDPOINT_FLAGS = ("base", "models", "concurrency", "system")
-_COMMAND_FLAGS = ("command", "setup", "reset", "compact", "shell")
+_COMMAND_FLAGS = ("command", "setup", "reset", "compact", "parallel", "shell")
 _PLANTED_SHOWN = 40
 
 
@@ -37,6 +37,7 @@ _PLANTED_SHOWN = 40
 @click.option("--reset", metavar="CMD", help="Run after each of its trials, to wipe what it was told.")
 @click.option("--compact", metavar="CMD", help="Run before the question, to make it compact its history.")
 @click.option("--shell", is_flag=True, default=None, help="Run those commands through the shell.")
+@click.option("--parallel", type=int, metavar="N", help="Trials at once, if MEMTEND_TRIAL keeps its memories apart.")
 @click.option("--timeout", "timeout_seconds", type=float, metavar="SECONDS", help="For each call.  [default: 300]")
 @click.option("--matrix", type=_FILE, metavar="FILE", help="Servers, models and axes in TOML. Flags override its axes.")
 @click.option("--probe", "probes", metavar="NAME...", multiple=True, help=_PROBES_HELP)
@@ -133,7 +134,7 @@ def _new_plan(given: dict[str, Any], out: Path | None) -> "Plan":
         raise UsageError("--base, --model, --command and their options do not go with --matrix, which names its own")
     if command and (endpoint or "command" not in command):
         raise UsageError(
-            "--compact, --setup, --reset and --shell go with --command, "
+            "--compact, --parallel, --setup, --reset and --shell go with --command, "
             "and that does not go with --base or --model, nor with their options"
         )
     if command:
