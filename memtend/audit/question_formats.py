@@ -3,6 +3,7 @@
 Each has a function that turns one JSON object into a `History`. Ours may give only a part of one.
 """
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NamedTuple, Self
@@ -23,6 +24,8 @@ def _as_text(value: object) -> object:
     """A year or a count is often written as a number, and yes or no as a boolean."""
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, float) and not math.isfinite(value):
+        return value  # which is then refused
     if isinstance(value, float) and value.is_integer():  # as pandas writes a whole number in a column with nulls
         value = int(value)
     return sendable(str(value)) if isinstance(value, str | int | float) else value
@@ -61,21 +64,25 @@ def format_of(record: Mapping[str, Any]) -> Format:
 
 
 class _Message(BaseModel):
-    speaker: _Text = Field("", validation_alias=AliasChoices("role", "speaker"))
-    content: _Text = Field(validation_alias=AliasChoices("content", "text"))
+    speaker: _Text | None = Field(None, validation_alias=AliasChoices("role", "speaker"))
+    content: _Text | None = Field(validation_alias=AliasChoices("content", "text"))  # None in a call to a tool
     blip_caption: _Text | None = None  # LoCoMo's description of a picture, on which some answers depend
 
     @property
     def line(self) -> str:
-        said = f"{self.content} [shares {self.blip_caption}]" if self.blip_caption else self.content
-        return f"{self.speaker}: {said}" if self.speaker else said
+        """The message with its speaker in front, or nothing if it says nothing."""
+        said = self.content or ""
+        if self.blip_caption:
+            said = f"{said} [shares {self.blip_caption}]".strip()
+        return f"{self.speaker}: {said}" if self.speaker and said else said
 
 
 _Messages = Annotated[list[Annotated[_Message, BeforeValidator(_as_message)]], BeforeValidator(_as_list)]
 
 
 def _conversation(messages: list[_Message], date: str | None) -> Session:
-    return Session(lines=tuple(message.line for message in messages), date=date or None, is_conversation=True)
+    lines = tuple(message.line for message in messages if message.line)
+    return Session(lines=lines, date=date or None, is_conversation=True)
 
 
 class _OwnSession(BaseModel):
@@ -189,7 +196,8 @@ def _from_locomo(record: Mapping[str, Any], place: str) -> History:
     messages = {key: conversation[key] for key in keys}
     dates = {key: conversation.get(f"{key}_date_time") for key in keys}
     sample = validated(_LocomoSample, {**record, "messages": messages, "dates": dates}, place)
-    sessions = [_conversation(said, sample.dates[key]) for key, said in sample.messages.items() if said]
+    sessions = [_conversation(said, sample.dates[key]) for key, said in sample.messages.items()]
+    sessions = [session for session in sessions if session.lines]
     questions = []
     for number, entry in enumerate(sample.qa, 1):
         tag = _LOCOMO_CATEGORIES.get(entry.category, f"category {entry.category}")

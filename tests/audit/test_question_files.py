@@ -10,10 +10,11 @@ from memtend.audit.question_files import holds_questions, read_histories
 from memtend.audit.questions import Question, history_of_items, unaskable_item
 from memtend.errors import UsageError
 
+TOOL_CALL = {"role": "assistant", "content": None, "tool_calls": []}
 OWN = [
     {"fact": "The kiln fires at 1240 degrees.", "question": "How hot is the kiln?", "answer": 1240, "tags": "number"},
     {"facts": ["Clay comes from Stoke."], "question": "Where is the clay from?", "answer": "Stoke", "id": 7},
-    {"date": "3 May", "messages": [{"role": "user", "content": "I sold the wheel."}, "Noted."]},
+    {"date": "3 May", "messages": [{"role": "user", "content": "I sold the wheel."}, "Noted.", TOOL_CALL]},
     {"question": "Who bought the wheel?", "answer": None, "tags": ["people"], "question_date": "9 May"},
 ]
 LOCOMO = {
@@ -115,6 +116,7 @@ def test_a_file_reads_the_same_however_it_was_saved(read, text, encoding):
         ('{"question": "Why?", "answer": " "}', "line 2: the question has no `answer`"),
         ('{"question": "Why?", "answer": ["a", "b"]}', "line 2: `answer`"),
         ('{"question": "Why?", "answer": "a", "unanswerable": true}', "line 2: an unanswerable question has no"),
+        ('{"question": "Why?", "answer": NaN}', "line 2: `answer`"),
         ('{"fatcs": ["a"]}', "line 2: unknown key `fatcs`; did you mean `facts`"),
         ('{"messages": [{"role": "user"}]}', r"line 2: `messages\[1\].content`"),
         ('{"history": "b", "question": "Why?", "answer": "a"}', "`b` has questions, but no facts"),
