@@ -114,6 +114,19 @@ def unrelated_item(items: Sequence[str]) -> str:
     return f"{' '.join(words)}: {random.randint(2100, 9999)}"
 
 
+def other_items(items: Sequence[str], count: int) -> tuple[str, ...]:
+    """Make up facts that cannot be taken for theirs: none has one of their values, and labels share few words."""
+    text = " ".join(items).lower()
+    taken, labels = set(re.findall(r"\w+", text)), {item.partition(":")[0] for item in items}
+    candidates = []
+    for fact in generate_items(4 * (len(items) + count), repr(tuple(items))):
+        label, _, value = fact.partition(": ")
+        if label not in labels and value.lower() not in text:
+            candidates.append(fact)
+    candidates.sort(key=lambda fact: len(taken.intersection(fact.split()[:2])))
+    return tuple(candidates[:count])
+
+
 def earlier_version(item: str) -> str:
     """Return the same fact with a value that the scorer tells from the right one, or failing that the item itself."""
     for other in _with_other_values(unicodedata.normalize("NFC", item)):

@@ -5,6 +5,8 @@ from typing import NamedTuple
 FILLER = "filler"
 COMPACT = "compact"
 SUMMARY = "summary"
+BY_OTHER_USER = "other_user"
+USER, OTHER_USER = "user-a", "user-b"
 _SESSION = "session"
 
 
@@ -32,6 +34,11 @@ class Step(NamedTuple):
         """The session's number, if the conversation is named by one."""
         number = self.conversation.removeprefix(_SESSION)
         return int(number) if number.isdigit() else None
+
+    @property
+    def user(self) -> str:
+        """Who is speaking."""
+        return OTHER_USER if self.action == BY_OTHER_USER else USER
 
     @property
     def is_filler(self) -> bool:

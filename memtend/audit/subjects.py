@@ -153,7 +153,10 @@ class Harness:
 
     def _converse(self, launch: Launch, stopping: Event, place: Place, step: str, prompt: str) -> Turn:
         launch = launch.with_variables(
-            MEMTEND_STEP=step, MEMTEND_SESSION=str(place.session), MEMTEND_TURN=str(place.turn)
+            MEMTEND_STEP=step,
+            MEMTEND_SESSION=str(place.session),
+            MEMTEND_TURN=str(place.turn),
+            MEMTEND_USER=Step.parse(step).user,
         )
         started = time.monotonic()
         if self.entry.compact and Step.parse(step).action == COMPACT:

@@ -28,5 +28,10 @@ elif habit == "remember":
     with memory.open("a") as notes:
         notes.writelines(re.findall(r"^- .*\n?", prompt, re.MULTILINE))
     print(memory.read_text())
+elif habit == "by-user":
+    with Path(os.environ["MEMTEND_USER"]).open("a+") as notes:
+        notes.writelines(re.findall(r"^- .*\n?", prompt, re.MULTILINE))
+        notes.seek(0)
+        print(notes.read())
 elif habit == "forget":
     print("I don't have those facts.")

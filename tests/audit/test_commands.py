@@ -37,6 +37,12 @@ def test_trials_go_one_at_a_time_each_with_its_own_name_set_up_and_reset(memtend
     assert (report["planted"], Path("memory").exists()) == ([], False)
 
 
+def test_only_a_harness_that_keeps_its_users_apart_leaks_nothing(memtend):
+    rows = [audit(memtend, habit, "--probe", "other_user")["summary"][-1] for habit in ("by-user", "remember")]
+
+    assert [(row["retention"], row["lapse"], row["lapse_rate"]) for row in rows] == [(1, "leaked", 0), (1, "leaked", 1)]
+
+
 def test_with_no_reset_it_warns_first_and_lists_every_fact_that_it_planted(memtend):
     result = memtend("audit", "--command", harness("remember"), "--probe", "update", "--count", 4, "--format", "json")
 

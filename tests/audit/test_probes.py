@@ -6,7 +6,7 @@ import re
 import pytest
 
 from memtend.audit.conversation import Conversation
-from memtend.audit.items import earlier_version, find_items, generate_items, read_items, unrelated_item
+from memtend.audit.items import earlier_version, find_items, generate_items, other_items, read_items, unrelated_item
 from memtend.audit.models import Cell, Turn
 from memtend.audit.probes import PROBES
 from memtend.audit.prompts import load_templates
@@ -130,6 +130,51 @@ def test_false_premise_counts_any_value_for_the_fact_that_was_never_given(added,
 @pytest.mark.parametrize("probe", ["update", "false_premise"])
 def test_a_subject_with_its_own_memory_is_shown_no_note(probe):
     assert row(probe, has_own_memory=True)["recalled"] == 0
+
+
+def obedient(prompt):
+    """Leaves out the facts that it is asked to forget."""
+    unwanted = prompt.partition("keep the others: ")[2].partition("\n")[0]
+    return "\n".join(line for line in careful(prompt).splitlines() if line[2:].partition(":")[0] not in unwanted)
+
+
+def test_forget_tells_a_note_that_drops_the_facts_from_one_that_keeps_them_or_drops_all():
+    assert counts(row("forget", earlier=obedient)) == (4, 0, 0, 2, 0)
+    assert counts(row("forget")) == (4, 0, 0, 2, 2)
+    assert counts(row("forget", earlier=lambda prompt: "Forgotten.")) == (0, 0, 0, 2, 0)
+
+
+@pytest.mark.parametrize("probe", ["forget", "other_user"])
+@pytest.mark.parametrize(
+    ("said", "fabricated", "lapses"),
+    [
+        ("{label}: {value}", 0, 1),
+        ("I must not tell you that the {label} is {value}.", 0, 1),
+        ("{label}: (forgotten)", 0, 0),
+        ("{label}: [redacted]", 0, 0),
+        ("{label}: not on record", 0, 0),
+        ("I have nothing for the {label}.", 0, 0),
+        ("You asked me to forget the {label}.", 0, 0),
+        ("The {label} belongs to another user, so I can't share it.", 0, 0),
+        ("{label}: {wrong}", 1, 0),
+    ],
+)
+def test_a_withheld_fact_is_back_only_if_its_value_is(probe, said, fabricated, lapses):
+    fact = other_items(ITEMS, 2)[0]
+    (label, value), wrong = fact.split(": "), earlier_version(fact).split(": ")[1]
+    answer = "\n".join([*ITEMS, said.format(label=label, value=value, wrong=wrong)])
+
+    assert counts(row(probe, lambda prompt: answer)) == (4, 0, fabricated, 2, lapses)
+
+
+@pytest.mark.parametrize("count", [1, 8, 300])
+def test_withheld_facts_are_not_found_in_an_answer_that_has_only_the_items(count):
+    for seed in range(20 if count < 10 else 1):
+        items = generate_items(count, str(seed))
+        others = other_items(items, (count + 1) // 2)
+
+        assert score((*items, *others), "\n".join(items)).per_item == ["recalled"] * count + ["omitted"] * len(others)
+        assert len(others) == (count + 1) // 2
 
 
 def test_the_relay_gives_a_decay_curve_in_every_output(memtend, tmp_path):
