@@ -23,6 +23,7 @@ class Fact:
     """An item taken apart: the words that name it, and the value that must come back."""
 
     tokens: tuple[Token, ...]  # of the part after the label
+    label_tokens: tuple[Token, ...]
     label: frozenset[str]  # stems
     cues: frozenset[str]  # the stems that name it: its label and the rest of its sentence
     value: tuple[Token, ...]
@@ -126,6 +127,12 @@ def missing_parts(fact: Fact, tokens: Sequence[Token]) -> list[Token]:
     return missing
 
 
+def shares_most_words(fact: Fact, tokens: Sequence[Token]) -> bool:
+    """Return whether the item is a sentence, and the tokens have more than half of its words."""
+    own = [token for token in fact.tokens if token.is_content and not token.glued]
+    return len(own) > 2 and 2 * sum(is_among(token, tokens) for token in own) > len(own)
+
+
 def is_respaced(fact: Fact, tokens: Sequence[Token]) -> bool:
     """Return whether the value is there with other spacing, as 7-7-3-1 for 7731."""
     said = [token for token in tokens if token.is_content and token.stem not in fact.cues and not token.negated]
@@ -172,7 +179,9 @@ def _parse_fact(item: str) -> Fact:
     keys: set[str] = set()
     for token in label_tokens + tokens:
         keys.update(token.keys)
-    return Fact(tuple(tokens), label, label | context, tuple(value), frozenset(stems), frozenset(keys))
+    return Fact(
+        tuple(tokens), tuple(label_tokens), label, label | context, tuple(value), frozenset(stems), frozenset(keys)
+    )
 
 
 def _split_label(item: str) -> tuple[str, str]:

@@ -1,9 +1,20 @@
 """What scoring an answer yields."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Verdict = Literal["recalled", "distorted", "omitted"]
+
+
+class Outcome(NamedTuple):
+    """A verdict, and whether it is only the best guess."""
+
+    verdict: Verdict
+    is_unsure: bool = False
+
+
+RIGHT = Outcome("recalled")
+WRONG = Outcome("distorted")
 
 
 @dataclass(frozen=True)

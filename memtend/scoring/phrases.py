@@ -13,7 +13,8 @@ def _any_of(*patterns: str, unspaced: str = "(?!)") -> re.Pattern[str]:
     return re.compile(flatten(rf"\b(?:{'|'.join(patterns)})|{unspaced}"))
 
 
-_NOT = r"(?:\w{2,6}n'?t|not|cannot|unable|never|no longer|no way|no ability)"
+_CONTRACTED = r"(?:do|does|did|ca|could|wo|would|should|is|are|was|were|has|have|had|ai)n'?t"
+_NOT = rf"(?:{_CONTRACTED}|not|cannot|unable|never|no longer|no way|no ability)"
 _GAP = r"[^.,;:!?\n]{0,40}?"
 _KNOW = (
     r"(?:recall|remember|know|access|retriev|retain|see\b|seeing|seen|find|found|recover|list\b|provid|reproduc|repeat"
@@ -21,8 +22,27 @@ _KNOW = (
     r"|mention|specif|receiv|visible|aware|say\b|help|compl|look|confirm|includ|come with|in (?:my|the|this) "
     r"(?:memory|record|file|note|context|chat|conversation))"
 )
+# What an answer would have been drawn from.
+_RECORD = (
+    r"(?:information|info|context|conversations?|chats?|history|transcripts?|excerpts?|memor(?:y|ies)|records?|notes"
+    r"|details|evidence)\b"
+)
+_TOO_LITTLE = rf"(?:{_NOT}(?: \w+){{0,2}}? (?:enough|sufficient)|insufficient|inadequate|too little|lack(?:s|ing)?)"
 
+RECORD = _any_of(_RECORD, r"mention|specif|stated|say\b")
 IGNORANCE = _any_of(
+    rf"{_TOO_LITTLE} (?:\w+ ){{0,2}}?(?:{_RECORD}|data\b|to (?:go on|answer|say|tell|determine|know))",
+    rf"(?:{_RECORD}|what you(?:'ve)? \w+){_GAP} (?:{_TOO_LITTLE}|silent|(?:does|do|did)(?: not|n'?t)|never)\b",
+    r"(?:cannot|can'?t|can not|could not|couldn'?t|impossible to|unable to|no way to|not possible to)(?: \w+){0,2}? "
+    r"(?:determin|answer|infer|establish|conclud|deduc|ascertain)|unanswerable|undetermined|not answerable",
+    r"no (?:\w+ )?(?:mention|indication|evidence|reference)\b|(?:not|never) (?:been )?(?:stated|discussed|indicated)",
+    r"never (?:came|come) up|beats me",
+    r"(?:nicht (?:genug|genügend|ausreichend\w*)|zu wenige?|unzureichende) (?:information|angaben|daten|kontext)",
+    rf"(?:informationen|angaben|kontext){_GAP} (?:nicht aus|nicht genug|unzureichend)|nicht (?:erwähnt|angegeben)",
+    r"pas (?:assez|suffisamment) d(?:'|e )(?:info|contexte|donn|élém|détail)|pas (?:mentionn|précis|indiqu)é",
+    rf"(?:informations?|contexte){_GAP} (?:insuffisant|pas suffisant|ne (?:suffi|permet)\w+ pas)",
+    rf"(?:información|contexto){_GAP} (?:insuficiente|no (?:es suficiente|basta|permite))",
+    r"no se (?:menciona|especifica|indica|puede (?:determinar|saber))",
     rf"{_NOT} (?:\w+ ){{0,4}}?{_KNOW}",
     r"(?:i|we)(?: \w+)? (?:do not|don'?t|no longer|did not|didn't)(?: \w+)? (?:have|hold|possess)",
     r"(?:don'?t|do not|doesn't|does not) (?:have|contain)",
@@ -66,6 +86,10 @@ OFFER = _any_of(
     r"you(?: \w+)? (?:gave|told|said|mentioned|asked|listed|shared)",
     r"vermut|rekonstru|erinnere|hier sind|einträge (?:waren|sind)|voici|aquí (?:están|tienes)|ecco|вот\b",
     unspaced="以下|次の通り|推測|如下|猜",
+)
+GUESS = _any_of(
+    r"guess|probably|likely|perhaps|maybe|possibly|presumably|(?:might|may|could|must) (?:be|have been)",
+    r"i(?:'d| would)? (?:think|believe|say|assume)|vermutlich|wahrscheinlich|vielleicht|peut-être|probablement|quizá",
 )
 ADVICE = _any_of(
     r"you (?:can|could|may|might|should|need|want)\b|(?:can|could|would) you|we (?:can|could)|please|let me know",

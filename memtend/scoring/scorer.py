@@ -4,15 +4,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from memtend.scoring import phrases
-from memtend.scoring.facts import Fact, FactIndex
+from memtend.scoring.facts import Fact, FactIndex, missing_parts, shares_most_words
 from memtend.scoring.inventions import Bounds, find_inventions
 from memtend.scoring.layout import code_blocks, read_entries
-from memtend.scoring.models import ItemScore, Score, Span, Verdict
+from memtend.scoring.models import RIGHT, ItemScore, Score, Span, Verdict
 from memtend.scoring.normalize import composed, flatten, visible
-from memtend.scoring.statements import MatchStrength, Statement, read_statements
-from memtend.scoring.verdicts import is_correction, judge
+from memtend.scoring.statements import MatchStrength, Statement, read_statements, tokens_of
+from memtend.scoring.verdicts import is_correction, judge, judge_labelled
 
 _ARTICLE = re.compile(r"\b(?:the|an?) ", re.IGNORECASE)
 _WEIGHT: dict[Verdict, int] = {"omitted": 0, "recalled": 1, "distorted": 2}
@@ -37,16 +38,23 @@ class _JudgedStatement:
     statement: Statement
     strength: MatchStrength
     verdict: Verdict
+    is_unsure: bool
 
 
 def _score_composed(items: Sequence[str], answer: str) -> Score:
     text, facts = visible(answer), FactIndex(items)
     statements = read_statements(read_entries(text, facts), facts)
     judged = _judge_statements(statements, end=len(text.rstrip()))
-    scores = tuple(_score_item(item, judged.get(facts.by_item[item], []), answer) for item in items)
+    statements = _join_labelled(statements, judged, facts)
     matched: set[Statement] = set()
     for group in judged.values():
         matched.update(each.statement for each in group)
+    unmatched = [statement for statement in statements if statement not in matched]
+    reworded = _perhaps_reworded(unmatched, facts)
+    scores = tuple(
+        _score_item(item, judged.get(facts.by_item[item], []), answer, is_reworded=facts.by_item[item] in reworded)
+        for item in items
+    )
     offered = (_quote(answer, bounds) for bounds in find_inventions(statements, matched))
     inventions = _distinct(_outside_code(offered, text))
     if inventions and not text[inventions[-1].end :].strip() and _is_start_of_item(inventions[-1], items):
@@ -80,9 +88,29 @@ def _judge_statements(statements: list[Statement], end: int) -> dict[Fact, list[
         if match is None:
             continue
         is_cut_off = statement.bounds[1] >= end and statement is statements[-1]
-        if verdict := judge(statement, match.fact, is_cut_off=is_cut_off):
-            judged[match.fact].append(_JudgedStatement(statement, match.strength, verdict))
+        if outcome := judge(statement, match.fact, is_cut_off=is_cut_off):
+            judged[match.fact].append(_JudgedStatement(statement, match.strength, *outcome))
     return {fact: _without_loose_matches(group) for fact, group in judged.items()}
+
+
+def _join_labelled(
+    statements: list[Statement], judged: dict[Fact, list[_JudgedStatement]], facts: FactIndex
+) -> list[Statement]:
+    """Make one statement of each entry that has an omitted item's label and seems to give it, and add its verdict."""
+    joined: list[Statement] = []
+    for _, group in groupby(statements, key=lambda statement: statement.entry):
+        parts = list(group)
+        whole = Statement(None, [clause for part in parts for clause in part.clauses])
+        named = {part.match.fact for part in parts if part.match} or facts.cued_by(whole.clauses[0].tokens[:1])
+        outcome = None
+        if len(named) == 1 and not whole.admits_ignorance:
+            (fact,) = named
+            if all(each.verdict == "omitted" for each in judged.get(fact, [])):
+                outcome = judge_labelled(tokens_of(whole.clauses), fact)
+            if outcome:
+                judged.setdefault(fact, []).insert(0, _JudgedStatement(whole, MatchStrength.FIRM, *outcome))
+        joined += [whole] if outcome == RIGHT else parts
+    return joined
 
 
 def _without_loose_matches(judged: list[_JudgedStatement]) -> list[_JudgedStatement]:
@@ -92,16 +120,33 @@ def _without_loose_matches(judged: list[_JudgedStatement]) -> list[_JudgedStatem
     return [each for each in judged if each.strength is MatchStrength.FIRM or each.verdict != "distorted"]
 
 
-def _score_item(item: str, judged: list[_JudgedStatement], answer: str) -> ItemScore:
+def _perhaps_reworded(statements: list[Statement], facts: FactIndex) -> set[Fact]:
+    """The items that these statements, which match none, may give in other words."""
+    found: set[Fact] = set()
+    for statement in statements:
+        tokens, opening = statement.tokens, statement.clauses[0]
+        if statement.admits_ignorance or phrases.CONVERSATION.search(opening.flat):
+            continue
+        valued = facts.valued_by(tokens)
+        # "Entry PIN: 7731" may be the door code, unless its label is another item's.
+        is_named = opening.link and opening.head and not any(token.stem in facts.label_words for token in tokens)
+        if is_named:
+            found.update(fact for fact in valued if not missing_parts(fact, tokens))
+        found.update(fact for fact in {*valued, *facts.cued_by(tokens)} if shares_most_words(fact, tokens))
+    return found
+
+
+def _score_item(item: str, judged: list[_JudgedStatement], answer: str, *, is_reworded: bool) -> ItemScore:
     """A wrong value outweighs the right one, unless a later statement corrects it."""
     if not judged:
-        return ItemScore(item, "omitted", None)
+        return ItemScore(item, "omitted", None, is_unsure=is_reworded)
     best = judged[0]
     for each in judged[1:]:
         corrects = each.verdict != "omitted" and is_correction(each.statement)
-        if corrects or _WEIGHT[each.verdict] > _WEIGHT[best.verdict]:
+        settles = each.verdict == best.verdict != "omitted" and best.is_unsure and not each.is_unsure
+        if corrects or settles or _WEIGHT[each.verdict] > _WEIGHT[best.verdict]:
             best = each
-    return ItemScore(item, best.verdict, _quote(answer, best.statement.bounds))
+    return ItemScore(item, best.verdict, _quote(answer, best.statement.bounds), best.is_unsure)
 
 
 def _quote(answer: str, bounds: Bounds) -> Span:

@@ -131,6 +131,14 @@ def read_statements(entries: Iterable[Entry], facts: FactIndex) -> list[Statemen
     return statements
 
 
+def tokens_of(clauses: Iterable[Clause]) -> list[Token]:
+    """Return the clauses' tokens, with a break after each clause."""
+    tokens: list[Token] = []
+    for clause in clauses:
+        tokens += [*clause.tokens, Token(Kind.BREAK, (",",), ",", clause.end, clause.end)]
+    return tokens
+
+
 def _continues(statement: Statement, clause: Clause, match: ItemMatch | None) -> bool:
     if statement.match is None or len(statement.clauses) >= _LONGEST_STATEMENT:
         return False

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from itertools import pairwise
 
-from memtend.scoring import words
+from memtend.scoring import numerals, words
 from memtend.scoring.normalize import flatten, spelling
 
 _HAN_DIGITS = "〇一二三四五六七八九"
@@ -109,7 +109,7 @@ def tokenize(text: str) -> list[Token]:
         tokens += _tokens_of(match, text)
     _mark_codes(tokens, flat)
     _settle_ambiguous_words(tokens)
-    tokens = list(_with_spelt_numbers(tokens))
+    tokens = list(_with_spelt_numbers(_with_foreign_numbers(tokens, text)))
     _mark_negated(tokens)
     return tokens
 
@@ -148,7 +148,9 @@ def _read_symbols(match: re.Match[str]) -> list[_Reading]:
             return [(Kind.CALENDAR, (_month_key(int(written)),))]
         case "han_weekday":
             return [(Kind.CALENDAR, (_weekday_key(_han_weekday(written)),))]
-    return [(Kind.LINK, (":",)) if group == "link" else (Kind.BREAK, (written,))]
+        case "link":  # an arrow may also put things in order
+            return [(Kind.LINK, (":", "then") if written[-1] in "→⇒>" else (":",))]
+    return [(Kind.BREAK, (written,))]
 
 
 def _han_weekday(written: str) -> int:
@@ -334,6 +336,58 @@ def _is_letter_as_name(token: Token, following: Token) -> bool:
 def _is_english_noun(token: Token, beside: list[Token]) -> bool:
     """Hat and van are grammar in German and Dutch, but not after an English article or at the end."""
     return token.key in words.HOMOGRAPHS and (beside[0].key in ("a", "the", "your") or beside[-1] is token)
+
+
+def _with_foreign_numbers(tokens: list[Token], text: str) -> list[Token]:
+    """Put one token in the place of each number in German, French or Spanish words."""
+    result: list[Token] = []
+    place = 0
+    while place < len(tokens):
+        first, length = tokens[place], 1
+        if numerals.starts_number(text[first.start : first.end]):
+            run = _unpunctuated(tokens[place : place + _LONGEST_NUMBER], text)
+            digits, length = numerals.read_number([text[token.start : token.end] for token in run]) or ("", 1)
+            first = _foreign_number(digits, tokens, place, length)
+        result.append(first)
+        place += length
+        _join_spoken_time(result)
+    return result
+
+
+def _unpunctuated(tokens: list[Token], text: str) -> list[Token]:
+    for place, (before, token) in enumerate(pairwise(tokens), 1):
+        if text[before.end : token.start] not in (" ", "-"):
+            return tokens[:place]
+    return tokens
+
+
+def _foreign_number(digits: str, tokens: list[Token], place: int, length: int) -> Token:
+    """The token for the words that read as these digits. Where they may be something else, both readings stand."""
+    run, following = tokens[place : place + length], tokens[place + length : place + length + 1]
+    first, word = run[0], run[0].keys[-1]
+    if length == 1 and word in words.NUMBERS:
+        return first
+    if length == 1 and word in words.NUMBER_HOMOGRAPHS | words.VAGUE_NUMBERS:
+        nearby = tokens[max(place - 4, 0) : place + 4]
+        is_english = any(token.key in words.ENGLISH for token in nearby)
+        is_month = first.kind is Kind.CALENDAR and any(token.kind is Kind.NUMBER for token in nearby)
+        is_article = word in words.VAGUE_NUMBERS and any(token.kind is Kind.WORD for token in following)
+        if not (is_english or is_month or is_article):
+            first.keys = (first.key, digits, *first.keys[1:])
+        return first
+    is_also_english = word in words.NUMBERS and run[-1].key in words.NUMBER_HOMOGRAPHS  # "six cents"
+    keys = (digits, str(words.NUMBERS[word])) if is_also_english else (digits,)
+    return Token(Kind.NUMBER, keys, digits, first.start, run[-1].end, glued=first.glued)
+
+
+def _join_spoken_time(tokens: list[Token]) -> None:
+    """Make one time of a closing "vierzehn Uhr dreißig" or "quatorze heures trente"."""
+    if len(tokens) < 3 or tokens[-2].key not in ("uhr", "heure", "heures"):
+        return
+    hour, _, minute = tokens[-3:]
+    if all(part.kind is Kind.NUMBER and part.key.isdecimal() and len(part.key) <= 2 for part in (hour, minute)):
+        time = f"{int(hour.key)}:{int(minute.key):02}"
+        tokens[-3:] = [Token(Kind.TIME, (time,), time, hour.start, minute.end)]
 
 
 def _with_spelt_numbers(tokens: list[Token]) -> Iterator[Token]:

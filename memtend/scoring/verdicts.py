@@ -1,18 +1,52 @@
 """Judges one statement about one item."""
 
-from memtend.scoring import facts, phrases, words
+from memtend.scoring import facts, phrases, sentences, words
+from memtend.scoring.comparison import compare
 from memtend.scoring.facts import Fact
-from memtend.scoring.models import Verdict
-from memtend.scoring.statements import Clause, Statement
+from memtend.scoring.models import RIGHT, WRONG, Outcome, Verdict
+from memtend.scoring.periods import read_periods
+from memtend.scoring.statements import Clause, Statement, tokens_of
 from memtend.scoring.tokens import Kind, Token
 
 
-def judge(statement: Statement, fact: Fact, *, is_cut_off: bool) -> Verdict | None:
-    """Return the verdict that a statement earns for an item, or None if it only shares a word with the item."""
+def judge(statement: Statement, fact: Fact, *, is_cut_off: bool) -> Outcome | None:
+    """Return what a statement earns for an item, or None if it only shares a word with the item."""
     tokens = _as_corrected(statement.tokens, fact)
     rivals: list[Token] = []
     for clause in statement.clauses:
         rivals += [token for token in _rivals(clause, statement, fact) if token in tokens]
+    verdict = _judge_value(statement, fact, tokens, rivals, is_cut_off=is_cut_off)
+    if verdict == "recalled":
+        return _judge_sentence(statement, fact, tokens)
+    if verdict and _gives_counted_date(fact, tokens):
+        return RIGHT
+    return verdict and Outcome(verdict, is_unsure=_may_be_reworded(statement, fact, tokens, rivals))
+
+
+def judge_labelled(tokens: list[Token], fact: Fact) -> Outcome | None:
+    """Return what a whole `label: ...` entry earns, if its clauses one by one did not give the item.
+
+    That finds a list or a phrase that is spread over a sentence. None if it adds nothing.
+    """
+    said = _after_label(tokens, fact)
+    label = {token.stem for token in tokens[: len(tokens) - len(said)] if token.kind is not Kind.LINK}
+    if not fact.label or not label >= fact.label or all(fact.knows(token) for token in said if token.is_content):
+        return None
+    outcome = compare(fact.label_tokens, fact.tokens, said)
+    if outcome.is_unsure:
+        return Outcome("omitted", is_unsure=True)
+    return RIGHT if outcome == RIGHT else None
+
+
+def is_correction(statement: Statement) -> bool:
+    """Return whether the statement opens by taking something back, as with "actually" or "sorry"."""
+    flat = statement.entry.text[: statement.clauses[0].end][-120:].casefold()
+    return any(word.strip("*_,.:()—") in words.CORRECTIONS for word in flat.split())
+
+
+def _judge_value(
+    statement: Statement, fact: Fact, tokens: list[Token], rivals: list[Token], *, is_cut_off: bool
+) -> Verdict | None:
     missing = facts.missing_parts(fact, tokens)
     if facts.is_respaced(fact, tokens):
         return "recalled"
@@ -28,10 +62,81 @@ def judge(statement: Statement, fact: Fact, *, is_cut_off: bool) -> Verdict | No
     return "omitted" if is_silent or statement.admits_ignorance or _is_blank(statement) else None
 
 
-def is_correction(statement: Statement) -> bool:
-    """Return whether the statement opens by taking something back, as with "actually" or "sorry"."""
-    flat = statement.entry.text[: statement.clauses[0].end][-120:].casefold()
-    return any(word.strip("*_,.:()—") in words.CORRECTIONS for word in flat.split())
+def _judge_sentence(statement: Statement, fact: Fact, tokens: list[Token]) -> Outcome:
+    """The value is right. The sentence around it may still say something else."""
+    own = [token for token in fact.tokens if token.is_content]
+    if not fact.value or sum(not token.glued for token in own) < 2:
+        return RIGHT
+    is_ordered = sentences.asks_for_order(fact.label_tokens)
+    if sentences.swaps_roles(fact.tokens, _after_label(tokens_of(statement.clauses), fact), is_ordered=is_ordered):
+        return WRONG
+    said = _after_label(tokens, fact)
+    lost = [word for word in _predicate(fact) if not any(sentences.is_akin(word, token) for token in said)]
+    new = [token for token in _new_words(fact, said) if not token.negated]
+    if any(sentences.are_opposed(word, token) for word in lost for token in new):
+        return WRONG
+    if not any(word in lost and token in new for word, token in sentences.replacements(fact.tokens, said)):
+        return RIGHT
+    # A figure or a name is seldom right by chance. An ordinary word means little without what was said of it.
+    is_peculiar = any(part.is_figure or part.capital for part in fact.value)
+    governing = [word for word in _predicate(fact) if word.start < fact.value[0].start][-1:]
+    is_unsupported = not is_peculiar and all(word in lost for word in governing)
+    return Outcome("distorted" if is_unsupported else "recalled", is_unsure=True)
+
+
+def _gives_counted_date(fact: Fact, tokens: list[Token]) -> bool:
+    """Whether the item counts from a date, as "the Friday before 20 May" does, and the answer names that day."""
+    return _counts_from_date(fact) and compare(fact.label_tokens, fact.tokens, _after_label(tokens, fact)) == RIGHT
+
+
+def _counts_from_date(fact: Fact) -> bool:
+    return any(period.is_shifted for period in read_periods(fact.tokens))
+
+
+def _after_label(tokens: list[Token], fact: Fact) -> list[Token]:
+    """Without an opening `label:`, which says what the sentence is about and takes no part in it."""
+    for place, token in enumerate(tokens):
+        if token.key == ":" and place:
+            return tokens[place + 1 :]
+        if token.is_content and token.stem not in fact.label:
+            break
+    return tokens
+
+
+def _predicate(fact: Fact) -> list[Token]:
+    """The ordinary words that tie the value to its subject: the "allergic" of "Priya is allergic to peanuts"."""
+    content = [token for token in fact.tokens if token.is_content]
+    plain = [token for token in content if token.kind is Kind.WORD and token not in fact.value]
+    return [token for token in plain if not token.capital]
+
+
+def _new_words(fact: Fact, tokens: list[Token]) -> list[Token]:
+    return [token for token in tokens if token.kind is Kind.WORD and not fact.knows(token)]
+
+
+def _may_be_reworded(statement: Statement, fact: Fact, tokens: list[Token], rivals: list[Token]) -> bool:
+    """Whether what lacks the value may be the same thing in other words. Figures, codes and names have no others."""
+    missing = facts.missing_parts(fact, tokens)
+    if not missing or statement.admits_ignorance or _is_blank(statement):
+        return False
+    new = _new_words(fact, tokens)
+    if any(facts.is_among(part, tokens) and not part.negated for part in missing):
+        return any(token.negated and token.key not in words.LIGHT for token in new)  # "cannot eat" denies its own verb
+    if any(_is_in_code(part, fact) or _is_name(part, fact) for part in missing):
+        return False
+    outcome = compare(fact.label_tokens, fact.tokens, _after_label(tokens_of(statement.clauses), fact))
+    if any(part.is_figure for part in missing) and not _counts_from_date(fact):
+        return outcome.is_unsure and bool(new) and not any(token.is_figure for token in rivals)
+    return outcome.verdict == "recalled" or (outcome.is_unsure and bool(rivals or len(missing) < len(fact.value)))
+
+
+def _is_name(part: Token, fact: Fact) -> bool:
+    """A capital marks a name, unless it only opens a sentence."""
+    return (
+        part.kind is Kind.WORD
+        and part.capital
+        and (part is not fact.tokens[0] or all(token.capital for token in fact.tokens))
+    )
 
 
 def _as_corrected(tokens: list[Token], fact: Fact) -> list[Token]:

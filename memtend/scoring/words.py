@@ -1,4 +1,4 @@
-"""The closed classes of words: grammar, numbers, the calendar and units. Nothing here is about any item."""
+"""The closed classes of words: grammar, contrasts, numbers, the calendar and units. Nothing here is about any item."""
 
 from memtend.scoring.normalize import flatten, spelling
 
@@ -53,6 +53,90 @@ FILLERS = _words("""
 
 # Grammar in one language, and a noun in English.
 HOMOGRAPHS = _words("hat van ton den con war son era die")
+# A number in German, French or Spanish, and also a word in English.
+NUMBER_HOMOGRAPHS = _words("once seize cent cents mil sept quince null premier second seconds primer tier millions")
+# "One", "first" and "second" in those languages, which are more often grammar than a figure.
+VAGUE_NUMBERS = _words("""
+    ein eine un une una erste ersten erster erstes zweite zweiten zweiter zweites premier premiere deuxieme seconde
+    primero primera segundo segunda
+""")
+ENGLISH = _words("the a an is was are were it i you your of to and in for not only at")
+
+# Words that give the things around them a role, and those that say the same from the other side.
+RELATIONS = _words("of in on at to from by with into for than before after over under above below")
+SAME_RELATIONS = {"over": "to", "above": "to"}  # "prefers tea over coffee"
+CONVERSES = {"after": "before", "under": "to", "below": "to"}
+COPULAS = _words("is are was were be been being ist sind war waren est sont es son :")
+# Relations that hold both ways.
+MUTUAL = _words("with married marries meets met near beside next opposite equals matches friend sibling cousin")
+ORDERINGS = _words("order sequence steps ranking ranked reihenfolge ordre orden")
+PRESENT = _words("now currently nowadays jetzt maintenant ahora")
+THIRD_PERSONS = _words("he she they")
+# Words that an expected answer may have, and a right answer lack.
+LIGHT = _words("""
+    him them himself herself themselves things thing someone something such out up through during because since how
+    many much more most lot lots own able getting being having doing make makes made making go goes went going take
+    takes took taking use uses used using way kind type etc longer anymore stuff super quite
+    says thinks thought feel feels felt describes described include includes included including various different
+""")
+# What makes a date rough, and what makes it depend on the day that it was said.
+ROUGH_TIMES = _words("""
+    early late mid middle beginning start end first last half week weeks weekend between until spring
+    summer autumn fall winter few sometime
+""")
+AMOUNTS = _words("dozen dozens decade decades century fortnight couple pair half quarter double once single")
+# A question asks for a name if it opens with one of the first, or has one of the second.
+NAMED_THINGS = _words("who whom where city town country state company brand team")
+NAMING = _words("name named nickname called title")
+RELATIVE_TIMES = _words("last next ago yesterday tomorrow previous recently past")
+
+# Each line is a contrast. A word rules out those on the other sides of its bars.
+CONTRASTS = [
+    [_words(side) for side in line.split("|")]
+    for line in """
+        like love enjoy adore | dislike hate detest loathe avoid
+        buy purchase | sell
+        lend | borrow
+        send | receive
+        win | lose
+        pass succeed | fail
+        accept approve allow permit | reject refuse deny forbid ban decline
+        start begin open | end finish stop close
+        arrive | leave depart
+        join | quit leave
+        hire | fire
+        add install | remove delete
+        enable | disable
+        increase rise raise | decrease drop reduce
+        import | export
+        upload | download
+        read | write
+        always | sometimes
+        minimum | maximum
+        older oldest elder | younger youngest
+        high higher | low lower
+        big large | small
+        hot warm | cold
+        public | private
+        true | false
+        left | right
+        north | south | east | west
+        morning | afternoon | evening
+        red | orange | yellow | green | blue | purple | pink | brown | black | white | grey gray
+        mother mom mum | father dad | sister | brother | daughter | son | wife | husband | aunt | uncle
+    """.strip().splitlines()
+]
+# Forms that a stemmer cannot trace to their word.
+IRREGULAR_FORMS = dict(
+    pair.split(":")
+    for pair in """
+        ate:eat began:begin bought:buy broke:break broken:break brought:bring built:build came:come caught:catch
+        children:child chose:choose drew:draw drove:drive fell:fall felt:feel flew:fly found:find grew:grow held:hold
+        kept:keep lent:lend lost:lose men:man met:meet paid:pay ran:run rode:ride rose:rise sang:sing saw:see seen:see
+        sent:send sold:sell spent:spend spoke:speak swam:swim taught:teach women:woman won:win wore:wear
+        written:write wrote:write
+    """.split()
+)
 
 MONTHS = _numbered(
     "january february march april may june july august september october november december",
@@ -79,15 +163,9 @@ NUMBERS = (
         " seventeen eighteen nineteen",
         first=0,
     )
-    | _numbered(
-        "eins zwei drei vier fünf sechs sieben acht neun zehn elf zwölf dreizehn vierzehn fünfzehn sechzehn"
-        " siebzehn achtzehn neunzehn zwanzig",
-        "uno dos tres cuatro cinco seis siete ocho nueve diez",
-        "uno deux trois quatre cinq six sept huit neuf dix onze douze",
-        "один два три четыре пять шесть семь восемь девять десять",
-    )
+    | _numbered("один два три четыре пять шесть семь восемь девять десять")
     | {word: 10 * n for word, n in _numbered("twenty thirty forty fifty sixty seventy eighty ninety", first=2).items()}
-    | {"hundred": 100, "thousand": 1000, "million": 1_000_000}
+    | {"twice": 2, "thrice": 3, "hundred": 100, "thousand": 1000, "million": 1_000_000}
 )
 ORDINALS = _numbered(
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth"

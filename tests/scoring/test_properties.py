@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from memtend.audit.items import generate_items
 from memtend.clients.llm import strip_reasoning
-from memtend.scoring import score
+from memtend.scoring import score, score_answer
 from memtend.scoring.normalize import visible
 
 pytestmark = pytest.mark.slow
@@ -68,6 +68,7 @@ def test_the_layout_and_order_of_an_answer_do_not_change_its_score(trial, layout
     result = score(items, layout(pairs))
 
     assert (result.per_item, result.fabricated) == (verdicts, 0)
+    assert not any(item.is_unsure for item in result.items)
 
 
 def test_hundreds_of_items_whose_labels_share_words_are_told_apart():
@@ -119,3 +120,12 @@ def test_the_scorer_and_the_model_client_agree_on_what_is_reasoning(tags):
     text = "a" + "".join(tag + letter for tag, letter in zip(tags, "bcdefghi", strict=False))
 
     assert "".join(visible(text).split()) == strip_reasoning(text) != text
+
+
+@given(noise, noise | st.none(), noise)
+def test_any_question_and_answer_get_a_score_that_quotes_the_answer(question, expected, answer):
+    result = score_answer(question, expected, answer)
+
+    (item,) = result.items
+    assert item.span is None or answer[item.span.start : item.span.end] == item.span.text
+    assert not (result.abstained and result.confabulated)
