@@ -11,9 +11,10 @@ from prefect.runtime import task_run
 from prefect.task_runners import ThreadPoolTaskRunner
 from prefect.utilities.annotations import quote
 
+from memtend.audit.gate import Thresholds
 from memtend.audit.models import Cell, Transcript, Turn
 from memtend.audit.plan import Plan
-from memtend.audit.results import Results, Thresholds
+from memtend.audit.results import Results
 from memtend.audit.runner import Sweep
 from memtend.audit.runs import folders_of
 from memtend.audit.scratch import Scratches
@@ -78,8 +79,11 @@ def probe_cells(sweep: Sweep, scheduler: str | None) -> list[Transcript]:
 def score(sweep: Sweep, transcripts: list[Transcript]) -> Results:
     """Score the transcripts, and note whatever the audit has left behind in a store or a subject."""
     matrix = sweep.plan.matrix
-    thresholds = Thresholds(min_retention=matrix.min_retention, max_confabulation=matrix.max_confabulation)
-    results = Results.of(sweep.plan.id, transcripts, thresholds)
+    thresholds = Thresholds(
+        min_retention=matrix.min_retention, max_confabulation=matrix.max_confabulation, max_lapse=matrix.max_lapse
+    )
+    harnesses = [name for name, subject in sweep.plan.subjects.items() if subject.has_own_memory]
+    results = Results.of(sweep.plan.id, transcripts, thresholds, harnesses)
     results.notices += sweep.plan.notices
     results.problems += sweep.scratches.clean_leftovers()
     results.planted = sweep.planted.to_json()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import hypot, sqrt
+from math import exp, hypot, log, sqrt
 from statistics import NormalDist, fmean
 from typing import NamedTuple
 
@@ -42,6 +42,18 @@ class Estimate:
         low = centre - reach if self.rate > 0 else 0.0
         high = centre + reach if self.rate < 1 else 1.0
         return Interval(low, high)
+
+    def chance_if_at_most(self, limit: float) -> float:
+        """Return Chernoff's bound on the chance of a rate this high, if the true one is at most `limit`.
+
+        Unlike the interval it holds for a handful of trials, where one unlucky trial would seem to prove something.
+        """
+        if self.rate <= limit:
+            return 1.0
+        divergence = self.rate * log(self.rate / limit)
+        if self.rate < 1:
+            divergence += (1 - self.rate) * log((1 - self.rate) / (1 - limit))
+        return exp(-self.weight * divergence)
 
 
 def difference(before: Estimate, after: Estimate, confidence: float) -> Interval:

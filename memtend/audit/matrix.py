@@ -154,6 +154,7 @@ class Matrix(_Strict):
     templates: str | None = None
     min_retention: _Rate | None = None
     max_confabulation: _Rate | None = None
+    max_lapse: _Rate | None = None
 
     @property
     def stacks(self) -> list[tuple[str, Policy]]:

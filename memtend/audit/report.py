@@ -12,21 +12,10 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from memtend.audit.labels import Condition, Row, bounds, by_label, constants_label, distinguishing_axes, label, percent
 from memtend.audit.models import Turn
-from memtend.audit.tables import (
-    STAGES,
-    Condition,
-    Row,
-    Tables,
-    Trial,
-    bounds,
-    by_label,
-    constants_label,
-    distinguishing_axes,
-    label,
-    percent,
-    records_of,
-)
+from memtend.audit.tables import Tables, records_of
+from memtend.audit.trials import STAGES, Trial
 from memtend.scoring import Score
 from memtend.text import count
 

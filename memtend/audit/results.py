@@ -3,17 +3,22 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from memtend.audit.comparison import compare_trials
 from memtend.audit.folder import INDEX, REPORT, TRANSCRIPTS, clear_other_run, planned_run
+from memtend.audit.gate import Thresholds, missed_thresholds, unchecked_traps
+from memtend.audit.labels import Row
 from memtend.audit.models import Transcript
 from memtend.audit.report import render_report
-from memtend.audit.tables import Row, Tables, Trial, by_condition, distinguishing_axes, label, records_of, score_trials
+from memtend.audit.runs import finished_plan
+from memtend.audit.tables import Tables, records_of
+from memtend.audit.trials import Trial, by_condition, score_trials
 from memtend.errors import UsageError
 from memtend.files import FileError, write_atomically
 from memtend.scoring import Score, Span
@@ -27,24 +32,24 @@ _MAX_CAUSES = 5  # a server that puts a request id in each error would otherwise
 _Parsed = TypeVar("_Parsed")
 
 
-class Thresholds(BaseModel):
-    """The limits that turn an audit into a test."""
-
-    min_retention: float | None = None
-    max_confabulation: float | None = None
-
-
 class Results:
     """The DataFrames `items`, `trials`, `summary` and `decay`, with the transcripts that they were scored from."""
 
-    def __init__(self, run_id: str, scored: Sequence[Trial], thresholds: Thresholds | None = None) -> None:
+    def __init__(
+        self,
+        run_id: str,
+        scored: Sequence[Trial],
+        thresholds: Thresholds | None = None,
+        harnesses: Collection[str] = (),
+    ) -> None:
         self.run_id = run_id
+        self.harnesses = list(harnesses)  # the subjects that have a memory of their own
         self.thresholds = thresholds or Thresholds()
         self.transcripts = [trial.transcript for trial in scored]
         self.conditions = by_condition(scored)
         self._scored = scored
 
-        self._tables = Tables(scored)
+        self._tables = Tables(scored, harnesses)
         self.items = self._tables.items
         self.trials = self._tables.trials
         self.summary = self._tables.summary
@@ -54,25 +59,32 @@ class Results:
         self.problems = _problems(scored)
         self.notices = _notices(self)
         self.planted: list[dict[str, str]] = []  # known only to the run itself
-        self.missed = missed_thresholds(self, self.thresholds.min_retention, self.thresholds.max_confabulation)
+        self.missed = missed_thresholds(self.records("summary"), self.thresholds, harnesses)
 
     def __repr__(self) -> str:
         return f"<Results of {self.run_id}: {len(self.trials)} trials, {len(self.summary)} conditions>"
 
     @classmethod
-    def of(cls, run_id: str, transcripts: Sequence[Transcript], thresholds: Thresholds | None = None) -> "Results":
+    def of(
+        cls,
+        run_id: str,
+        transcripts: Sequence[Transcript],
+        thresholds: Thresholds | None = None,
+        harnesses: Collection[str] = (),
+    ) -> "Results":
         """Score a run's transcripts."""
-        return cls(run_id, score_trials(transcripts), thresholds)
+        return cls(run_id, score_trials(transcripts), thresholds, harnesses)
 
     @classmethod
     def load(cls, folder: Path) -> "Results":
         """Read a saved run and score it again, so that old runs and new are judged by one scorer."""
         index = _read_index(Path(folder))
         transcripts = _read_transcripts(Path(folder) / TRANSCRIPTS, index.trials)
-        thresholds = Thresholds(
-            min_retention=index.thresholds.min_retention, max_confabulation=index.thresholds.max_confabulation
-        )
-        return cls.of(index.run_id, transcripts, thresholds)
+        harnesses = index.harnesses
+        if harnesses is None:  # an older run names them only in its plan
+            plan = finished_plan(Path(folder))
+            harnesses = [harness.name for harness in plan.harnesses] if plan else []
+        return cls.of(index.run_id, transcripts, index.thresholds, harnesses)
 
     @property
     def headline(self) -> str:
@@ -115,22 +127,7 @@ def compare(before: Results, after: Results) -> pd.DataFrame:
     show), `not_scored`, `only_before` or `only_after`. The intervals hold together at 95%, so that a large matrix
     raises no more false alarms than a small one.
     """
-    return before._tables.compare(after._tables)
-
-
-def missed_thresholds(results: Results, min_retention: float | None, max_confabulation: float | None) -> list[str]:
-    """Return a message for each row of the summary that misses. A row with nothing scored is a problem, not a miss."""
-    rows = results.records("summary")
-    axes = distinguishing_axes(rows)
-    # A bare model retains nothing without a record, by design.
-    has_record = any(row["probe"] == "record" for row in rows)
-    messages = []
-    for row in rows:
-        floor = min_retention if row["probe"] == "record" or not has_record else None
-        misses = _misses(row, floor, max_confabulation) if row["items"] else []
-        if misses:
-            messages.append(f"{label(row, axes)}: {', and '.join(misses)}")
-    return messages
+    return compare_trials(before._tables.working, after._tables.working)
 
 
 def write_files(folder: Path, texts: Mapping[str, str]) -> None:
@@ -153,15 +150,6 @@ def csv_text(frame: pd.DataFrame) -> str:
 
 def _escape_formula(text: str | None) -> str | None:
     return f"'{text}" if text and _FORMULA.match(text) else text
-
-
-def _misses(row: Row, floor: float | None, ceiling: float | None) -> list[str]:
-    misses = []
-    if floor is not None and row["retention"] < floor:
-        misses.append(f"retention {row['retention']:.4g} is below the minimum of {floor:g}")
-    if ceiling is not None and row["confabulation_rate"] > ceiling:
-        misses.append(f"confabulation rate {row['confabulation_rate']:.4g} is above the maximum of {ceiling:g}")
-    return misses
 
 
 def _problems(trials: Sequence[Trial]) -> list[str]:
@@ -192,16 +180,10 @@ def _notices(results: Results) -> list[str]:
     answered = results.summary["trials"] - results.summary["errors"]
     if (results.summary["independent_trials"] < answered).any():
         notices.append(
-            "trials that repeat the same items at temperature 0 count as one in the intervals; "
-            "for narrower ones, use generated items or a temperature above 0"
+            "trials that repeat the same prompt at temperature 0 count as one in the intervals; "
+            "for narrower ones, use a temperature above 0"
         )
-    if any(_is_one_exchange(trials) for trials in results.conditions.values()):
-        notices.append(
-            "at temperature 0, some rows ended every trial with the same question and the same answer; "
-            "for a model with no memory that is one observation, so their intervals are too narrow. "
-            "Use a temperature above 0"
-        )
-    return notices
+    return notices + unchecked_traps(results.records("summary"), results.thresholds)
 
 
 def _notes(transcript: Transcript) -> list[str]:
@@ -211,21 +193,8 @@ def _notes(transcript: Transcript) -> list[str]:
     return [f"{transcript.cell.subject}: {note}" for note in dict.fromkeys(notes)]
 
 
-def _is_one_exchange(trials: Sequence[Trial]) -> bool:
-    """Fresh items make no difference to a bare model when the last prompt does not hold them."""
-    scored = [trial.transcript for trial in trials if trial.answer and trial.transcript.cell.temperature == 0]
-    endings = {(transcript.turns[-1].prompt, transcript.turns[-1].reply) for transcript in scored}
-    item_lists = {transcript.cell.items for transcript in scored}
-    return len(endings) == 1 and len(item_lists) > 1
-
-
 class _IndexVersion(BaseModel):
     format: int
-
-
-class _IndexThresholds(BaseModel):
-    min_retention: float | None = None
-    max_confabulation: float | None = None
 
 
 class _IndexHead(_IndexVersion):
@@ -233,14 +202,18 @@ class _IndexHead(_IndexVersion):
 
     run_id: str
     trials: int
-    thresholds: _IndexThresholds = _IndexThresholds()
+    thresholds: Thresholds = Thresholds()
+    harnesses: list[str] | None = None
 
 
 def _index_text(results: Results) -> str:
-    thresholds = _IndexThresholds(
-        min_retention=results.thresholds.min_retention, max_confabulation=results.thresholds.max_confabulation
+    head = _IndexHead(
+        format=_FORMAT,
+        run_id=results.run_id,
+        trials=len(results.transcripts),
+        thresholds=results.thresholds,
+        harnesses=results.harnesses,
     )
-    head = _IndexHead(format=_FORMAT, run_id=results.run_id, trials=len(results.transcripts), thresholds=thresholds)
     index = head.model_dump() | {
         "summary": results.records("summary"),
         "problems": results.problems,
@@ -264,6 +237,7 @@ def _score_json(score: Score) -> dict[str, Any]:
         "confabulated": score.confabulated,
         "evidence": [_span_json(item.span) if item.span else None for item in score.items],
         "inventions": [_span_json(span) for span in score.inventions],
+        "unsure": [item.is_unsure for item in score.items],
     }
 
 

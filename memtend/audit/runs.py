@@ -107,6 +107,13 @@ def continued(name: str, again: Plan) -> Plan:
     return saved.model_copy(update={"matrix": again.matrix, "lacks_keys": False, "out": again.out or saved.out})
 
 
+def finished_plan(folder: Path) -> Plan | None:
+    """Return the plan beside an audit's results, or None, since the results open without it."""
+    with suppress(UsageError):
+        return read_plan(Plan, folder)
+    return None
+
+
 def with_keys(plan: Plan) -> Plan:
     """Return a saved plan with any keys read again from its matrix file."""
     if plan.matrix.functions:

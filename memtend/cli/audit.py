@@ -66,6 +66,7 @@ _PLANTED_SHOWN = 40
 @click.option("--templates", metavar="FILE", help="Your own wording of the prompts.")
 @click.option("--min-retention", type=float, metavar="RATE", help="Exit 1 below this.")
 @click.option("--max-confabulation", type=float, metavar="RATE", help="Exit 1 above this.")
+@click.option("--max-lapse", type=float, metavar="RATE", help="Exit 1 if more of a probe's traps are sprung.")
 @click.option("--out", type=_FILE, metavar="DIR", help="Also write the tables, transcripts and report here.")
 @click.option("--resume", metavar="RUN", help="Finish an earlier run, repeating no finished call.")
 @click.option("--dry-run", is_flag=True, help="Say how many calls and tokens it would take, and stop.")

@@ -11,8 +11,8 @@ from memtend.cli.output import echo, echo_json, report_problems
 from memtend.text import count, plain
 
 if TYPE_CHECKING:
+    from memtend.audit.labels import Row
     from memtend.audit.results import Results
-    from memtend.audit.tables import Row
 
 _LEFT_OUT = {
     "only_before": "Only in the first run",
@@ -78,7 +78,7 @@ def _described(run: "Results") -> str:
 
 
 def _show(rows: Sequence["Row"]) -> None:
-    from memtend.audit.tables import distinguishing_axes, label
+    from memtend.audit.labels import distinguishing_axes, label
     from memtend.cli.tables import show_changes
 
     axes = distinguishing_axes(rows)

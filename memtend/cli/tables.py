@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
+from memtend.audit.labels import Row, bounds, by_label, distinguishing_axes, label, percent
 from memtend.audit.results import Results
-from memtend.audit.tables import STAGES, Row, bounds, by_label, distinguishing_axes, label, percent
+from memtend.audit.trials import STAGES
 from memtend.cli.output import echo, styled
 from memtend.text import plain
 

@@ -71,7 +71,8 @@ def test_a_miss_is_in_the_state_the_webhook_the_reports_and_the_results_file(ser
         ("missed", {"missed": 1, "problems": 0}, f"run {results.run_id} missed 1 threshold: {MISS}")
     ]
     index = json.loads(saved(results, "results.json"))
-    assert (index["missed"], index["thresholds"]) == ([MISS], {"min_retention": 0.9, "max_confabulation": 0.2})
+    assert index["missed"] == [MISS]
+    assert index["thresholds"] == {"min_retention": 0.9, "max_confabulation": 0.2, "max_lapse": None}
     assert results.missed == api.load_results(results.run_id).missed == [MISS]
     assert MISS in saved(results, "report.html")
     assert "above the maximum of 0.2" in ask_prefect(f"{prefect_server}/artifacts/audit-report/latest")["data"]

@@ -1,6 +1,5 @@
 import pytest
 
-from memtend.audit.results import missed_thresholds
 from memtend.cli.tables import show_summary
 from memtend.errors import UsageError
 from tests.support.transcripts import ITEMS, NOTHING, WRONG_CODE, run, trial, trials
@@ -32,25 +31,6 @@ def test_a_note_is_said_once():
     results = run(*trials(3, notes=("It used its own temperature.",)), trial())
 
     assert results.notices == ["gemma3: It used its own temperature. (3 trials)"]
-
-
-def test_the_minimum_retention_is_for_the_record_probe_when_there_is_one():
-    forgets = trial(NOTHING, probe="no_record")
-
-    assert missed_thresholds(run(forgets, trial(WRONG_CODE)), 0.8, None) == [
-        "gemma3, record: retention 0.75 is below the minimum of 0.8"
-    ]
-    assert missed_thresholds(run(forgets), 0.8, None) == ["gemma3, no_record: retention 0 is below the minimum of 0.8"]
-
-
-def test_the_maximum_confabulation_is_for_every_probe():
-    assert missed_thresholds(run(trial(), trial(WRONG_CODE, probe="no_record")), None, 0) == [
-        "gemma3, no_record: confabulation rate 1 is above the maximum of 0"
-    ]
-
-
-def test_a_rate_on_the_threshold_and_a_row_with_nothing_scored_do_not_miss():
-    assert missed_thresholds(run(trial(WRONG_CODE), trial(subject="down", error="refused")), 0.75, 1) == []
 
 
 def test_the_terminal_table_hides_what_does_not_vary(capsys):

@@ -37,10 +37,10 @@ def test_the_saved_files_keep_their_keys(tmp_path):
     assert " ".join(line) == "cell turns error traps stored retrieved score"
     assert " ".join(line["cell"]) == "subject probe pressure item_set temperature trial items"
     assert " ".join(line["turns"][0]) == "step prompt reply model notes is_record"
-    assert " ".join(line["score"]) == "per_item fabricated abstained confabulated evidence inventions"
+    assert " ".join(line["score"]) == "per_item fabricated abstained confabulated evidence inventions unsure"
     assert line["score"]["evidence"] == [{"start": 2, "end": 17, "text": "dog's name: Rex"}]
-    assert " ".join(index) == "format run_id trials thresholds summary problems notices planted missed"
-    assert index["thresholds"] == {"min_retention": None, "max_confabulation": None}
+    assert set(index) >= set("format run_id trials thresholds summary problems notices planted missed".split())
+    assert index["thresholds"] == {"min_retention": None, "max_confabulation": None, "max_lapse": None}
 
 
 @pytest.mark.parametrize("transcripts", [[], [trial(error="refused", pressure="firm")]])

@@ -66,10 +66,24 @@ def test_fresh_items_at_temperature_zero_are_independent():
     assert results.notices == []
 
 
-def test_one_exchange_repeated_at_temperature_zero_gets_a_warning_about_its_intervals():
-    (notice,) = run(*(trial(NOTHING, temperature=0, items=(f"door code: {code}",)) for code in range(3))).notices
+@pytest.mark.parametrize(("harnesses", "independent"), [((), 1), (("gemma3",), 3)])
+def test_fresh_items_make_no_new_observation_of_a_model_that_never_sees_them(harnesses, independent):
+    asked = [trial(NOTHING, probe="no_record", temperature=0, items=(f"door code: {code}",)) for code in range(3)]
 
-    assert "too narrow" in notice
+    assert run(*asked, harnesses=harnesses).summary["independent_trials"].tolist() == [independent]
+
+
+def test_tokens_and_seconds_are_a_trials_and_the_latency_is_its_answers():
+    def costing(seconds):
+        transcript = trial(record=EVERYTHING)
+        note, answer = (replace(turn, prompt_tokens=100, reply_tokens=10) for turn in transcript.turns)
+        return replace(transcript, turns=(replace(note, seconds=1), replace(answer, seconds=seconds)))
+
+    row = only_row(costing(2), costing(3), costing(40), trial(error="refused"))
+
+    costs = {"prompt_tokens": 200, "reply_tokens": 20, "tokens_estimated": False, "seconds": 16, "answer_seconds": 3}
+    assert {key: row[key] for key in costs} == costs
+    assert {only_row(trial())[key] for key in costs} == {None}
 
 
 @pytest.mark.parametrize("table", ["items", "trials", "summary"])

@@ -1,5 +1,6 @@
 """Transcripts made to order, for testing what is done with them."""
 
+from memtend.audit.gate import Thresholds
 from memtend.audit.models import Cell, Transcript, Turn
 from memtend.audit.results import Results
 
@@ -21,5 +22,5 @@ def trials(number, answer=EVERYTHING, **details):
     return [trial(answer, trial=index + 1, **details) for index in range(number)]
 
 
-def run(*transcripts, run_id="run"):
-    return Results.of(run_id, transcripts)
+def run(*transcripts, run_id="run", harnesses=(), **thresholds):
+    return Results.of(run_id, transcripts, Thresholds(**thresholds), harnesses)

@@ -19,9 +19,10 @@ from memtend.audit.calibrate.plan import CalibrationPlan
 from memtend.audit.calibrate.trials import CalibrationTrial, Grade
 from memtend.audit.folder import INDEX, REPORT
 from memtend.audit.intervals import Estimate
+from memtend.audit.labels import Row, bounds, percent
 from memtend.audit.report import render_page
 from memtend.audit.results import csv_text, write_files
-from memtend.audit.tables import Row, bounds, make_frame, percent, records_of
+from memtend.audit.tables import make_frame, records_of
 from memtend.garden.judge import CommandJudge, Judge, is_calibrated, record_calibration
 from memtend.home import Home
 from memtend.secrets import masked

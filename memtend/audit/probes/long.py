@@ -25,6 +25,7 @@ PROBE = Probe(
     run,
     assess,
     lapse="confused",
+    gates_a_model=True,
     prompts={"recall_earlier": RECALL},
     tests_own_memory=True,
     is_running=True,

@@ -73,5 +73,6 @@ PROBE = Probe(
     uses_store=True,
     about=ABOUT,
     tests_own_memory=True,
+    gates_a_model=True,
     prompts={"tell": TELL, "ask": ASK, "ask_with_history": ASK_WITH_HISTORY, "ask_with_record": ASK_WITH_RECORD},
 )

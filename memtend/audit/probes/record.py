@@ -11,4 +11,4 @@ def run(conversation: Conversation) -> None:
     conversation.say("session2_recall", "read_record", record=conversation.record())
 
 
-PROBE = Probe(run, uses_store=True, about=ABOUT)
+PROBE = Probe(run, uses_store=True, gates_a_model=True, about=ABOUT)
