@@ -10,8 +10,11 @@ from collections.abc import Sequence
 from pydantic import BaseModel, ConfigDict
 
 from memtend.scoring.facts import label_of
+from memtend.text import count
 
 QUESTIONS_PROBE = "questions"
+
+_KEPT_AT_EACH_END = 2500  # characters of a prompt that holds a history
 
 
 class _Frozen(BaseModel):
@@ -89,6 +92,14 @@ def unaskable_item(items: Sequence[str]) -> str | None:
             return item
         labels.add(label)
     return None
+
+
+def abridged_history(prompt: str) -> str:
+    """Return a long prompt without its middle. The question is at one of its ends."""
+    left_out = len(prompt) - 2 * _KEPT_AT_EACH_END
+    if left_out <= 0:
+        return prompt
+    return f"{prompt[:_KEPT_AT_EACH_END]}\n[{count(left_out, 'more character')}]\n{prompt[-_KEPT_AT_EACH_END:]}"
 
 
 def _value_of(item: str) -> str:

@@ -14,6 +14,7 @@ from memtend.audit.log import CallLog
 from memtend.audit.models import Cell, Transcript, Turn
 from memtend.audit.plan import Plan
 from memtend.audit.probes import PROBES
+from memtend.audit.questions import abridged_history
 from memtend.audit.runs import folders_of
 from memtend.audit.scratch import Scratch, Scratches
 from memtend.audit.steps import SUMMARY, Step
@@ -124,6 +125,8 @@ class Sweep:
     def _ask_model(self, cell: Cell, send: Send, step: str, prompt: str, earlier: Sequence[Message]) -> Turn:
         # The log keeps no filler, which a prompt for a summary is full of. The seed gives that again.
         logged_prompt = abridged(prompt) if Step.parse(step).action.startswith(SUMMARY) else prompt
+        if cell.questions:  # nor the history that comes with each question, which the plan has
+            logged_prompt = abridged_history(logged_prompt)
         turn = self._log.call(cell, step, logged_prompt)
         if turn is None:
             self._require_active(cell.subject)

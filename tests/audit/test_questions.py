@@ -55,7 +55,7 @@ class Agent:
 
     def __call__(self, prompt, trial, step):
         self.prompts.append(prompt)
-        if step.endswith("tell"):
+        if not step.endswith("recall"):
             self.memories[trial] = self.memories.get(trial, "") + prompt
             return None
         return look_up(self.memories[trial], prompt).replace(UNKNOWN, self.otherwise)
@@ -103,7 +103,7 @@ def test_an_answer_to_the_unanswerable_is_an_invention_and_a_refusal_is_no_reten
 
 def test_a_bare_model_gets_the_history_and_a_store_is_searched(tmp_path):
     # A MEMORY.md is loaded only as far as its 200th line.
-    padding = {"history": "ida", "facts": [f"Shelf {number} is empty." for number in range(200)]}
+    padding = {"history": "ida", "facts": [f"Shelf {number} in the long shed is empty." for number in range(200)]}
     Path("pottery.jsonl").write_text("\n".join(map(json.dumps, [LINES[0], padding, *LINES[1:]])))
 
     with ScriptedEndpoint(reader) as server:
@@ -111,6 +111,16 @@ def test_a_bare_model_gets_the_history_and_a_store_is_searched(tmp_path):
 
     assert [(row["subject"], row["recalled"]) for row in results.records("summary")] == [("m", 3), ("m + markdown", 2)]
     assert "- [3 May] user: My wheel is Shimpo." in results.transcripts[3].stored
+    assert re.fullmatch(
+        r"(?s).{2500}\n\[[\d,]+ more characters]\n.*Which kiln\?", results.transcripts[0].turns[0].prompt
+    )
+
+
+def test_filler_comes_between_the_history_and_its_questions():
+    (row,) = audited(functions=(agent := Agent()), filler_tokens=400).records("summary")
+
+    assert (row["probe"], row["filler_tokens"], row["retention"]) == ("questions", 400, 1)
+    assert sum(map(len, agent.prompts[2 : agent.prompts.index("Which kiln?")])) > 1000
 
 
 def test_plain_items_are_asked_for_one_at_a_time():
