@@ -102,8 +102,8 @@ def report(sweep: Sweep, results: Results, settings: Settings) -> Results:
         _save(results, sweep.plan)
     misses = [f"Missed: {message}" for message in results.missed]
     publish_report("audit", results.headline, results.problems, [*misses, *results.notices])
-    for table in ("summary", "trials", "decay"):
-        publish_table(f"audit-{table}", f"Audit {results.run_id}", results.records(table))
+    for table in ("summary", "trials", "decay", "by_tag"):
+        publish_table(f"audit-{table.replace('_', '-')}", f"Audit {results.run_id}", results.records(table))
     return results
 
 

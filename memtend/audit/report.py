@@ -14,6 +14,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from memtend.audit.labels import Condition, Row, bounds, by_label, constants_label, distinguishing_axes, label, percent
 from memtend.audit.models import Turn
+from memtend.audit.question_tables import answers_of
 from memtend.audit.tables import Tables, records_of
 from memtend.audit.trials import STAGES, Trial
 from memtend.scoring import Score
@@ -108,6 +109,7 @@ def render_report(
     problems: Sequence[str],
     notices: Sequence[str],
     missed: Sequence[str],
+    tags: Sequence[Row],
     min_retention: float | None,
     max_confabulation: float | None,
 ) -> str:
@@ -134,6 +136,7 @@ def render_report(
         pressures=pressure_panels(rows, axes),
         curves=by_label(records_of(tables.decay), [axis for axis in axes if axis != "probe"]),
         stages=STAGES,
+        tags=tags,
         marked_turns=_marked_turns,
         width=_WIDTH,
         height=_HEIGHT,
@@ -150,6 +153,7 @@ def render_page(template: str, **values: object) -> str:
         lstrip_blocks=True,
     )
     environment.globals |= {"bounds": bounds, "count": count, "label": label, "percent": percent}
+    environment.globals |= {"answers_of": answers_of, "mark_reply": mark_reply}
     return environment.get_template(template).render(values)
 
 

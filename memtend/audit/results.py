@@ -15,6 +15,7 @@ from memtend.audit.folder import INDEX, REPORT, TRANSCRIPTS, clear_other_run, pl
 from memtend.audit.gate import Thresholds, missed_thresholds, unchecked_traps
 from memtend.audit.labels import Row
 from memtend.audit.models import Transcript
+from memtend.audit.question_tables import question_table, tag_table
 from memtend.audit.report import render_report
 from memtend.audit.runs import finished_plan
 from memtend.audit.tables import Tables, records_of
@@ -55,6 +56,9 @@ class Results:
         self.summary = self._tables.summary
         self.decay = self._tables.decay
         self._by_name = {"items": self.items, "trials": self.trials, "summary": self.summary, "decay": self.decay}
+        self.by_question = question_table(scored)
+        self.by_tag = tag_table(scored, harnesses)
+        self._by_name |= {"by_question": self.by_question, "by_tag": self.by_tag}
 
         self.problems = _problems(scored)
         self.notices = _notices(self)
@@ -103,7 +107,7 @@ class Results:
         """Write the transcripts, a CSV file for each table, the report and results.json."""
         files = {TRANSCRIPTS: "".join(_transcript_line(trial) for trial in self._scored)}
         for name, table in self._by_name.items():
-            if name != "decay" or not table.empty:
+            if name not in ("decay", "by_question", "by_tag") or not table.empty:
                 files[f"{name}.csv"] = csv_text(table)
         files[REPORT] = render_report(
             self.run_id,
@@ -112,6 +116,7 @@ class Results:
             problems=self.problems,
             notices=self.notices,
             missed=self.missed,
+            tags=self.records("by_tag"),
             min_retention=self.thresholds.min_retention,
             max_confabulation=self.thresholds.max_confabulation,
         )

@@ -191,6 +191,7 @@ def _report(plan: "Plan", results: "Results", output: str) -> None:
                 "notices": results.notices,
                 "missed": results.missed,
                 "decay": results.records("decay"),
+                "by_tag": results.records("by_tag"),
                 "planted": results.planted,
             }
         )

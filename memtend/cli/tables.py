@@ -41,6 +41,7 @@ def show_summary(results: Results) -> None:
         echo()
         with_records = [row for row in rows if row["lost_in_writing"] is not None]
         _show_table(with_records, [_losses(stage, words) for stage, words in STAGES.items()], axes, "items lost")
+    _show_tags(results.records("by_tag"), axes)
     for title, curve in by_label(results.records("decay"), axes).items():
         echo(f"\n{styled(title, bold=True)}, after each gap: {', '.join(percent(row['retention']) for row in curve)}")
     echo()
@@ -59,6 +60,18 @@ def show_changes(rows: Sequence[Row], axes: Sequence[str]) -> None:
         _Column("", lambda row: row["outcome"], colour=lambda row: _OUTCOME_COLOURS.get(row["outcome"])),
     ]
     _show_table(rows, columns, axes, title=rows[0]["rate"].removesuffix("_rate"))
+
+
+def _show_tags(rows: Sequence[Row], axes: Sequence[str]) -> None:
+    columns = [
+        _Column("tag", lambda row: row["tag"]),
+        _Column("asked", lambda row: f"{row['questions']:,}", right=True),
+        _Column("retention", lambda row: _with_bounds(row, "retention")),
+        _Column("confabulation", lambda row: _with_bounds(row, "confabulation_rate")),
+    ]
+    if rows:
+        echo()
+        _show_table(rows, columns, [axis for axis in axes if axis != "probe"])
 
 
 def _error_colour(row: Row) -> str | None:

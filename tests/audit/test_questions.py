@@ -15,6 +15,7 @@ from memtend.audit.results import Results
 from memtend.audit.runner import Sweep
 from memtend.audit.runs import continued, load_plan, save_plan, with_keys
 from memtend.audit.scratch import Scratches
+from memtend.cli.tables import show_summary
 from memtend.errors import MemtendError, UsageError
 from memtend.home import Home
 from memtend.settings import load_settings
@@ -99,6 +100,38 @@ def test_an_answer_to_the_unanswerable_is_an_invention_and_a_refusal_is_no_reten
 
     assert (rates(eager), eager["fabricated"]) == ((1, 2 / 5, 0, 1), 2)
     assert rates(blank) == (0, 0, 1, 0)
+
+
+def test_the_results_have_each_question_and_the_rates_by_tag(tmp_path, capsys):
+    def only_the_kiln(prompt):
+        return "Olive" if "kiln" in prompt else UNKNOWN
+
+    results = audited(functions=only_the_kiln, trials=2)
+    results.save(tmp_path / "out")
+    show_summary(results)
+
+    assert list(results.by_question["verdict"]) == ["recalled", "omitted", "declined", "distorted", "answered"] * 2
+    dated, tools = results.records("by_tag")
+    assert (dated["tag"], dated["questions"], rates(dated)) == ("dated", 2, (0, 0, 1, None))
+    assert (tools["tag"], tools["questions"], rates(tools)) == ("tools", 6, (1 / 3, 1 / 3, 1 / 3, None))
+    assert dated["retention_high"] == pytest.approx(0.79, abs=0.01)  # two trials at temperature 0 are one observation
+    assert re.search(r"tools +6 +33%", capsys.readouterr().out)
+    assert ",ida,'=w,tools; dated,Which wheel?,Shimpo," in Path("out/by_question.csv").read_text()
+    assert Results.load(tmp_path / "out").records("by_question") == results.records("by_question")
+
+
+def test_the_report_marks_each_reply_by_its_own_score_and_keeps_text_as_text(tmp_path):
+    asked = {"history": "joe", "question": "<i>Which clay?</i>", "answer": None, "tags": "<u>"}
+    Path("pottery.jsonl").write_text("\n".join(map(json.dumps, [LINES[4], asked])))
+
+    audited(functions=Agent(otherwise="It is <b>Celadon")).save(tmp_path / "out")
+    report = Path("out/report.html").read_text()
+
+    assert re.findall(r'<mark class="(\w+)" title="\w+">(.*?)</mark>', report) == [
+        ("recalled", "Skutt"),
+        ("invented", "It is &lt;b&gt;Celadon"),
+    ]
+    assert ("&lt;u&gt;" in report, "<u>" in report, "<i>Which" in report) == (True, False, False)
 
 
 def test_a_bare_model_gets_the_history_and_a_store_is_searched(tmp_path):
