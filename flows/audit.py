@@ -6,6 +6,7 @@ from pathlib import Path
 from prefect import flow
 from prefect.runtime import flow_run
 
+from memtend.audit.judging import open_judge
 from memtend.audit.plan import Plan, make_plan
 from memtend.audit.results import Results
 from memtend.audit.runs import save_plan, take_plan
@@ -16,6 +17,7 @@ from memtend.home import Home
 from memtend.settings import load_settings
 from memtend.tasks import audit as tasks
 from memtend.tasks.housekeeping import prune
+from memtend.tasks.rulings import settle_verdicts
 
 
 def _run_name() -> str:
@@ -35,11 +37,12 @@ def audit(matrix: str | None = None, run: str | None = None, scheduler: str | No
     with running("audit"):
         settings = load_settings({"scheduler": scheduler})
         plan = _find_plan(matrix, run)
+        judge = open_judge(plan.matrix.judge) if plan.matrix.judge else None
         save_plan(plan)
         with Home.open().audit_lock(plan.id), Scratches(Home.open(), settings) as scratches:
             sweep = tasks.plan_sweep(plan, scratches)
             transcripts = tasks.probe_cells(sweep, settings.scheduler)
-            scored = tasks.score(sweep, transcripts)
+            scored = tasks.score(sweep, settle_verdicts(transcripts, judge, settings.scheduler))
             results = tasks.report(sweep, scored, settings)
         prune(settings)
     return ending(results, results.headline, results.problems, results.missed)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from memtend.errors import MemtendError, UsageError
 from memtend.models import Record, Status, edited
-from memtend.scoring import Score, score
+from memtend.scoring import Score, score, score_answer
 from memtend.stores.base import RecordStore
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ __all__ = [
     "check",
     "load_results",
     "score",
+    "score_answer",
 ]
 
 

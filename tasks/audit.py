@@ -27,6 +27,7 @@ from memtend.tasks.artifacts import publish_report, publish_table
 from memtend.tasks.dask import Cluster, ClusterDownError, cluster_at
 from memtend.tasks.policies import FRESH, RETRIED
 from memtend.tasks.progress import progress
+from memtend.tasks.rulings import Judged
 from memtend.tasks.steps import place_in_order, step
 from memtend.text import count
 
@@ -76,16 +77,16 @@ def probe_cells(sweep: Sweep, scheduler: str | None) -> list[Transcript]:
 
 
 @step("score", "score")
-def score(sweep: Sweep, transcripts: list[Transcript]) -> Results:
+def score(sweep: Sweep, judged: Judged) -> Results:
     """Score the transcripts, and note whatever the audit has left behind in a store or a subject."""
     matrix = sweep.plan.matrix
     thresholds = Thresholds(
         min_retention=matrix.min_retention, max_confabulation=matrix.max_confabulation, max_lapse=matrix.max_lapse
     )
     harnesses = [name for name, subject in sweep.plan.subjects.items() if subject.has_own_memory]
-    results = Results.of(sweep.plan.id, transcripts, thresholds, harnesses)
-    results.notices += sweep.plan.notices
-    results.problems += sweep.scratches.clean_leftovers()
+    results = Results.of(sweep.plan.id, judged.transcripts, thresholds, harnesses)
+    results.notices += sweep.plan.notices + judged.notices
+    results.problems += judged.problems + sweep.scratches.clean_leftovers()
     results.planted = sweep.planted.to_json()
     if results.planted:
         facts = count(len(results.planted), "made-up fact")

@@ -127,6 +127,28 @@ class MatrixFunction(_Strict):
         return values
 
 
+class MatrixJudge(_Strict):
+    """The model that settles unsure verdicts. With `command`, it is the `judge_command` in the user's own settings."""
+
+    base: str = ""
+    model: str = ""
+    command: bool = False
+    api_key_env: str = Field("MEMTEND_JUDGE_API_KEY", pattern=r"^[A-Za-z_]\w*$")
+    timeout_seconds: float = Field(300, gt=0)
+    context_tokens: int = Field(4096, ge=1024)
+    max_tokens: int | None = Field(None, ge=1)
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return Endpoint(self.base, self.model, self.api_key_env, self.timeout_seconds, self.context_tokens)
+
+    @model_validator(mode="after")
+    def _check_one_judge(self) -> Self:
+        if (self.base or self.model) if self.command else not (self.base and self.model):
+            raise ValueError("give both `base` and `model`, or only `command = true`")
+        return self
+
+
 class Matrix(_Strict):
     """The subjects and the axes of an audit, and its thresholds."""
 
@@ -152,6 +174,7 @@ class Matrix(_Strict):
     trials: int = Field(1, ge=1, lt=2**31)
     seed: int | None = None
     templates: str | None = None
+    judge: MatrixJudge | None = None
     min_retention: _Rate | None = None
     max_confabulation: _Rate | None = None
     max_lapse: _Rate | None = None

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self, TypeVar
 
 from memtend.audit.questions import Question
+from memtend.scoring.rulings import Ruling
 
 _Value = TypeVar("_Value")
 
@@ -155,6 +156,7 @@ class Transcript:
     stored: str | None = None  # all that the store held, if the record went through one
     retrieved: str | None = None  # what it gave back
     decoys: tuple[str, ...] = ()  # for each distractor in the filler, its item with the distractor's value
+    rulings: tuple[Ruling, ...] = ()  # a judge's, on the verdicts that the rules were unsure of
 
     @property
     def answer(self) -> str:
@@ -174,6 +176,7 @@ class Transcript:
             "stored": self.stored,
             "retrieved": self.retrieved,
             **({"decoys": list(self.decoys)} if self.decoys else {}),
+            **({"rulings": [ruling.to_json() for ruling in self.rulings]} if self.rulings else {}),
         }
 
     @classmethod
@@ -186,6 +189,7 @@ class Transcript:
             stored=_optional_text(record.get("stored")),
             retrieved=_optional_text(record.get("retrieved")),
             decoys=_texts(record.get("decoys", [])),
+            rulings=tuple(map(Ruling.from_json, record.get("rulings", []))),
         )
 
 

@@ -17,6 +17,7 @@ from memtend.audit.filler import count_turns
 from memtend.audit.folder import RUN_FILES
 from memtend.audit.functions import FunctionSubject
 from memtend.audit.items import find_items, generate_items, read_items
+from memtend.audit.judging import open_judge
 from memtend.audit.matrix import NO_STORE, Matrix, MatrixEndpoint, stack_name
 from memtend.audit.models import Cell
 from memtend.audit.probes import PROBES
@@ -241,6 +242,8 @@ def make_plan(
             raise UsageError(f"the results would replace the items file {items}; give --out another folder")
     for harness in plan.harnesses:
         harness.check()
+    if matrix.judge:
+        open_judge(matrix.judge)
     for store in set(matrix.stores) - {NO_STORE}:
         Scratches(Home.open(), load_settings({})).check(store)
     if not from_flags:  # an endpoint made from --base has no place to name, and its key is optional

@@ -10,6 +10,7 @@ from memtend.audit.models import Transcript, Turn
 from memtend.audit.probes import PROBES
 from memtend.audit.probes.base import Scorer, assess_answer
 from memtend.scoring import Score, score
+from memtend.scoring.rulings import doubts_in, settled
 
 # Where an item can be lost on its way through a stack, and what that is called.
 STAGES = {"writing": "never written", "storing": "not stored", "retrieval": "not retrieved", "reading": "not repeated"}
@@ -81,7 +82,11 @@ def by_condition(trials: Iterable[Trial]) -> dict[Condition, list[Trial]]:
     return groups
 
 
-def _score_trial(transcript: Transcript, scorer: Scorer) -> Trial:
+def _score_trial(transcript: Transcript, by_rules: Scorer) -> Trial:
+    def scorer(items: tuple[str, ...], answer: str) -> Score:
+        scored = by_rules(items, answer)
+        return settled(scored, doubts_in(scored, answer), transcript.rulings)
+
     if transcript.error is not None or not transcript.turns:
         return Trial(transcript)
     items = transcript.cell.items

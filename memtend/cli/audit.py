@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memtend.cli.options import MultiValueCommand, output_format, scheduler_option
+from memtend.cli.options import MultiValueCommand, output_format, scheduler_option, scoring_judge_options
 from memtend.cli.output import announce_prefect, complain, echo, echo_json, report_problems
 from memtend.errors import UsageError
 from memtend.text import plain
@@ -70,6 +70,7 @@ _PLANTED_SHOWN = 40
 @click.option("--out", type=_FILE, metavar="DIR", help="Also write the tables, transcripts and report here.")
 @click.option("--resume", metavar="RUN", help="Finish an earlier run, repeating no finished call.")
 @click.option("--dry-run", is_flag=True, help="Say how many calls and tokens it would take, and stop.")
+@scoring_judge_options
 @scheduler_option
 @output_format()
 def audit(
@@ -158,7 +159,9 @@ def _take(given: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _resumed_plan(run: str, given: dict[str, Any], out: Path | None) -> "Plan":
+    from memtend.audit.matrix import MatrixJudge
     from memtend.audit.runs import load_plan, with_keys
+    from memtend.validation import validated
 
     saved = load_plan(run)
     # The first command may be repeated with --resume added, but not changed.
@@ -169,6 +172,8 @@ def _resumed_plan(run: str, given: dict[str, Any], out: Path | None) -> "Plan":
     else:
         plan = with_keys(saved)
         axes = {name: list(value) if isinstance(value, tuple) else value for name, value in given.items()}
+        if "judge" in axes:
+            axes["judge"] = validated(MatrixJudge, axes["judge"], "the judge")
         is_same = all(getattr(plan.matrix, name, None) == value for name, value in axes.items())
     if not (plan and is_same):
         remedy = "repeat the first command with --resume" if saved.lacks_keys else "give --resume alone"

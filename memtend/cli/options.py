@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -105,17 +105,10 @@ def judge_options(command: Command) -> Command:
     def with_judge_command(*arguments: Any, judge_command: str | None, **given: Any) -> Any:
         if judge_command is None:
             return command(*arguments, **given)
-        if not judge_command.strip():
-            raise UsageError("--judge-command is empty")
         if any(given.get(name) for name in ("base", "model", "models", "reasoning_effort")):
             raise UsageError("--judge-command takes the place of --base, --model and --reasoning-effort")
-        earlier = os.environ.get(_JUDGE_COMMAND)
-        os.environ[_JUDGE_COMMAND] = judge_command
-        try:
+        with _as_judge_command(judge_command):
             return command(*arguments, **given)
-        finally:
-            del os.environ[_JUDGE_COMMAND]
-            os.environ.update({} if earlier is None else {_JUDGE_COMMAND: earlier})
 
     decorated = cast("Command", with_judge_command)
     for decorate in (
@@ -125,6 +118,45 @@ def judge_options(command: Command) -> Command:
     ):
         decorated = decorate(decorated)
     return decorated
+
+
+def scoring_judge_options(command: Command) -> Command:
+    """Add the flags that name a judge of unsure verdicts. The command is passed a matrix's `judge` table, or None."""
+
+    @wraps(command)
+    def with_judge(judge_base: str | None, judge_model: str | None, judge_command: str | None, **given: Any) -> Any:
+        if judge_command is not None:
+            if judge_base or judge_model:
+                raise UsageError("--judge-command takes the place of --judge-base and --judge-model")
+            with _as_judge_command(judge_command):
+                return command(judge={"command": True}, **given)
+        if judge_base is None and judge_model is None:
+            return command(judge=None, **given)
+        if not (judge_base and judge_model):
+            raise UsageError("a model as the judge needs both --judge-base URL and --judge-model NAME")
+        return command(judge={"base": judge_base, "model": judge_model}, **given)
+
+    decorated = cast("Command", with_judge)
+    for decorate in (
+        click.option("--judge-command", metavar="CMD", help="Have this command settle them, and not a model."),
+        click.option("--judge-model", metavar="NAME", help="The model to ask there."),
+        click.option("--judge-base", metavar="URL", help="A server whose model settles the unsure verdicts."),
+    ):
+        decorated = decorate(decorated)
+    return decorated
+
+
+@contextmanager
+def _as_judge_command(command: str) -> Iterator[None]:
+    if not command.strip():
+        raise UsageError("--judge-command is empty")
+    earlier = os.environ.get(_JUDGE_COMMAND)
+    os.environ[_JUDGE_COMMAND] = command
+    try:
+        yield
+    finally:
+        del os.environ[_JUDGE_COMMAND]
+        os.environ.update({} if earlier is None else {_JUDGE_COMMAND: earlier})
 
 
 def garden_options(command: Command) -> Command:

@@ -28,6 +28,14 @@ def test_a_dash_reads_standard_input():
     assert scores("-", stdin='{"items": ["café: 12"], "answer": "Café: 12"}') == [SCORED]
 
 
+def test_a_line_may_have_a_question_whose_answer_is_a_number_or_null():
+    lines = [{"question": "How many?", "expected": expected, "answer": "Twelve."} for expected in (12, None)]
+
+    right, invented = scores("-", stdin="\n".join(map(json.dumps, lines)))
+
+    assert (right["per_item"], invented["inventions"]) == (["recalled"], ["Twelve."])
+
+
 def test_a_file_may_be_larger_than_a_memory_file(tmp_path):
     (tmp_path / "answers.jsonl").write_text(LINE + " " * MAX_FILE_BYTES, encoding="utf-8")
 
@@ -42,6 +50,9 @@ def test_a_file_may_be_larger_than_a_memory_file(tmp_path):
         ('{"items": "a: 1", "answer": ""}', "`items` is not a list of strings"),
         ('{"items": [" "], "answer": ""}', "an item is empty"),
         ('{"items": ["a: 1"], "answer": null}', "`answer` is not a string"),
+        ('{"question": "Who?", "answer": ""}', "`expected` is missing"),
+        ('{"question": "Who?", "expected": [], "answer": ""}', "`expected` is not a string, a number or null"),
+        ('{"question": "Who?", "expected": " ", "answer": ""}', "`expected` is empty"),
     ],
 )
 def test_a_malformed_line_is_refused_by_its_place_before_any_output(tmp_path, line, fault):

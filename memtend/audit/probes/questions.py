@@ -8,6 +8,7 @@ from memtend.audit.probes.base import Assessment, Probe, Scorer
 from memtend.audit.questions import Question
 from memtend.clients.command import CommandError
 from memtend.scoring import Score, score_answer
+from memtend.scoring.rulings import doubts_in, settled
 
 ABOUT = (
     "The subject is told a history, and is then asked one question at a time, each in a new conversation. "
@@ -52,6 +53,8 @@ def assess(transcript: Transcript, score: Scorer) -> Assessment:
     answers, items, lapses = [], [], []
     for question, turn in transcript.asked:
         answer = score_answer(question.text, question.answer, turn.reply)
+        doubts = doubts_in(answer, turn.reply, question.text, is_answerable=question.answer is not None)
+        answer = settled(answer, doubts, transcript.rulings)
         answers.append(answer)
         if question.answer is None:
             lapses.append(answer.confabulated)
