@@ -45,7 +45,7 @@ class FunctionSubject:
         """Raise UsageError unless each function can be called with what it will be given."""
         if self.entry.function is None:
             raise UsageError(f"{self.name} has no `function`")
-        self._check("function", self.entry.function, ("prompt",), trial="", step="", session=1, turn=1)
+        self._check("function", self.entry.function, ("prompt",), trial="", step="", session=1, turn=1, user="")
         for key, function in (("setup", self.entry.setup), ("reset", self.entry.reset)):
             if function:
                 self._check(key, function, (), trial="")
@@ -73,6 +73,7 @@ class FunctionSubject:
 
     def _converse(self, trial: str, place: Place, step: str, prompt: str) -> Turn:
         offered = {"trial": trial, "step": step, "session": place.session, "turn": place.turn}
+        offered["user"] = Step.parse(step).user
         started = time.monotonic()
         reply = _call("the function", self.entry.function, prompt, **offered)
         if not isinstance(reply, str | None):
