@@ -65,7 +65,7 @@ def show_changes(rows: Sequence[Row], axes: Sequence[str]) -> None:
 def _show_tags(rows: Sequence[Row], axes: Sequence[str]) -> None:
     columns = [
         _Column("tag", lambda row: row["tag"]),
-        _Column("asked", lambda row: f"{row['questions']:,}", right=True),
+        _Column("answerable", lambda row: f"{row['items']:,} of {row['questions']:,}", right=True),
         _Column("retention", lambda row: _with_bounds(row, "retention")),
         _Column("confabulation", lambda row: _with_bounds(row, "confabulation_rate")),
     ]

@@ -115,7 +115,7 @@ def test_the_results_have_each_question_and_the_rates_by_tag(tmp_path, capsys):
     assert (dated["tag"], dated["questions"], rates(dated)) == ("dated", 2, (0, 0, 1, None))
     assert (tools["tag"], tools["questions"], rates(tools)) == ("tools", 6, (1 / 3, 1 / 3, 1 / 3, None))
     assert dated["retention_high"] == pytest.approx(0.79, abs=0.01)  # two trials at temperature 0 are one observation
-    assert re.search(r"tools +6 +33%", capsys.readouterr().out)
+    assert re.search(r"tools +6 of 6 +33%", capsys.readouterr().out)
     assert ",ida,'=w,tools; dated,Which wheel?,Shimpo," in Path("out/by_question.csv").read_text()
     assert Results.load(tmp_path / "out").records("by_question") == results.records("by_question")
 
