@@ -173,7 +173,7 @@ def _resumed_plan(run: str, given: dict[str, Any], out: Path | None) -> "Plan":
         plan = with_keys(saved)
         axes = {name: list(value) if isinstance(value, tuple) else value for name, value in given.items()}
         if "judge" in axes:
-            axes["judge"] = validated(MatrixJudge, axes["judge"], "the judge")
+            axes["judge"] = validated(MatrixJudge, given["judge"], "the judge")
         is_same = all(getattr(plan.matrix, name, None) == value for name, value in axes.items())
     if not (plan and is_same):
         remedy = "repeat the first command with --resume" if saved.lacks_keys else "give --resume alone"

@@ -132,9 +132,10 @@ def _parts_of(token: Token, shared: set[str]) -> list[_Part]:
         return [_Part(words.SAME_RELATIONS.get(token.key, token.key), Kind.FILLER)]
     if token.key in words.COPULAS:
         return [_Part("is", Kind.LINK)]
-    if token.kind in (Kind.FILLER, Kind.NOT) or root(token) not in shared:
+    is_verb = token.kind is Kind.LINK or token.key in words.FILLER_VERBS
+    if (token.kind in (Kind.FILLER, Kind.NOT) and not is_verb) or root(token) not in shared:
         return []
-    word = _Part(root(token), Kind.WORD if token.kind is Kind.LINK else token.kind)
+    word = _Part(root(token), Kind.WORD if is_verb else token.kind)
     return [word, _Part("'s", Kind.FILLER)] if token.owns else [word]
 
 
@@ -165,6 +166,8 @@ def _common_runs(first: list[_Part], second: list[_Part]) -> Iterator[tuple[int,
 def _is_symmetric(relation: list[_Part], sentence: list[_Part]) -> bool:
     """Whether it reads the same from both ends, as "and", "is" and "works with" do."""
     if any(part.root in map(_root, words.MUTUAL) for part in relation):
+        return True
+    if len(relation) > 1 and relation[-1].root == "with":  # alone it has a direction: "replace A with B"
         return True
     if any(part.kind is Kind.BREAK for part in relation):  # a word that each entry of a list has relates nothing
         relation = [part for part in relation if part.kind is Kind.BREAK or sentence.count(part) == 1]

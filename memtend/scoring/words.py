@@ -67,8 +67,9 @@ RELATIONS = _words("of in on at to from by with into for than before after over 
 SAME_RELATIONS = {"over": "to", "above": "to"}  # "prefers tea over coffee"
 CONVERSES = {"after": "before", "under": "to", "below": "to"}
 COPULAS = _words("is are was were be been being ist sind war waren est sont es son :")
+FILLER_VERBS = _words("gave told got mentioned")  # fillers that may be the verb of a fact
 # Relations that hold both ways.
-MUTUAL = _words("with married marries meets met near beside next opposite equals matches friend sibling cousin")
+MUTUAL = _words("married marries meets met near beside next opposite equals matches friend sibling cousin")
 ORDERINGS = _words("order sequence steps ranking ranked reihenfolge ordre orden")
 PRESENT = _words("now currently nowadays jetzt maintenant ahora")
 THIRD_PERSONS = _words("he she they")
@@ -115,7 +116,10 @@ CONTRASTS = [
         minimum | maximum
         older oldest elder | younger youngest
         high higher | low lower
-        big large | small
+        big bigger large larger | small smaller
+        tall taller long longer | short shorter
+        fast faster quick | slow slower
+        cheap cheaper | expensive
         hot warm | cold
         public | private
         true | false
