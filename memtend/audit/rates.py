@@ -57,7 +57,7 @@ def estimates_of(trials: pd.DataFrame, rate: str, by: list[str]) -> "pd.Series[A
     counts["share"] = counts["hits"] / counts["size"]
 
     # The rate is over all trials, so that it agrees with the counts beside it.
-    groups = counts.groupby(by).agg(hits=("hits", "sum"), total=("size", "sum"), size=("size", "first"))
+    groups = counts.groupby(by).agg(hits=("hits", "sum"), total=("size", "sum"), size=("size", "mean"))
     groups["rate"] = groups["hits"] / groups["total"]
     # Its weight is from the observations, each of which counts once however often it was repeated.
     observations = counts.groupby([*by, "observation"], sort=False)["share"].agg(fmean)
@@ -65,7 +65,7 @@ def estimates_of(trials: pd.DataFrame, rate: str, by: list[str]) -> "pd.Series[A
 
     estimates = []
     for value, shares, size in zip(groups["rate"], groups["shares"], groups["size"], strict=True):
-        estimates.append(Estimate(value, Estimate.of(shares, size).weight))
+        estimates.append(Estimate(value, Estimate.of(shares, round(size)).weight))
     return pd.Series(estimates, index=groups.index, dtype=object)
 
 

@@ -14,6 +14,7 @@ from typing import Protocol
 
 from memtend.audit.chat_history import Policy
 from memtend.audit.conversation import Ask
+from memtend.audit.log import cell_key
 from memtend.audit.matrix import MatrixCommand
 from memtend.audit.models import Cell, Turn
 from memtend.audit.steps import COMPACT, Place, Step
@@ -185,21 +186,23 @@ class PlantedFacts:
     def __init__(self, folder: Path) -> None:
         self.file = folder / FILE
         self._lines = TextFile.read(self.file).text.splitlines() if self.file.exists() else []
-        # The trials that told each line. None stands for those of an earlier try at this run.
-        self._trials: dict[str, set[Cell | None]] = {line: {None} for line in self._lines}
+        # The keys of the trials that told each line. None stands for those of an earlier try at this run.
+        self._trials: dict[str, set[str | None]] = {line: {None} for line in self._lines}
         self._changing = Lock()
 
     def add(self, cell: Cell, facts: Iterable[str]) -> None:
+        trial = cell_key(cell)
         with self._changing:
             for fact in facts:
-                self._trials.setdefault(f"{cell.subject}\t{' '.join(fact.split())}", set()).add(cell)
+                self._trials.setdefault(f"{cell.subject}\t{' '.join(fact.split())}", set()).add(trial)
             self._save()
 
     def clear(self, cell: Cell, *, is_separate: bool) -> None:
         """Strike off what a reset has wiped: all of the subject's facts, or if trials are separate, that trial's."""
+        trial = cell_key(cell)
         with self._changing:
             for line, trials in list(self._trials.items()):
-                trials.discard(cell)
+                trials.discard(trial)
                 if not trials or (not is_separate and line.startswith(f"{cell.subject}\t")):
                     del self._trials[line]
             self._save()

@@ -189,7 +189,7 @@ def test_a_call_has_the_servers_count_of_tokens_or_a_marked_estimate():
         ({"probes": ["record", "questions"]}, "`record` needs plain items"),
         ({"item_sets": "operations", "sample": 3}, "a sample is taken from a file of questions"),
         ({"item_sets": "plain.txt", "probes": "questions"}, "`we meet at 9` needs a label"),
-        ({"functions": lambda prompt, user: ""}, "must take the prompt.*'user'"),
+        ({"functions": lambda prompt, tenant: ""}, "must take the prompt.*'tenant'"),
         ({"functions": {"function": str, "reset": lambda user: ""}}, "`reset` of str must take nothing"),
         ({"functions": {"name": "mine"}}, "mine has no `function`"),
         ({"functions": {"function": "agent.ask"}}, "should be callable"),
