@@ -170,11 +170,11 @@ def test_the_audit_page_shows_what_an_audit_prints(memtend):
         assert memtend(*words).stdout.startswith(shown)
 
 
-def test_the_audit_page_shows_what_score_prints(memtend):
-    ((command, shown),) = transcript(blocks("console", page="audit.md")[1])
-    _, line, _, _, *words = shlex.split(command)
+def test_the_scoring_page_shows_what_score_prints(memtend):
+    for command, shown in transcript(blocks("console", page="scoring.md")[0]):
+        _, line, _, _, *words = shlex.split(command)
 
-    assert memtend(*words, keys=line).stdout == shown
+        assert memtend(*words, keys=line).stdout == shown
 
 
 def test_the_readme_shows_what_check_prints(repo, memtend):
