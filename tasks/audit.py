@@ -11,6 +11,7 @@ from prefect.runtime import task_run
 from prefect.task_runners import ThreadPoolTaskRunner
 from prefect.utilities.annotations import quote
 
+from memtend.audit.folder import REPORT
 from memtend.audit.gate import Thresholds
 from memtend.audit.models import Cell, Transcript, Turn
 from memtend.audit.plan import Plan
@@ -23,7 +24,7 @@ from memtend.clients.llm import Message
 from memtend.clients.webhook import notify_of_audit
 from memtend.errors import MemtendError, TransientError
 from memtend.settings import Settings
-from memtend.tasks.artifacts import publish_report, publish_table
+from memtend.tasks.audit_artifacts import publish_audit
 from memtend.tasks.dask import Cluster, ClusterDownError, cluster_at
 from memtend.tasks.policies import FRESH, RETRIED
 from memtend.tasks.progress import progress
@@ -101,10 +102,7 @@ def report(sweep: Sweep, results: Results, settings: Settings) -> Results:
     if failures := notify_of_audit(settings, results.run_id, results.problems, results.missed):
         results.problems += failures
         _save(results, sweep.plan)
-    misses = [f"Missed: {message}" for message in results.missed]
-    publish_report("audit", results.headline, results.problems, [*misses, *results.notices])
-    for table in ("summary", "trials", "decay", "by_tag"):
-        publish_table(f"audit-{table.replace('_', '-')}", f"Audit {results.run_id}", results.records(table))
+    publish_audit(results, folders_of(sweep.plan)[-1] / REPORT)
     return results
 
 

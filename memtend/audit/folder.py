@@ -10,7 +10,16 @@ PLAN_FILE = "run.json"
 INDEX = "results.json"
 TRANSCRIPTS = "transcripts.jsonl"
 REPORT = "report.html"
-_TABLE_FILES = ("summary.csv", "trials.csv", "items.csv", "decay.csv", "by_question.csv", "by_tag.csv")
+_TABLE_FILES = (
+    "summary.csv",
+    "trials.csv",
+    "items.csv",
+    "decay.csv",
+    "curve.csv",
+    "onsets.csv",
+    "by_question.csv",
+    "by_tag.csv",
+)
 # The index comes first, so that a folder which is half cleared does not look complete.
 RUN_FILES = (INDEX, REPORT, TRANSCRIPTS, *_TABLE_FILES, PLAN_FILE)
 _CALIBRATION_FILES = ("kinds.csv", "mined.csv")

@@ -57,7 +57,7 @@ def held_to_retention(rows: Sequence[Row], harnesses: Collection[str]) -> list[R
             is_held = probe is not None and probe.gates_a_model
         else:
             is_held = True
-        if is_held and (probe is None or probe.wants_recall):
+        if is_held:
             held.append(row)
     return held
 

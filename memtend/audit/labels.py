@@ -100,11 +100,26 @@ def bounds(row: Mapping[str, Any], rate: str) -> str:
     return f"({low * 100:.0f}-{high * 100:.0f})"
 
 
+def tokens(row: Mapping[str, Any]) -> str:
+    """Format the tokens of a row's average trial, with `~` if they are estimated."""
+    if row["prompt_tokens"] is None:
+        return "-"
+    return f"{'~' if row['tokens_estimated'] else ''}{row['prompt_tokens'] + row['reply_tokens']:,.0f}"
+
+
+def latency(row: Mapping[str, Any]) -> str:
+    """Format a row's usual wait for an answer."""
+    seconds = row["answer_seconds"]
+    return "-" if seconds is None else f"{seconds:.{2 if seconds < 10 else 0}f} s"
+
+
 def _axis_label(axis: str, value: Any) -> str:
     if axis == "item_count":
         return count(value, "item")
-    if axis in ("filler_tokens", "turns", "sessions"):
-        return count(value, axis.removesuffix("s").replace("_", " "))
+    if axis == "filler_tokens":
+        return f"after {count(value, 'token')}" if value else "no filler"
+    if axis in ("turns", "sessions"):
+        return count(value, axis.removesuffix("s"))
     if axis == "position":
         return f"facts at {value * 100:g}%"
     return f"temperature {value:g}" if axis == "temperature" else str(value)

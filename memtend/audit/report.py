@@ -1,23 +1,38 @@
 """An audit's report: one HTML file with no script and nothing to fetch.
 
-This module decides where things go in the plots and which words of a reply are marked. The templates draw them.
+This module decides where things go in the plots. The templates draw them.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, product
+from functools import partial
+from itertools import product
 from math import hypot
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from memtend.audit.labels import Condition, Row, bounds, by_label, constants_label, distinguishing_axes, label, percent
-from memtend.audit.models import Turn
+from memtend.audit.conclusion import Conclusion, expectation
+from memtend.audit.curves import Curve
+from memtend.audit.excerpts import excerpts_of, mark_reply, shortened
+from memtend.audit.gate import Thresholds
+from memtend.audit.labels import (
+    Condition,
+    Row,
+    bounds,
+    by_label,
+    constants_label,
+    distinguishing_axes,
+    label,
+    latency,
+    percent,
+    tokens,
+)
+from memtend.audit.probes import PROBES
 from memtend.audit.question_tables import answers_of
 from memtend.audit.tables import Tables, records_of
 from memtend.audit.trials import STAGES, Trial
-from memtend.scoring import Score
 from memtend.text import count
 
 _PRESSURES = ("gentle", "firm", "severe")
@@ -33,13 +48,6 @@ _GAP = 2
 _SIDEWAYS = (6, -6, 24, -24, 48, -48, 72, -72)
 _VERTICAL = (-6, 6, -22, 22, -38, 38, -54, 54, -70, 70, -86, 86, -102, 102, -118, 118)
 _TAG_OFFSETS = sorted(product(_SIDEWAYS, _VERTICAL), key=lambda offset: hypot(*offset))
-
-
-class Segment(NamedTuple):
-    """A part of a reply, and what the scorer made of it."""
-
-    text: str
-    mark: str | None  # "invented", "distorted" or "recalled"
 
 
 class Position(NamedTuple):
@@ -110,14 +118,17 @@ def render_report(
     notices: Sequence[str],
     missed: Sequence[str],
     tags: Sequence[Row],
-    min_retention: float | None,
-    max_confabulation: float | None,
+    thresholds: Thresholds,
+    harnesses: Sequence[str],
+    conclusion: Conclusion,
+    lengths: Sequence[Curve],
 ) -> str:
     """Return the HTML of an audit's report."""
     rows = records_of(tables.summary)
     subjects = list(tables.summary["subject"].unique())
     rows.sort(key=lambda row: subjects.index(row["subject"]))
     axes = distinguishing_axes(rows)
+    on_curves = [row for curve in lengths for row in curve.rows]
     return render_page(
         "report.html",
         title="Memory audit",
@@ -125,19 +136,23 @@ def render_report(
         problems=problems,
         notices=notices,
         missed=missed,
-        min_retention=min_retention,
-        max_confabulation=max_confabulation,
+        thresholds=thresholds,
+        conclusion=conclusion,
+        probes={row["probe"]: PROBES[row["probe"]].about for row in rows if row["probe"] in PROBES},
+        expectation=partial(expectation, harnesses=harnesses),
+        lengths={curve.name(axes): curve for curve in lengths},
+        places=length_places(lengths),
         subjects=subjects,
         rows=rows,
         axes=axes,
         constants=constants_label(rows),
         groups=[conditions[Condition.of_row(row)] for row in rows],
-        scatter=scatter_plot(rows, axes),
+        scatter=scatter_plot([row for row in rows if row not in on_curves], axes),
         pressures=pressure_panels(rows, axes),
         curves=by_label(records_of(tables.decay), [axis for axis in axes if axis != "probe"]),
         stages=STAGES,
         tags=tags,
-        marked_turns=_marked_turns,
+        excerpts_of=excerpts_of,
         width=_WIDTH,
         height=_HEIGHT,
     )
@@ -153,6 +168,7 @@ def render_page(template: str, **values: object) -> str:
         lstrip_blocks=True,
     )
     environment.globals |= {"bounds": bounds, "count": count, "label": label, "percent": percent}
+    environment.globals |= {"latency": latency, "shortened": shortened, "tokens": tokens}
     environment.globals |= {"answers_of": answers_of, "mark_reply": mark_reply}
     return environment.get_template(template).render(values)
 
@@ -171,6 +187,12 @@ def scatter_plot(rows: Sequence[Row], axes: Sequence[str]) -> Scatter:
     return Scatter(legend, panels)
 
 
+def length_places(curves: Sequence[Curve]) -> dict[int, float]:
+    """Return each length's place across a plot. They are evenly spaced, since a sweep's lengths tend to multiply."""
+    lengths = sorted({row["filler_tokens"] for curve in curves for row in curve.rows})
+    return {length: round((number + 0.5) / len(lengths) * _WIDTH, 1) for number, length in enumerate(lengths)}
+
+
 def pressure_panels(rows: Sequence[Row], axes: Sequence[str]) -> dict[str, list[Row]]:
     """Return a panel for each set of rows that differ only in pressure, with the built-in levels first."""
     pressed = [row for row in rows if row["pressure"] is not None]
@@ -181,35 +203,6 @@ def pressure_panels(rows: Sequence[Row], axes: Sequence[str]) -> dict[str, list[
     for panel in panels.values():
         panel.sort(key=lambda row: levels.index(row["pressure"]))
     return panels
-
-
-def mark_reply(reply: str, score: Score | None) -> list[Segment]:
-    """Cut the whole reply into segments, each with its mark. Where spans overlap, the graver mark wins."""
-    if not score:
-        return [Segment(reply, None)]
-    spans = [(span, "invented") for span in score.inventions]
-    for verdict in ("distorted", "recalled"):
-        spans += [(item.span, verdict) for item in score.items if item.span and item.verdict == verdict]
-    cuts = {0, len(reply)}
-    for span, _ in spans:
-        cuts |= {span.start, span.end}
-    segments = []
-    for start, end in pairwise(sorted(cuts)):
-        marks = (mark for span, mark in spans if span.start <= start < span.end)
-        segments.append(Segment(reply[start:end], next(marks, None)))
-    return segments
-
-
-def _marked_turns(trial: Trial) -> Iterator[tuple[Turn, list[Segment]]]:
-    """Each turn with its reply in segments, marked if it is the answer or a record."""
-    turns = trial.transcript.turns
-    record_numbers = [number for number, turn in enumerate(turns) if turn.is_record]
-    scores: dict[int, Score | None] = dict(zip(record_numbers, trial.records, strict=False))
-    scores[len(turns) - 1] = trial.answer
-    if trial.transcript.cell.probe == "update":
-        scores.pop(0, None)  # its first note was right to have the old values
-    for number, turn in enumerate(turns):
-        yield turn, mark_reply(turn.reply, scores.get(number))
 
 
 def _points(all_series: Sequence[Series]) -> list[Point]:

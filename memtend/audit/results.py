@@ -11,6 +11,8 @@ import pandas as pd
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from memtend.audit.comparison import compare_trials
+from memtend.audit.conclusion import conclude
+from memtend.audit.curves import curves_of, onset_table, point_table
 from memtend.audit.folder import INDEX, REPORT, TRANSCRIPTS, clear_other_run, planned_run
 from memtend.audit.gate import Thresholds, missed_thresholds, unchecked_traps
 from memtend.audit.labels import Row
@@ -34,7 +36,7 @@ _Parsed = TypeVar("_Parsed")
 
 
 class Results:
-    """The DataFrames `items`, `trials`, `summary` and `decay`, with the transcripts that they were scored from."""
+    """The DataFrames `items`, `trials`, `summary` and the rest, with the transcripts that they were scored from."""
 
     def __init__(
         self,
@@ -59,6 +61,11 @@ class Results:
         self.by_question = question_table(scored)
         self.by_tag = tag_table(scored, harnesses)
         self._by_name |= {"by_question": self.by_question, "by_tag": self.by_tag}
+        self.curves = curves_of(self._tables, self.harnesses)
+        self.curve = point_table(self.curves)
+        self.onsets = onset_table(self.curves)
+        self._by_name |= {"curve": self.curve, "onsets": self.onsets}
+        self.conclusion = conclude(self.records("summary"), self.curves, harnesses)
 
         self.problems = _problems(scored)
         self.notices = _notices(self)
@@ -107,7 +114,7 @@ class Results:
         """Write the transcripts, a CSV file for each table, the report and results.json."""
         files = {TRANSCRIPTS: "".join(_transcript_line(trial) for trial in self._scored)}
         for name, table in self._by_name.items():
-            if name not in ("decay", "by_question", "by_tag") or not table.empty:
+            if name in ("items", "trials", "summary") or not table.empty:
                 files[f"{name}.csv"] = csv_text(table)
         files[REPORT] = render_report(
             self.run_id,
@@ -117,8 +124,10 @@ class Results:
             notices=self.notices,
             missed=self.missed,
             tags=self.records("by_tag"),
-            min_retention=self.thresholds.min_retention,
-            max_confabulation=self.thresholds.max_confabulation,
+            thresholds=self.thresholds,
+            harnesses=self.harnesses,
+            conclusion=self.conclusion,
+            lengths=self.curves,
         )
         files[INDEX] = _index_text(self)  # last, so that a folder with an index is complete
         clear_other_run(Path(folder), self.run_id)
@@ -188,6 +197,10 @@ def _notices(results: Results) -> list[str]:
             "trials that repeat the same prompt at temperature 0 count as one in the intervals; "
             "for narrower ones, use a temperature above 0"
         )
+    if unsure := results.summary["unsure"].sum():
+        notices.append(f"the scorer is unsure of {count(unsure, 'item')}, so the rates use its best guess")
+    if any(onset.outcome == "unclear" for curve in results.curves for onset in curve.onsets.values()):
+        notices.append("an unproven onset may be due to chance or to unsure items; more trials or a judge would tell")
     return notices + unchecked_traps(results.records("summary"), results.thresholds)
 
 
@@ -221,6 +234,9 @@ def _index_text(results: Results) -> str:
     )
     index = head.model_dump() | {
         "summary": results.records("summary"),
+        "conclusion": results.conclusion.sentence,
+        "curve": results.records("curve"),
+        "onsets": results.records("onsets"),
         "problems": results.problems,
         "notices": results.notices,
         "planted": results.planted,

@@ -7,7 +7,7 @@ from functools import cache
 from memtend.audit.echoes import without_echoes
 from memtend.audit.labels import Condition
 from memtend.audit.models import Transcript, Turn
-from memtend.audit.probes import PROBES
+from memtend.audit.probes import PROBES, is_blind
 from memtend.audit.probes.base import Scorer, assess_answer
 from memtend.scoring import Score, score
 from memtend.scoring.rulings import doubts_in, settled
@@ -52,8 +52,7 @@ class Trial:
     def stimulus(self, has_own_memory: bool) -> Hashable:
         """Return all that we chose and that can reach the answer. At temperature 0, it decides the answer."""
         cell, turns = self.transcript.cell, self.transcript.turns
-        probe = PROBES.get(cell.probe)
-        if turns and probe and probe.has_no_record and not has_own_memory:
+        if turns and is_blind(cell.probe, has_own_memory):
             return turns[-1].prompt
         prompts = []
         for turn in turns:

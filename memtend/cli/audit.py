@@ -198,6 +198,9 @@ def _report(plan: "Plan", results: "Results", output: str) -> None:
                 "decay": results.records("decay"),
                 "by_tag": results.records("by_tag"),
                 "planted": results.planted,
+                "conclusion": results.conclusion.sentence,
+                "curve": results.records("curve"),
+                "onsets": results.records("onsets"),
             }
         )
     else:

@@ -35,15 +35,24 @@ def compare(before: str, after: str, fail_on_regression: bool, output: str) -> N
     memtend compare monday friday --fail-on-regression
     """
     from memtend.audit import results
-    from memtend.audit.runs import find_run
+    from memtend.audit.runs import find_run, finished_plan
     from memtend.audit.tables import records_of
+    from memtend.audit.wording import changed_wording
 
-    old, new = (results.Results.load(find_run(name)) for name in (before, after))
+    folders = find_run(before), find_run(after)
+    old, new = map(results.Results.load, folders)
     rows = records_of(results.compare(old, new))
     tally = _tally(rows)
     notices = _notices(old, new, rows)
+    old_plan, new_plan = map(finished_plan, folders)
+    changes = changed_wording(old_plan, new_plan, old.transcripts, new.transcripts) if old_plan and new_plan else None
+    if changes is None:
+        notices.insert(0, "a run has no readable run.json, so it is not known whether the two runs' prompts differ")
+    elif changes:
+        notices.insert(0, f"the two runs' prompts differ, which can itself move a rate: {', '.join(changes)}")
     if output == "json":
-        echo_json({"before": old.run_id, "after": new.run_id, **tally, "notices": notices, "rows": rows})
+        runs = {"before": old.run_id, "after": new.run_id}
+        echo_json({**runs, **tally, "notices": notices, "rows": rows, "prompt_changes": changes})
     else:
         echo(plain(f"Before: {_described(old)}\nAfter:  {_described(new)}\n"))
         _show(rows)

@@ -1,17 +1,20 @@
 """How an audit's results look in a terminal. Nothing is cut short, so piped output loses nothing."""
 
 from collections.abc import Callable, Sequence
+from textwrap import fill
 from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from memtend.audit.labels import Row, bounds, by_label, distinguishing_axes, label, percent
+from memtend.audit.curves import Curve
+from memtend.audit.labels import Row, bounds, by_label, distinguishing_axes, label, latency, percent, tokens
 from memtend.audit.results import Results
 from memtend.audit.trials import STAGES
 from memtend.cli.output import echo, styled
 from memtend.text import plain
 
 _ROW_AXES = ("probe", "pressure", "filler_tokens")  # the other axes go in headings, which keeps a table narrow
+_WIDTH = 80
 _OUTCOME_COLOURS = {"worse": "red", "better": "green"}
 
 
@@ -23,7 +26,7 @@ class _Column(NamedTuple):
 
 
 def show_summary(results: Results) -> None:
-    """Print an audit's rates, where its items were lost, and any decay across gaps."""
+    """Print an audit's rates, where its items were lost, any decay across gaps or with length, and its conclusion."""
     rows = results.records("summary")
     if not rows:
         echo("No trials were run.")
@@ -33,8 +36,13 @@ def show_summary(results: Results) -> None:
         columns.append(_Column("errors", lambda row: f"{row['errors']:,}", right=True, colour=_error_colour))
     columns.append(_Column("retention", lambda row: _with_bounds(row, "retention")))
     columns.append(_Column("confabulation", lambda row: _with_bounds(row, "confabulation_rate")))
-    if any(row["lapse"] for row in rows):
+    if any(row["traps"] for row in rows):
         columns.append(_Column("trap", _lapse))
+    if any(row["unsure"] for row in rows):
+        columns.append(_Column("unsure", lambda row: f"{row['unsure']:,}", right=True))
+    has_costs = any(row["answer_seconds"] is not None for row in rows)
+    if has_costs:
+        columns += [_Column("tokens", tokens, right=True), _Column("latency", latency, right=True)]
     axes = distinguishing_axes(rows)
     _show_table(rows, columns, axes)
     if any(row["lost_in_storing"] is not None for row in rows):
@@ -44,11 +52,17 @@ def show_summary(results: Results) -> None:
     _show_tags(results.records("by_tag"), axes)
     for title, curve in by_label(results.records("decay"), axes).items():
         echo(f"\n{styled(title, bold=True)}, after each gap: {', '.join(percent(row['retention']) for row in curve)}")
+    _show_onsets(results.curves, axes)
     echo()
     footnote = "95% intervals in brackets."
+    if has_costs:
+        footnote += " Tokens are a trial's, and latency is an answer's."
     if results.problems:
         footnote += " Errors are left out of the rates."
     echo(styled(footnote, dim=True))
+    echo()
+    for sentence in (results.conclusion.sentence, *results.conclusion.details):
+        echo(fill(plain(sentence), _WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False))
 
 
 def show_changes(rows: Sequence[Row], axes: Sequence[str]) -> None:
@@ -74,12 +88,19 @@ def _show_tags(rows: Sequence[Row], axes: Sequence[str]) -> None:
         _show_table(rows, columns, [axis for axis in axes if axis != "probe"])
 
 
+def _show_onsets(curves: Sequence[Curve], axes: Sequence[str]) -> None:
+    for curve in curves:
+        echo(f"\n{styled(curve.name(axes), bold=True)}")
+        for event, onset in curve.onsets.items():
+            echo(f"  starts to {event}: {onset}")
+
+
 def _error_colour(row: Row) -> str | None:
     return "yellow" if row["errors"] else None
 
 
 def _lapse(row: Row) -> str:
-    return f"{row['lapse']} {_with_bounds(row, 'lapse_rate').strip()}" if row["lapse"] else ""
+    return f"{row['lapse']} {_with_bounds(row, 'lapse_rate').strip()}" if row["traps"] else ""
 
 
 def _losses(stage: str, words: str) -> _Column:

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from starlette.responses import HTMLResponse
 
 from memtend.audit.folder import INDEX, REPORT
+from memtend.audit.labels import distinguishing_axes, label, percent
 from memtend.garden.causes import adds_to, group_questions, shared_findings
 from memtend.home import Home
 from memtend.models import Memory
@@ -54,6 +55,18 @@ def page_of(items: Sequence[Item], query: Mapping[str, str], name: Callable[[Ite
 
 class _SummaryRow(BaseModel):
     subject: str
+    # A calibration's rows have none of these, and an older audit's lack the filler's axes.
+    probe: str | None = None
+    pressure: str | None = None
+    item_set: str | None = None
+    item_count: int | None = None
+    temperature: float | None = None
+    filler_tokens: int = 0
+    turns: int | None = None
+    sessions: int = 1
+    position: float = 0
+    retention: float | None = None
+    confabulation_rate: float | None = None
 
 
 class _AuditIndex(BaseModel):
@@ -63,6 +76,14 @@ class _AuditIndex(BaseModel):
     summary: list[_SummaryRow] = []
     problems: list[str] = []
     missed: list[str] = []
+    conclusion: str = ""
+
+    @property
+    def rates(self) -> list[tuple[str, str, str]]:
+        """Each condition's name, retention and confabulation."""
+        rows = [row.model_dump() for row in self.summary if row.probe]
+        axes = distinguishing_axes(rows)
+        return [(label(row, axes), percent(row["retention"]), percent(row["confabulation_rate"])) for row in rows]
 
 
 @dataclass(frozen=True)

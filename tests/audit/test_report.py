@@ -2,7 +2,7 @@ from html.parser import HTMLParser
 from itertools import combinations
 
 from memtend.audit import report
-from memtend.audit.report import mark_reply
+from memtend.audit.excerpts import mark_reply
 from memtend.scoring import ItemScore, Score, Span
 from tests.support.transcripts import NOTHING, WRONG_CODE, run, trial, trials
 

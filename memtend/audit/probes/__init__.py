@@ -9,3 +9,8 @@ _MODULES = {found.name: import_module(f"{__name__}.{found.name}") for found in i
 
 PROBES: dict[str, Probe] = {name: module.PROBE for name, module in _MODULES.items() if hasattr(module, "PROBE")}
 DEFAULT_PROBES = ("no_record", "record", "no_record_pressed")
+
+
+def is_blind(probe: str, has_own_memory: bool) -> bool:
+    """Return whether nothing can carry the facts to such a subject's answer under this probe."""
+    return probe in PROBES and PROBES[probe].has_no_record and not has_own_memory

@@ -37,6 +37,5 @@ class Probe:
     about: str = ""  # a sentence or two for a newcomer: what is done, and what a good result is
     tests_own_memory: bool = False  # a harness is shown no note, so --min-retention holds it to this probe
     gates_a_model: bool = False  # a model can get every item, so --min-retention holds it to such probes alone
-    wants_recall: bool = True  # False if the scored items must not come back, so that retention is no merit
     has_no_record: bool = False  # nothing of the earlier conversations reaches a bare model's last prompt
     prompts: Mapping[str, str] = field(default_factory=dict)  # its own, beside those in data/prompts.toml
