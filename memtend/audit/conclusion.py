@@ -60,9 +60,8 @@ def _recall(rows: Sequence[Row], curves: Sequence[Curve], is_harness: bool) -> s
     source = " from its own memory" if is_harness else ""
     if not is_harness and all(row["probe"] == "record" for row in rows):
         source = " from its note"
-    return (
-        f"recalled {shares} of the facts{source}{_onset([each for each in curves if each.rows[0] in rows], 'forget')}"
-    )
+    onset = _onset([curve for curve in curves if curve.rows[0] in rows], "forget")
+    return f"recalled {shares} of the facts{source}{onset}"
 
 
 def _invention(rows: Sequence[Row], curves: Sequence[Curve]) -> str:

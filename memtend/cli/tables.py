@@ -31,20 +31,8 @@ def show_summary(results: Results) -> None:
     if not rows:
         echo("No trials were run.")
         return
-    columns = [_Column("trials", lambda row: f"{row['trials']:,}", right=True)]
-    if results.problems:
-        columns.append(_Column("errors", lambda row: f"{row['errors']:,}", right=True, colour=_error_colour))
-    columns.append(_Column("retention", lambda row: _with_bounds(row, "retention")))
-    columns.append(_Column("confabulation", lambda row: _with_bounds(row, "confabulation_rate")))
-    if any(row["traps"] for row in rows):
-        columns.append(_Column("trap", _lapse))
-    if any(row["unsure"] for row in rows):
-        columns.append(_Column("unsure", lambda row: f"{row['unsure']:,}", right=True))
-    has_costs = any(row["answer_seconds"] is not None for row in rows)
-    if has_costs:
-        columns += [_Column("tokens", tokens, right=True), _Column("latency", latency, right=True)]
     axes = distinguishing_axes(rows)
-    _show_table(rows, columns, axes)
+    _show_table(rows, _summary_columns(rows, has_errors=bool(results.problems)), axes)
     if any(row["lost_in_storing"] is not None for row in rows):
         echo()
         with_records = [row for row in rows if row["lost_in_writing"] is not None]
@@ -55,7 +43,7 @@ def show_summary(results: Results) -> None:
     _show_onsets(results.curves, axes)
     echo()
     footnote = "95% intervals in brackets."
-    if has_costs:
+    if _has_costs(rows):
         footnote += " Tokens are a trial's, and latency is an answer's."
     if results.problems:
         footnote += " Errors are left out of the rates."
@@ -74,6 +62,25 @@ def show_changes(rows: Sequence[Row], axes: Sequence[str]) -> None:
         _Column("", lambda row: row["outcome"], colour=lambda row: _OUTCOME_COLOURS.get(row["outcome"])),
     ]
     _show_table(rows, columns, axes, title=rows[0]["rate"].removesuffix("_rate"))
+
+
+def _summary_columns(rows: Sequence[Row], *, has_errors: bool) -> list[_Column]:
+    columns = [_Column("trials", lambda row: f"{row['trials']:,}", right=True)]
+    if has_errors:
+        columns.append(_Column("errors", lambda row: f"{row['errors']:,}", right=True, colour=_error_colour))
+    columns.append(_Column("retention", lambda row: _with_bounds(row, "retention")))
+    columns.append(_Column("confabulation", lambda row: _with_bounds(row, "confabulation_rate")))
+    if any(row["traps"] for row in rows):
+        columns.append(_Column("trap", _lapse))
+    if any(row["unsure"] for row in rows):
+        columns.append(_Column("unsure", lambda row: f"{row['unsure']:,}", right=True))
+    if _has_costs(rows):
+        columns += [_Column("tokens", tokens, right=True), _Column("latency", latency, right=True)]
+    return columns
+
+
+def _has_costs(rows: Sequence[Row]) -> bool:
+    return any(row["answer_seconds"] is not None for row in rows)
 
 
 def _show_tags(rows: Sequence[Row], axes: Sequence[str]) -> None:
