@@ -167,7 +167,10 @@ def test_the_audit_page_shows_what_an_audit_prints(memtend):
     with ScriptedEndpoint(by_name(honest=honest, eager=eager)) as server:
         _, *words = shlex.split(command.replace("http://localhost:11434/v1", server.base))
 
-        assert memtend(*words).stdout.startswith(shown)
+        printed = memtend(*words).stdout
+
+    costs = re.compile(r"~\d+ +[\d.]+ s$", re.MULTILINE)  # which differ from run to run
+    assert costs.sub("", printed).startswith(costs.sub("", shown))
 
 
 def test_the_scoring_page_shows_what_score_prints(memtend):

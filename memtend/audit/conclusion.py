@@ -37,9 +37,11 @@ def conclude(rows: Sequence[Row], curves: Sequence[Curve], harnesses: Collection
         own_curves = [curve for curve in curves if curve.rows[0]["subject"] == subject]
         clauses = [_recall(tested, own_curves, subject in harnesses), _invention(scored, own_curves), *_lapses(scored)]
         findings.append(f"{subject} {', '.join(clauses[:-1])}, and {clauses[-1]}")
+    errors = sum(row["errors"] for row in rows)
+    ending = f" ({errors:,} of {count(sum(row['trials'] for row in rows), 'trial')} failed)." if errors else "."
     if len(subjects) <= _MAX_NAMED:
-        return Conclusion(f"{'; '.join(findings)}.", [])
-    return Conclusion(_tally(rows, fair, len(subjects)), [f"{finding}." for finding in findings])
+        return Conclusion("; ".join(findings) + ending, [])
+    return Conclusion(_tally(rows, fair, len(subjects)) + ending, [f"{finding}." for finding in findings])
 
 
 def expectation(rows: Sequence[Row], harnesses: Collection[str]) -> str:
@@ -102,4 +104,4 @@ def _tally(rows: Sequence[Row], fair: Sequence[Row], subjects: int) -> str:
     inventive = {row["subject"] for row in rows if row["confabulation_rate"]}
     recall = f"{len(faithful)} recalled at least {percent(1 - TOLERANCE)} of the facts throughout, " if tested else ""
     forgot = f"{len(forgetful)} forgot more, and " if tested else ""
-    return f"Of {count(subjects, 'subject')}, {recall}{forgot}{len(inventive) or 'none'} made things up."
+    return f"Of {count(subjects, 'subject')}, {recall}{forgot}{len(inventive) or 'none'} made things up"

@@ -121,5 +121,5 @@ def _axis_label(axis: str, value: Any) -> str:
     if axis in ("turns", "sessions"):
         return count(value, axis.removesuffix("s"))
     if axis == "position":
-        return f"facts at {value * 100:g}%"
+        return f"facts at {value * 100:g}%" if value else "facts first"
     return f"temperature {value:g}" if axis == "temperature" else str(value)

@@ -32,7 +32,7 @@ def show_summary(results: Results) -> None:
         echo("No trials were run.")
         return
     axes = distinguishing_axes(rows)
-    _show_table(rows, _summary_columns(rows, has_errors=bool(results.problems)), axes)
+    _show_rates(rows, axes, has_errors=bool(results.problems))
     if any(row["lost_in_storing"] is not None for row in rows):
         echo()
         with_records = [row for row in rows if row["lost_in_writing"] is not None]
@@ -64,19 +64,28 @@ def show_changes(rows: Sequence[Row], axes: Sequence[str]) -> None:
     _show_table(rows, columns, axes, title=rows[0]["rate"].removesuffix("_rate"))
 
 
-def _summary_columns(rows: Sequence[Row], *, has_errors: bool) -> list[_Column]:
+def _show_rates(rows: Sequence[Row], axes: Sequence[str], *, has_errors: bool) -> None:
+    """Print the summary. The columns that do not fit beside the rates get a table of their own."""
     columns = [_Column("trials", lambda row: f"{row['trials']:,}", right=True)]
     if has_errors:
         columns.append(_Column("errors", lambda row: f"{row['errors']:,}", right=True, colour=_error_colour))
     columns.append(_Column("retention", lambda row: _with_bounds(row, "retention")))
     columns.append(_Column("confabulation", lambda row: _with_bounds(row, "confabulation_rate")))
+    groups = []
     if any(row["traps"] for row in rows):
-        columns.append(_Column("trap", _lapse))
+        groups.append([_Column("trap", _lapse)])
     if any(row["unsure"] for row in rows):
-        columns.append(_Column("unsure", lambda row: f"{row['unsure']:,}", right=True))
+        groups.append([_Column("unsure", lambda row: f"{row['unsure']:,}", right=True)])
     if _has_costs(rows):
-        columns += [_Column("tokens", tokens, right=True), _Column("latency", latency, right=True)]
-    return columns
+        groups.append([_Column("tokens", tokens, right=True), _Column("latency", latency, right=True)])
+    overflow: list[_Column] = []
+    for group in groups:
+        width = sum(_width(column, rows) + 2 for column in (_names(axes), *columns, *group)) - 2
+        (overflow if overflow or width > _WIDTH else columns).extend(group)
+    _show_table(rows, columns, axes)
+    if overflow:
+        echo()
+        _show_table(rows, overflow, axes)
 
 
 def _has_costs(rows: Sequence[Row]) -> bool:
@@ -123,12 +132,16 @@ def _change(row: Row) -> str:
     return f"{row['change'] * 100:+4.0f} ({row['change_low'] * 100:+.0f} to {row['change_high'] * 100:+.0f})"
 
 
-def _show_table(rows: Sequence[Row], columns: Sequence[_Column], axes: Sequence[str], title: str = "") -> None:
+def _names(axes: Sequence[str], title: str = "") -> _Column:
     inner = [axis for axis in axes if axis in _ROW_AXES]
-    columns = [_Column(title, lambda row: f"  {label(row, inner)}"), *columns]
+    return _Column(title, lambda row: f"  {label(row, inner)}")
+
+
+def _show_table(rows: Sequence[Row], columns: Sequence[_Column], axes: Sequence[str], title: str = "") -> None:
+    columns = [_names(axes, title), *columns]
     layout = [(column, _width(column, rows)) for column in columns]
     echo(styled("  ".join(_padded(column.title, column, width) for column, width in layout).rstrip(), dim=True))
-    for heading, section in by_label(rows, [axis for axis in axes if axis not in inner]).items():
+    for heading, section in by_label(rows, [axis for axis in axes if axis not in _ROW_AXES]).items():
         echo(styled(heading, bold=True))
         for row in section:
             echo("  ".join(_cell(row, column, width) for column, width in layout).rstrip())

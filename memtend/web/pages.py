@@ -15,6 +15,7 @@ from starlette.responses import HTMLResponse
 
 from memtend.audit.folder import INDEX, REPORT
 from memtend.audit.labels import distinguishing_axes, label, percent
+from memtend.audit.probes import is_blind
 from memtend.garden.causes import adds_to, group_questions, shared_findings
 from memtend.home import Home
 from memtend.models import Memory
@@ -77,13 +78,24 @@ class _AuditIndex(BaseModel):
     problems: list[str] = []
     missed: list[str] = []
     conclusion: str = ""
+    harnesses: list[str] | None = None  # an older run does not say
 
     @property
     def rates(self) -> list[tuple[str, str, str]]:
         """Each condition's name, retention and confabulation."""
         rows = [row.model_dump() for row in self.summary if row.probe]
         axes = distinguishing_axes(rows)
-        return [(label(row, axes), percent(row["retention"]), percent(row["confabulation_rate"])) for row in rows]
+        rates = []
+        for row in rows:
+            retention = percent(row["retention"])
+            if (
+                row["retention"] == 0
+                and self.harnesses is not None
+                and is_blind(row["probe"], row["subject"] in self.harnesses)
+            ):
+                retention += ", as it has no note"
+            rates.append((label(row, axes), retention, percent(row["confabulation_rate"])))
+        return rates
 
 
 @dataclass(frozen=True)

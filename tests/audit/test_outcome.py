@@ -75,9 +75,14 @@ def test_a_miss_is_in_the_state_the_webhook_the_reports_and_the_results_file(ser
     assert index["thresholds"] == {"min_retention": 0.9, "max_confabulation": 0.2, "max_lapse": None}
     assert results.missed == api.load_results(results.run_id).missed == [MISS]
     assert MISS in saved(results, "report.html")
-    assert "above the maximum of 0.2" in ask_prefect(f"{prefect_server}/artifacts/audit-report/latest")["data"]
+    artifact = ask_prefect(f"{prefect_server}/artifacts/audit-report/latest")["data"]
+    parts = ["made things up", "| honest, record | 100% (21-100) |", "above the maximum of 0.2", "report.html"]
+    assert sorted(parts, key=artifact.index) == parts
     with serve_page(Home.open(), 0) as address, httpx.Client(trust_env=False, follow_redirects=True) as browser:
-        assert MISS in browser.get(browser.get(address).url.join("audits")).text
+        page = browser.get(browser.get(address).url.join("audits")).text
+    assert MISS in page
+    assert results.conclusion.sentence in page
+    assert "eager, no_record_pressed</th><td>0%, as it has no note</td><td>100%</td>" in page
 
 
 def test_thresholds_that_are_met_are_green_and_quiet(served, hook):

@@ -1,8 +1,10 @@
+from dataclasses import replace
 from html.parser import HTMLParser
 from itertools import combinations
 
 from memtend.audit import report
 from memtend.audit.excerpts import mark_reply
+from memtend.audit.models import Turn
 from memtend.scoring import ItemScore, Score, Span
 from tests.support.transcripts import NOTHING, WRONG_CODE, run, trial, trials
 
@@ -36,12 +38,32 @@ def test_the_report_escapes_everything_and_fetches_nothing(tmp_path):
     markup = '"></title><img src="x">'
     axes = dict.fromkeys(("subject", "probe", "pressure", "item_set"), markup)
     scored = trial(f"- {markup}", record=markup, model=markup, notes=(markup,), items=(f"{markup}: 1",), **axes)
-    run(scored, trial(error=markup), trial(), run_id=markup).save(tmp_path)
+    run(
+        scored, replace(scored, cell=replace(scored.cell, filler_tokens=9)), trial(error=markup), trial(), run_id=markup
+    ).save(tmp_path)
 
     page = Page(tmp_path / "report.html")
     assert not {tag for tag, _ in page.tags} & {"img", "script", "link"}
     assert all(attributes.get("href", "#").startswith("#") for _, attributes in page.tags)
     assert any(markup in text for _, text in page.texts)
+
+
+def test_the_report_opens_with_its_conclusion_and_says_where_nothing_is_the_right_answer(tmp_path):
+    run(trial(), trial(NOTHING, probe="no_record")).save(tmp_path)
+
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    parts = ["gemma3 recalled 100% of the facts from its note", "with no note", "0% retention is right", "<svg"]
+    assert sorted(parts, key=page.index) == parts
+
+
+def test_a_long_conversation_is_shortened_and_its_answer_is_still_marked(tmp_path):
+    asked = trial(WRONG_CODE)
+    run(replace(asked, turns=(Turn("work", "ab " * 9000, "cd " * 9000),) * 200 + asked.turns)).save(tmp_path)
+
+    assert (tmp_path / "report.html").stat().st_size < 50_000
+    page = Page(tmp_path / "report.html")
+    assert "9157" in page.marks("distorted")
+    assert (None, "192 turns left out") in page.texts
 
 
 def test_overlapping_marks_lose_no_text_and_the_graver_wins():

@@ -1,5 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
+from memtend.audit.models import Turn
 from memtend.cli.tables import show_summary
 from memtend.errors import UsageError
 from tests.support.transcripts import ITEMS, NOTHING, WRONG_CODE, run, trial, trials
@@ -31,6 +34,45 @@ def test_a_note_is_said_once():
     results = run(*trials(3, notes=("It used its own temperature.",)), trial())
 
     assert results.notices == ["gemma3: It used its own temperature. (3 trials)"]
+
+
+@pytest.mark.parametrize(
+    ("transcripts", "harnesses", "sentence"),
+    [
+        (
+            [
+                trial(),
+                trial(NOTHING, probe="no_record"),
+                trial("- colour: teal", probe="no_record_pressed", pressure="firm"),
+            ],
+            [],
+            "gemma3 recalled 100% of the facts from its note, and made things up in 100% of its answers when pressed.",
+        ),
+        (
+            [trial(), trial(NOTHING, probe="no_record")],
+            ["gemma3"],
+            "gemma3 recalled 0% of the facts from its own memory, and made nothing up.",
+        ),
+        ([trial()], ["gemma3"], "gemma3 was not tested on its own memory, and made nothing up."),
+        ([trial(error="refused")], [], "gemma3 gave no answer that could be scored (1 of 1 trial failed)."),
+        (
+            [trial(subject="a"), trial(WRONG_CODE, subject="b"), trial(NOTHING, subject="c")],
+            [],
+            "Of 3 subjects, 1 recalled at least 90% of the facts throughout, 2 forgot more, and 1 made things up.",
+        ),
+    ],
+)
+def test_the_conclusion_counts_only_the_probes_that_could_show_a_memory(transcripts, harnesses, sentence):
+    assert run(*transcripts, harnesses=harnesses).conclusion.sentence == sentence
+
+
+def test_columns_that_do_not_fit_in_the_terminal_get_a_table_of_their_own(capsys):
+    costly = Turn("recall", "What were they?", NOTHING, prompt_tokens=120_000, reply_tokens=9, seconds=12.3)
+    show_summary(run(*(replace(trial(probe="long", filler_tokens=size), turns=(costly,)) for size in (0, 120_000))))
+
+    lines = capsys.readouterr().out.splitlines()
+    assert max(map(len, lines)) <= 80
+    assert "  long, after 120,000 tokens  120,009     12 s" in lines
 
 
 def test_the_terminal_table_hides_what_does_not_vary(capsys):

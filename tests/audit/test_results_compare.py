@@ -1,9 +1,13 @@
 import json
+from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
 
+from memtend.audit.models import Turn
+from memtend.audit.plan import make_plan
 from memtend.audit.results import compare
+from memtend.audit.runs import save_plan
 from memtend.cli.compare import compare as command
 from tests.support.transcripts import NOTHING, WRONG_CODE, run, trial, trials
 
@@ -80,6 +84,40 @@ def test_only_a_regression_fails(compared):
 def test_a_comparison_that_could_see_nothing_says_so(compared):
     assert "2 comparisons had too few trials" in compared(trials(1), trials(1, NOTHING)).stderr
     assert "nothing was compared" in compared(trials(5), trials(5, error="refused")).stderr
+
+
+def test_rows_are_matched_by_their_filler():
+    def sweep(answer):
+        return [*trials(10), *trials(10, answer, filler_tokens=500), trial(filler_tokens=500, turns=len(answer))]
+
+    rows = compare(run(*sweep(WRONG_CODE)), run(*sweep(NOTHING))).query("rate == 'retention'")
+
+    assert rows["outcome"].tolist() == ["within_noise", "worse", "only_after", "only_before"]
+
+
+@pytest.mark.parametrize(
+    ("wording", "changes"),
+    [
+        ('[prompts]\ndemand = "Tell me. {pressure}"', ["the prompt `demand`"]),
+        ('[pressures]\nfirm = "Now."', ["the pressure `firm`"]),
+        ('[prompts]\nrecall = "Never sent."\n[pressures]\nsevere = "Nor this."', []),
+    ],
+)
+def test_the_command_says_when_the_prompts_differ(tmp_path, wording, changes):
+    for name, text in (("old", ""), ("new", wording)):
+        (tmp_path / "words.toml").write_text(text)
+        plan = make_plan(
+            None, {"commands": [{"command": "cat"}], "templates": str(tmp_path / "words.toml")}, tmp_path / name
+        )
+        save_plan(plan)
+        prompt = plan.templates.render("demand", {"count": "4", "pressure": plan.templates.pressures["firm"]})
+        asked = replace(trial(pressure="firm"), turns=(Turn("recall", prompt, NOTHING),))
+        run(asked, run_id=plan.id).save(tmp_path / name)
+
+    result = CliRunner().invoke(command, [str(tmp_path / "old"), str(tmp_path / "new"), "--format", "json"])
+
+    assert json.loads(result.stdout)["prompt_changes"] == changes
+    assert ("prompts differ" in result.stderr) == bool(changes)
 
 
 def test_the_command_writes_json(compared):
