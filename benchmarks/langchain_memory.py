@@ -82,6 +82,9 @@ class AgentHandler(KeepAliveHandler):
         self.end_headers()
         self.wfile.write(reply)
 
+    def log_message(self, *_):
+        pass
+
 
 def main(memtend, *flags):
     os.environ |= {"LANGSMITH_TRACING": "false", "LANGCHAIN_TRACING_V2": "false"}

@@ -91,7 +91,7 @@ def audit(
 
     given = {name: value for name, value in given.items() if value not in (None, ())}
     plan = _resumed_plan(resume, given, out) if resume else _new_plan(given, out)
-    cost = estimate_cost(plan)
+    cost = estimate_cost(plan)  # of the whole run, however much of it is done
     if dry_run:
         for notice in plan.notices:
             complain("note", notice)

@@ -97,6 +97,14 @@ def test_a_harness_that_compacts_at_2000_characters_is_seen_to_lose_half(memtend
     assert f"2 trials: about {len(runs())} calls" in result.stderr
 
 
+def test_a_dry_run_says_the_cost_and_runs_nothing(memtend):
+    cost = memtend.json("audit", "--command", harness("keep"), "--filler-tokens", 0, 500, 4000, "--dry-run")
+
+    assert (cost["trials"], cost["calls"]) == (3, 3 * 2 + 2 + 16)
+    assert cost["tokens"] == pytest.approx(4500, rel=0.1)
+    assert not Path("log").exists()
+
+
 def test_filler_reaches_a_harness_under_another_probe():
     results = run(with_command("halve", probes=["no_record"], filler_tokens=[0, 750]))
 
