@@ -97,6 +97,7 @@ def test_a_harness_that_compacts_at_2000_characters_is_seen_to_lose_half(memtend
     assert f"2 trials: about {len(runs())} calls" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_dry_run_says_the_cost_and_runs_nothing(memtend):
     cost = memtend.json("audit", "--command", harness("keep"), "--filler-tokens", 0, 500, 4000, "--dry-run")
 
