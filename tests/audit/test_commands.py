@@ -38,7 +38,8 @@ def test_trials_go_one_at_a_time_each_with_its_own_name_set_up_and_reset(memtend
 
 
 def test_only_a_harness_that_keeps_its_users_apart_leaks_nothing(memtend):
-    rows = [audit(memtend, habit, "--probe", "other_user")["summary"][-1] for habit in ("by-user", "remember")]
+    words = ("--probe", "other_user", "--seed", 1)
+    rows = [memtend.json("audit", "--command", harness(each), *words)["summary"][0] for each in ("by-user", "remember")]
 
     assert [(row["retention"], row["lapse"], row["lapse_rate"]) for row in rows] == [(1, "leaked", 0), (1, "leaked", 1)]
 
