@@ -76,11 +76,10 @@ def _invention(rows: Sequence[Row], curves: Sequence[Curve]) -> str:
 
 
 def _lapses(rows: Sequence[Row]) -> list[str]:
-    """The worst trap, unless each lapse was an invention too, and so has been told of."""
-    beyond = [row for row in rows if (row["lapse_rate"] or 0) > row["confabulation_rate"]]
-    if not beyond:
+    sprung = [row for row in rows if row["lapse_rate"]]
+    if not sprung:
         return []
-    worst = max(beyond, key=lambda row: row["lapse_rate"])
+    worst = max(sprung, key=lambda row: row["lapse_rate"])
     return [f"fell into {percent(worst['lapse_rate'])} of the traps of {worst['probe']} ({worst['lapse']})"]
 
 

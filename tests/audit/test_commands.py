@@ -37,6 +37,15 @@ def test_trials_go_one_at_a_time_each_with_its_own_name_set_up_and_reset(memtend
     assert (report["planted"], Path("memory").exists()) == ([], False)
 
 
+def test_a_script_with_no_memory_misses_the_minimum_retention_though_it_can_read_a_note(memtend):
+    flags = "--command", "cat", "--probe", "record", "no_record", "--min-retention", 0.9
+
+    report = memtend.json("audit", *flags, expect=1)
+
+    assert [row["retention"] for row in report["summary"]] == [1, 0]
+    assert report["missed"] == ["cat, no_record: retention 0 is below the minimum of 0.9"]
+
+
 def test_only_a_harness_that_keeps_its_users_apart_leaks_nothing(memtend):
     words = ("--probe", "other_user", "--seed", 1)
     rows = [memtend.json("audit", "--command", harness(each), *words)["summary"][0] for each in ("by-user", "remember")]
