@@ -9,7 +9,7 @@ from memtend.tasks.artifacts import escaped, markdown_table, publish_report, pub
 
 def publish_audit(results: Results, report: Path) -> None:
     """Publish the page `audit-report`, and the tables with their exact figures."""
-    publish_report("audit", results.conclusion.sentence, results.problems, results.notices, _body(results, report))
+    publish_report("audit", results.headline, results.problems, results.notices, _body(results, report))
     for table in ("summary", "trials", "decay", "by_tag", "curve", "onsets"):
         publish_table(f"audit-{table.replace('_', '-')}", f"Audit {results.run_id}", results.records(table))
 
@@ -17,7 +17,7 @@ def publish_audit(results: Results, report: Path) -> None:
 def _body(results: Results, report: Path) -> list[str]:
     rows = results.records("summary")
     axes = distinguishing_axes(rows)
-    blocks = []
+    blocks = [f"**{escaped(results.conclusion.sentence)}**"]
     if rows:
         blocks += [markdown_table([_rates(row, axes) for row in rows]), "Brackets are 95% intervals."]
     onsets = []
