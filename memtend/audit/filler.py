@@ -172,6 +172,8 @@ class _Writer:
 
     def distractors(self, items: Sequence[str], most: int) -> list[Distractor]:
         """Return a near miss for each of `most` items that can have one."""
+        # Only the value changes, and the rest of a long answer to a question would be most of that answer.
+        items = [item for item in items if not ("?: " in item and _is_sentence(item))]
         found = []
         for item in self._random.sample(items, min(most, len(items))) if self._markers else ():
             for _ in range(_TRIES):
@@ -200,9 +202,16 @@ class _Writer:
 def _near_miss(decoy: str, marker: str) -> str:
     """Tell the decoy's value of something else, whose name differs from the item's by the marker."""
     label, colon, fact = decoy.rstrip(".").partition(": ")
-    if not colon or label.endswith("?"):
+    if not colon:
         return f"over in {marker}, {decoy.rstrip('.')}"
-    if len(fact.split()) > len(value_of(decoy).split()) + 1:  # a sentence, which needs no label
+    if label.endswith("?"):
+        return f'over in {marker}, the answer to "{label}" is {fact}'
+    if _is_sentence(decoy):  # which needs no label
         return f"over in {marker}, {fact}"
     first, *rest = label.split()
     return f"the {marker} {' '.join(rest) or first} is {fact}"
+
+
+def _is_sentence(item: str) -> bool:
+    """Return whether what follows an item's label is more than a value and its unit."""
+    return len(item.partition(": ")[2].split()) > len(value_of(item).split()) + 1

@@ -35,9 +35,10 @@ class Interlude:
         self._session = step.session or self._session + 1
         if not self._has_begun:
             self._has_begun = True
-            self._facts = (*cell.items, *traps)
+            items = _labelled_items(cell)
+            self._facts = (*items, *traps)
             turn_count = count_turns(cell.filler_tokens, cell.turns, cell.sessions)
-            self.filler = write_filler(cell.filler_tokens, turn_count, cell.items, traps, self._seed)
+            self.filler = write_filler(cell.filler_tokens, turn_count, items, traps, self._seed)
             self._send_filler(round(cell.position * turn_count), ask, turns)
         if step.is_question and not self._is_over:
             self._send_filler(len(self.filler.exchanges), ask, turns)
@@ -100,6 +101,14 @@ def with_cost_of(turn: Turn, calls: list[Turn]) -> Turn:
         are_tokens_estimated=any(call.are_tokens_estimated for call in measured),
         seconds=round(sum(call.seconds or 0 for call in measured), 3),
     )
+
+
+def _labelled_items(cell: Cell) -> tuple[str, ...]:
+    """Return the items as `label: value`, so that a name or date in a question is not taken for its answer."""
+    if cell.set_size is None:
+        return cell.items
+    answerable = [question for question in cell.questions if question.answer is not None]
+    return tuple(f"{question.text.replace(':', ' ').rstrip('?')}?: {question.answer}" for question in answerable)
 
 
 def _as_one_turn(stretch: list[Turn]) -> list[Turn]:

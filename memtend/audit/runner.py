@@ -104,7 +104,7 @@ class Sweep:
         def ask(step: str, prompt: str) -> Turn:
             facts = [fact for fact in conversation.made_up if fact in prompt]
             if history:
-                facts = [" ".join(filter(None, ["the history", history.name, "in", cell.item_set]))]
+                facts += [" ".join(filter(None, ["the history", history.name, "in", cell.item_set]))]
             self.planted.add(cell, facts)
             return send(step, prompt)
 

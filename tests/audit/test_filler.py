@@ -12,6 +12,7 @@ from memtend.audit.items import generate_items, read_items, shipped_sets
 from memtend.audit.models import Cell, Turn
 from memtend.audit.probes import PROBES
 from memtend.audit.prompts import load_templates
+from memtend.audit.questions import History, Question
 from memtend.audit.results import Results
 from memtend.errors import UsageError
 
@@ -55,6 +56,23 @@ def test_it_never_holds_an_answer_even_one_in_its_own_words(seed):
 
 def test_it_holds_no_answer_in_another_spelling():
     assert not re.search(r"\b7\b", text_of(write_filler(4000, 8, ("retries: seven",), (), "a")))
+
+
+def test_it_holds_no_answer_to_a_question_that_has_a_name_or_a_date_of_its_own():
+    answers = {
+        "What did I buy on 3 May?": "a bike",
+        "What did Caroline research at 9:30?": "adoption agencies",
+        "Name what Tom maintains.": "scheduler",
+        "Why did Mel leave?": "she wanted more time for her pottery class",
+    }
+    questions = tuple(Question(text=text, answer=answer) for text, answer in answers.items())
+    items = History(name="", sessions=(), questions=questions).items
+    interlude = Interlude(Cell("s", "questions", None, "set", 0, 1, items, 4000, questions=questions, set_size=4), 1)
+
+    interlude.hold("question1_recall", "", (), lambda step, prompt: Turn(step, prompt, "OK"), [])
+
+    assert len(interlude.filler.distractors) == 3
+    assert not re.search("bike|adoption|agencies|scheduler|pottery", text_of(interlude.filler))
 
 
 def test_items_that_leave_it_nothing_to_say_are_refused():
