@@ -219,6 +219,8 @@ class Finding:
         origin = self.paths[:1] if self.kind == "path" and self.paths else (self.claim, self.commit)
         if self.kind == "index":  # another folder may have a note of the same name
             origin = (memory.source, self.claim)
+        elif self.kind == "evidence":  # it names no claim, so one answer can only fit copies of the same memory
+            origin = (memory.text,)
         return digest(self.repository or memory.repository, self.kind, self.status.value, origin)[:CAUSE_LENGTH]
 
     def wording(self, memory: Memory) -> str:

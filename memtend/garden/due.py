@@ -4,7 +4,7 @@ The search says whose evidence has changed, and `--review-all` requests a review
 ledger, so that later gardens carry on with it.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -21,6 +21,8 @@ from memtend.git.snapshot import WorkingTree
 from memtend.models import CheckResult, Finding, Memory, digest
 from memtend.search import due
 from memtend.secrets import MASK
+
+_MAYBE_CUT = 150  # characters; the evidence shows only the start of a very long line
 
 
 @dataclass(frozen=True)
@@ -83,23 +85,36 @@ def as_of_today(judgement: Judgement, case: Case) -> Judgement:
         return judgement
     if are_in_place(judgement.quotes, case.memory, case.findings):
         return judgement
-    reason = f"{judgement.reason} (Its quote was refused: the file no longer has it.)"
+    reason = f"{judgement.reason} (Its quote was refused: the file has changed since.)"
     return replace(judgement, verdict="unsure", confidence="low", reason=reason, replacement=None, quotes=())
 
 
-def are_in_place(quotes: Iterable[Quote], memory: Memory, findings: Iterable[Finding]) -> bool:
-    """Return whether the files still have the lines that a judge quoted against the memory."""
+def are_in_place(quotes: Sequence[Quote], memory: Memory, findings: Iterable[Finding]) -> bool:
+    """Return whether the files are still as a judge's quotes show them.
+
+    Every line that stood must still stand. If it quoted only lines that were removed, they must not all be back.
+    """
     root = next((finding.repository for finding in findings if finding.repository), memory.repository)
     assert root is not None
+    standing = [quote for quote in quotes if not quote.is_removed]
     try:
         tree = settled_snapshot(root)
-        for quote in quotes:
-            if quote.file and not quote.is_removed:
-                text = tree.read(quote.file)
-                if not all(part.strip() in text for line in quote.text.split("\n") for part in line.split(MASK)):
-                    return False
+        if standing or not quotes:
+            return all(quote.file is None or _has_lines(tree.read(quote.file), quote) for quote in standing)
+        return not all(quote.file and _has_lines(tree.read(quote.file), quote) for quote in quotes)
     except MemtendError:
         return False
+
+
+def _has_lines(text: str, quote: Quote) -> bool:
+    """Whole lines are compared, since `SIZE = 160` holds `SIZE = 16`. One that was masked or cut cannot be."""
+    lines = {line.strip() for line in text.split("\n")}
+    for line in quote.text.split("\n"):
+        if MASK in line or len(line) >= _MAYBE_CUT:
+            if not all(part.strip() in text for part in line.split(MASK)):
+                return False
+        elif line.strip() and line.strip() not in lines:
+            return False
     return True
 
 

@@ -4,6 +4,9 @@ import re
 
 import pytest
 
+from memtend.garden.due import are_in_place
+from memtend.garden.models import Quote
+from memtend.models import Finding, Form, Memory, Status
 from tests.support.prefect import last_task_runs
 
 REDIS = "import redis\n\n\ndef session_store():\n    return redis.Redis()\n"
@@ -108,3 +111,38 @@ def test_review_all_says_which_memories_it_has_no_source_for(store, memtend, mod
         "the store notes is in no git repository and sets no `repository`, so it is not checked against code",
         "1 memory speaks of no repository, so --review-all has no source to show the judge",
     ]
+
+
+def memory_in(repo, text, file="CLAUDE.md"):
+    return Memory(file + text, "markdown", str(repo.root / file), 1, text, Form.ITEM, str(repo.root))
+
+
+def test_notes_that_one_commit_made_due_share_an_answer_only_if_they_are_copies(repo):
+    def cause(text, file):
+        memory = memory_in(repo, text, file)
+        return Finding(memory.id, "evidence", Status.DOUBTFUL, "related source", 1, "", commit="a" * 40).cause(memory)
+
+    assert cause("There are no tests.", "CLAUDE.md") == cause("There are no tests.", "AGENTS.md")
+    assert cause("There are no tests.", "CLAUDE.md") != cause("Sessions are stored in Redis.", "CLAUDE.md")
+
+
+ADDED, REMOVED = Quote("SIZE = 16", "pool.py", 1), Quote("SIZE = 8", "pool.py", 1, is_removed=True)
+
+
+@pytest.mark.parametrize(
+    ("quotes", "today", "holds"),
+    [
+        ([ADDED], "class Pool:\r\n    SIZE = 16\r\n", True),
+        ([ADDED], "SIZE = 160\n", False),
+        ([ADDED], "# SIZE = 16\nSIZE = 8\n", False),
+        ([REMOVED], "SIZE = 80\n", True),
+        ([REMOVED], "SIZE = 8\n", False),
+        ([REMOVED, ADDED], "SIZE = 16\nclass Small:\n    SIZE = 8\n", True),
+        ([Quote('password = "[masked]"', "pool.py", 1)], 'password = "hunter2"\n', True),
+        ([Quote("x = " + "1, " * 60, "pool.py", 1)], "x = " + "1, " * 200, True),
+    ],
+)
+def test_a_quote_holds_only_while_the_file_is_as_it_shows(repo, quotes, today, holds):
+    repo.commit({"pool.py": today})
+
+    assert are_in_place(quotes, memory_in(repo, "The pool holds 8 connections."), []) is holds

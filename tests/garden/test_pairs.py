@@ -262,6 +262,8 @@ def test_a_note_is_asked_about_once_and_not_for_each_of_its_summaries(repo, note
         saying("compatible"),
         saying("conflict", confidence="medium"),
         saying("conflict", first_quote="Works at Hooli"),
+        saying("conflict", first_quote="Works", second_quote="at"),
+        saying("conflict", first_quote="tech", second_quote="lob"),
         saying("conflict", first_quote="Works at", second_quote="works at"),
     ],
 )

@@ -10,10 +10,11 @@ from memtend.models import Memory, digest
 from memtend.secrets import masked
 
 # Raise this when the prompt or the checks change, so that old verdicts are not reused.
-_VERSION = 1
+_VERSION = 2
 _CHAT_TEMPLATE_TOKENS = 64
 _MAX_REASON_LENGTH = 600
-_WORD = re.compile(r"[^\W_]+")
+# Where a script has no spaces, a quote may start at any character.
+_WORD = re.compile(r"[0-9a-zà-ž]+|[^\W_]")
 
 # A model writes the keys in this order, so its verdict follows from its reasoning.
 SCHEMA = {
@@ -93,12 +94,16 @@ def _question(pair: Pair, texts: list[str]) -> str:
 
 def _quotes_both(body: _ReplyBody, first: str, second: str) -> bool:
     """Either way round. Words that both memories have cannot be where they clash."""
-    quotes = _words(body.first_quote or ""), _words(body.second_quote or "")
-    if not all(quotes) or quotes[0] == quotes[1]:
+    quotes = body.first_quote or "", body.second_quote or ""
+    if all(_has(text, quote) for text in (first, second) for quote in quotes):
         return False
-    return any(one in _words(first) and other in _words(second) for one, other in (quotes, quotes[::-1]))
+    return any(_has(first, one) and _has(second, other) for one, other in (quotes, quotes[::-1]))
+
+
+def _has(text: str, quote: str) -> bool:
+    return bool(_words(quote)) and _words(quote) in _words(text)
 
 
 def _words(text: str) -> str:
-    """Models change capitals, spaces and markup."""
-    return " ".join(_WORD.findall(text.lower()))
+    """Each word between spaces, so that only whole ones match. Models change capitals, spaces and markup."""
+    return "".join(f" {word} " for word in _WORD.findall(text.lower()))
