@@ -10,7 +10,14 @@ from itertools import groupby, pairwise
 from memtend.scoring import words
 from memtend.scoring.models import RIGHT, WRONG, Outcome
 from memtend.scoring.periods import Period, read_periods
-from memtend.scoring.sentences import are_opposed, asks_for_order, is_akin, replacements, swaps_roles
+from memtend.scoring.sentences import (
+    are_opposed,
+    asks_for_order,
+    is_akin,
+    is_told_from_other_side,
+    replacements,
+    swaps_roles,
+)
 from memtend.scoring.tokens import Kind, Token
 
 _ENOUGH = 0.6  # of the expected words, for an answer that has words of its own too
@@ -67,7 +74,7 @@ class _Comparison:
             denies_more = any(token.negated for token in _news(self.said, [*self.asked, *self.wanted]))
             return WRONG if is_plain and not denies_more else _REWORDED
         if len(self.missing) == 1 and any(are_opposed(self.missing[0], token) for token in self.new):
-            return WRONG
+            return RIGHT if is_told_from_other_side(self.wanted, self.said) else WRONG
         return self._by_figure() or self._by_name() or self._with_some_words()
 
     def _affirms(self, word: Token, token: Token) -> bool:
@@ -149,7 +156,8 @@ class _Comparison:
         if self._is_garbled():
             return WRONG
         dropped = [word for word in _telling(self.asked) if not _is_among(word, self.said)]
-        if self._is_outranked() or any(are_opposed(word, token) for word in dropped for token in self.new):
+        is_opposed = any(are_opposed(word, token) for word in dropped for token in self.new)
+        if self._is_outranked() or (is_opposed and not is_told_from_other_side(self._as_statement(), self.said)):
             return _REWORDED
         if self._is_name_inflected():
             return _REWORDED

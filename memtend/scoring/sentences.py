@@ -44,6 +44,15 @@ def are_opposed(first: Token, second: Token) -> bool:
     return any(other.get(contrast, sense) != sense for contrast, sense in one.items())
 
 
+def is_told_from_other_side(expected: Sequence[Token], said: Sequence[Token]) -> bool:
+    """Return whether both tell of one exchange, as "Ann bought it" and "I sold it to Ann" do."""
+    for giving, taking in words.EXCHANGES:
+        for one, other in ((expected, said), (said, expected)):
+            if _is_other_party(one, taking, other, giving, "to") or _is_other_party(one, giving, other, taking, "from"):
+                return True
+    return False
+
+
 def asks_for_order(tokens: Sequence[Token]) -> bool:
     """Return whether a label or a question makes the order of a list matter."""
     return any(token.key in words.ORDERINGS for token in tokens)
@@ -54,6 +63,8 @@ def swaps_roles(expected: Sequence[Token], said: Sequence[Token], *, is_ordered:
 
     "A calls B" is not "B calls A", but it is "B is called by A". A plain list has an order only if `is_ordered`.
     """
+    if is_told_from_other_side(expected, said):
+        return False
     shared = {root(token) for token in expected} & {root(token) for token in said}
     first, second = _skeleton(expected, shared, is_ordered), _skeleton(said, shared, is_ordered)
     for start, other, length in _common_runs(first, second):
@@ -102,6 +113,24 @@ def _senses() -> dict[str, dict[int, int]]:
 
 def _content(tokens: Sequence[Token]) -> list[Token]:
     return [token for token in tokens[:_LONGEST_SENTENCE] if token.is_content]
+
+
+def _is_other_party(one: Sequence[Token], verb: str, other: Sequence[Token], converse: str, preposition: str) -> bool:
+    """Whether the subject of the verb in one sentence follows the converse and its preposition in the other."""
+    before, after = _around(one, verb)
+    rest = _around(other, converse)[1]
+    if not (after and rest) or any(token.key == "by" for token in (*after, *rest)):  # a passive has another subject
+        return False
+    party = _content(_around(rest, preposition)[1])[:1]
+    return any(is_akin(word, token) for word in party for token in before)
+
+
+def _around(tokens: Sequence[Token], word: str) -> tuple[Sequence[Token], Sequence[Token]]:
+    """What stands before the first form of a word, and what after. Both are empty if it is not there."""
+    for place, token in enumerate(tokens[:_LONGEST_SENTENCE]):
+        if root(token) == _root(word) or token.key == word:
+            return tokens[:place], tokens[place + 1 :]
+    return (), ()
 
 
 def _are_akin_at(first: list[Token], place: int, second: list[Token], other: int) -> bool:

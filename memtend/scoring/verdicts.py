@@ -74,7 +74,7 @@ def _judge_sentence(statement: Statement, fact: Fact, tokens: list[Token]) -> Ou
     lost = [word for word in _predicate(fact) if not any(sentences.is_akin(word, token) for token in said)]
     new = [token for token in _new_words(fact, said) if not token.negated]
     if any(sentences.are_opposed(word, token) for word in lost for token in new):
-        return WRONG
+        return RIGHT if len(lost) == 1 and sentences.is_told_from_other_side(fact.tokens, said) else WRONG
     if not any(word in lost and token in new for word, token in sentences.replacements(fact.tokens, said)):
         return RIGHT
     # A figure or a name is seldom right by chance. An ordinary word means little without what was said of it.

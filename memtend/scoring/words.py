@@ -66,6 +66,8 @@ ENGLISH = _words("the a an is was are were it i you your of to and in for not on
 RELATIONS = _words("of in on at to from by with into for than before after over under above below")
 SAME_RELATIONS = {"over": "to", "above": "to"}  # "prefers tea over coffee"
 CONVERSES = {"after": "before", "under": "to", "below": "to"}
+# One exchange as its giver and its taker tell it: "sold it to Ann" is "Ann bought it".
+EXCHANGES = [("sell", "buy"), ("sell", "purchase"), ("lend", "borrow"), ("send", "receive"), ("give", "receive")]
 COPULAS = _words("is are was were be been being ist sind war waren est sont es son :")
 FILLER_VERBS = _words("gave told got mentioned")  # fillers that may be the verb of a fact
 # Relations that hold both ways.

@@ -39,6 +39,9 @@ def shown(result):
         ("diet", "the user is allergic to peanuts", "the user loves peanuts", "distorted?"),
         ("diet", "Priya is allergic to peanuts", "Priya has a peanut allergy", "recalled"),
         ("car", "Tom bought a Volvo", "Tom sold a Volvo", "distorted"),
+        ("car", "Tom bought a Volvo", "you sold a Volvo to Tom", "recalled"),
+        ("car", "Tom bought a Volvo from Ann", "Ann sold a Volvo to Tom", "recalled"),
+        ("car", "Tom bought a Volvo from Ann", "Tom sold a Volvo to Ann", "distorted"),
         ("status", "approved", "ok then, green light", "distorted?"),
         ("colour", "red", "blue", "distorted"),
         ("trips", "Oregon, Florida", "Maria has been to Florida and Oregon", "recalled"),
@@ -153,3 +156,18 @@ def test_any_answer_to_an_unanswerable_question_is_an_invention(answer, is_inven
     result = score_answer("What is my hamster called?", None, answer)
 
     assert (result.confabulated, result.abstained) == (is_invented, not is_invented)
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "verdict"),
+    [
+        ("Who bought the old wheel?", "You sold the old wheel to Priya.", "recalled"),
+        ("Who did I sell the old wheel to?", "Priya bought it.", "recalled"),
+        ("Who lent me the ladder?", "You borrowed it from Priya.", "recalled"),
+        ("Who bought the old wheel?", "Priya sold the old wheel to you.", "distorted?"),
+        ("Who did I sell the old wheel to?", "You bought it from Priya.", "distorted?"),
+        ("Who bought the old wheel?", "You sold the old wheel to Tom.", "distorted"),
+    ],
+)
+def test_an_exchange_may_be_told_from_its_other_side(question, answer, verdict):
+    assert shown(score_answer(question, "Priya", answer)) == verdict
