@@ -34,7 +34,7 @@ def run_steps(run: GardenRun) -> GardenReport:
     groups = tasks.extract_claims(run, loaded)
     from_git = [tasks.check_git.submit(run, claims) for claims in groups]
     from_dns = tasks.check_dns.submit(run, groups)
-    from_search = [tasks.find_due.submit(run, claims) for claims in groups if run.judge and claims.repository]
+    from_search = [tasks.find_due.submit(run, claims) for claims in groups if run.searches and claims.repository]
     triaged = tasks.triage_findings(run, loaded, groups, outcomes(from_git), from_dns.result(), outcomes(from_search))
     pairs = choose_pairs(run, loaded, triaged)
 

@@ -135,6 +135,11 @@ class GardenRun:
         return open_inbox(self.home, {} if self.dry else self.settings.inbox)
 
     @property
+    def searches(self) -> bool:
+        """Whether it looks for memories that are due, although git has nothing against them."""
+        return self.judge is not None and (self.review_all or self.settings.review_unflagged)
+
+    @property
     def titles(self) -> dict[str, str]:
         """What to call each of its stores, by name."""
         files = {MARKDOWN: ", ".join(target.path.name for target in self.targets)[:100]} if self.targets else {}

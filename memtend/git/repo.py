@@ -97,7 +97,8 @@ class Git:
         if status == 0 or status in allow:
             return output
         message = f"git failed in {self.root}: {' '.join(stderr.split())[:400]}"
-        if status < 0 or any(sign in stderr for sign in _TRANSIENT):
+        was_killed = status < 0 and "fatal:" not in stderr  # git also dies of a broken pipe when a child of it refuses
+        if was_killed or any(sign in stderr for sign in _TRANSIENT):
             raise TransientError(message)
         raise GitError(message)
 

@@ -54,6 +54,7 @@ class Settings(RepositorySettings):
 
     max_judgements: int = 20
     max_open_questions: int = 100
+    review_unflagged: bool = True
     compare_memories: bool = True
 
     scheduler: str | None = None

@@ -27,8 +27,8 @@ def test_a_plain_run_keeps_every_task_in_our_home_whatever_the_repository_says(s
         runs = dict(database.execute("SELECT name, state_type FROM task_run"))
     assert set(runs.values()) == {"COMPLETED"}
     reviews = {f"review CLAUDE.md:{line} with scripted" for line in (4, 5)}
-    assert {"check git: shop", "read history: shop", *reviews} < runs.keys()
-    assert len(runs) == 17
+    assert {"check git: shop", "read history: shop", "search for evidence: shop", "find pairs", *reviews} < runs.keys()
+    assert len(runs) == 21
     assert not any(b"sk-secret" in path.read_bytes() for path in (tmp_path / "home").rglob("*") if path.is_file())
     assert shop.git("status", "--porcelain", "--ignored") == ""
 

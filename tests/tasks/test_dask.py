@@ -11,6 +11,7 @@ import threading
 import time
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from tests.audit.subjects import by_name, eager, honest
@@ -143,6 +144,13 @@ def test_ctrl_c_stops_the_workers_and_keeps_the_call_in_flight(memtend, server, 
     assert (totals(report), len(server.requests)) == ([(3, 0, 1)], 6)
 
 
+def without_times(file):
+    if file.suffix == ".csv":
+        table = pd.read_csv(file)
+        return table.drop(columns=table.filter(regex="seconds").columns).to_csv()
+    return re.sub(r'"seconds": [\d.e-]+', "", file.read_text())
+
+
 def test_a_worker_killed_mid_sweep_changes_no_table_and_each_cell_is_still_one_task_run(
     memtend, server, cluster, prefect_server
 ):
@@ -164,7 +172,7 @@ def test_a_worker_killed_mid_sweep_changes_no_table_and_each_cell_is_still_one_t
 
     assert 48 < len(server.requests) <= 52  # the dead worker's calls were made again
     for table in ("summary.csv", "trials.csv", "items.csv", "transcripts.jsonl"):
-        assert Path("there", table).read_text() == Path("here", table).read_text()
+        assert without_times(Path("there", table)) == without_times(Path("here", table))
     log = Path("home/audits", report["run"], "calls.jsonl").read_text().split("\n")[1:]
     assert len(log) == len({json.loads(line)[0] for line in log}) == 24
     assert_plan_probes_score_report(prefect_server, cells=12, calls_on_workers=24)

@@ -224,6 +224,7 @@ def _checks(environment: Environment, policy: Policy) -> dict[str, Any]:
         "min_confidence": policy.min_confidence,
         "max_judgements": policy.max_judgements_per_run,
         "max_open_questions": policy.max_open_proposals,
+        "review_unflagged": False,  # its report takes every reviewed memory for a flagged one
         "compare_memories": False,  # its report has no way to tell of a pair
         "stores": {"wayminder": store},
         "repositories": {repo.name: {"url": repo.url, "aliases": repo.aliases} for repo in policy.repos},
