@@ -19,9 +19,11 @@ _MAX_LISTING = 1400  # characters
 _FEW = 20
 _MAX_NAMESAKES = 2
 _MAX_PRODUCTS = 3
+_MAX_FOLDERS = 3  # of each kind
 _MAX_DENIED_FILES = 5
 
 _PROPER_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}\b")
+_PORT = re.compile(r"(?:localhost|\.\d{1,3}|//[\w.-]+):(\d{4,5})\b")
 
 
 def absent_names(query: Query) -> list[str]:
@@ -50,7 +52,7 @@ def names_only_in_tests(query: Query) -> list[str]:
 
 
 def absences(query: Query) -> list[str]:
-    """Return a line for each path or name of the memory's that the repository does not have."""
+    """Return a line for each path, name or port of the memory's that the repository does not have."""
     paths, lines = query.index.snapshot.paths, []
     for claim in missing_paths(query):
         line = f"`{claim.text}` is no file or folder that git knows"
@@ -58,7 +60,9 @@ def absences(query: Query) -> list[str]:
             line += f", but there is {' and '.join(namesakes)}"
         lines.append(line)
     products = [word for word in _PROPER_NAME.findall(query.mentions.prose) if is_absent(word, query)][:_MAX_PRODUCTS]
-    for found in dict.fromkeys([*absent_names(query), *products]):
+    code = " ".join(span.text for span in query.mentions.code)
+    ports = [number for number in _PORT.findall(code) if is_absent(number, query)]
+    for found in dict.fromkeys([*absent_names(query), *products, *ports]):
         lines.append(f"`{found}` occurs nowhere in the code or configuration")
     return lines + [f"`{found}` occurs nowhere but in tests" for found in names_only_in_tests(query)]
 
@@ -86,9 +90,8 @@ def folders_to_list(query: Query) -> list[str]:
 def listings(query: Query) -> list[str]:
     """Return a line for each folder whose contents bear on the memory, and the length of each file that it cites."""
     snapshot = query.index.snapshot
-    folders = dict.fromkeys(
-        [*folders_to_list(query), *_folders_above(query), *_folder_of_names(query), *_folders_by_name(query)]
-    )
+    finders = (folders_to_list, _former_folders, _folders_along, _folder_of_names, _folders_by_name)
+    folders = dict.fromkeys(folder for find in finders for folder in find(query))
     lines = [listing(folder, query) for folder in folders]
     for word, files in denied_files(query).items():
         some = " ".join(files[:_MAX_DENIED_FILES]) + (" ..." if len(files) > _MAX_DENIED_FILES else "")
@@ -146,11 +149,30 @@ def _nearest_folder(claim: PathClaim, snapshot: Snapshot) -> str:
     return min(nearest, key=lambda pair: pair[1].removeprefix(pair[0]).strip("/").count("/"), default=("", ""))[0]
 
 
-def _folders_above(query: Query) -> list[str]:
-    """The folders that the memory's heading or introduction cites."""
-    above = " ".join([*query.memory.headings[-1:], *query.memory.lead[-1:]])
-    cited = (word.strip("/") for word in re.findall(r"[\w.-]+/[\w./-]*", above))
-    return [folder for folder in cited if folder in query.index.snapshot.paths.folders]
+def _folders_along(query: Query) -> list[str]:
+    """The last real folder along each path in the memory's code or above it, be it a pattern or written from `/`."""
+    paths, memory = query.index.snapshot.paths, query.memory
+    text = " ".join([*(span.text for span in query.mentions.code), *memory.headings[-1:], *memory.lead[-1:]])
+    folders = []
+    for word in re.findall(r"(?<![\w./:~-])[\w.-]*/[\w./-]{0,200}", text):
+        path = word.removeprefix("./").strip("/")
+        if path and path not in paths.files and not paths.ending_in(path):
+            path = next((above for above in upwards(path) if above and paths.ending_in(above)), "")
+        meant = [found for found in paths.ending_in(path) if found in paths.folders] if path else []
+        if meant:
+            folders.append(min(meant, key=lambda found: (not found.startswith(query.home), found.count("/"), found)))
+    return list(dict.fromkeys(folders))[:_MAX_FOLDERS]
+
+
+def _former_folders(query: Query) -> list[str]:
+    """Where a file or folder with one of the memory's names used to be, if there is none today."""
+    paths, history = query.index.snapshot.paths, query.index.snapshot.history
+    folders = []
+    for found in dict.fromkeys([*(span.text.strip("/") for span in query.mentions.code), *query.names]):
+        if not paths.named(found):
+            for path in history.paths.named(found)[:_MAX_NAMESAKES]:
+                folders.append(next(folder for folder in upwards(path) if folder in paths.folders))
+    return list(dict.fromkeys(folders))[:_MAX_FOLDERS]
 
 
 def _folder_of_names(query: Query) -> list[str]:

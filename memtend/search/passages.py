@@ -4,7 +4,6 @@ BM25 chooses pieces. A prompt has room for only about a hundred lines, so each l
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
@@ -16,15 +15,14 @@ from memtend.search.query import Query
 from memtend.search.terms import terms_in
 
 _PIECES, _CITED_PIECES, _PIECES_BY_NAME = 100, 20, 12
-_PASSAGES, _WIDE_PASSAGES = 45, 3
+_PASSAGES, _WIDE_PASSAGES = 45, 6
 _REACH = 3  # lines on either side that count as near
 # What a term counts for when it is not on the line itself.
 _NEAR, _IN_PATH, _IN_PIECE = 0.5, 0.5, 0.25
-# What is left of the weight of a term, of a file, and of lines with the very same terms, each time that one is shown.
-_TERM_FADE, _FILE_FADE, _ALIKE_FADE = 0.8, 0.9, 0.8
+_TERM_FADE = 0.8  # what is left of a term's weight each time that it is shown
 _IF_DEFINED = 1.8
 _IF_NEW = 1.4  # for a line that was written after the memory
-_LONGEST_BLOCK, _LONGEST_COMMENT, _LONGEST_TABLE = 8, 3, 20  # lines
+_LONGEST_BLOCK, _LONGEST_COMMENT, _LONGEST_TABLE = 18, 3, 30  # lines
 
 _DEFINITION = re.compile(
     r"\s*(?:[\w()]+ ){0,3}(?:def|class|func|fn|fun|function|struct|enum|interface|type|const|va[lr]|trait) "
@@ -67,12 +65,10 @@ def find_passages(query: Query, since: int | None = None) -> list[Piece]:
     """
     hits = sorted(hits_in(_candidates(query), query), key=lambda hit: -hit.score)[: _PASSAGES * 15]
     new = {(hit.path, hit.line) for hit in written_since(hits, since, query)} if since else set()
-    terms_left, files_left = dict.fromkeys(query.weights, 1.0), dict.fromkeys((hit.path for hit in hits), 1.0)
-
-    alike_left: dict[frozenset[str], float] = defaultdict(lambda: 1.0)
+    terms_left = dict.fromkeys(query.weights, 1.0)
 
     def worth(hit: Hit) -> float:
-        factor = alike_left[hit.terms] * files_left[hit.path] * (_IF_NEW if (hit.path, hit.line) in new else 1)
+        factor = _IF_NEW if (hit.path, hit.line) in new else 1
         return factor * sum(terms_left[term] * gain for term, gain in hit.gains.items())
 
     passages = list(_entry_points(query))
@@ -83,8 +79,6 @@ def find_passages(query: Query, since: int | None = None) -> list[Piece]:
         passages.append(passage)
         for term in best.terms:
             terms_left[term] *= _TERM_FADE
-        files_left[best.path] *= _FILE_FADE
-        alike_left[best.terms] *= _ALIKE_FADE
         hits = [hit for hit in hits if not _covers(passage, hit) and hit.text != best.text]
     return passages
 
@@ -142,6 +136,8 @@ def _entry_points(query: Query) -> Iterator[Piece]:
             start = max(start, end)
             inside = takewhile(lambda line: not _END_OF_TABLE.match(line), lines[start + 1 : start + _LONGEST_TABLE])
             end = start + 1 + len(list(inside))
+            if lines[end : end + 1] and lines[end].strip().startswith(("}", ")")):
+                end += 1  # which shows that there are no more
             yield Piece(path, start, end)
 
 

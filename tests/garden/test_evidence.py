@@ -27,6 +27,9 @@ def test_the_definition_is_shown_with_its_line_among_many_weaker_matches(repo):
     [
         ("There are 2 adapters.", "src/adapters/ holds 3 files and 0 folders: disk.py gcs.py s3.py"),
         ("See `src/adapters/ftp.py`.", "`src/adapters/ftp.py` is no file or folder that git knows"),
+        ("Each backend is a `/src/adapters/store_*.py`.", "src/adapters/ holds 3 files"),
+        ("State is kept in `/src/stores/`.", "src/ holds 1 file and 1 folder: adapters/ pay.py"),
+        ("Try `curl http://localhost:60002/up`.", "`60002` occurs nowhere in the code or configuration"),
         ("Buckets are opened by `open_bucket`.", "`open_bucket` occurs nowhere but in tests"),
         ("Lint with `make vet`.", "Makefile has 2 targets: lint serve"),
         ("Remove dead code with `pnpm prune`.", '"tidy": "knip"'),
@@ -42,6 +45,20 @@ def test_what_settles_a_memory_is_shown(repo, text, expected):
     repo.commit(files)
 
     assert expected in evidence(stored(text, repo.root))
+
+
+def test_the_folder_that_a_name_has_left_is_listed(repo):
+    repo.commit({f"tools/{name}/run.sh": source(name) for name in ("ask-first", "ship-it")}, days_ago=2)
+    repo.commit({"tools/ask-first/run.sh": None})
+
+    assert "tools/ holds 0 files and 1 folder: ship-it/" in evidence(stored("Begin with `/ask-first`.", repo.root))
+
+
+def test_a_table_of_scripts_is_shown_to_its_end(repo):
+    scripts = {f"job{number}": "tsc" for number in range(25)}
+    repo.commit({"package.json": json.dumps({"scripts": scripts, "private": True}, indent=2)})
+
+    assert '  "job24": "tsc"\n},' in evidence(stored("Format with `pnpm tidy`.", repo.root))
 
 
 def test_a_memory_is_no_evidence_for_itself(repo):
