@@ -11,6 +11,7 @@
     │   └── ReplyLostError
     ├── ModelRefusedError
     ├── BadReplyError
+    │   ├── JudgeCommandError
     │   └── NoAnswerError
     ├── ServerRefusedError
     └── ToolError
@@ -73,6 +74,10 @@ class ModelRefusedError(MemtendError):
 
 class BadReplyError(MemtendError):
     """This one exchange failed for good. Other prompts may still work."""
+
+
+class JudgeCommandError(BadReplyError):
+    """The judge's command exited with an error, or had to be stopped."""
 
 
 class NoAnswerError(BadReplyError):

@@ -20,7 +20,7 @@ from memtend.models import Memory, digest
 from memtend.stores.base import LoadResult
 from memtend.tasks.dask import Cluster
 from memtend.tasks.policies import CACHED, RETRIED, outcome_of
-from memtend.tasks.reviews import ask_on_worker, run_reviews
+from memtend.tasks.reviews import ask_on_worker, count_tried, run_reviews
 from memtend.tasks.steps import step
 
 
@@ -64,4 +64,4 @@ def review_pairs(run: GardenRun, triage: PairTriage, earlier: Reviews) -> PairRe
             return {case.key: outcome for case in cases}
     calls = [{"pair": quote(case.pair), "judge": quote(run.judge), "key": case.key} for case in cases]
     states = run_reviews(review_pair, calls, triage, run.settings.scheduler, "Comparing memories")
-    return {case.key: outcome_of(state) for case, state in zip(cases, states, strict=True)}
+    return {case.key: outcome_of(state) for case, state in zip(cases[: count_tried(states)], states, strict=False)}

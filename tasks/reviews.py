@@ -10,7 +10,7 @@ from prefect.task_runners import ThreadPoolTaskRunner
 from prefect.utilities.annotations import quote
 
 from memtend.clients.llm import Reply
-from memtend.errors import ModelRefusedError, ModelUnreachableError
+from memtend.errors import JudgeCommandError, ModelRefusedError, ModelUnreachableError
 from memtend.garden import proposals
 from memtend.garden.judge import Judge, Query, ask_here
 from memtend.garden.models import Case, Judgement
@@ -23,6 +23,8 @@ from memtend.tasks.progress import progress
 from memtend.tasks.steps import place_in_order
 
 Result = TypeVar("Result")
+
+_TRIES_OF_A_COMMAND = 3  # one that hangs or is logged out would otherwise fail every review in turn
 
 
 @task(name="review-memory", task_run_name="review {case.memory.place} with {judge.name}", **CACHED, **RETRIED)
@@ -45,7 +47,11 @@ def review_memories(run: GardenRun, triage: Triage) -> proposals.Reviews:
     # Quoted, so that the only edge in the graph is the one from triage.
     calls = [{"case": quote(case), "judge": quote(judge), "key": case.key(judge)} for case in cases]
     states = run_reviews(review_memory, calls, triage, run.settings.scheduler, "Reviewing memories")
-    return {case.memory.id: outcome_of(state) for case, state in zip(cases, states, strict=True)}
+    reviews, tried = {}, count_tried(states)
+    for number, (case, state) in enumerate(zip(cases, states, strict=True)):
+        if number < tried or case.stale:  # which is then asked about without the judge's help
+            reviews[case.memory.id] = outcome_of(state)
+    return reviews
 
 
 def run_reviews(
@@ -53,7 +59,8 @@ def run_reviews(
 ) -> list[State[Result]]:
     """Run a task once for each set of parameters in `calls`, to which `cluster` is added. Return the states in order.
 
-    Once the model is unreachable or refuses us, the rest are not tried, and are given that same failed state.
+    Once the model is unreachable or refuses us, or a command has failed its first few calls, the rest are not tried,
+    and are given that same failed state.
     """
     states: list[State[Result]] = []
     with cluster_at(scheduler if calls else None) as cluster, progress(title, len(calls)) as show:
@@ -67,8 +74,20 @@ def run_reviews(
                 show(len(states))
                 if isinstance(outcome_of(state), ModelUnreachableError | ModelRefusedError):
                     break
+                if _is_broken_command(states):
+                    break
     place_in_order(state.state_details.task_run_id for state in states)
     return states + states[-1:] * (len(calls) - len(states))
+
+
+def count_tried(states: Sequence[State[Result]]) -> int:
+    """Return how many of the states count as a try. A command may have failed only on its first few prompts."""
+    return _TRIES_OF_A_COMMAND if _is_broken_command(states) else len(states)
+
+
+def _is_broken_command(states: Sequence[State[Result]]) -> bool:
+    first = states[:_TRIES_OF_A_COMMAND]
+    return len(first) == _TRIES_OF_A_COMMAND and all(isinstance(outcome_of(each), JudgeCommandError) for each in first)
 
 
 def _run_on_cluster(

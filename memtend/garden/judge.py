@@ -21,7 +21,7 @@ from pydantic import BaseModel, ValidationError, field_validator
 from memtend.clients.command import CommandError, Launch, users_variables, words_of
 from memtend.clients.keys import keys_in, without_keys
 from memtend.clients.llm import Endpoint, Message, Reply, chat, strip_reasoning
-from memtend.errors import BadReplyError, MemtendError, ModelRefusedError, NoAnswerError, UsageError
+from memtend.errors import BadReplyError, JudgeCommandError, MemtendError, ModelRefusedError, NoAnswerError, UsageError
 from memtend.files import TextFile, parse_json, write_atomically
 from memtend.home import Home
 from memtend.models import digest
@@ -151,7 +151,7 @@ class CommandJudge:
             except UsageError as error:
                 raise ModelRefusedError(str(error)) from None
             except CommandError as error:
-                raise BadReplyError(str(error)) from None
+                raise JudgeCommandError(str(error)) from None
         # Some commands repeat their input, in which a repository may have planted a verdict.
         if not (text := strip_reasoning(output.replace(query.question, ""))):
             raise NoAnswerError(f"`{self.name}` printed no reply on standard output")

@@ -146,3 +146,15 @@ def test_a_quote_holds_only_while_the_file_is_as_it_shows(repo, quotes, today, h
     repo.commit({"pool.py": today})
 
     assert are_in_place(quotes, memory_in(repo, "The pool holds 8 connections."), []) is holds
+
+
+def test_a_command_that_keeps_failing_is_left_alone_and_the_rest_go_first_next_time(repo, memtend, tmp_path):
+    repo.commit({"CLAUDE.md": "".join(f"- Be {word}.\n" for word in ("kind", "brief", "calm", "fair", "open"))})
+    prompts = tmp_path / "prompts"
+    flags = "--review-all", "--judge-command", f"sh -c 'cat >> {prompts}; echo Please log in >&2; exit 1'"
+
+    report = memtend.garden(*flags, expect=3)
+    memtend.garden(*flags, expect=3)
+
+    assert (len(report["problems"]), report["waiting"]) == (3, 5)
+    assert re.findall(r"Be (\w+)", prompts.read_text()) == ["kind", "brief", "calm", "fair", "open", "kind"]
