@@ -14,9 +14,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from memtend.code.languages import is_code, is_config, is_doc, is_foreign, is_test
+from memtend.code.languages import extension, is_code, is_config, is_doc, is_foreign, is_test
 from memtend.git import Snapshot
 from memtend.git.cache import cache_file, make_room_for
+from memtend.git.paths import name
 from memtend.models import digest
 from memtend.search.terms import terms_in
 from memtend.stores.agents import is_memory_file
@@ -32,9 +33,16 @@ _SCHEMA = (
 _PATIENCE = 60  # seconds to wait for another run that has the index
 
 _SECRET_FILE = re.compile(
-    r"(^|/)(\.env[\w.-]*|[\w.-]+\.env|\.(npm|net|pypi|yarn)rc|[\w.-]*(secrets?|credentials?)\.(json|ya?ml|toml|ini|conf)"
-    r"|[\w.-]+\.tfvars)$(?<!\.example)(?<!\.sample)(?<!\.template)",
+    r"(^|/)(\.env[\w.-]*|[\w.-]+\.env|\.(npm|net|pypi|yarn)rc"
+    r"|[\w.-]+\.(tfvars|tfstate|pem|key|p8|asc|gpg|ovpn|kubeconfig|secrets?|token|htpasswd))$"
+    r"(?<!\.example)(?<!\.sample)(?<!\.template)",
     re.IGNORECASE,
+)
+_NAMED_FOR_SECRETS = re.compile(r"(secrets?|credentials?)\.\w+$", re.IGNORECASE)
+_NO_SOURCE = frozenset(
+    """7z avif bak bin bmp cer crt csv dat db diff dll dump eot exe gif gz har icns ico ipynb jar jpeg jpg jsonl lock
+    log map mov mp3 mp4 ndjson ogg onnx otf out parquet patch pdf png po pot pub snap so sqlite sum svg tar tgz tsv ttf
+    txt wasm wav webm webp woff woff2 xlf zip""".split()
 )
 _MAX_DATA_BYTES = 300_000  # a larger file that is not code is data
 _MAX_MEAN_LINE = 400  # characters; more is minified
@@ -51,12 +59,15 @@ class Piece(NamedTuple):
 
 def holds_secrets(path: str) -> bool:
     """Return whether a file is of a kind that is kept for secrets, and so is never shown."""
-    return bool(_SECRET_FILE.search(path))
+    is_store = _NAMED_FOR_SECRETS.search(path) and not (is_code(path) or is_doc(path))
+    return bool(is_store or _SECRET_FILE.search(path))
 
 
 def is_searched(path: str) -> bool:
     """Return whether a file can be evidence: the project's own code, configuration or documentation."""
-    is_text = is_code(path) or is_config(path) or is_doc(path)
+    # An unknown ending may be a language's, and a name that only such files have must not be said to occur nowhere.
+    may_be_source = "." in name(path).lstrip(".") and extension(path) not in _NO_SOURCE
+    is_text = may_be_source or is_config(path)
     return is_text and path.isprintable() and not (is_foreign(path) or holds_secrets(path) or is_memory_file(path))
 
 

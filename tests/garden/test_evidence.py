@@ -47,6 +47,15 @@ def test_what_settles_a_memory_is_shown(repo, text, expected):
     assert expected in evidence(stored(text, repo.root))
 
 
+def test_a_language_that_memtend_does_not_know_is_searched_and_keys_and_logs_are_not(repo):
+    repo.commit({"pkl/helpers.pkl": "class TestMaker {}\n", "deploy.key": "TestMaker 1\n", "run.log": "TestMaker 2\n"})
+
+    shown = evidence(stored("Use the `TestMaker` helper.", repo.root))
+
+    assert shown.partition("Source today:\n")[2] == "--- pkl/helpers.pkl:1\nclass TestMaker {}"
+    assert "occurs nowhere" not in shown
+
+
 def test_the_folder_that_a_name_has_left_is_listed(repo):
     repo.commit({f"tools/{name}/run.sh": source(name) for name in ("ask-first", "ship-it")}, days_ago=2)
     repo.commit({"tools/ask-first/run.sh": None})
