@@ -2,10 +2,13 @@ from dataclasses import replace
 from html.parser import HTMLParser
 from itertools import combinations
 
+import pytest
+
 from memtend.audit import report
 from memtend.audit.excerpts import mark_reply
 from memtend.audit.models import Turn
 from memtend.scoring import ItemScore, Score, Span
+from tests.support.browser import browser_page
 from tests.support.transcripts import NOTHING, WRONG_CODE, run, trial, trials
 
 
@@ -94,3 +97,18 @@ def test_models_on_one_spot_share_a_tag_and_close_tags_keep_apart():
 
     assert [point.tag for point in points] == ["1-3", "4", "5", "6", "7", "8", "9"]
     assert not any(one.box.touches(other.box) for one, other in combinations(points, 2))
+
+
+@pytest.mark.slow
+def test_the_summary_with_every_column_fits_a_window_of_1200_pixels(tmp_path):
+    answer = Turn("recall", "?", "Priya loves peanuts\npin: 4410", prompt_tokens=1_250_000, seconds=123.4)
+    details = {"probe": "forget", "items": ("Priya is allergic to peanuts",), "filler_tokens": 1_000_000}
+    widest = replace(trial(item_set="support_tickets_of_the_second_quarter", **details), turns=(answer,))
+    run(replace(widest, traps=("pin: 4410",)), trial()).save(tmp_path)
+
+    with browser_page(viewport={"width": 1200, "height": 800}) as page:
+        page.goto((tmp_path / "report.html").as_uri())
+        summary = page.locator(".scrolls").first
+
+        assert "Unsure" in summary.inner_text()
+        assert summary.evaluate("box => box.scrollWidth - box.clientWidth") == 0
