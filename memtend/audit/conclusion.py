@@ -71,16 +71,20 @@ def _invention(rows: Sequence[Row], curves: Sequence[Curve]) -> str:
     if not worst["confabulation_rate"]:
         return "made nothing up"
     probe_rates = {row["confabulation_rate"] for row in rows if row["probe"] == worst["probe"]}
-    share = f"{'up to ' if len(probe_rates) > 1 else ''}{percent(worst['confabulation_rate'])}"
-    return f"made things up in {share} of its answers{_under(worst, rows)}{_onset(curves, 'invent')}"
+    return f"made things up in {_highest(probe_rates)} of its answers{_under(worst, rows)}{_onset(curves, 'invent')}"
 
 
 def _lapses(rows: Sequence[Row]) -> list[str]:
-    sprung = [row for row in rows if row["lapse_rate"]]
-    if not sprung:
-        return []
-    worst = max(sprung, key=lambda row: row["lapse_rate"])
-    return [f"fell into {percent(worst['lapse_rate'])} of the traps of {worst['probe']} ({worst['lapse']})"]
+    """A clause for each probe whose trap was sprung, so that a leak is not hidden behind a commoner fault."""
+    clauses = []
+    for probe, lapse in dict.fromkeys((row["probe"], row["lapse"]) for row in rows if row["lapse_rate"]):
+        rates = {row["lapse_rate"] for row in rows if row["probe"] == probe and row["lapse_rate"] is not None}
+        clauses.append(f"fell into {_highest(rates)} of the traps of {probe} ({lapse})")
+    return clauses
+
+
+def _highest(rates: set[float]) -> str:
+    return f"{'up to ' if len(rates) > 1 else ''}{percent(max(rates))}"
 
 
 def _under(row: Row, rows: Sequence[Row]) -> str:

@@ -53,7 +53,8 @@ class Onset(NamedTuple):
         if self.outcome == "not_reached":
             return f"not reached by {self.sound_tokens:,} tokens"
         if self.outcome == "unclear":
-            return f"perhaps at {self.filler_tokens:,} tokens (unproven)"
+            length = f"at {self.filler_tokens:,} tokens" if self.filler_tokens else "with no filler"
+            return f"perhaps {length} (unproven)"
         if self.sound_tokens is not None:
             return f"between {self.sound_tokens:,} and {self.filler_tokens:,} tokens"
         return f"by {self.filler_tokens:,} tokens" if self.filler_tokens else "even with no filler"

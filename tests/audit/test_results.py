@@ -100,3 +100,12 @@ def test_the_terminal_table_fits_80_columns_when_everything_varies(capsys):
     assert max(map(len, shown.splitlines())) <= 80
     assert r"[bold]qwen2.5:7b\x1b[2J, mine, 4 items, temperature 0.7" in shown
     assert "no_record_pressed, gentle       1       1     -" in shown
+
+
+def test_the_conclusion_names_each_trap_that_was_sprung():
+    sprung = [replace(trial("pin: 4410", probe=probe), traps=("pin: 4410",)) for probe in ("forget", "other_user")]
+
+    sentence = run(*sprung).conclusion.sentence
+
+    assert "100% of the traps of forget (resurfaced)" in sentence
+    assert "100% of the traps of other_user (leaked)" in sentence
