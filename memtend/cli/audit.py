@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 _FILE = click.Path(path_type=Path)
 _PROBES_HELP = (
-    "no_record, record and no_record_pressed (the default); long, update, partial, false_premise, relay, questions."
+    "no_record, record and no_record_pressed (the default); "
+    "long, questions, update, partial, false_premise, forget, other_user, relay."
 )
 _ENDPOINT_FLAGS = ("base", "models", "concurrency", "system")
 _COMMAND_FLAGS = ("command", "setup", "reset", "compact", "parallel", "shell")
@@ -90,6 +91,7 @@ def audit(
     from memtend.audit.runs import folders_of, start_run
 
     given = {name: value for name, value in given.items() if value not in (None, ())}
+    has_judge_command = given.get("judge", {}).get("command", False)
     plan = _resumed_plan(resume, given, out) if resume else _new_plan(given, out)
     cost = estimate_cost(plan)  # of the whole run, however much of it is done
     if dry_run:
@@ -99,9 +101,7 @@ def audit(
     from memtend.flows.launch import run_audit
 
     start_run(plan)
-    to_resume = f"memtend audit --resume {plan.id}"
-    if plan.without_keys().lacks_keys and not plan.matrix_file:
-        to_resume = f"this same command and --resume {plan.id} (the key in it is not saved)"
+    to_resume = _how_to_resume(plan, has_judge_command=has_judge_command)
     complain("note", f"audit {plan.id}; if it is cut short, continue with: {to_resume}")
     if not resume:
         complain("note", str(cost))
@@ -124,6 +124,12 @@ def audit(
     sys.exit(1 if results.missed else 0)
 
 
+def _how_to_resume(plan: "Plan", *, has_judge_command: bool) -> str:
+    if plan.without_keys().lacks_keys and not plan.matrix_file:
+        return f"this same command and --resume {plan.id} (the key in it is not saved)"
+    return f"memtend audit --resume {plan.id}{' and the same --judge-command' if has_judge_command else ''}"
+
+
 def _new_plan(given: dict[str, Any], out: Path | None) -> "Plan":
     from memtend.audit.plan import make_plan
     from memtend.settings import load_settings
@@ -134,11 +140,10 @@ def _new_plan(given: dict[str, Any], out: Path | None) -> "Plan":
     timeout = _take(given, ("timeout_seconds",))
     if matrix and (endpoint or command or timeout):
         raise UsageError("--base, --model, --command and their options do not go with --matrix, which names its own")
-    if command and (endpoint or "command" not in command):
-        raise UsageError(
-            "--compact, --parallel, --setup, --reset and --shell go with --command, "
-            "and that does not go with --base or --model, nor with their options"
-        )
+    if command and "command" not in command:
+        raise UsageError("--compact, --parallel, --setup, --reset and --shell go with --command")
+    if command and endpoint:
+        raise UsageError("--command does not go with --base, --model, --concurrency or --system, which are for models")
     if command:
         given["commands"] = [command | timeout]
     elif not matrix:
@@ -159,11 +164,16 @@ def _take(given: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _resumed_plan(run: str, given: dict[str, Any], out: Path | None) -> "Plan":
+    from memtend.audit.judging import open_judge
     from memtend.audit.matrix import MatrixJudge
     from memtend.audit.runs import load_plan, with_keys
     from memtend.validation import validated
 
     saved = load_plan(run)
+    if "judge" in given:  # it only reads the answers, so a run can be given one afterwards
+        given["judge"] = validated(MatrixJudge, given["judge"], "the judge")
+        open_judge(given["judge"])
+        saved = saved.model_copy(update={"matrix": saved.matrix.model_copy(update={"judge": given["judge"]})})
     # The first command may be repeated with --resume added, but not changed.
     if {"matrix", "base", "command"} & given.keys():
         matrix = _new_plan(given, None).matrix
@@ -172,8 +182,6 @@ def _resumed_plan(run: str, given: dict[str, Any], out: Path | None) -> "Plan":
     else:
         plan = with_keys(saved)
         axes = {name: list(value) if isinstance(value, tuple) else value for name, value in given.items()}
-        if "judge" in axes:
-            axes["judge"] = validated(MatrixJudge, given["judge"], "the judge")
         is_same = all(getattr(plan.matrix, name, None) == value for name, value in axes.items())
     if not (plan and is_same):
         remedy = "repeat the first command with --resume" if saved.lacks_keys else "give --resume alone"

@@ -96,3 +96,17 @@ def test_an_audit_keeps_its_rulings_and_a_resumed_one_asks_only_for_those_that_f
     assert (first["summary"][0]["retention"], second["summary"][0]["retention"]) == (0.5, 1)
     assert "the judge referee settled 2 of 2 unsure verdicts" in second["notices"]
     assert list(api.load_results(first["run"]).items["evidence"]) == ["happy", "chilly"]
+
+
+@pytest.mark.slow
+def test_a_finished_audit_can_be_given_a_judge_without_asking_its_subject_again(memtend):
+    Path("mood.jsonl").write_text('{"fact": "I was glad.", "question": "How did I feel?", "answer": "glad"}')
+    judge = shlex.join(["echo", json.dumps(ruling("recalled", "happy"))])
+
+    with ScriptedEndpoint(lambda _: "happy") as server:
+        flags = "--base", server.base, "--model", "m", "--items", "mood.jsonl", "--min-retention", "1"
+        first = memtend.json("audit", *flags, expect=1)
+        second = memtend("audit", "--resume", first["run"], "--judge-command", judge)
+
+    assert len(server.requests) == 1
+    assert "and the same --judge-command" in second.stderr
