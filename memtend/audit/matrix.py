@@ -223,8 +223,9 @@ class Matrix(_Strict):
             raise ValueError("turns and positions are those of the filler, so give --filler-tokens too")
         if self.turns and min(self.turns) < max(self.sessions):
             raise ValueError(f"{max(self.sessions)} sessions need at least as many turns")
-        if self.histories != ["full"] and not (self.endpoints and NO_STORE in self.stores):
-            raise ValueError("`histories` go with bare models; a command keeps its own")
+        limits_history = self.histories != ["full"] or self.history_tokens != DEFAULT_HISTORY_TOKENS
+        if limits_history and not (self.endpoints and NO_STORE in self.stores):
+            raise ValueError("`histories` and `history_tokens` go with bare models; a command keeps its own")
         if self.histories != ["full"] and not any(PROBES[probe].is_running for probe in self.probes):
             raise ValueError("`histories` go with the probe `long`; the others show a model no earlier turn")
         return self

@@ -213,7 +213,8 @@ def make_plan(
     values = read_toml(file) if file else {}
     if {"item_sets", "item_counts"} & overrides.keys():  # one axis with two spellings
         values |= {"item_sets": [], "item_counts": []}
-    matrix = validated(Matrix, values | dict(overrides), origin)
+    values |= overrides
+    matrix = validated(Matrix, values, origin)
     items_folder = Path() if "item_sets" in overrides else folder
     item_files = [find_items(name, items_folder) for name in matrix.item_sets]
     templates_file = None
@@ -222,9 +223,9 @@ def make_plan(
         templates_file = templates_folder / os.path.expanduser(matrix.templates)
     notices = _filler_notices(matrix)
     item_sets, question_sets = _read_item_sets(item_files, matrix, notices)
-    if question_sets and "probes" not in values | dict(overrides):
+    if question_sets and "probes" not in values:
         others = matrix.probes if item_sets or matrix.item_counts else []
-        matrix = matrix.model_copy(update={"probes": [*others, QUESTIONS_PROBE]})
+        matrix = validated(Matrix, values | {"probes": [*others, QUESTIONS_PROBE]}, origin)
     plan = Plan(
         id=f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
         matrix=matrix,
@@ -257,6 +258,11 @@ def _filler_notices(matrix: Matrix) -> list[str]:
     for tokens, turns in product(matrix.filler_tokens, matrix.turns):
         if 0 < (fitting := count_turns(tokens, turns, 1)) < turns:
             notices.append(f"{tokens:,} filler tokens are too few for {turns:,} turns, and take {fitting:,}")
+    for tokens, sessions in product(matrix.filler_tokens, matrix.sessions):
+        if sessions > max(1, count_turns(tokens, None, sessions)):
+            notices.append(
+                f"{tokens:,} filler tokens are too few for {sessions:,} sessions, so the empty ones are left out"
+            )
     return notices
 
 

@@ -262,6 +262,7 @@ def test_a_resumed_run_does_not_run_a_finished_trial_of_a_command_again():
         ({"filler_tokens": -1}, "filler_tokens"),
         ({"turns": 5}, "give --filler-tokens too"),
         ({"filler_tokens": 500, "turns": 2, "sessions": 3}, "3 sessions need at least as many turns"),
+        ({"history_tokens": 500}, "go with bare models"),
         ({"filler_tokens": 500, "positions": 50}, "positions"),
         ({"histories": "summary"}, "a command keeps its own"),
     ],

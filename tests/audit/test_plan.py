@@ -82,3 +82,20 @@ def test_a_template_that_would_spoil_the_probe_is_refused(prompt):
 
     with pytest.raises(UsageError, match=r"words\.toml"):
         make_plan(Path("matrix.toml"), {})
+
+
+def test_a_baseline_with_only_a_file_of_questions_is_refused():
+    Path("mood.jsonl").write_text('{"fact": "I was glad.", "question": "How did I feel?", "answer": "glad"}')
+    matrix = {"endpoints": [{"base": BASE, "models": ["m"]}], "item_sets": ["mood.jsonl"], "histories": ["truncate"]}
+
+    with pytest.raises(UsageError, match="go with the probe `long`"):
+        make_plan(None, matrix)
+
+
+def test_a_note_says_when_the_filler_cannot_fill_its_sessions():
+    plan = make_plan(None, {"commands": [{"command": "cat"}], "filler_tokens": [0, 40, 60], "sessions": [1, 3]})
+
+    assert [notice.partition(",")[0] for notice in plan.notices] == [
+        "0 filler tokens are too few for 3 sessions",
+        "40 filler tokens are too few for 3 sessions",
+    ]
