@@ -97,8 +97,8 @@ def group_answers(group: Sequence[Proposal], given: Answer) -> dict[str, Answer]
     if given.action is not Action.TEXT:
         return {p.id: given for p in group if given.action is not Action.APPLY or p.replacement is not None}
     words, shared = (given.text or "").strip(), shared_findings(group)
-    if not words or len(shared) != 1 or not shared[0].claim:
-        raise UsageError("one replacement needs some text, and a group with one finding; answer them one by one")
+    if not words or len(shared) != 1 or not shared[0].claim or shared[0].kind == "evidence":
+        raise UsageError("one replacement needs some text, and a group with one stale claim; answer them one by one")
     answers = {}
     for proposal in group:
         text = _with_claim_replaced(proposal, shared[0], words)

@@ -128,6 +128,7 @@ class _Asker:
         self._proposer = Proposer(run, ledger)
         self._waits: dict[str, Wait] = {}
         self._confirmed: list[Case] = []
+        self._unsettled: list[tuple[Case, Judgement]] = []  # by this run's reviews
         self._is_trusted = run.judge is not None and is_calibrated(run.home, run.judge, run.settings.min_confidence)
         self._free_slots = room_for_questions(run, ledger, loaded)
 
@@ -146,7 +147,7 @@ class _Asker:
             self.result.notices.append(f"{case.memory.place} is asked about without the model's help: {review}")
             self._ask(case, case.evident)
         elif judgement := self._judgement(case, review):
-            self._act_on(case, judgement)
+            self._act_on(case, judgement, is_new=isinstance(review, Judgement))
         elif case.stale and self._is_leftover(case):
             self._ask(case, case.evident)
         else:
@@ -170,8 +171,9 @@ class _Asker:
                     ledger.set_waiting(memory.id, self._waits.get(memory.id))
         self.result.waiting = len(self._waits)
         self._explain_waiting()
+        self._explain_unsettled()
 
-    def _act_on(self, case: Case, judgement: Judgement) -> None:
+    def _act_on(self, case: Case, judgement: Judgement, *, is_new: bool) -> None:
         bar = self._run.settings.min_confidence
         if judgement.holds("needs_update", "obsolete", at=bar):
             findings = tuple(finding for finding in case.findings if not finding.listing)
@@ -182,6 +184,8 @@ class _Asker:
             self._confirm(case, judgement)
         else:
             self.result.unsure += 1
+            if is_new:
+                self._unsettled.append((case, judgement))
 
     def _confirm(self, case: Case, judgement: Judgement) -> None:
         """Only a calibrated judge settles a doubt. Another's word is kept, so that it is not asked again, and no more.
@@ -253,6 +257,15 @@ class _Asker:
             self.result.notices.append(
                 f"{memories} left for a model to review; name one with --base and --model, or --judge-command"
             )
+
+    def _explain_unsettled(self) -> None:
+        """Or a judge whose every quote is refused would look like one that finds nothing wrong."""
+        if self._unsettled:
+            case, judgement = self._unsettled[0]
+            said = f"{judgement.verdict.replace('_', ' ')} ({judgement.confidence} confidence)"
+            reviews = count(len(self._unsettled), "review")
+            notice = f"{reviews} settled nothing; of {case.memory.place}, {judgement.model} says {said}"
+            self.result.notices.append(plain(f"{notice}: {judgement.reason}" if judgement.reason else notice))
 
 
 def _commits_behind(memory: Memory, findings: tuple[Finding, ...]) -> str:

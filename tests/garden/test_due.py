@@ -158,3 +158,16 @@ def test_a_command_that_keeps_failing_is_left_alone_and_the_rest_go_first_next_t
 
     assert (len(report["problems"]), report["waiting"]) == (3, 5)
     assert re.findall(r"Be (\w+)", prompts.read_text()) == ["kind", "brief", "calm", "fair", "open", "kind"]
+
+
+def test_a_refused_quote_is_reported_once_and_copies_have_no_claim_to_replace(store, memtend, model):
+    store.commit({"AGENTS.md": NOTES}, days_ago=1)
+    model.script = lambda request: MOVED | {"quote": "return mongo.connect()"}
+    (notice,) = memtend.garden(*model.flags)["notices"]
+    assert re.search(r"settled nothing; of \w+\.md:3, scripted says unsure .* it is not in the evidence", notice)
+    assert memtend.garden(*model.flags)["notices"] == []
+
+    model.script = lambda request: MOVED if "Sessions" in note_in(request) else UNSURE
+    memtend.garden("--review-all", *model.flags)
+    refused = memtend("review", "answer", memtend.questions()[0]["id"], "--replace", "x", "--group", expect=2)
+    assert "answer them one by one" in refused.stderr
