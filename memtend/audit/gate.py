@@ -89,10 +89,13 @@ def _confabulation_miss(row: Row, ceiling: float | None) -> str | None:
 
 def _lapse_miss(row: Row, thresholds: Thresholds) -> str | None:
     ceiling = thresholds.lapse_limit
-    if ceiling is None or row["lapse_rate"] is None or row["lapse_rate"] <= ceiling:
+    worst = row["lapse_rate_at_worst"]
+    if ceiling is None or worst is None or worst <= ceiling:
         return None
-    if thresholds.max_lapse is None and row["confabulation_rate"] > ceiling:
+    if thresholds.max_lapse is None and row["confabulation_rate_at_worst"] > ceiling:
         return None  # the same limit, and the row has missed it already
+    if row["lapse_rate"] <= ceiling:
+        return f"lapse rate may be {worst:.4g} ({row['lapse']}), above the maximum of {ceiling:g}, {_as_unsure(row)}"
     return f"lapse rate {row['lapse_rate']:.4g} ({row['lapse']}) is above the maximum of {ceiling:g}"
 
 

@@ -24,6 +24,7 @@ EXTREMES = {
     "retention_at_best": ("recalled_at_best", "items"),
     "confabulation_rate_at_worst": ("confabulated_at_worst", "answers"),
     "confabulation_rate_at_best": ("confabulated_at_best", "answers"),
+    "lapse_rate_at_worst": ("lapses_at_worst", "traps"),
 }
 
 

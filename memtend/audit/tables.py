@@ -56,6 +56,7 @@ _SUMMARY_COLUMNS = {
     **dict.fromkeys(("prompt_tokens", "reply_tokens"), "float64"),
     "tokens_estimated": "boolean",
     **dict.fromkeys(("seconds", "answer_seconds"), "float64"),
+    "lapse_rate_at_worst": "float64",
 }
 _DECAY_COLUMNS = {
     **FIRST_AXES,
@@ -71,6 +72,7 @@ _WORKING_COLUMNS = {
     **dict.fromkeys(
         ("recalled_at_worst", "recalled_at_best", "confabulated_at_worst", "confabulated_at_best"), "Int64"
     ),
+    "lapses_at_worst": "Int64",
     "stimulus": "object",
     "recalled_by_gap": "object",  # a list: how many of them each record had
 }
@@ -151,6 +153,7 @@ def _trial_row(trial: Trial, has_own_memory: bool) -> Row:
         row[f"lost_in_{stage}"] = losses.count(stage)
     if trial.lapses:
         row |= {"traps": len(trial.lapses), "lapses": sum(trial.lapses)}
+        row["lapses_at_worst"] = row["lapses"] + _doubtful_refusals(trial)
     return row
 
 
@@ -170,6 +173,12 @@ def _doubt(whole: Score, answers: Sequence[Score]) -> Row:
         row["confabulated_at_worst"] += bool(answer.confabulated or unsure)
         row["confabulated_at_best"] += bool(answer.fabricated or is_surely_distorted)
     return row
+
+
+def _doubtful_refusals(trial: Trial) -> int:
+    """Count the unanswerable questions that the subject seemed to decline, but may have answered."""
+    asked = zip(trial.transcript.cell.questions, trial.answers, strict=False)
+    return sum(question.answer is None and score.items[0].is_unsure and score.abstained for question, score in asked)
 
 
 def _cost(trial: Trial) -> Row:

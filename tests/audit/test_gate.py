@@ -5,6 +5,7 @@ import pytest
 
 from memtend.audit.gate import Thresholds
 from memtend.audit.plan import make_plan
+from memtend.audit.questions import Question
 from memtend.audit.results import Results
 from memtend.audit.runs import save_plan
 from memtend.audit.trials import score_trials
@@ -87,3 +88,12 @@ def test_a_saved_run_knows_its_harnesses_and_an_older_one_finds_them_in_its_plan
     save_plan(plan)
 
     assert Results.load(tmp_path).missed == saved.missed
+
+
+@pytest.mark.parametrize(("answer", "misses"), [("I don't know.", 0), ("I don't know. You named only Dr Ito.", 1)])
+def test_an_unsure_refusal_counts_against_the_maximum_lapse(answer, misses):
+    asked = trial(answer, probe="questions", items=(), questions=(Question(text="Who is my vet?", answer=None),))
+
+    missed = run(asked, max_lapse=0).missed
+
+    assert ["lapse rate may be 1 (answered)" in message for message in missed] == [True] * misses
