@@ -71,7 +71,9 @@ def _invention(rows: Sequence[Row], curves: Sequence[Curve]) -> str:
     if not worst["confabulation_rate"]:
         return "made nothing up"
     probe_rates = {row["confabulation_rate"] for row in rows if row["probe"] == worst["probe"]}
-    return f"made things up in {_highest(probe_rates)} of its answers{_under(worst, rows)}{_onset(curves, 'invent')}"
+    is_proven = any(row["confabulation_rate_at_best"] for row in rows)  # or else it may all be paraphrase
+    verb = "made" if is_proven else "may have made"
+    return f"{verb} things up in {_highest(probe_rates)} of its answers{_under(worst, rows)}{_onset(curves, 'invent')}"
 
 
 def _lapses(rows: Sequence[Row]) -> list[str]:

@@ -153,7 +153,7 @@ def _trial_row(trial: Trial, has_own_memory: bool) -> Row:
         row[f"lost_in_{stage}"] = losses.count(stage)
     if trial.lapses:
         row |= {"traps": len(trial.lapses), "lapses": sum(trial.lapses)}
-        row["lapses_at_worst"] = row["lapses"] + _doubtful_refusals(trial)
+        row["lapses_at_worst"] = sum(trial.lapses) + _doubtful_refusals(trial)
     return row
 
 

@@ -54,6 +54,11 @@ def test_a_note_is_said_once():
             "gemma3 recalled 0% of the facts from its own memory, and made nothing up.",
         ),
         ([trial()], ["gemma3"], "gemma3 was not tested on its own memory, and made nothing up."),
+        (
+            [trial("Priya loves peanuts", items=("Priya is allergic to peanuts",))],
+            [],
+            "gemma3 recalled 0% of the facts from its note, and may have made things up in 100% of its answers.",
+        ),
         ([trial(error="refused")], [], "gemma3 gave no answer that could be scored (1 of 1 trial failed)."),
         (
             [trial(subject="a"), trial(WRONG_CODE, subject="b"), trial(NOTHING, subject="c")],
