@@ -24,7 +24,7 @@ from memtend.stores.registry import Stores
 from memtend.text import DAY, count, day, plain
 
 _IGNORED_AFTER = 14 * DAY  # an unanswered question then stops counting against the cap
-MODEL_DOWN_FOR = 3 * DAY  # a model that is down is then a problem, and no longer a notice
+_MODEL_DOWN_FOR = 3 * DAY  # a model that is down is then a problem, and no longer a notice
 
 # By memory id: the model's judgement, or why there is none.
 Reviews = Mapping[str, Judgement | MemtendError]
@@ -54,6 +54,18 @@ class AskResult:
     behind_cap: int = 0  # of those, the ones that need only room
     problems: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+
+    def note_failure(self, error: MemtendError, place: str, down_since: float | None, now: float) -> float | None:
+        """Report a review that failed. If the model is down, return since when it has been."""
+        if not isinstance(error, ModelDownError):
+            _append_once(self.problems, f"{place}: {error}" if isinstance(error, BadReplyError) else str(error))
+            return None
+        down_since = down_since or now
+        if now - down_since > _MODEL_DOWN_FOR:
+            _append_once(self.problems, f"the model has been down since {day(down_since)}: {error}")
+        else:
+            _append_once(self.notices, f"the model is down, so what needs it waits for the next run: {error}")
+        return down_since
 
 
 def open_questions(run: GardenRun, loaded: LoadResult, triage: Triage, reviews: Reviews) -> AskResult:
@@ -212,17 +224,8 @@ class _Asker:
     def _wait(self, case: Case, review: Judgement | MemtendError | None) -> None:
         wait = self._queue.get(case.memory.id, Wait(self._now))
         if isinstance(review, MemtendError):
-            down_since = (wait.model_down_since or self._now) if isinstance(review, ModelDownError) else None
+            down_since = self.result.note_failure(review, case.memory.place, wait.model_down_since, self._now)
             wait = Wait(wait.since, self._now, down_since)
-            if down_since is None:
-                place = f"{case.memory.place}: " if isinstance(review, BadReplyError) else ""
-                _append_once(self.result.problems, f"{place}{review}")
-            elif self._now - down_since > MODEL_DOWN_FOR:
-                _append_once(self.result.problems, f"the model has been down since {day(down_since)}: {review}")
-            else:
-                _append_once(
-                    self.result.notices, f"the model is down, so what needs it waits for the next run: {review}"
-                )
         self._waits[case.memory.id] = wait
 
     def _ask(

@@ -4,15 +4,15 @@ import time
 from collections.abc import Mapping
 from dataclasses import replace
 
-from memtend.errors import BadReplyError, MemtendError, ModelDownError
+from memtend.errors import MemtendError
 from memtend.garden.ledger import Ledger
 from memtend.garden.models import PairJudgement, PairReview, Proposal, State
 from memtend.garden.pairs.findings import propose_pair, without_lapsed_proof
 from memtend.garden.pairs.triage import PairCase, PairTriage, asked_about
-from memtend.garden.proposals import MODEL_DOWN_FOR, AskResult, Proposer, room_for_questions
+from memtend.garden.proposals import AskResult, Proposer, room_for_questions
 from memtend.garden.run import GardenRun
 from memtend.stores.base import LoadResult
-from memtend.text import count, day
+from memtend.text import count
 
 # By the review's key: the judge's verdict, or why there is none.
 PairReviews = Mapping[str, PairJudgement | MemtendError]
@@ -71,17 +71,9 @@ def _reviewed(case: PairCase, outcome: PairJudgement | MemtendError | None, resu
         result.judged += 1
         result.unsure += outcome.verdict == "unsure"
         return replace(case, review=PairReview(outcome, now))
-    down_since = None
-    if isinstance(outcome, ModelDownError):
-        down_since = (case.review.model_down_since if case.review else None) or now
-        if now - down_since > MODEL_DOWN_FOR:
-            result.problems.append(f"the model has been down since {day(down_since)}: {outcome}")
-        else:
-            result.notices.append(f"the model is down, so what needs it waits for the next run: {outcome}")
-    elif isinstance(outcome, BadReplyError):
-        result.problems.append(f"{case.pair.name}: {outcome}")
-    else:
-        result.problems.append(str(outcome))
+    down_since = result.note_failure(
+        outcome, case.pair.name, case.review.model_down_since if case.review else None, now
+    )
     return replace(case, review=PairReview(None, now, down_since))
 
 
