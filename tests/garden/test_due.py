@@ -133,6 +133,7 @@ ADDED, REMOVED = Quote("SIZE = 16", "pool.py", 1), Quote("SIZE = 8", "pool.py", 
     ("quotes", "today", "holds"),
     [
         ([ADDED], "class Pool:\r\n    SIZE = 16\r\n", True),
+        ([ADDED], "\ufeffSIZE = 16\n", True),
         ([ADDED], "SIZE = 160\n", False),
         ([ADDED], "# SIZE = 16\nSIZE = 8\n", False),
         ([REMOVED], "SIZE = 80\n", True),
