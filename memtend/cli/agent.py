@@ -91,7 +91,8 @@ def hook() -> None:
     It prints one JSON object or nothing, and always exits 0, because agents take other codes to mean "stop".
 
     \b
-    memtend agent hook <<< '{"hook_event_name": "SessionStart"}'
+    echo '{"hook_event_name": "SessionStart"}' |
+    memtend agent hook
     """
     try:
         from memtend.agents.events import Event
