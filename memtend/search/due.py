@@ -19,7 +19,7 @@ from memtend.search.signs import Sign, Signs
 from memtend.text import day
 
 KIND = "evidence"
-CLAIM = "related source"
+CLAIM = "in the repository"
 
 _MAX_PATHS = 4
 

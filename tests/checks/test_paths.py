@@ -28,6 +28,10 @@ def test_a_renamed_file_is_reported_with_its_commit_and_repair(repo, memtend):
             "commit": sha,
             "cause": ANY,
             "edits": [{"find": "src/db.py", "replace": "src/storage/db.py"}],
+            "warning": False,
+            "listing": None,
+            "written_at": ANY,
+            "age_days": 0,
         }
     ]
 

@@ -120,7 +120,9 @@ def memory_in(repo, text, file="CLAUDE.md"):
 def test_notes_that_one_commit_made_due_share_an_answer_only_if_they_are_copies(repo):
     def cause(text, file):
         memory = memory_in(repo, text, file)
-        return Finding(memory.id, "evidence", Status.DOUBTFUL, "related source", 1, "", commit="a" * 40).cause(memory)
+        return Finding(memory.id, "evidence", Status.DOUBTFUL, "in the repository", 1, "", commit="a" * 40).cause(
+            memory
+        )
 
     assert cause("There are no tests.", "CLAUDE.md") == cause("There are no tests.", "AGENTS.md")
     assert cause("There are no tests.", "CLAUDE.md") != cause("Sessions are stored in Redis.", "CLAUDE.md")
