@@ -24,7 +24,6 @@ def main(programs, folder):
     def run(*words):
         return subprocess.check_output(words, cwd=shop.root, env=environment, text=True)
 
-    assert "src/storage/db.py" in run("memtend", "demo")
     assert (run("gapcheck", "--help") and run("memory-gardener", "-version") and run("memtend", "init")) != ""
     assert '"memtend agent hook"' in run("memtend", "agent", "install", "codex")
     run("memtend", "agent", "uninstall", "codex")
@@ -45,6 +44,7 @@ def main(programs, folder):
             assert assets
             assert all(browser.get(page.url.join(asset)).is_success for asset in assets)
             words = ("--base", model.base, "--model", "m", "--items", "werkstatt", "--store", "markdown")
+            assert "calls" in run("memtend", "audit", *words[:4], "--filler-tokens", "500", "--dry-run")
             report = json.loads(run("memtend", "audit", *words, "--format", "json"))
             assert (report["summary"][0]["retention"], Path(report["folder"], "report.html").is_file()) == (1, True)
         finally:

@@ -267,8 +267,8 @@ class _Asker:
             case, judgement = self._unsettled[0]
             said = f"{judgement.verdict.replace('_', ' ')} ({judgement.confidence} confidence)"
             reviews = count(len(self._unsettled), "review")
-            notice = f"{reviews} settled nothing; of {case.memory.place}, {judgement.model} says {said}"
-            self.result.notices.append(plain(f"{notice}: {judgement.reason}" if judgement.reason else notice))
+            notice = f"{reviews} settled nothing, such as that of {case.memory.place}: {judgement.model} says {said}"
+            self.result.notices.append(plain(f"{notice}. {judgement.reason}" if judgement.reason else notice))
 
 
 def _commits_behind(memory: Memory, findings: tuple[Finding, ...]) -> str:

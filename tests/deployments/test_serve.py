@@ -107,7 +107,7 @@ def test_a_taken_port_is_named(shop, flag):
         (("--audit-cron", "0 4 * * *"), "needs --matrix"),
     ],
 )
-def test_a_bad_schedule_is_refused(shop, words, complaint):
+def test_a_bad_schedule_is_refused(shop, used_home, words, complaint):
     result = run_apart("serve", "--port", "0", "--prefect-port", "0", *words)
 
     assert (result.returncode, complaint in result.stderr, result.stdout) == (2, True, "")

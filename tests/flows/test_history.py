@@ -21,7 +21,9 @@ def test_a_plain_run_keeps_every_task_in_our_home_whatever_the_repository_says(s
         shop.commit({".env": f"PREFECT_API_URL={decoy.base}\n", "prefect.toml": f'[api]\nurl = "{decoy.base}"\n'})
         result = run_apart("garden", *model.flags, "--format", "json", MEMTEND_API_KEY="sk-secret")
 
-    assert (result.returncode, json.loads(result.stdout)["judged"], result.stderr) == (0, 2, "")
+    report = json.loads(result.stdout)
+    assert (result.returncode, report["judged"]) == (0, 2)
+    assert result.stderr.splitlines() == [f"note: {notice}" for notice in report["notices"]]  # and nothing of Prefect's
     assert decoy.connections == []
     with closing(sqlite3.connect(tmp_path / "home/prefect/prefect.db")) as database:
         runs = dict(database.execute("SELECT name, state_type FROM task_run"))

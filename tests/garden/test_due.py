@@ -167,7 +167,9 @@ def test_a_refused_quote_is_reported_once_and_copies_have_no_claim_to_replace(st
     store.commit({"AGENTS.md": NOTES}, days_ago=1)
     model.script = lambda request: MOVED | {"quote": "return mongo.connect()"}
     (notice,) = memtend.garden(*model.flags)["notices"]
-    assert re.search(r"settled nothing; of \w+\.md:3, scripted says unsure .* it is not in the evidence", notice)
+    assert re.search(
+        r"settled nothing, such as that of \w+\.md:3: scripted says unsure.* it is not in the evidence", notice
+    )
     assert memtend.garden(*model.flags)["notices"] == []
 
     model.script = lambda request: MOVED if "Sessions" in note_in(request) else UNSURE
