@@ -286,10 +286,11 @@ def test_the_library_returns_the_dataframes(server, prefect_server):
 def test_a_real_sweep_over_llama_server_and_ollama(memtend):
     with model_servers.llama_server() as llama, model_servers.ollama() as ollama:
         Path("matrix.toml").write_text(model_servers.matrix({"llama-server": llama, "ollama": ollama}, trials=1))
-        report = memtend.json("audit", "--matrix", "matrix.toml", "--probe", "record", expect=None)
+        report = memtend.json("audit", "--matrix", "matrix.toml", expect=None)
 
     # The model is tiny: it may ramble until it is cut off, but nothing else may go wrong.
     assert all("cut off" in problem for problem in report["problems"])
+    assert len(report["summary"]) == 6
     assert {row["subject"] for row in report["summary"] if row["items"]} == {"llama-server", "ollama"}
 
 
