@@ -72,8 +72,8 @@ def request_times(memories: Iterable[Memory], reviewed: Reviewed) -> Mapping[str
 
 
 def is_from_search(findings: Iterable[Finding]) -> bool:
-    """Return whether git has nothing against a memory with these findings."""
-    return all(finding.kind == due.KIND for finding in findings)
+    """Return whether only the search has anything against a memory with these findings."""
+    return {finding.kind for finding in findings} == {due.KIND}
 
 
 def as_of_today(judgement: Judgement, case: Case) -> Judgement:

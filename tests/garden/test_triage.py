@@ -1,12 +1,12 @@
-"""How a run's reviews are shared out."""
+"""How a run's reviews are shared out, and which questions stand."""
 
 from collections import Counter
 
 import pytest
 
-from memtend.garden.models import Case, Wait
-from memtend.garden.triage import share_out
-from memtend.models import Finding, Form, Memory, Status
+from memtend.garden.models import Case, Proposal, Wait
+from memtend.garden.triage import share_out, stands
+from memtend.models import Anchor, Finding, Form, Memory, Status
 
 QUEUES = {"flagged": ("path", 1), "changed": ("evidence", 0), "requested": ("evidence", -1)}
 
@@ -41,3 +41,9 @@ def test_the_likeliest_is_first_however_long_others_have_waited_unless_its_revie
     queue = {"changed 0": Wait(since=1), "changed 1": Wait(since=1, last_tried=50)}
 
     assert [each.memory.line for each in share_out(cases, queue, 100, 3)] == [2, 0, 1]
+
+
+def test_a_question_that_was_taken_over_with_no_findings_stands_without_a_repository():
+    memory = case("flagged", 1).memory
+
+    assert stands(Proposal("7f3a9c", memory, (), None, None, "", None, None, Anchor(1), {}), [])
