@@ -12,7 +12,18 @@ from memtend.audit.models import Transcript
 from memtend.audit.probes import PROBES
 from memtend.clients.llm import estimate_tokens
 from memtend.errors import TransientError, UsageError
-from memtend.garden.judge import Ask, Judge, ModelJudge, Query, VerdictReply, ask_here, judge_of
+from memtend.garden.judge import (
+    Ask,
+    Judge,
+    ModelJudge,
+    Query,
+    VerdictReply,
+    ask_here,
+    identity,
+    judge_of,
+    prompt_tokens,
+    section,
+)
 from memtend.models import digest
 from memtend.scoring import Score, score, score_answer
 from memtend.scoring.normalize import visible
@@ -47,7 +58,6 @@ verdict, one of:
 - unsure: you cannot tell. Choose this rather than guess."""
 
 _UNANSWERABLE = "There is none. Any answer to the question is distorted. Saying that it is not known is omitted."
-_CHAT_TEMPLATE_TOKENS = 64
 _MAX_REASON_LENGTH = 500
 
 
@@ -96,9 +106,8 @@ def doubts_of(transcript: Transcript) -> list[Doubt]:
 
 
 def ruling_key(doubt: Doubt, judge: Judge) -> str:
-    """Return a digest of all that a ruling depends on. One model's name may mean another on another server."""
-    server = judge.endpoint.chat_url if isinstance(judge, ModelJudge) else ""
-    return digest(doubt.key, judge.key, server, _INSTRUCTIONS, _UNANSWERABLE)
+    """Return a digest of all that a ruling depends on."""
+    return digest(doubt.key, identity(judge), _INSTRUCTIONS, _UNANSWERABLE)
 
 
 def rule(doubt: Doubt, judge: Judge, ask: Ask = ask_here) -> Ruling:
@@ -106,8 +115,7 @@ def rule(doubt: Doubt, judge: Judge, ask: Ask = ask_here) -> Ruling:
     item = doubt.question if doubt.expected is None else doubt.expected
     unsettled = Ruling(doubt.key, item, None, "", "", judge.name)
     query = _query(doubt)
-    room = judge.context_tokens - judge.reply_tokens - _CHAT_TEMPLATE_TOKENS
-    if estimate_tokens(query.instructions + query.question) > room:
+    if estimate_tokens(query.instructions + query.question) > prompt_tokens(judge):
         return replace(unsettled, reason=f"The answer is too long for a context of {judge.context_tokens} tokens.")
     body = _ReplyBody.read(ask(judge, query))
     reason = body.reason.strip()[:_MAX_REASON_LENGTH]
@@ -137,5 +145,5 @@ def _query(doubt: Doubt) -> Query:
         "expected fact": _UNANSWERABLE if doubt.expected is None else doubt.expected,
         "answer": visible(doubt.answer).strip(),
     }
-    question = "\n\n".join(f"{marker} {title}\n{text}\n{marker} end" for title, text in sections.items() if text)
+    question = "\n\n".join(section(title, text, marker) for title, text in sections.items() if text)
     return Query(_INSTRUCTIONS, question, _SCHEMA, "answer_verdict")

@@ -29,6 +29,7 @@ from memtend.settings import Confidence, Settings, load_settings
 
 _MAX_DEFAULT_REPLY_TOKENS = 4096
 _LEAST_PROMPT_TOKENS = 1024
+_CHAT_TEMPLATE_TOKENS = 64
 _MAX_OUTPUT_BYTES = 1024 * 1024
 _MAX_NAME_LENGTH = 60
 _MAX_OBJECTS = 1000
@@ -167,6 +168,16 @@ def ask_here(judge: Judge, query: Query) -> Reply:
     return judge.ask(query)
 
 
+def prompt_tokens(judge: Judge) -> int:
+    """Return how many tokens the judge's context leaves for the instructions and the question."""
+    return judge.context_tokens - judge.reply_tokens - _CHAT_TEMPLATE_TOKENS
+
+
+def section(title: str, text: str, marker: str) -> str:
+    """Return a part of a question, between marker lines that tell the judge that it is data."""
+    return f"{marker} {title}\n{text}\n{marker} end"
+
+
 def judge_of(settings: Settings) -> Judge | None:
     """Return the judge that the settings name, if they name one."""
     if settings.reply_tokens and settings.context_tokens - settings.reply_tokens < _LEAST_PROMPT_TOKENS:
@@ -205,13 +216,13 @@ def record_calibration(home: Home, judge: Judge, run_id: str, passed_at: Sequenc
     """Note the values of `min_confidence` at which the judge passed. With none, an earlier pass is withdrawn."""
     entry = {"judge": judge.name, "run": run_id, "at": time.time(), "passed_at": list(passed_at)}
     with home.write_lock():
-        record = _calibrations(home) | {_identity(judge): entry}
+        record = _calibrations(home) | {identity(judge): entry}
         write_atomically(home.calibrations, json.dumps({"version": 1, "judges": record}, indent=2).encode())
 
 
 def is_calibrated(home: Home, judge: Judge, at: Confidence) -> bool:
     """Return whether the judge passed its latest calibration at this `min_confidence`."""
-    match _calibrations(home).get(_identity(judge)):
+    match _calibrations(home).get(identity(judge)):
         case {"passed_at": list(levels)}:
             return at in levels
     return False
@@ -229,8 +240,8 @@ def _calibrations(home: Home) -> dict[str, Any]:
     return {}
 
 
-def _identity(judge: Judge) -> str:
-    """One name may mean another model on another server."""
+def identity(judge: Judge) -> str:
+    """Return what tells it from every other judge. One name may mean another model on another server."""
     return digest(judge.key, judge.endpoint.chat_url) if isinstance(judge, ModelJudge) else judge.key
 
 

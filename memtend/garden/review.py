@@ -9,7 +9,7 @@ from pydantic import BaseModel, field_validator
 from memtend.clients.llm import Reply, estimate_tokens
 from memtend.errors import MemtendError
 from memtend.garden.evidence import Evidence, fit, gather
-from memtend.garden.judge import Ask, Judge, Query, VerdictReply, ask_here
+from memtend.garden.judge import Ask, Judge, Query, VerdictReply, ask_here, prompt_tokens, section
 from memtend.garden.models import Case, Judgement, Quote, Verdict
 from memtend.garden.quotes import QuoteError, find_quotes, joined, only_repeats
 from memtend.models import Edit, edited
@@ -59,7 +59,6 @@ verdict, one of:
 edits: only for needs_update, and only if the evidence shows what is right now. Keep them small. Copy each "find" \
 exactly from the note, where it must occur once. Bring in no path, name or value that the evidence does not show."""
 
-_CHAT_TEMPLATE_TOKENS = 64
 _MAX_FINDINGS_SHOWN = 12
 _MAX_REASON_LENGTH = 1000
 
@@ -118,7 +117,7 @@ def review(case: Case, judge: Judge, ask: Ask = ask_here) -> Judgement:
 def room_for_evidence(case: Case, judge: Judge) -> int:
     """Return how many tokens are left for evidence. It is negative if the memory itself does not fit."""
     frame = estimate_tokens(_INSTRUCTIONS + _question(case, ""))
-    return judge.context_tokens - judge.reply_tokens - _CHAT_TEMPLATE_TOKENS - frame
+    return prompt_tokens(judge) - frame
 
 
 def stated_verdict(reply: Reply) -> Verdict:
@@ -161,7 +160,7 @@ def _quotes(body: _ReplyBody, case: Case, parts: list[str]) -> tuple[Quote, ...]
 
 def _question(case: Case, evidence: str) -> str:
     marker = f"==={case.memory.id[:8]}"  # derived from the text, which therefore cannot contain it
-    return f"{_case_sections(case, marker)}\n\n{_section('evidence', evidence, marker)}"
+    return f"{_case_sections(case, marker)}\n\n{section('evidence', evidence, marker)}"
 
 
 def _case_sections(case: Case, marker: str) -> str:
@@ -172,17 +171,13 @@ def _case_sections(case: Case, marker: str) -> str:
         "note": masked(memory.text, above=(*memory.headings, *memory.lead)),
         "findings": _findings(case),
     }
-    return "\n\n".join(_section(title, text, marker) for title, text in sections.items() if text)
+    return "\n\n".join(section(title, text, marker) for title, text in sections.items() if text)
 
 
 def _findings(case: Case) -> str:
     """What git has against the note. That its evidence has changed is only why it is asked about."""
     findings = [finding for finding in case.findings if finding.kind != "evidence"][:_MAX_FINDINGS_SHOWN]
     return masked("\n".join(f"- {finding.claim} ({finding.status}): {finding.detail}" for finding in findings))
-
-
-def _section(title: str, text: str, marker: str) -> str:
-    return f"{marker} {title}\n{text}\n{marker} end"
 
 
 def _replacement(text: str, proposed: list[_ReplyEdit], known: str) -> str:

@@ -3,7 +3,7 @@
 import re
 
 from memtend.clients.llm import estimate_tokens
-from memtend.garden.judge import Ask, Judge, Query, VerdictReply, ask_here
+from memtend.garden.judge import Ask, Judge, Query, VerdictReply, ask_here, prompt_tokens, section
 from memtend.garden.models import PairJudgement, PairVerdict
 from memtend.garden.pairs.candidates import Pair
 from memtend.models import Memory, digest
@@ -11,7 +11,6 @@ from memtend.secrets import masked
 
 # Raise this when the prompt or the checks change, so that old verdicts are not reused.
 _VERSION = 2
-_CHAT_TEMPLATE_TOKENS = 64
 _MAX_REASON_LENGTH = 600
 # Where a script has no spaces, a quote may start at any character.
 _WORD = re.compile(r"[0-9a-zà-ž]+|[^\W_]")
@@ -59,7 +58,7 @@ def review_key(pair: Pair, judge: Judge) -> str:
 
 def review_pair(pair: Pair, judge: Judge, ask: Ask = ask_here) -> PairJudgement:
     """Put the pair to the judge. A conflict for which it cannot quote both memories is `unsure`."""
-    room = judge.context_tokens - judge.reply_tokens - _CHAT_TEMPLATE_TOKENS - estimate_tokens(_INSTRUCTIONS)
+    room = prompt_tokens(judge) - estimate_tokens(_INSTRUCTIONS)
     whole = [masked(memory.text, above=(*memory.headings, *memory.lead)) for memory in pair.memories]
     texts = whole if estimate_tokens(_question(pair, whole)) <= room else list(pair.claims)
     question = _question(pair, texts)
@@ -87,8 +86,8 @@ def _question(pair: Pair, texts: list[str]) -> str:
     sections = []
     for name, memory, text in zip(("first", "second"), pair.memories, texts, strict=True):
         if where := " > ".join(masked(part)[:200] for part in _context(memory)):
-            sections.append(f"{marker} where the {name} note stands\n{where}\n{marker} end")
-        sections.append(f"{marker} {name} note\n{text}\n{marker} end")
+            sections.append(section(f"where the {name} note stands", where, marker))
+        sections.append(section(f"{name} note", text, marker))
     return "\n\n".join(sections)
 
 
